@@ -29,6 +29,7 @@ dependencies:
   - packaging>=24,<27
   - pandas>=2.2,<4
   - psutil>=6,<8
+  - pydantic>=2.9,<3
   - python-dateutil>=2.9,<5
   - rapidfuzz>=3.9,<5
   - rich>=13,<16
@@ -39,3 +40,4 @@ dependencies:
   - statsmodels>=0.14.4,<0.16
   - sympy>=1.13,<2
   - typer>=0.16,<1
+  - wrapt>=1.17,<3

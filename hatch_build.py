@@ -12,7 +12,7 @@ class PackCourse(BuildHookInterface):
         if version == "editable":
             return
         sys.path.insert(0, self.root)
-        from autograder.init import PACKED, material
+        from autograder.publish.init import PACKED, material
 
         for name, path in material(Path(self.root)).items():
             build_data["force_include"][str(path)] = f"autograder/{PACKED}/{name}"

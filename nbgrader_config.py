@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from autograder.layout import default_workdir, use_workdir
+from autograder.core.layout import default_workdir, use_workdir
 from autograder.marking import configure
 from autograder.plain import use_judges
 

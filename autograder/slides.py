@@ -6,8 +6,8 @@ from pathlib import Path
 
 from nbconvert import SlidesExporter
 
-from autograder.errors import CourseError
-from autograder.files import write_whole
+from autograder.base.errors import CourseError
+from autograder.base.files import write_whole
 from autograder.publish.colab import without_colab
 from autograder.publish.links import relinked
 from autograder.publish.material import read_lectures, title_of

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import typer
 
-from autograder.course import Course
-from autograder.demo.students import ASSIGNMENT
-from autograder.grade_command import cores
-from autograder.record.database import load_records, open_gradebook
-from autograder.record.reading import recorded_auto_scores
+from autograder.assignments.hw8_simulated import ASSIGNMENT
+from autograder.commands.grade import cores
+from autograder.core.course import Course
+from autograder.grading.record.database import load_records, open_gradebook
+from autograder.grading.record.reading import recorded_auto_scores
 from benchmarks.measuring import ROOT, get_ready, measure, write_class
 
 

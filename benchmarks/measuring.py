@@ -14,11 +14,12 @@ from pathlib import Path
 
 import psutil
 
-from autograder.assignment import Assignment
-from autograder.course import Course
+from autograder.assignments.hw8_simulated import ASSIGNMENT
+from autograder.commands.grade import cores
+from autograder.core.assignment import Assignment
+from autograder.core.course import Course
 from autograder.demo.damage import as_file
-from autograder.demo.students import ASSIGNMENT, random_class
-from autograder.grade_command import cores
+from autograder.demo.students import random_class
 
 ROOT = Path(__file__).resolve().parents[1]
 

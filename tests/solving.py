@@ -11,11 +11,11 @@ from unittest.mock import patch
 
 import matplotlib
 
-from autograder import cells
-from autograder.assignment import Assignment
-from autograder.course import Course
+from autograder.core import cells
+from autograder.core.assignment import Assignment
+from autograder.core.course import Course
 from autograder.demo.variants import edited
-from autograder.judge.checks import Checks
+from autograder.grading.judge.checks import Checks
 from binclass.checks.judging import Outcome
 from binclass.checks.observing import Observation, observe
 from tests.paths import ROOT

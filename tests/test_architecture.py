@@ -2,9 +2,12 @@ import ast
 
 import pytest
 
+from autograder.moved import MOVED
 from tests.paths import ROOT
 
 STAGES = ("intake", "repair", "run", "judge", "record", "report")
+# From the top down. Each imports only those below it.
+LAYERS = ("commands", "demo", "site", "publish", "marking", "plain", "grading", "lms", "core", "base")
 
 
 def imports_of(folder):
@@ -29,7 +32,29 @@ def test_the_kit_needs_no_grader():
     assert reaching("binclass", ["autograder", "nbgrader"]) == set()
 
 
+def test_every_folder_is_a_layer_and_few_modules_lie_beside_them():
+    package = ROOT / "autograder"
+    assert {path.parent.name for path in package.glob("*/__init__.py")} == {*LAYERS, "assignments"}
+    assert len(list(package.glob("*.py"))) <= 6
+
+
+@pytest.mark.parametrize("layer", LAYERS)
+def test_a_layer_imports_no_higher_one_and_no_assignment(layer):
+    higher = [f"autograder.{each}" for each in ("cli", "slides", *LAYERS[: LAYERS.index(layer)])]
+    found = reaching(f"autograder/{layer}", [*higher, "autograder.assignments", "binclass.assignments"])
+    assert found <= {"autograder.assignments"}  # The bare package, to find an assignment by name.
+
+
 @pytest.mark.parametrize("stage", STAGES)
-def test_a_stage_imports_no_later_one_and_no_assignment(stage):
-    later = [f"autograder.{each}" for each in STAGES[STAGES.index(stage) + 1 :]]
-    assert reaching(f"autograder/{stage}", [*later, "autograder.demo", "binclass.assignments"]) == set()
+def test_a_stage_imports_no_later_one(stage):
+    later = [f"autograder.grading.{each}" for each in STAGES[STAGES.index(stage) + 1 :]]
+    assert reaching(f"autograder/grading/{stage}", later) == set()
+
+
+def test_publishing_needs_neither_intake_nor_repair():
+    assert reaching("autograder/publish", ["autograder.grading.intake", "autograder.grading.repair"]) == set()
+
+
+@pytest.mark.parametrize("folder", ["autograder", "benchmarks"])
+def test_the_source_uses_no_old_path(folder):
+    assert reaching(folder, [f"autograder.{old}" for old in MOVED]) == set()

@@ -4,7 +4,7 @@ import shutil
 import nbformat
 import pytest
 
-from autograder.course import Course
+from autograder.core.course import Course
 from tests import commands
 from tests.grading.classroom import read_grades
 from tests.paths import ROOT

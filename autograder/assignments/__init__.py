@@ -1,1 +1,1 @@
-"""The hidden judges and private inputs of each homework, in a module or package named after it."""
+"""Each homework's hidden judges, in a module named NAME, and its simulated answers, in NAME_simulated."""

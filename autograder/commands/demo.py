@@ -3,36 +3,41 @@
 import shutil
 from pathlib import Path
 
-from autograder import terminal
-from autograder.assignment import Assignment
-from autograder.course import Course
-from autograder.demo.download import CAST, write_download
-from autograder.demo.students import ASSIGNMENT
-from autograder.errors import CourseError
-from autograder.grade_command import grade_and_show
+from autograder.base.errors import CourseError
+from autograder.commands.grade import grade_and_show
 
 MARKER = "simulated.txt"
 
 
+def demo() -> None:
+    """Grade a class of simulated students, in build/demo/. No real gradebook is touched."""
+    run_demo(Path.cwd())
+
+
 def run_demo(root: Path) -> None:
+    from autograder.base.console import say, short
+    from autograder.core.assignment import Assignment
+    from autograder.core.course import Course
+    from autograder.demo.download import write_download
+    from autograder.demo.simulation import Simulation
+
     folder = root / "build" / "demo"
     _start_afresh(folder)
     course, moodle = Course.load(root, folder / "gradebook"), folder / "moodle"
+    simulation = Simulation.load(course.root)
+    name, download = simulation.assignment, moodle / "download.zip"
     try:
-        write_download(Assignment.load(course, ASSIGNMENT), moodle)
+        write_download(Assignment.load(course, name), moodle, simulation)
     except LookupError as error:
-        raise CourseError(f"The simulated students no longer fit solutions/{ASSIGNMENT}: {error}") from error
-    download, setting = (
-        terminal.short(moodle / "download.zip"),
-        f"COURSE_WORKDIR={terminal.short(course.workdir)}",
-    )
-    terminal.say(f"A simulated class of {len(CAST)} has handed in {ASSIGNMENT}, as {download}.")
-    grade_and_show(course, ASSIGNMENT, moodle / "download.zip", roster=moodle / "roster.csv")
-    terminal.say(
+        raise CourseError(f"The simulated students no longer fit solutions/{name}: {error}") from error
+    say(f"A simulated class of {len(simulation.cast)} has handed in {name}, as {short(download)}.")
+    grade_and_show(course, name, download, roster=moodle / "roster.csv")
+    setting = f"COURSE_WORKDIR={short(course.workdir)}"
+    say(
         "",
         "Open the class report first: it links to each student's feedback. To try the rest of the week:",
-        f"  {setting} course mark {ASSIGNMENT}",
-        f"  {setting} course export {ASSIGNMENT} --worksheet {terminal.short(moodle / 'worksheet.csv')}",
+        f"  {setting} course mark {name}",
+        f"  {setting} course export {name} --worksheet {short(moodle / 'worksheet.csv')}",
     )
 
 

@@ -3,13 +3,63 @@
 import os
 import time
 from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
 
-from autograder.course import Course
-from autograder.run import Limits, open_runner
+import typer
+
+from autograder.commands import AssignmentName, current_course
+
+if TYPE_CHECKING:
+    from autograder.core.course import Course
+
+
+def grade(
+    assignment: AssignmentName,
+    path: Annotated[
+        Path | None,
+        typer.Argument(
+            metavar="[PATH]", help="An LMS download or a folder. Without it, the exchange is collected."
+        ),
+    ] = None,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Notebooks to run at once.", show_default="all cores"),
+    ] = None,
+    timeout: Annotated[
+        float | None,
+        typer.Option(
+            min=1,
+            metavar="SECONDS",
+            help="The limit for each cell.",
+            show_default="the course's Execute.timeout, or 60",
+        ),
+    ] = None,
+    student: Annotated[
+        str | None, typer.Option(metavar="ID", help="Grade only this student, changed or not.")
+    ] = None,
+    roster: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A class list, as CSV or xlsx. It is kept.")
+    ] = None,
+    portable: Annotated[
+        bool, typer.Option("--portable", help="Run on standard Jupyter kernels, which is slower.")
+    ] = False,
+) -> None:
+    """Grade the submissions that are new or changed, and write grades, feedback and the class report."""
+    course = current_course()
+    grade_and_show(
+        course,
+        assignment,
+        path,
+        jobs=jobs,
+        timeout=timeout,
+        student=student,
+        roster=roster,
+        portable=portable,
+    )
 
 
 def grade_and_show(
-    course: Course,
+    course: "Course",
     assignment: str,
     path: Path | None,
     *,
@@ -19,13 +69,17 @@ def grade_and_show(
     roster: Path | None = None,
     portable: bool = False,
 ) -> None:
+    from autograder.grading.run import Limits, open_runner
+
     started = time.monotonic()
     limits = Limits(cell_seconds=timeout or course.cell_timeout or Limits().cell_seconds)
     private = [course.root, course.workdir, *([path.resolve()] if path else [])]
     with open_runner(course.kit_root, assignment, limits, private=private, portable=portable) as runner:
         # Imported only now, so that the runner warms up on another core meanwhile.
-        from autograder import pipeline, terminal
-        from autograder.roster import install_roster
+        from autograder.base import console
+        from autograder.commands import summary
+        from autograder.grading import pipeline
+        from autograder.lms.roster import install_roster
 
         if roster:
             install_roster(course, roster)
@@ -37,15 +91,15 @@ def grade_and_show(
             jobs=jobs or cores(),
             timeout=limits.cell_seconds,
             student=student,
-            progress=terminal.progress_bar,
+            progress=console.progress_bar,
         )
         unprotected = runner.unprotected if grading.graded else ""
-    terminal.show_class(grading.after)
-    terminal.say(*grading.remarks, *filter(None, [unprotected]))
+    summary.show_class(grading.after)
+    console.say(*grading.remarks, *filter(None, [unprotected]))
     unchanged = f" The other {grading.skipped} had not changed." if grading.skipped and not student else ""
-    terminal.say(f"Graded {grading.graded} in {time.monotonic() - started:.1f} s.{unchanged}")
-    terminal.show_changes(grading.before, grading.after)
-    terminal.show_outputs(course.out(assignment), course.workdir / "feedback")
+    console.say(f"Graded {grading.graded} in {time.monotonic() - started:.1f} s.{unchanged}")
+    summary.show_changes(grading.before, grading.after)
+    summary.show_outputs(course.out(assignment), course.workdir / "feedback")
 
 
 def cores() -> int:

@@ -1,16 +1,15 @@
-"""What the command prints."""
+"""What the commands print about a graded class."""
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TypeVar
 
-from rich import box, progress
-from rich.console import Console
+from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from autograder.results import ClassResults, Status, StudentResult
+from autograder.base.console import console, printable, say, short
+from autograder.core.results import ClassResults, Status, StudentResult
 
 WHOLE_CLASS_ROWS = 30  # A larger class lists only the students who need a look.
 STYLES = {
@@ -20,25 +19,6 @@ STYLES = {
     Status.UNREADABLE: "red",
     Status.MISSING: "dim",
 }
-Step = TypeVar("Step")
-
-console = Console(markup=False, highlight=False, emoji=False)
-
-
-def say(*lines: str) -> None:
-    for line in lines:
-        console.print(_printable(line), soft_wrap=True)
-
-
-def progress_bar(steps: Iterable[Step], total: int) -> Iterator[Step]:
-    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn())
-    # No refreshing thread, because the workers are forked while the bar is showing.
-    with progress.Progress("Grading", *columns, console=console, auto_refresh=False) as bar:
-        task = bar.add_task("", total=total)
-        bar.refresh()
-        for step in steps:
-            yield step
-            bar.update(task, advance=1, refresh=True)
 
 
 def show_class(results: ClassResults) -> None:
@@ -77,10 +57,6 @@ def show_outputs(out: Path, feedback: Path) -> None:
     )
 
 
-def short(path: Path) -> str:
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
 def _table(results: ClassResults, students: Iterable[StudentResult]) -> Table:
     table = Table("Student", "Name", "Status", box=box.SIMPLE_HEAD, pad_edge=False)
     for heading in (f"Auto /{results.auto_max:g}", f"Total /{results.max_points:g}"):
@@ -88,8 +64,8 @@ def _table(results: ClassResults, students: Iterable[StudentResult]) -> Table:
     for each in students:
         status = Text(each.status, STYLES[each.status])
         table.add_row(
-            _printable(each.student_id),
-            _printable(each.name),
+            printable(each.student_id),
+            printable(each.name),
             status,
             _number(each.auto_score),
             _number(each.total),
@@ -105,8 +81,3 @@ def _changed_columns(old: StudentResult, new: StudentResult) -> list[str]:
 
 def _number(points: float | None) -> str:
     return "" if points is None else f"{points:g}"
-
-
-def _printable(text: str) -> str:
-    """A student's text must not steer the terminal."""
-    return "".join(character if character.isprintable() or character == "\n" else " " for character in text)

@@ -14,9 +14,9 @@ from nbgrader.preprocessors import SaveCells
 from nbgrader.utils import find_all_files
 from traitlets.utils.importstring import import_item
 
-from autograder.cells import grade_id, is_scored, points
-from autograder.course import QUIET, Course
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.core.cells import grade_id, is_scored, points
+from autograder.core.course import QUIET, Course
 
 
 @dataclass(frozen=True)

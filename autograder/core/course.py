@@ -12,8 +12,8 @@ from unittest.mock import patch
 from jupyter_core.paths import jupyter_config_path
 from traitlets.config import Config, ConfigFileNotFound, PyFileConfigLoader
 
-from autograder.errors import CourseError
-from autograder.layout import default_workdir, use_workdir
+from autograder.base.errors import CourseError
+from autograder.core.layout import default_workdir, use_workdir
 
 # nbgrader takes a second to import, and the command starts its runner before that.
 if TYPE_CHECKING:

@@ -7,8 +7,8 @@ from typing import Any
 from nbgrader.auth import Authenticator
 from nbgrader.exchange import ExchangeError, ExchangeFactory
 
-from autograder.course import QUIET, Course
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.core.course import QUIET, Course
 
 HAS_EXCHANGE = sys.platform != "win32"
 

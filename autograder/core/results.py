@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from autograder.model import Note, Stray
+from autograder.core.model import Note, Stray
 from binclass.checks.judging import Verdict
 
 # The columns of grades.csv that are not questions. The questions' columns go before the last.

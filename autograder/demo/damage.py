@@ -8,7 +8,7 @@ from random import Random
 import nbformat
 from nbformat import NotebookNode
 
-from autograder import cells
+from autograder.core import cells
 
 Damage = Callable[[NotebookNode, Random], None]
 

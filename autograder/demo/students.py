@@ -1,4 +1,4 @@
-"""Simulated students' copies of Hw 8, made by editing the reference solution."""
+"""Simulated students' copies of an assignment, made by editing the reference solution."""
 
 import copy
 import re
@@ -8,15 +8,14 @@ from random import Random
 
 from nbformat import NotebookNode
 
-from autograder import cells
-from autograder.assignment import Assignment, Template
-from autograder.demo import sigmoid_answers, titanic_answers
+from autograder.core import cells
+from autograder.core.assignment import Assignment, Template
+from autograder.demo.simulation import Simulation
 from autograder.demo.variants import Variant, edited
+from autograder.moved import moved_names
 
-ASSIGNMENT = "hw8"
-RIGHT = (*sigmoid_answers.RIGHT, *titanic_answers.RIGHT)
-WRONG = (*sigmoid_answers.WRONG, *titanic_answers.WRONG)
 DELIMITER = re.compile(r"^.*### (BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
+
 OWN_WORDS = (
     "A simulated answer, to give the marker something to read: $p = 1/(1 + e^{-z})$ rises with the score."
 )
@@ -48,16 +47,17 @@ class SimulatedStudent:
 
 
 def habits(*labels: str) -> tuple[Variant, ...]:
-    by_label = {variant.label: variant for variant in RIGHT + WRONG}
-    return tuple(by_label[label] for label in labels)
+    """The installed simulation's variants with these labels."""
+    return Simulation.load().variants(*labels)
 
 
-def random_class(size: int, seed: int = 0) -> list[SimulatedStudent]:
-    """Students who all differ. Each has a few right habits of their own, and up to three mistakes."""
-    random = Random(seed)
+def random_class(size: int, seed: int = 0, simulation: Simulation | None = None) -> list[SimulatedStudent]:
+    """Students who all differ. Each has a few right variants of their own, and up to three mistakes."""
+    random, simulation = Random(seed), simulation or Simulation.load()
     mixes: dict[frozenset[str], tuple[Variant, ...]] = {}
     while len(mixes) < size:
-        mix = _compatible([*random.sample(WRONG, random.randint(0, 3)), *random.sample(RIGHT, 4)])
+        wrong = random.sample(simulation.wrong, random.randint(0, 3))
+        mix = _compatible([*wrong, *random.sample(simulation.right, 4)])
         mixes[frozenset(variant.label for variant in mix)] = mix
     return [
         SimulatedStudent(f"sim{number:03}", f"Simulated {number:03}", mix)
@@ -71,3 +71,6 @@ def _compatible(variants: Sequence[Variant]) -> tuple[Variant, ...]:
         if all(variant.edits.keys().isdisjoint(other.edits) for other in kept):
             kept.append(variant)
     return tuple(kept)
+
+
+__getattr__ = moved_names(__name__)

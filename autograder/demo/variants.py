@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from nbformat import NotebookNode
 
-from autograder.cells import grade_id
+from autograder.core.cells import grade_id
 
 # An answer cell's new source, or the replacements to make in it.
 Edit = str | Mapping[str, str]

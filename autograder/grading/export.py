@@ -6,22 +6,22 @@ from pathlib import Path
 
 from nbgrader import api
 
-from autograder.assignment import Assignment
-from autograder.course import Course
-from autograder.deadlines import Deadline, load_deadline
-from autograder.errors import CourseError
-from autograder.exchange import release_feedback
-from autograder.model import Person
-from autograder.record.database import load_records, open_gradebook
-from autograder.record.lateness import lateness_remarks, record_penalties
-from autograder.record.reading import read_results
-from autograder.report.class_report import write_class_report
-from autograder.report.feedback import write_feedback
-from autograder.report.feedback_zip import write_feedback_zip
-from autograder.report.grades_csv import write_grades
-from autograder.report.worksheet import fill_worksheet
-from autograder.results import ClassResults
-from autograder.roster import load_roster
+from autograder.base.errors import CourseError
+from autograder.core.assignment import Assignment
+from autograder.core.course import Course
+from autograder.core.exchange import release_feedback
+from autograder.core.model import Person
+from autograder.core.results import ClassResults
+from autograder.grading.record.database import load_records, open_gradebook
+from autograder.grading.record.lateness import lateness_remarks, record_penalties
+from autograder.grading.record.reading import read_results
+from autograder.grading.report.class_report import write_class_report
+from autograder.grading.report.feedback import write_feedback
+from autograder.grading.report.feedback_zip import write_feedback_zip
+from autograder.grading.report.grades_csv import write_grades
+from autograder.grading.report.worksheet import fill_worksheet
+from autograder.lms.deadlines import Deadline, load_deadline
+from autograder.lms.roster import load_roster
 
 
 @dataclass(frozen=True)

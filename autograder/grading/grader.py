@@ -5,15 +5,15 @@ from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
-from autograder.assignment import Assignment, Template
-from autograder.course import Course
-from autograder.judge import judge
-from autograder.judge.checks import Checks
-from autograder.judge.reference import Reference, reference_of
-from autograder.model import Graded, Job, Note, Presence, Repaired, Run, Submission
-from autograder.notebook_file import UnreadableNotebook
-from autograder.repair import repair
-from autograder.run import Runner
+from autograder.core.assignment import Assignment, Template
+from autograder.core.course import Course
+from autograder.core.model import Graded, Job, Note, Presence, Repaired, Run, Submission
+from autograder.core.notebook_file import UnreadableNotebook
+from autograder.grading.judge import judge
+from autograder.grading.judge.checks import Checks
+from autograder.grading.judge.reference import Reference, reference_of
+from autograder.grading.repair import repair
+from autograder.grading.run import Runner
 
 
 @dataclass(frozen=True)

@@ -5,26 +5,26 @@ from contextlib import closing
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.assignment import Assignment
-from autograder.course import Course
-from autograder.deadlines import load_deadline, write_example
-from autograder.errors import CourseError
-from autograder.export import write_outputs
-from autograder.grader import Grader
-from autograder.intake import collect
-from autograder.judge.checks import Checks
-from autograder.judge.reference import grading_key
-from autograder.model import Graded, Submission
-from autograder.record.database import open_gradebook
-from autograder.record.freshness import fingerprint, stale
-from autograder.record.identity import record_identities
-from autograder.record.questions import record_questions, save_overview
-from autograder.record.reading import read_results
-from autograder.record.scores import Recorder
-from autograder.results import ClassResults
-from autograder.roster import load_roster
-from autograder.run import Runner
-from autograder.workers import grade_all
+from autograder.base.errors import CourseError
+from autograder.core.assignment import Assignment
+from autograder.core.course import Course
+from autograder.core.model import Graded, Submission
+from autograder.core.results import ClassResults
+from autograder.grading.export import write_outputs
+from autograder.grading.grader import Grader
+from autograder.grading.intake import collect
+from autograder.grading.judge.checks import Checks
+from autograder.grading.judge.reference import grading_key
+from autograder.grading.record.database import open_gradebook
+from autograder.grading.record.freshness import fingerprint, stale
+from autograder.grading.record.identity import record_identities
+from autograder.grading.record.questions import record_questions, save_overview
+from autograder.grading.record.reading import read_results
+from autograder.grading.record.scores import Recorder
+from autograder.grading.run import Runner
+from autograder.grading.workers import grade_all
+from autograder.lms.deadlines import load_deadline, write_example
+from autograder.lms.roster import load_roster
 
 Progress = Callable[[Iterable[Graded], int], Iterable[Graded]]
 

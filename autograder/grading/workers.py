@@ -11,7 +11,7 @@ from concurrent import futures
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
 
-from autograder.model import Graded, Submission
+from autograder.core.model import Graded, Submission
 
 CAN_FORK = sys.platform == "linux"
 

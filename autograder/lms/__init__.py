@@ -2,7 +2,7 @@
 
 from autograder.lms import canvas, moodle
 from autograder.lms.formats import ClassList, GradeColumn
-from autograder.sheets import Sheet
+from autograder.lms.sheets import Sheet
 
 
 def read_class_list(sheet: Sheet) -> ClassList | None:

@@ -2,10 +2,10 @@
 
 import re
 
+from autograder.base.names import squashed, words
 from autograder.lms import columns
 from autograder.lms.formats import ClassList, GradeColumn, Label, Seat
-from autograder.names import squashed, words
-from autograder.sheets import Sheet, parse_number
+from autograder.lms.sheets import Sheet, parse_number
 
 NAME = "Canvas"
 ANONYMOUS = "anon_"  # It starts the account of work that is graded anonymously.

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from autograder.names import squashed
-from autograder.sheets import Row
+from autograder.base.names import squashed
+from autograder.lms.sheets import Row
 
 STUDENT_NUMBER = (
     *("student id", "student number", "student no", "student id number", "id number", "sis user id", "sid"),

@@ -10,12 +10,12 @@ from typing import Any
 
 from dateutil import tz
 
-from autograder.course import Course
-from autograder.decoding import decoded
-from autograder.errors import CourseError
-from autograder.files import write_whole
-from autograder.moments import parse_moment
-from autograder.names import folded
+from autograder.base.decoding import decoded
+from autograder.base.errors import CourseError
+from autograder.base.files import write_whole
+from autograder.base.moments import parse_moment
+from autograder.base.names import folded
+from autograder.core.course import Course
 
 FILE_NAME = "deadlines.toml"
 POLICY_LIMITS = {

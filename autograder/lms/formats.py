@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from autograder.sheets import Row
+from autograder.lms.sheets import Row
 
 
 @dataclass(frozen=True)

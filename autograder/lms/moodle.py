@@ -2,10 +2,10 @@
 
 import re
 
+from autograder.base.names import listing, squashed
 from autograder.lms import columns
 from autograder.lms.formats import ClassList, GradeColumn, Label, Seat
-from autograder.names import listing, squashed
-from autograder.sheets import Row, Sheet, parse_number
+from autograder.lms.sheets import Row, Sheet, parse_number
 
 NAME = "Moodle"
 # The number is a participant's in this one assignment, or a group's. The default group has none.

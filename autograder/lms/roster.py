@@ -6,14 +6,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder import lms
-from autograder.course import Course
-from autograder.errors import CourseError
-from autograder.files import write_whole
+from autograder.base.errors import CourseError
+from autograder.base.files import write_whole
+from autograder.base.names import folded, safe_id, squashed
+from autograder.core.course import Course
+from autograder.core.model import Person
 from autograder.lms import columns
 from autograder.lms.formats import ClassList
-from autograder.model import Person
-from autograder.names import folded, safe_id, squashed
-from autograder.sheets import Row, Sheet, read_sheets
+from autograder.lms.sheets import Row, Sheet, read_sheets
 
 FILE_NAMES = ("roster.csv", "roster.xlsx")
 ID_TITLES = (*columns.STUDENT_NUMBER, "id", *columns.LOGIN)

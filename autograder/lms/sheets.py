@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autograder.decoding import decoded
-from autograder.errors import CourseError
+from autograder.base.decoding import decoded
+from autograder.base.errors import CourseError
 
 MAX_BYTES = 20_000_000
 MAX_UNPACKED_BYTES = 200_000_000

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from traitlets.config import Config
 
 if TYPE_CHECKING:
-    from autograder.course import Course
+    from autograder.core.course import Course
 
 
 def configure(config: Config) -> None:

@@ -15,14 +15,20 @@ from nbgrader.preprocessors import ClearSolutions
 from traitlets import Unicode, default
 from traitlets.config import Configurable
 
-from autograder import cells
-from autograder.files import files_under
-from autograder.report.notebook_html import cell_html, code_html, pictures_among, read_graded, with_additions
-from autograder.report.pages import PAGES
-from autograder.report.prose import prose
+from autograder.base.files import files_under
+from autograder.core import cells
+from autograder.grading.report.notebook_html import (
+    cell_html,
+    code_html,
+    pictures_among,
+    read_graded,
+    with_additions,
+)
+from autograder.grading.report.pages import PAGES
+from autograder.grading.report.prose import prose
 
 TEMPLATES = PAGES.overlay(
-    loader=ChoiceLoader([PackageLoader("autograder.marking"), PackageLoader("autograder.report")])
+    loader=ChoiceLoader([PackageLoader("autograder.marking"), PackageLoader("autograder.grading.report")])
 )
 COMMENT_SIGN = re.compile(r"^[ \t]*# ?", re.MULTILINE)
 

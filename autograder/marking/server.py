@@ -14,8 +14,8 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.server_extensions.formgrader.formgrader import FormgradeExtension
 from traitlets.config import Config
 
-from autograder.course import QUIET, Course
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.core.course import QUIET, Course
 
 LOOPBACK = "127.0.0.1"
 

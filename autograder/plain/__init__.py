@@ -8,7 +8,7 @@ from pathlib import Path
 
 from traitlets.config import Config
 
-from autograder.startup import prefer_own_kit
+from autograder.base.startup import prefer_own_kit
 
 
 def use_judges(config: Config, root: Path) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 
 from IPython.display import display
 
-from autograder.files import files_under
-from autograder.run.habits import prepare
-from autograder.startup import prefer_own_kit
+from autograder.base.files import files_under
+from autograder.base.startup import prefer_own_kit
+from autograder.grading.run.habits import prepare
 
 OBSERVATION = "text/vnd.binclass.observation"
 

@@ -10,13 +10,13 @@ import nbformat
 from nbformat import NotebookNode
 from nbgrader import preprocessors
 
-from autograder import cells
-from autograder.assignment import Assignment
-from autograder.course import Course
-from autograder.judge.checks import Checks
-from autograder.judge.outputs import verdict_outputs
-from autograder.judge.reference import grading_key, reference_of
-from autograder.model import Run
+from autograder.core import cells
+from autograder.core.assignment import Assignment
+from autograder.core.course import Course
+from autograder.core.model import Run
+from autograder.grading.judge.checks import Checks
+from autograder.grading.judge.outputs import verdict_outputs
+from autograder.grading.judge.reference import grading_key, reference_of
 from autograder.plain.kernel import OBSERVATION
 from binclass.checks.judging import Outcome
 from binclass.checks.observing import FAULT, MISTAKE, Observation

@@ -6,9 +6,9 @@ import re
 from nbformat import NotebookNode
 from nbgrader.preprocessors import ClearSolutions
 
-from autograder.assignment import Template
-from autograder.cells import RUBRIC, grade_id, is_answer
-from autograder.course import Course
+from autograder.core.assignment import Template
+from autograder.core.cells import RUBRIC, grade_id, is_answer
+from autograder.core.course import Course
 
 
 def model_answers(course: Course, template: Template) -> NotebookNode:

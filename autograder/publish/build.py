@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from datetime import datetime
 from pathlib import Path
 
-from autograder.course import Course
-from autograder.files import files_under, write_whole
+from autograder.base.files import files_under, write_whole
+from autograder.core.course import Course
 from autograder.publish.material import Material, handout_files
 from autograder.publish.readme import filled_readme
 from autograder.publish.settings import Settings

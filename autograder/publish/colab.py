@@ -8,7 +8,7 @@ from urllib.parse import quote
 import nbformat
 from nbformat import NotebookNode
 
-from autograder.cells import is_answer
+from autograder.core.cells import is_answer
 from autograder.publish.settings import Settings
 
 COLAB = "https://colab.research.google.com"

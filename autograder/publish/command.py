@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from autograder.course import Course
+from autograder.core.course import Course
 from autograder.publish.destination import Update, safe_folder
 from autograder.publish.edition import edition
 from autograder.publish.kit import owner

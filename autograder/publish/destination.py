@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.course import Course
-from autograder.errors import CourseError
-from autograder.files import digest, write_whole
+from autograder.base.errors import CourseError
+from autograder.base.files import digest, write_whole
+from autograder.core.course import Course
 
 MANIFEST = ".published.json"
 COURSE_FOLDERS = ("autograder", "binclass", "docs", "homework", "labs", "lectures", "tests")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 
-from autograder.course import Course
-from autograder.deadlines import load_deadline
-from autograder.errors import CourseError
-from autograder.files import files_under
+from autograder.base.errors import CourseError
+from autograder.base.files import files_under
+from autograder.core.course import Course
+from autograder.lms.deadlines import load_deadline
 from autograder.publish import colab, kit
 from autograder.publish.answers import model_answers
 from autograder.publish.links import relinked

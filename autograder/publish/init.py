@@ -7,10 +7,10 @@ import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
-from autograder.errors import CourseError
-from autograder.files import files_under
+from autograder.base.errors import CourseError
+from autograder.base.files import files_under
 
-PACKAGE = Path(__file__).resolve().parent
+PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package, because a student's code may read every other part of an installation.
 PACKED = "starter/course"
 FOLDERS = ("lectures", "solutions", "labs", "homework", "docs")

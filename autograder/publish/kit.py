@@ -14,9 +14,9 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from autograder import DISTRIBUTION
-from autograder.course import Course
-from autograder.files import files_under
-from autograder.repair.code import statements
+from autograder.base.files import files_under
+from autograder.core.code import statements
+from autograder.core.course import Course
 
 PYPROJECT = """\
 [build-system]

@@ -5,10 +5,10 @@ import posixpath
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
-from autograder.cells import RUBRIC, grade_id, is_answer
-from autograder.decoding import decoded
-from autograder.errors import CourseError
-from autograder.intake.typed import typed_in
+from autograder.base.decoding import decoded
+from autograder.base.errors import CourseError
+from autograder.core.cells import RUBRIC, grade_id, is_answer
+from autograder.core.typed import typed_in
 from autograder.publish.answers import answer_and_rubric
 from autograder.publish.material import Material
 from autograder.publish.secrets import MARKER, Secrets, words_of

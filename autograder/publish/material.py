@@ -9,9 +9,9 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 
-from autograder.assignment import Assignment
-from autograder.course import Course
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.core.assignment import Assignment
+from autograder.core.course import Course
 from autograder.publish import colab
 from autograder.publish.links import local_links
 from autograder.publish.settings import Settings

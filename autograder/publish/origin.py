@@ -8,8 +8,8 @@ from pathlib import Path
 
 import typer
 
-from autograder import terminal
-from autograder.course import Course
+from autograder.base import console
+from autograder.core.course import Course
 from autograder.publish.settings import FILE_NAME, GITHUB, NAME, Settings, save_repo
 
 
@@ -17,9 +17,9 @@ def offer_origin(course: Course) -> None:
     if Settings.load(course).repo or not course.kit_root or not (name := github_origin(course.root)):
         return
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        terminal.say(f'For Colab links to this origin, set repo = "{name}" in {FILE_NAME} and build again.')
+        console.say(f'For Colab links to this origin, set repo = "{name}" in {FILE_NAME} and build again.')
         return
-    terminal.say(
+    console.say(
         f"This course's origin is {name}. Colab can open its notebooks if it is public, solutions and all.",
         f"To keep those from a class, set `repo` in {FILE_NAME} to the student edition's repository instead.",
     )

@@ -6,8 +6,8 @@ from urllib.parse import quote
 
 from nbformat import NotebookNode
 
-from autograder.course import Course
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.core.course import Course
 from autograder.publish.colab import badge
 from autograder.publish.material import INDEX, Material, folder_of, title_of
 from autograder.publish.settings import FILE_NAME, Settings

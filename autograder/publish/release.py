@@ -6,17 +6,17 @@ import zipfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from autograder.assignment import Assignment
-from autograder.course import Course
-from autograder.deadlines import write_example
-from autograder.exchange import HAS_EXCHANGE, release_assignment
-from autograder.files import write_whole
+from autograder.base.files import write_whole
+from autograder.core.assignment import Assignment
+from autograder.core.course import Course
+from autograder.core.exchange import HAS_EXCHANGE, release_assignment
+from autograder.grading.record.database import open_gradebook
+from autograder.grading.record.questions import record_questions
+from autograder.lms.deadlines import write_example
 from autograder.publish import colab
 from autograder.publish.kit import kit_files
 from autograder.publish.material import as_bytes, handout
 from autograder.publish.settings import Settings
-from autograder.record.database import open_gradebook
-from autograder.record.questions import record_questions
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from autograder.cells import grade_id, is_answer
+from autograder.core.cells import grade_id, is_answer
+from autograder.core.code import statements
 from autograder.publish.answers import answer_and_rubric
 from autograder.publish.material import Material
 from autograder.publish.settings import Settings
-from autograder.repair.code import statements
 
 # A lecture may rightly share a line or two with a solution. It does not share this many words in a row.
 PASSAGE_WORDS = 30

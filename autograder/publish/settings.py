@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from autograder.course import Course
-from autograder.decoding import decoded
-from autograder.errors import CourseError
-from autograder.files import write_whole
+from autograder.base.decoding import decoded
+from autograder.base.errors import CourseError
+from autograder.base.files import write_whole
+from autograder.core.course import Course
 
 FILE_NAME = "course.toml"
 MAX_BYTES = 100_000

@@ -6,10 +6,10 @@ from contextlib import closing
 from dataclasses import dataclass
 from itertools import combinations, product
 
-from autograder.course import Course
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.core.course import Course
+from autograder.lms.roster import load_roster
 from autograder.publish.secrets import Words, words_of
-from autograder.roster import load_roster
 
 # One detail alone may be chance: a student may be a passenger's namesake, and a short id a figure.
 NEAR_WORDS = 20

@@ -1,8 +1,8 @@
 import sys
 from pathlib import Path
 
-from autograder.course import Course
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.core.course import Course
 from autograder.site.builder import build_site
 
 try:

@@ -8,9 +8,9 @@ import tempfile
 from collections.abc import Mapping
 from pathlib import Path
 
-from autograder.course import Course
-from autograder.errors import CourseError
-from autograder.files import write_whole
+from autograder.base.errors import CourseError
+from autograder.base.files import write_whole
+from autograder.core.course import Course
 from autograder.publish.colab import COLAB
 from autograder.publish.edition import edition
 from autograder.publish.leaks import require_no_leaks

@@ -3,7 +3,7 @@
 import copy
 import itertools
 
-from autograder import cells
+from autograder.core import cells
 from autograder.demo.variants import Variant, edited
 from binclass.checks.judging import Outcome
 from tests.solving import mistakes

@@ -1,6 +1,6 @@
 import pytest
 
-from autograder import cells
+from autograder.core import cells
 from binclass.checks.judging import Outcome
 from binclass.checks.observing import Observation, observe
 from binclass.checks.visible import VisibleChecks

@@ -1,7 +1,7 @@
 import pytest
 
-from autograder import cells
-from autograder.demo.sigmoid_answers import RIGHT, WRONG, function
+from autograder.assignments.hw8_simulated.sigmoid import RIGHT, WRONG, function
+from autograder.core import cells
 from binclass.checks.judging import Outcome
 from tests.solving import Solver, mistakes
 

@@ -5,8 +5,8 @@ from unittest.mock import patch
 
 import pytest
 
-from autograder import cells
-from autograder.demo.titanic_answers import RIGHT, SPLIT, WRONG
+from autograder.assignments.hw8_simulated.titanic import RIGHT, SPLIT, WRONG
+from autograder.core import cells
 from autograder.demo.variants import Variant, edited
 from binclass import data
 from binclass.checks.judging import Outcome

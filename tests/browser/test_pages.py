@@ -10,7 +10,7 @@ from playwright.sync_api import expect
 from tests import commands
 from tests.browser.marker import enter, open_first_submission
 from tests.browser.servers import course_mark
-from tests.report.hostile import RUN, markups
+from tests.grading.report.hostile import RUN, markups
 from tests.small_course import RIGHT, SmallCourse
 
 pytestmark = pytest.mark.full

@@ -6,8 +6,8 @@ import nbformat
 import pytest
 from playwright.sync_api import expect
 
-from autograder import cells
-from autograder.course import Course
+from autograder.core import cells
+from autograder.core.course import Course
 from tests import commands
 from tests.browser.marker import enter, open_first_submission
 from tests.browser.servers import course_mark, jupyterlab

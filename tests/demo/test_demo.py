@@ -4,9 +4,9 @@ import zipfile
 
 import pytest
 
-from autograder.course import Course
-from autograder.demo.run import run_demo
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.commands.demo import run_demo
+from autograder.core.course import Course
 from tests import commands
 from tests.grading.classroom import read_grades
 from tests.paths import ROOT

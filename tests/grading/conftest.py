@@ -3,8 +3,8 @@ from contextlib import contextmanager
 import pytest
 from nbgrader.api import Gradebook
 
-from autograder import pipeline
-from autograder.run import Limits, open_runner
+from autograder.grading import pipeline
+from autograder.grading.run import Limits, open_runner
 from tests.grading.classroom import read_grades
 from tests.small_course import SmallCourse
 

@@ -6,8 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from autograder.errors import CourseError
-from autograder.run import Limits, open_runner
+from autograder.base.errors import CourseError
+from autograder.grading.run import Limits, open_runner
 from tests.grading.conftest import Instructor
 from tests.grading.test_nothing_lost import is_sound
 from tests.small_course import WRONG, SmallCourse

@@ -1,8 +1,8 @@
 import pytest
 
-from autograder import pipeline
 from autograder.demo.damage import as_file
-from tests.intake.downloads import moodle, write
+from autograder.grading import pipeline
+from tests.grading.intake.downloads import moodle, write
 from tests.small_course import RIGHT, WRONG
 
 

@@ -6,8 +6,8 @@ from random import Random
 import pytest
 from nbformat.v4 import new_code_cell
 
-from autograder import cells
-from autograder.course import Course
+from autograder.core import cells
+from autograder.core.course import Course
 from autograder.demo import damage
 from autograder.demo.students import SimulatedStudent, habits
 from autograder.demo.variants import Variant

@@ -10,9 +10,9 @@ from dataclasses import replace
 import psutil
 import pytest
 
-from autograder import grader
-from autograder.errors import CourseError
-from autograder.record import database
+from autograder.base.errors import CourseError
+from autograder.grading import grader
+from autograder.grading.record import database
 from tests import commands
 from tests.paths import ROOT
 from tests.small_course import RIGHT, WRONG, find

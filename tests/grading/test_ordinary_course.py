@@ -6,7 +6,7 @@ from pathlib import Path
 import nbgrader
 from nbgrader.api import Gradebook
 
-from autograder.course import Course
+from autograder.core.course import Course
 from tests import commands
 from tests.grading.classroom import auto_scores
 from tests.grading.conftest import Instructor

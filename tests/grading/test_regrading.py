@@ -2,10 +2,11 @@ import shutil
 
 import pytest
 
-from autograder import terminal, workers
-from autograder.errors import CourseError
-from autograder.export import export
-from autograder.run import Limits, open_runner
+from autograder.base.errors import CourseError
+from autograder.commands import summary
+from autograder.grading import workers
+from autograder.grading.export import export
+from autograder.grading.run import Limits, open_runner
 from tests.small_course import RIGHT, WRONG, cell, find
 
 DEADLINE = 'timezone = "Asia/Taipei"\npercent_per_day = 10\n[ps1]\ndue = "2026-12-01 23:59"\n'
@@ -88,7 +89,7 @@ def test_one_student_can_be_graded_again_alone(marked):
 def test_a_resubmission_alone_is_graded_and_its_change_is_printed(marked, capsys):
     marked.small.hand_in("wrong", RIGHT)
     grading = marked.grade()
-    terminal.show_changes(grading.before, grading.after)
+    summary.show_changes(grading.before, grading.after)
     assert grading.graded == 1
     assert "5 → 11 (mean, spread, rows)" in capsys.readouterr().out
 

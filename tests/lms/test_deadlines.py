@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.deadlines import Deadline, load_deadline, write_example
-from autograder.errors import CourseError
-from autograder.moments import parse_moment
-from tests.intake.downloads import make_course, write
+from autograder.base.errors import CourseError
+from autograder.base.moments import parse_moment
+from autograder.lms.deadlines import Deadline, load_deadline, write_example
+from tests.grading.intake.downloads import make_course, write
 
 DUE = datetime(2026, 12, 1, 15, 59, tzinfo=UTC)
 TAIPEI = 'timezone = "Asia/Taipei"\n[hw8]\n'

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.errors import CourseError
-from autograder.model import Person
-from autograder.roster import install_roster, load_roster, read_roster
-from tests.intake.downloads import make_course, zipped
+from autograder.base.errors import CourseError
+from autograder.core.model import Person
+from autograder.lms.roster import install_roster, load_roster, read_roster
+from tests.grading.intake.downloads import make_course, zipped
 
 CLEAN = 'student_id,name,email\n0811,"Lin, Ada",alin@example.edu\n0812,王小明,\n'
 CLASS = (Person("0811", "Lin, Ada", "alin@example.edu"), Person("0812", "王小明"))

@@ -10,14 +10,14 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.core.model import Note
+from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
+from autograder.grading.report.feedback_zip import write_feedback_zip
+from autograder.grading.report.grades_csv import write_grades
+from autograder.grading.report.worksheet import fill_worksheet
 from autograder.lms import blackboard, canvas, moodle
-from autograder.model import Note
-from autograder.report.feedback_zip import write_feedback_zip
-from autograder.report.grades_csv import write_grades
-from autograder.report.worksheet import fill_worksheet
-from autograder.results import ClassResults, Item, Mark, Status, StudentResult
-from tests.intake.downloads import make_course, notebook, take, write
+from tests.grading.intake.downloads import make_course, notebook, take, write
 
 CODE, ESSAY = Item("a", "code", "code", "Code", 6, False), Item("a", "essay", "essay", "Essay", 2, True)
 MOODLE = (

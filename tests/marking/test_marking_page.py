@@ -5,11 +5,11 @@ from bs4 import BeautifulSoup
 from nbconvert import HTMLExporter
 from nbgrader.converters import GenerateFeedback
 
-from autograder.course import Course
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.core.course import Course
 from autograder.marking import configure, open_formgrader
+from tests.grading.report.graded_class import text
 from tests.paths import ROOT
-from tests.report.graded_class import text
 from tests.small_course import answer, find
 
 RESOURCES = {"assignment_id": "ps1", "notebook_id": "averages", "submission_id": "1", "index": 0, "total": 1}

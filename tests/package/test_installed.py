@@ -13,10 +13,10 @@ import nbformat
 import pytest
 from jupyter_client import BlockingKernelClient
 
-from autograder import cells
-from autograder.course import Course
+from autograder.base.files import files_under
+from autograder.core import cells
+from autograder.core.course import Course
 from autograder.demo.students import SimulatedStudent
-from autograder.files import files_under
 from tests.browser.servers import PATIENCE_SECONDS, jupyterlab
 from tests.grading.classroom import auto_scores, hand_in, read_grades
 from tests.package.installation import LITTER_TEXT, Installation, copy_repository

@@ -2,7 +2,7 @@
 
 import shutil
 
-from autograder.course import Course
+from autograder.core.course import Course
 from autograder.demo.students import SimulatedStudent, habits
 from tests import commands
 from tests.grading.classroom import auto_scores, hand_in

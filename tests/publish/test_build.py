@@ -6,8 +6,8 @@ import pytest
 from typer.testing import CliRunner
 
 from autograder.cli import app
-from autograder.course import Course
-from autograder.release import release
+from autograder.core.course import Course
+from autograder.publish.release import release
 from tests import commands
 from tests.paths import ROOT
 from tests.small_course import SmallCourse, find

@@ -6,7 +6,7 @@ import nbformat
 import pytest
 import yaml
 
-from autograder.course import Course
+from autograder.core.course import Course
 from autograder.publish.command import publish
 from autograder.publish.links import local_links
 from autograder.publish.settings import Settings

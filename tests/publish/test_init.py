@@ -9,9 +9,9 @@ from unittest.mock import patch
 
 import pytest
 
-from autograder.errors import CourseError
-from autograder.files import files_under
-from autograder.init import DRAFT, start_course
+from autograder.base.errors import CourseError
+from autograder.base.files import files_under
+from autograder.publish.init import DRAFT, start_course
 from tests.commands import invocation
 from tests.paths import ROOT
 

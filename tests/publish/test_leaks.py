@@ -7,8 +7,8 @@ import nbformat
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
-from autograder.assignment import Assignment
-from autograder.record.database import open_gradebook
+from autograder.core.assignment import Assignment
+from autograder.grading.record.database import open_gradebook
 from tests.publish.courses import JUDGE, RUBRIC, SOLUTION, add_cell, run, snapshot, write
 from tests.small_course import answer, cell, filled, hidden
 

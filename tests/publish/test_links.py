@@ -12,13 +12,13 @@ import nbformat
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
 
-from autograder import cells
-from autograder.assignment import Assignment
+from autograder.core import cells
+from autograder.core.assignment import Assignment
+from autograder.core.notebook_file import read_notebook
 from autograder.demo.damage import as_file, save_in_colab
-from autograder.notebook_file import read_notebook
+from autograder.grading.repair.rebuild import rebuild
 from autograder.publish import colab
 from autograder.publish.settings import Settings
-from autograder.repair.rebuild import rebuild
 from tests.paths import ROOT
 from tests.publish.courses import run, snapshot, write
 

@@ -18,8 +18,8 @@ import pytest
 from nbclient import NotebookClient
 from nbclient.exceptions import CellExecutionError
 
-from autograder import cells
-from autograder.course import Course
+from autograder.core import cells
+from autograder.core.course import Course
 from autograder.demo.damage import as_file, save_in_colab
 from autograder.publish.colab import SET_UP_ID
 from tests import commands

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
 from autograder.publish.origin import offer_origin
 from autograder.publish.settings import Settings, repository_name
 from tests.publish.courses import git, run

@@ -6,8 +6,8 @@ import pytest
 from bs4 import BeautifulSoup
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from autograder.course import Course
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.core.course import Course
 from autograder.site.builder import CHAPTERS, build_site
 from autograder.slides import build_slides
 from tests.paths import ROOT

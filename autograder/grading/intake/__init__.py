@@ -8,19 +8,19 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
-from autograder.assignment import Assignment
-from autograder.course import Course
-from autograder.deadlines import Deadline, load_deadline
-from autograder.errors import CourseError
-from autograder.intake.entries import Reader
-from autograder.intake.sources import describe, read_sources
-from autograder.intake.store import Attempt, Store
-from autograder.intake.students import Student, identify
-from autograder.intake.submitted import SubmittedFolders
+from autograder.base.errors import CourseError
+from autograder.base.moments import nbgrader_timestamp
+from autograder.base.names import listing
+from autograder.core.assignment import Assignment
+from autograder.core.course import Course
+from autograder.core.model import Note, Person, Stray, Submission
+from autograder.grading.intake.entries import Reader
+from autograder.grading.intake.sources import describe, read_sources
+from autograder.grading.intake.store import Attempt, Store
+from autograder.grading.intake.students import Student, identify
+from autograder.grading.intake.submitted import SubmittedFolders
 from autograder.lms import blackboard
-from autograder.model import Note, Person, Stray, Submission
-from autograder.moments import nbgrader_timestamp
-from autograder.names import listing
+from autograder.lms.deadlines import Deadline, load_deadline
 
 
 @dataclass(frozen=True)

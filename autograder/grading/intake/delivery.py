@@ -6,10 +6,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC
 
-from autograder.intake.entries import Entry
-from autograder.model import Note, Stray
-from autograder.moments import nbgrader_timestamp, parse_moment
-from autograder.names import folded, safe_name
+from autograder.base.moments import nbgrader_timestamp, parse_moment
+from autograder.base.names import folded, safe_name
+from autograder.core.model import Note, Stray
+from autograder.grading.intake.entries import Entry
 
 MAX_FILES = 2000
 MAX_BYTES = 500_000_000

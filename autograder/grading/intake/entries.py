@@ -11,8 +11,8 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from autograder.decoding import decoded
-from autograder.errors import CourseError
+from autograder.base.decoding import decoded
+from autograder.base.errors import CourseError
 
 MAX_FILE_BYTES = 100_000_000
 MAX_NESTING = 3  # Zips inside the download.

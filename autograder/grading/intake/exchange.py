@@ -8,12 +8,12 @@ from nbgrader.auth import Authenticator
 from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange import ExchangeError, ExchangeFactory, default
 
-from autograder.course import QUIET, Course
-from autograder.errors import CourseError
-from autograder.intake.delivery import Delivery, from_folder
-from autograder.intake.entries import Reader, files_in
-from autograder.intake.sorting import Sorted
-from autograder.model import Note, Stray
+from autograder.base.errors import CourseError
+from autograder.core.course import QUIET, Course
+from autograder.core.model import Note, Stray
+from autograder.grading.intake.delivery import Delivery, from_folder
+from autograder.grading.intake.entries import Reader, files_in
+from autograder.grading.intake.sorting import Sorted
 
 
 def from_exchange(course: Course, assignment: str, reader: Reader) -> Sorted:

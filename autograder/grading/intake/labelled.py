@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from autograder.intake.delivery import Delivery, Facts, Sender
-from autograder.intake.entries import Entry
+from autograder.grading.intake.delivery import Delivery, Facts, Sender
+from autograder.grading.intake.entries import Entry
 from autograder.lms import blackboard, canvas, moodle
 from autograder.lms.formats import Label
 

@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from autograder.files import digest
-from autograder.intake.delivery import TYPED, UNSIGNED, Delivery, Sender
-from autograder.intake.entries import Entry
-from autograder.intake.typed import Typed, identities
-from autograder.names import spellings, squashed
+from autograder.base.files import digest
+from autograder.base.names import spellings, squashed
+from autograder.grading.intake.delivery import TYPED, UNSIGNED, Delivery, Sender
+from autograder.grading.intake.entries import Entry
+from autograder.grading.intake.typed import Typed, identities
 
 # What browsers, Colab and students add to a file's name, and which says nothing about whose it is.
 MARKS = r"\.(?:ipynb|zip|txt|json)\b|\(\d+\)|的?副本"

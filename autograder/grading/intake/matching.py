@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
-from autograder.intake.delivery import FOLDER, TYPED, UNSIGNED, Sender
-from autograder.intake.typed import Typed
+from autograder.base.names import id_key, may_be_one, spellings, squashed
+from autograder.core.model import Note, Person
+from autograder.grading.intake.delivery import FOLDER, TYPED, UNSIGNED, Sender
+from autograder.grading.intake.typed import Typed
 from autograder.lms import blackboard, moodle
-from autograder.model import Note, Person
-from autograder.names import id_key, may_be_one, spellings, squashed
-from autograder.roster import Enrolled
+from autograder.lms.roster import Enrolled
 
 
 @dataclass(frozen=True)

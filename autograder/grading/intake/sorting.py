@@ -4,11 +4,11 @@ from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 
-from autograder.intake import labelled, loose
-from autograder.intake.delivery import UNSIGNED, Delivery, from_folder, refusals
-from autograder.intake.entries import Entry
-from autograder.intake.typed import identities
-from autograder.model import Stray
+from autograder.core.model import Stray
+from autograder.grading.intake import labelled, loose
+from autograder.grading.intake.delivery import UNSIGNED, Delivery, from_folder, refusals
+from autograder.grading.intake.entries import Entry
+from autograder.grading.intake.typed import identities
 
 WRAPPERS = ("submitted", "submissions")
 NO_SENDER = "is in no student's folder, and nothing in it or in its name says whose it is"

@@ -3,13 +3,13 @@
 from collections import Counter
 from pathlib import Path
 
-from autograder.assignment import Assignment
-from autograder.course import Course
-from autograder.errors import CourseError
-from autograder.intake.delivery import FOLDER, TYPED, UNSIGNED
-from autograder.intake.entries import Reader
-from autograder.intake.exchange import from_exchange, from_submitted
-from autograder.intake.sorting import Names, Sorted, sort_download
+from autograder.base.errors import CourseError
+from autograder.core.assignment import Assignment
+from autograder.core.course import Course
+from autograder.grading.intake.delivery import FOLDER, TYPED, UNSIGNED
+from autograder.grading.intake.entries import Reader
+from autograder.grading.intake.exchange import from_exchange, from_submitted
+from autograder.grading.intake.sorting import Names, Sorted, sort_download
 
 EXCHANGE = "the exchange"
 KINDS = {FOLDER: "a folder per student", TYPED: "loose notebooks", UNSIGNED: "loose notebooks"}

@@ -11,12 +11,12 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from autograder.errors import CourseError
-from autograder.files import digest, write_whole
-from autograder.intake.delivery import Delivery, Facts, Sender, keep, refusals
-from autograder.intake.entries import Entry, Unreadable
-from autograder.intake.typed import Typed, identities
-from autograder.model import Note, Stray, SubmittedFile
+from autograder.base.errors import CourseError
+from autograder.base.files import digest, write_whole
+from autograder.core.model import Note, Stray, SubmittedFile
+from autograder.grading.intake.delivery import Delivery, Facts, Sender, keep, refusals
+from autograder.grading.intake.entries import Entry, Unreadable
+from autograder.grading.intake.typed import Typed, identities
 
 FORMAT = 1
 

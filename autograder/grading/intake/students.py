@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
 
-from autograder.intake.delivery import FOLDER, TYPED, UNSIGNED, Sender
-from autograder.intake.matching import Roster, match
-from autograder.intake.store import Attempt, Store, latest_first
-from autograder.intake.typed import Typed
-from autograder.model import Note, Person
-from autograder.names import folded, id_key, listing, safe_id, spellings
+from autograder.base.names import folded, id_key, listing, safe_id, spellings
+from autograder.core.model import Note, Person
+from autograder.grading.intake.delivery import FOLDER, TYPED, UNSIGNED, Sender
+from autograder.grading.intake.matching import Roster, match
+from autograder.grading.intake.store import Attempt, Store, latest_first
+from autograder.grading.intake.typed import Typed
 
 
 @dataclass

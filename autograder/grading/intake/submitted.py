@@ -10,10 +10,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from autograder.course import Course
-from autograder.intake.delivery import SECRET, TIMESTAMP, from_folder, keep
-from autograder.intake.entries import Reader, files_in
-from autograder.intake.store import Attempt, Store, signature
+from autograder.core.course import Course
+from autograder.grading.intake.delivery import SECRET, TIMESTAMP, from_folder, keep
+from autograder.grading.intake.entries import Reader, files_in
+from autograder.grading.intake.store import Attempt, Store, signature
 
 
 class SubmittedFolders:

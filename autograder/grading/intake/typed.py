@@ -1,34 +1,9 @@
-"""The name and id that a student typed into a notebook."""
+"""The names and ids that are typed into a submission's notebooks."""
 
-import json
-import re
 from collections.abc import Iterable
-from typing import NamedTuple
 
-from autograder.intake.entries import Entry
-from autograder.names import id_key, squashed
-
-MAX_LENGTH = 100
-# A line of a cell, as it stands in the JSON. Read this way, a truncated notebook still has an owner.
-LINE = r'{0}(?:(?<="{0})|(?<=\\n{0})) *= *((?:[^"\\]|\\[^n]){{0,1000}})'
-NAME_LINE, ID_LINE = re.compile(LINE.format("NAME")), re.compile(LINE.format("STUDENT_ID"))
-VALUE = re.compile(r"""(?:""|'')?\s*(?:"([^"]*)"|'(.*?)'(?=\s*(?:#|$))|[“”‘]([^“”’]*)|([^#"']*))""")
-
-
-class Typed(NamedTuple):
-    name: str = ""
-    student_id: str = ""
-
-    @property
-    def key(self) -> tuple[str, str]:
-        return squashed(self.name), id_key(self.student_id)
-
-
-def typed_in(text: str) -> Typed:
-    name, student_id = (
-        next(filter(None, map(_value, line.findall(text))), "") for line in (NAME_LINE, ID_LINE)
-    )
-    return Typed(name, student_id)
+from autograder.core.typed import Typed, typed_in
+from autograder.grading.intake.entries import Entry
 
 
 def identities(entries: Iterable[Entry]) -> list[Typed]:
@@ -38,17 +13,3 @@ def identities(entries: Iterable[Entry]) -> list[Typed]:
         if entry.is_notebook and any(typed := typed_in(entry.text())):
             found.setdefault(typed.key, typed)
     return sorted(found.values(), key=lambda typed: (not typed.student_id, not typed.name))
-
-
-def _value(escaped: str) -> str:
-    try:
-        match = VALUE.match(json.loads(f'"{escaped}"', strict=False))
-    except ValueError:
-        return ""
-    value = "".join(filter(None, match.groups())) if match else ""
-    value = "".join(filter(str.isprintable, " ".join(value.split())))[:MAX_LENGTH]
-    return (
-        value
-        if squashed(value) not in ("", "none", "yourname", "yournamehere", "yourid", "yourstudentid")
-        else ""
-    )

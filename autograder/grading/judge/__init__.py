@@ -4,21 +4,22 @@ from collections.abc import Mapping
 
 from nbformat import NotebookNode
 
-from autograder import cells
-from autograder.assignment import Template
-from autograder.files import digest
-from autograder.judge.asserts import judge_asserts
-from autograder.judge.checks import Checks
-from autograder.judge.outputs import verdict_outputs
-from autograder.judge.reference import Reference
-from autograder.model import Judged, Presence, Repaired, Run, Score
+from autograder.base.files import digest
+from autograder.core import cells
+from autograder.core.assignment import Template
+from autograder.core.model import Judged, Presence, Repaired, Run, Score
+from autograder.grading.judge.asserts import judge_asserts
+from autograder.grading.judge.checks import Checks
+from autograder.grading.judge.digests import answer_digests
+from autograder.grading.judge.outputs import verdict_outputs
+from autograder.grading.judge.reference import Reference
 from binclass.checks.answers import RAISED
 from binclass.checks.judging import Finding, Outcome, Verdict
 
 
 def judge(repaired: Repaired, run: Run, template: Template, checks: Checks, reference: Reference) -> Judged:
     handout = {cells.grade_id(cell): cell for cell in template.released.cells}
-    digests, errors = _answer_digests(run.notebook), _answer_errors(run.notebook)
+    digests, errors = answer_digests(run.notebook), _answer_errors(run.notebook)
     scores = []
     for cell in filter(cells.is_scored, run.notebook.cells):
         name = cells.grade_id(cell)
@@ -61,23 +62,3 @@ def _answer_errors(notebook: NotebookNode) -> Mapping[str, str]:
             )
             error = " ".join(next(texts, "").split()).rstrip(".")
     return errors
-
-
-def _answer_digests(notebook: NotebookNode) -> Mapping[str, str]:
-    """What a marker's points rest on: an answer with the cells added below it, or the code above a test."""
-    texts: dict[str, list[str]] = {}
-    code: list[str] = []
-    answer: list[str] = []
-    was_test = False
-    for cell in notebook.cells:
-        if not cells.is_own(cell):
-            answer = []
-        if cells.is_manual(cell):
-            texts[cells.grade_id(cell)] = answer
-        if cells.is_test(cell):
-            texts[cells.grade_id(cell)], was_test = list(code), True
-        elif cells.is_answer(cell) or cells.is_own(cell):
-            answer.append(" ".join(cell.source.split()))
-            if cell.cell_type == "code" and not cells.is_manual(cell):
-                code, was_test = [*([] if was_test else code), answer[-1]], False
-    return {name: digest(filter(None, parts)) for name, parts in texts.items()}

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from nbformat import NotebookNode
 from nbgrader.utils import determine_grade
 
-from autograder import cells
+from autograder.core import cells
 from binclass.checks.judging import Finding, Outcome, Verdict
 
 

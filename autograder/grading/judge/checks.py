@@ -13,8 +13,9 @@ from types import ModuleType
 
 from nbformat import NotebookNode
 
-from autograder import assignments, cells
-from autograder.errors import CourseError
+from autograder import assignments
+from autograder.base.errors import CourseError
+from autograder.core import cells
 from binclass.checks.judging import Outcome, Verdict, decide
 from binclass.checks.observing import SEEN, Observation, as_plain
 from binclass.checks.questions import Catalogue, Data, catalogue

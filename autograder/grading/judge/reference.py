@@ -6,12 +6,11 @@ from dataclasses import dataclass
 from importlib.metadata import version
 from pathlib import Path
 
-import autograder
-from autograder import cells
-from autograder.assignment import Assignment, Template
-from autograder.course import Course
-from autograder.files import digest, files_under, write_whole
-from autograder.model import Run
+from autograder.base.files import digest, files_under, write_whole
+from autograder.core import cells
+from autograder.core.assignment import Assignment, Template
+from autograder.core.course import Course
+from autograder.core.model import Run
 from binclass.checks.observing import SEEN, Observation
 
 GRADING_CODE = ("repair", "run", "judge")
@@ -34,7 +33,7 @@ def grading_key(course: Course, assignment: str) -> str:
         course.root / "binclass",
         course.root / "autograder/assignments",
     ]
-    folders += [Path(autograder.__file__).parent / stage for stage in GRADING_CODE]
+    folders += [Path(__file__).parents[1] / stage for stage in GRADING_CODE]
     contents = (
         part
         for folder in folders

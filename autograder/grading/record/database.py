@@ -13,8 +13,8 @@ from nbgrader.dbutil import ALEMBIC_DIR
 from sqlalchemy import Column, Integer, MetaData, String, Table, Text, create_engine, delete, select, text
 from sqlalchemy.exc import DatabaseError
 
-from autograder.course import Course
-from autograder.errors import CourseError
+from autograder.base.errors import CourseError
+from autograder.core.course import Course
 
 FORMAT = 1
 WAIT_SECONDS = 5

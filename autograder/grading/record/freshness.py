@@ -5,11 +5,11 @@ from typing import Any
 
 from nbgrader import api
 
-from autograder.course import Course
-from autograder.files import digest
-from autograder.model import Submission
-from autograder.record.database import load_records
-from autograder.record.reading import recorded_auto_scores
+from autograder.base.files import digest
+from autograder.core.course import Course
+from autograder.core.model import Submission
+from autograder.grading.record.database import load_records
+from autograder.grading.record.reading import recorded_auto_scores
 
 
 def fingerprint(submission: Submission, grading_key: str) -> str:

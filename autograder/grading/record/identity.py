@@ -8,9 +8,9 @@ from typing import Any
 
 from nbgrader import api
 
-from autograder.course import Course
-from autograder.model import Note, Submission
-from autograder.record.database import WHOLE_CLASS, drop_record, load_records, save_record
+from autograder.core.course import Course
+from autograder.core.model import Note, Submission
+from autograder.grading.record.database import WHOLE_CLASS, drop_record, load_records, save_record
 
 Rows = dict[str, api.SubmittedAssignment]
 

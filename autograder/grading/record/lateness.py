@@ -5,9 +5,9 @@ from datetime import UTC
 from nbgrader import api
 from nbgrader.preprocessors import AssignLatePenalties
 
-from autograder.course import QUIET, Course
-from autograder.deadlines import Deadline
-from autograder.results import ClassResults
+from autograder.core.course import QUIET, Course
+from autograder.core.results import ClassResults
+from autograder.lms.deadlines import Deadline
 
 
 def record_penalties(

@@ -11,12 +11,12 @@ from nbformat import NotebookNode
 from nbgrader import api
 from nbgrader.utils import is_grade, is_locked
 
-from autograder import cells
-from autograder.assignment import Assignment
-from autograder.course import Course
-from autograder.model import Stray
-from autograder.record.database import WHOLE_CLASS, copy_database, save_record
-from autograder.results import FIXED_COLUMNS, Item
+from autograder.core import cells
+from autograder.core.assignment import Assignment
+from autograder.core.course import Course
+from autograder.core.model import Stray
+from autograder.core.results import FIXED_COLUMNS, Item
+from autograder.grading.record.database import WHOLE_CLASS, copy_database, save_record
 
 
 def save_overview(

@@ -7,9 +7,9 @@ from typing import Any
 
 from nbgrader import api
 
-from autograder.model import Note, Person, Stray
-from autograder.record.database import WHOLE_CLASS, load_records
-from autograder.results import ClassResults, Item, Mark, Status, StudentResult
+from autograder.core.model import Note, Person, Stray
+from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
+from autograder.grading.record.database import WHOLE_CLASS, load_records
 from binclass.checks.judging import Finding, Outcome, Verdict
 
 

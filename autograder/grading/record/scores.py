@@ -7,12 +7,12 @@ from typing import Any
 
 from nbgrader import api
 
-from autograder.assignment import Assignment
-from autograder.course import Course
-from autograder.files import write_whole
-from autograder.model import Graded, Judged, Score, Submission
-from autograder.record.database import load_records, save_record
-from autograder.record.identity import naive_utc
+from autograder.base.files import write_whole
+from autograder.core.assignment import Assignment
+from autograder.core.course import Course
+from autograder.core.model import Graded, Judged, Score, Submission
+from autograder.grading.record.database import load_records, save_record
+from autograder.grading.record.identity import naive_utc
 
 
 class Recorder:

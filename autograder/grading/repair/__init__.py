@@ -5,11 +5,11 @@ import posixpath
 from collections.abc import Sequence
 from pathlib import Path
 
-from autograder.assignment import Template
-from autograder.model import Note, Presence, Repaired, Submission, SubmittedFile
-from autograder.notebook_file import UnreadableNotebook
-from autograder.repair.rebuild import rebuild
-from autograder.repair.recognise import Recognition, recognise
+from autograder.core.assignment import Template
+from autograder.core.model import Note, Presence, Repaired, Submission, SubmittedFile
+from autograder.core.notebook_file import UnreadableNotebook
+from autograder.grading.repair.rebuild import rebuild
+from autograder.grading.repair.recognise import Recognition, recognise
 
 
 def repair(submission: Submission, templates: Sequence[Template]) -> tuple[Repaired, ...]:

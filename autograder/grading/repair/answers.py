@@ -1,8 +1,8 @@
 """Finding each answer where the student put it."""
 
-from autograder import cells
-from autograder.repair.code import defined_names, is_prose, without_fence
-from autograder.repair.draft import Draft, Entry
+from autograder.core import cells
+from autograder.core.code import defined_names, is_prose, without_fence
+from autograder.grading.repair.draft import Draft, Entry
 
 
 def settle_copies(draft: Draft) -> None:

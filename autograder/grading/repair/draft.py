@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 
 from nbformat import NotebookNode
 
-from autograder import cells
-from autograder.assignment import Template
+from autograder.core import cells
+from autograder.core.assignment import Template
 
 
 @dataclass(eq=False)

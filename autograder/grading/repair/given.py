@@ -4,9 +4,9 @@ import ast
 
 from rapidfuzz import fuzz
 
-from autograder import cells
-from autograder.repair.code import added_statements, defined_by, defined_names
-from autograder.repair.draft import Draft, Entry
+from autograder.core import cells
+from autograder.core.code import added_statements, defined_by, defined_names
+from autograder.grading.repair.draft import Draft, Entry
 
 MOVED = "Test moved below its answer"
 REWORDED = 70  # A line this similar to one of the handout's is an older wording, not the student's text.

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from nbformat import NotebookNode
 from rapidfuzz import fuzz
 
-from autograder import cells
-from autograder.assignment import Template
-from autograder.repair.code import defined_names
+from autograder.core import cells
+from autograder.core.assignment import Template
+from autograder.core.code import defined_names
 
 ALIKE = 0.75  # How similar an edited cell must be to the handout's.
 BY_POSITION = 0.2  # The score of an answer that has only its place and type to go by.

@@ -5,12 +5,12 @@ import copy
 import nbformat
 from nbformat import NotebookNode
 
-from autograder import cells
-from autograder.assignment import Template
-from autograder.model import Note
-from autograder.repair import answers, given
-from autograder.repair.draft import Draft, Entry
-from autograder.repair.match import Matching, match
+from autograder.core import cells
+from autograder.core.assignment import Template
+from autograder.core.model import Note
+from autograder.grading.repair import answers, given
+from autograder.grading.repair.draft import Draft, Entry
+from autograder.grading.repair.match import Matching, match
 
 NAMED_CELLS = 6
 STEPS = (

@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 
 from nbformat import NotebookNode
 
-from autograder import cells
-from autograder.assignment import Template
-from autograder.model import Note, SubmittedFile
-from autograder.notebook_file import UnreadableNotebook, read_notebook
-from autograder.repair.code import defined_names
+from autograder.core import cells
+from autograder.core.assignment import Template
+from autograder.core.code import defined_names
+from autograder.core.model import Note, SubmittedFile
+from autograder.core.notebook_file import UnreadableNotebook, read_notebook
 
 RECOGNISED = 0.3  # The share of a notebook's telling cells that marks a file as that notebook.
 ALSO_CONTAINED = 0.6  # The share at which one file is taken to hold a second notebook as well.

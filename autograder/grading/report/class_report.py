@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
-from autograder.course import Course
-from autograder.files import write_whole
-from autograder.report.pages import PAGES
-from autograder.report.standing import Standing, findings, standing
-from autograder.results import ClassResults, Item, Mark, Status, StudentResult
+from autograder.base.files import write_whole
+from autograder.core.course import Course
+from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
+from autograder.grading.report.pages import PAGES
+from autograder.grading.report.standing import Standing, findings, standing
 
 BANDS = 10
 

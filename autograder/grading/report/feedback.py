@@ -10,14 +10,14 @@ from pathlib import Path
 from markupsafe import Markup
 from nbformat import NotebookNode
 
-from autograder import cells
-from autograder.assignment import Assignment, Template
-from autograder.course import Course
-from autograder.files import digest, files_under, write_whole
-from autograder.report.notebook_html import cell_html, pictures_among, read_graded, with_additions
-from autograder.report.pages import PAGES
-from autograder.report.standing import Standing, findings, standing
-from autograder.results import ClassResults, Mark, Status, StudentResult
+from autograder.base.files import digest, files_under, write_whole
+from autograder.core import cells
+from autograder.core.assignment import Assignment, Template
+from autograder.core.course import Course
+from autograder.core.results import ClassResults, Mark, Status, StudentResult
+from autograder.grading.report.notebook_html import cell_html, pictures_among, read_graded, with_additions
+from autograder.grading.report.pages import PAGES
+from autograder.grading.report.standing import Standing, findings, standing
 from binclass.checks.judging import Finding
 
 # nbgrader's exchange finds a student's feedback by these.

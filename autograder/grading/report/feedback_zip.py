@@ -4,9 +4,9 @@ import io
 import zipfile
 from pathlib import Path
 
-from autograder.course import Course
-from autograder.files import write_whole
-from autograder.results import ClassResults
+from autograder.base.files import write_whole
+from autograder.core.course import Course
+from autograder.core.results import ClassResults
 
 
 def write_feedback_zip(course: Course, results: ClassResults, path: Path) -> None:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from autograder.files import write_whole
-from autograder.results import FIXED_COLUMNS, ClassResults, StudentResult
-from autograder.sheets import BOM, as_text, csv_line
+from autograder.base.files import write_whole
+from autograder.core.results import FIXED_COLUMNS, ClassResults, StudentResult
+from autograder.lms.sheets import BOM, as_text, csv_line
 
 
 def write_grades(results: ClassResults, path: Path) -> None:

@@ -15,9 +15,9 @@ import nbformat
 from markupsafe import Markup
 from nbformat import NotebookNode
 
-from autograder import cells
-from autograder.report.cleaning import PICTURE, clean
-from autograder.report.prose import prose
+from autograder.core import cells
+from autograder.grading.report.cleaning import PICTURE, clean
+from autograder.grading.report.prose import prose
 
 MAX_TEXT_CHARACTERS = 20_000
 MAX_TYPESET_CHARACTERS = 200_000  # In one notebook. An HTML tag counts as one.

@@ -3,7 +3,7 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from autograder.report.prose import prose
+from autograder.grading.report.prose import prose
 from binclass.checks.cards import as_html
 
 
@@ -20,7 +20,7 @@ def sentence(text: str) -> str:
 
 
 PAGES = Environment(
-    loader=PackageLoader("autograder.report"),
+    loader=PackageLoader("autograder.grading.report"),
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,

@@ -10,8 +10,8 @@ from urllib.parse import unquote
 from markdown_it import MarkdownIt
 from markupsafe import Markup
 
-from autograder.report.cleaning import MAX_GROWTH, PICTURE, TOO_INTRICATE, clean
-from autograder.report.maths import typeset
+from autograder.grading.report.cleaning import MAX_GROWTH, PICTURE, TOO_INTRICATE, clean
+from autograder.grading.report.maths import typeset
 
 MAX_CHARACTERS = 50_000  # Not counting pictures.
 MAX_USES = 5  # Of one picture in one cell, since each use is a copy.

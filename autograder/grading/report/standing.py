@@ -2,7 +2,7 @@
 
 from enum import Enum
 
-from autograder.results import Mark
+from autograder.core.results import Mark
 from binclass.checks.judging import Finding, Outcome
 
 

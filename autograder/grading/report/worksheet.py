@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder import lms
-from autograder.errors import CourseError
-from autograder.files import write_whole
+from autograder.base.errors import CourseError
+from autograder.base.files import write_whole
+from autograder.base.names import id_key, listing, may_be_one, spellings, squashed
+from autograder.core.results import ClassResults, Status, StudentResult
 from autograder.lms import canvas
 from autograder.lms.formats import ClassList, GradeColumn, Seat
-from autograder.names import id_key, listing, may_be_one, spellings, squashed
-from autograder.results import ClassResults, Status, StudentResult
-from autograder.sheets import BOM, Sheet, as_text, changed_line, parse_number, read_sheets
+from autograder.lms.sheets import BOM, Sheet, as_text, changed_line, parse_number, read_sheets
 
 
 @dataclass(frozen=True)

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any, Protocol
 
-from autograder.run.enclosure import Enclosure
-from autograder.run.limits import MB
-from autograder.run.stops import RunnerFault, Stop
+from autograder.grading.run.enclosure import Enclosure
+from autograder.grading.run.limits import MB
+from autograder.grading.run.stops import RunnerFault, Stop
 
 LOOK_SECONDS = 0.1
 BRIEF_SECONDS = 0.01  # A cell that is over so soon has had no time to pass a limit.

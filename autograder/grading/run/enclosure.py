@@ -10,11 +10,11 @@ from typing import IO, Any
 
 import psutil
 
-from autograder.run import usage
-from autograder.run.limits import Limits
-from autograder.run.scratch import Scratch
-from autograder.run.stops import RunnerFault, Stop
-from autograder.run.warden import END, START, signal_group
+from autograder.grading.run import usage
+from autograder.grading.run.limits import Limits
+from autograder.grading.run.scratch import Scratch
+from autograder.grading.run.stops import RunnerFault, Stop
+from autograder.grading.run.warden import END, START, signal_group
 
 
 class Enclosure:

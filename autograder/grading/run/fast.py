@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import IO, Any, cast
 
-from autograder.model import Job
-from autograder.run.conversation import Message
-from autograder.run.enclosure import Enclosure
-from autograder.run.plan import Plan
-from autograder.run.stops import RunnerFault
+from autograder.core.model import Job
+from autograder.grading.run.conversation import Message
+from autograder.grading.run.enclosure import Enclosure
+from autograder.grading.run.plan import Plan
+from autograder.grading.run.stops import RunnerFault
 
 CHUNK = 2**18
 

@@ -5,13 +5,13 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from autograder.run.limits import Limits
+from autograder.grading.run.limits import Limits
 
 Output = dict[str, Any]
 
 MAX_OUTPUTS, MAX_NESTING, MAX_TRACEBACK, MAX_LINE = 1000, 40, 100, 5000
 JSON_TYPE = re.compile(r"application/(.*\+)?json")
-OUR_FRAME = "autograder/run/"
+OUR_FRAME = "autograder/grading/run/"
 CUT = "\n[The rest of this output is not shown.]\n"
 
 

@@ -8,16 +8,17 @@ import tempfile
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
-from autograder.run.limits import Limits
+from autograder.grading.run.limits import Limits
 
-PACKAGE = Path(__file__).resolve().parents[1]
+PACKAGE = Path(__file__).resolve().parents[2]
 # What Python needs to find its libraries, and Windows to start a program. Nothing else is passed on.
 SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH")
 INHERITED = ("TZ", "SYSTEMROOT", "COMSPEC", "PATHEXT")
 ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
 BOOTSTRAP = (
     "import sys; sys.path.insert(0, sys.argv[1]); import autograder; del sys.path[0]; "
-    "from autograder.run.plan import Plan; from autograder.run.{} import main; main(Plan.read(sys.argv[2]))"
+    "from autograder.grading.run.plan import Plan; "
+    "from autograder.grading.run.{} import main; main(Plan.read(sys.argv[2]))"
 )
 
 

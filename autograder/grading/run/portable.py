@@ -17,11 +17,11 @@ from jupyter_client.connect import write_connection_file
 from jupyter_client.kernelspec import NoSuchKernel, get_kernel_spec
 from jupyter_client.session import Session
 
-from autograder.model import Job
-from autograder.run.conversation import Message
-from autograder.run.enclosure import Enclosure
-from autograder.run.plan import Plan
-from autograder.run.stops import RunnerFault
+from autograder.core.model import Job
+from autograder.grading.run.conversation import Message
+from autograder.grading.run.enclosure import Enclosure
+from autograder.grading.run.plan import Plan
+from autograder.grading.run.stops import RunnerFault
 
 RECONNECT_MILLISECONDS = 20
 

@@ -13,13 +13,13 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from autograder.run.libraries import libraries_in
-from autograder.run.limits import Limits
-from autograder.run.plan import Plan
+from autograder.grading.run.libraries import libraries_in
+from autograder.grading.run.limits import Limits
+from autograder.grading.run.plan import Plan
 
 if TYPE_CHECKING:
-    from autograder.model import Job, Run
-    from autograder.run.conversation import Kernel
+    from autograder.core.model import Job, Run
+    from autograder.grading.run.conversation import Kernel
 
 # It would count as part of a Python or a kernel that is installed in ~/.local.
 USER_DATA = Path(os.path.expanduser("~/.local/share"))
@@ -32,7 +32,7 @@ class Runner:
 
     def run(self, job: "Job") -> "Run":
         """May be called from several threads, or from processes that were forked while it was open."""
-        from autograder.run.supervisor import Supervisor
+        from autograder.grading.run.supervisor import Supervisor
 
         return Supervisor(job, self.plan).run(lambda: self._open_kernel(job))
 
@@ -47,14 +47,14 @@ class Runner:
         plan = replace(self.plan, libraries=libraries_in(code))
         named = job.notebook.metadata.get("kernelspec", {})
         if named.get("name", "python3") != "python3" and not job.probes:
-            from autograder.run.portable import with_named_kernel
+            from autograder.grading.run.portable import with_named_kernel
 
             plan = with_named_kernel(plan, named["name"], named.get("language", "python").lower())
         if self.warm_parent and not plan.kernel:
-            from autograder.run.fast import fast_kernel
+            from autograder.grading.run.fast import fast_kernel
 
             return fast_kernel(job, plan, self.warm_parent)
-        from autograder.run.portable import portable_kernel
+        from autograder.grading.run.portable import portable_kernel
 
         return portable_kernel(job, plan)
 

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum
 
-from autograder.run.limits import MB, Limits
+from autograder.grading.run.limits import MB, Limits
 
 
 class RunnerFault(Exception):

@@ -13,13 +13,13 @@ from typing import Any
 import nbformat
 from nbformat import NotebookNode
 
-from autograder import cells
-from autograder.files import files_under
-from autograder.model import Job, Note, Run
-from autograder.run.conversation import Answer, Kernel, ask, greet
-from autograder.run.outputs import Output, Recorder
-from autograder.run.plan import PACKAGE, Plan
-from autograder.run.stops import RunnerFault, Stop
+from autograder.base.files import files_under
+from autograder.core import cells
+from autograder.core.model import Job, Note, Run
+from autograder.grading.run.conversation import Answer, Kernel, ask, greet
+from autograder.grading.run.outputs import Output, Recorder
+from autograder.grading.run.plan import PACKAGE, Plan
+from autograder.grading.run.stops import RunnerFault, Stop
 from binclass.checks.observing import FAULT, MISTAKE, Observation
 
 MAX_HABITS = 5

@@ -15,10 +15,10 @@ from dataclasses import replace
 
 import psutil
 
-from autograder.run.confine import Confinement
-from autograder.run.plan import Plan
-from autograder.run.scratch import Scratch
-from autograder.run.usage import descendants
+from autograder.grading.run.confine import Confinement
+from autograder.grading.run.plan import Plan
+from autograder.grading.run.scratch import Scratch
+from autograder.grading.run.usage import descendants
 
 START, END = b"s", b"e"
 

@@ -15,11 +15,11 @@ import traceback
 from collections.abc import Callable
 from functools import partial
 
-from autograder.run import libraries
-from autograder.run.confine import Confinement
-from autograder.run.plan import Plan
-from autograder.run.scratch import Scratch
-from autograder.run.warden import guard
+from autograder.grading.run import libraries
+from autograder.grading.run.confine import Confinement
+from autograder.grading.run.plan import Plan
+from autograder.grading.run.scratch import Scratch
+from autograder.grading.run.warden import guard
 
 CHANNEL = 3
 
@@ -31,7 +31,7 @@ def main(plan: Plan) -> None:
     try:
         signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # Until no folder of ours is left.
         confinement = Confinement.strongest(plan)
-        from autograder.run.inside.shell import WarmShell
+        from autograder.grading.run.inside.shell import WarmShell
 
         shell = WarmShell(plan)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.intake.downloads import make_course
+from tests.grading.intake.downloads import make_course
 
 
 @pytest.fixture

@@ -5,9 +5,9 @@ import json
 import zipfile
 from datetime import datetime
 
-from autograder.assignment import Assignment, Template
-from autograder.course import Course
-from autograder.intake import collect
+from autograder.core.assignment import Assignment, Template
+from autograder.core.course import Course
+from autograder.grading.intake import collect
 
 NOTEBOOKS = {"hw8": ("1_sigmoid", "2_titanic"), "lab1": ("from_scratch",)}
 CONFIG = """

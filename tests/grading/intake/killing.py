@@ -6,8 +6,8 @@ import signal
 import sys
 from pathlib import Path
 
-from tests.intake.downloads import make_course, take
-from tests.intake.test_store import assert_finishes, interrupted
+from tests.grading.intake.downloads import make_course, take
+from tests.grading.intake.test_store import assert_finishes, interrupted
 
 CHANGES = ("os.mkdir", "os.rename", "os.remove", "os.rmdir", "shutil.copyfile")
 

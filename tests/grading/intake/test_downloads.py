@@ -6,9 +6,9 @@ from datetime import UTC, datetime
 
 import pytest
 
-from autograder.errors import CourseError
-from autograder.intake import delivery, entries
-from tests.intake.downloads import (
+from autograder.base.errors import CourseError
+from autograder.grading.intake import delivery, entries
+from tests.grading.intake.downloads import (
     attention,
     by_id,
     file_names,

@@ -7,9 +7,18 @@ import pytest
 from nbgrader.auth import Authenticator
 from nbgrader.exchange.default import ExchangeCollect, ExchangeSubmit
 
-from autograder.course import QUIET
-from autograder.record.database import open_gradebook
-from tests.intake.downloads import attention, make_course, notebook, snapshot, take, work, works, write
+from autograder.core.course import QUIET
+from autograder.grading.record.database import open_gradebook
+from tests.grading.intake.downloads import (
+    attention,
+    make_course,
+    notebook,
+    snapshot,
+    take,
+    work,
+    works,
+    write,
+)
 
 
 class OtherCollect(ExchangeCollect):

@@ -7,11 +7,21 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.intake.typed import Typed, typed_in
-from autograder.model import Person
-from autograder.names import safe_id, safe_name
-from autograder.roster import read_roster
-from tests.intake.downloads import attention, by_id, moodle, notebook, take, work, works, write, zipped
+from autograder.base.names import safe_id, safe_name
+from autograder.core.model import Person
+from autograder.grading.intake.typed import Typed, typed_in
+from autograder.lms.roster import read_roster
+from tests.grading.intake.downloads import (
+    attention,
+    by_id,
+    moodle,
+    notebook,
+    take,
+    work,
+    works,
+    write,
+    zipped,
+)
 
 ROSTER = (
     Person("0811", "Ada Lin", "alin@example.edu"),

@@ -11,9 +11,19 @@ from pathlib import Path
 
 import pytest
 
-from autograder.errors import CourseError
-from autograder.model import Person
-from tests.intake.downloads import attention, by_id, moodle, notebook, snapshot, take, work, works, write
+from autograder.base.errors import CourseError
+from autograder.core.model import Person
+from tests.grading.intake.downloads import (
+    attention,
+    by_id,
+    moodle,
+    notebook,
+    snapshot,
+    take,
+    work,
+    works,
+    write,
+)
 from tests.paths import ROOT
 
 OLD, NEW = notebook("old"), notebook("new")
@@ -193,7 +203,7 @@ def test_a_full_disk_at_any_write_is_a_clear_error_and_loses_nothing(course, tmp
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
 def test_a_kill_at_any_change_to_the_disk_loses_nothing(tmp_path):
-    command = [sys.executable, "-m", "tests.intake.killing", str(tmp_path)]
+    command = [sys.executable, "-m", "tests.grading.intake.killing", str(tmp_path)]
     finished = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
     assert finished.returncode == 0, finished.stderr
     assert int(finished.stdout) > 20

@@ -2,13 +2,13 @@
 
 import zipfile
 
-from autograder import pipeline
 from autograder.demo.damage import as_file
-from autograder.export import export
-from autograder.roster import install_roster
-from autograder.run import Limits, open_runner
+from autograder.grading import pipeline
+from autograder.grading.export import export
+from autograder.grading.run import Limits, open_runner
+from autograder.lms.roster import install_roster
 from tests.grading.conftest import Instructor
-from tests.intake.downloads import moodle, write
+from tests.grading.intake.downloads import moodle, write
 from tests.small_course import SmallCourse
 
 WORKSHEET = """\

@@ -7,10 +7,10 @@ from datetime import UTC, datetime
 import nbformat
 import pytest
 
-from autograder import cells
+from autograder.core import cells
+from autograder.core.model import Submission, SubmittedFile
 from autograder.demo.damage import as_file
-from autograder.model import Submission, SubmittedFile
-from autograder.repair import repair
+from autograder.grading.repair import repair
 from tests.small_course import RIGHT, SmallCourse, filled, find
 
 

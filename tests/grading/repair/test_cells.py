@@ -6,7 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
-from autograder import cells
+from autograder.core import cells
 from autograder.demo import damage
 from tests.small_course import RIGHT, WRONG, find
 

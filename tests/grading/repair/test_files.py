@@ -6,10 +6,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder import notebook_file
+from autograder.core import notebook_file
+from autograder.core.model import Presence
+from autograder.core.notebook_file import UnreadableNotebook
 from autograder.demo.damage import as_file
-from autograder.model import Presence
-from autograder.notebook_file import UnreadableNotebook
 from tests.small_course import RIGHT, WRONG
 
 ALL = {"mean", "spread", "rows"}

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.report.graded_class import GradedClass
+from tests.grading.report.graded_class import GradedClass
 from tests.small_course import SmallCourse
 
 

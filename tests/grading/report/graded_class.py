@@ -6,11 +6,11 @@ from dataclasses import replace
 import nbformat
 from bs4 import BeautifulSoup
 
-from autograder import cells
-from autograder.files import write_whole
-from autograder.report.class_report import write_class_report
-from autograder.report.feedback import write_feedback
-from autograder.results import ClassResults, Item, Mark, Status, StudentResult
+from autograder.base.files import write_whole
+from autograder.core import cells
+from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
+from autograder.grading.report.class_report import write_class_report
+from autograder.grading.report.feedback import write_feedback
 from binclass.checks.judging import Finding, Outcome, Verdict
 from tests.small_course import RIGHT, find
 

@@ -1,11 +1,11 @@
 from dataclasses import replace
 from urllib.parse import unquote
 
-from autograder.model import Note, Stray
-from autograder.report.class_report import Distribution
-from autograder.results import Status, StudentResult
+from autograder.core.model import Note, Stray
+from autograder.core.results import Status, StudentResult
+from autograder.grading.report.class_report import Distribution
 from binclass.checks.judging import Finding, Outcome, Verdict
-from tests.report.graded_class import NO_DIVISION, by_hand, text, wrong
+from tests.grading.report.graded_class import NO_DIVISION, by_hand, text, wrong
 
 BLANK = {"points": 0, "is_pending": False, "verdict": Verdict(Outcome.NOT_ATTEMPTED)}
 MARKED = {"why": by_hand(4), "table": by_hand(1)}

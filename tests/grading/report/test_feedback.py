@@ -4,12 +4,12 @@ from dataclasses import replace
 import nbformat
 import pytest
 
-from autograder import cells
-from autograder.files import write_whole
-from autograder.model import Note
-from autograder.results import Status, StudentResult
+from autograder.base.files import write_whole
+from autograder.core import cells
+from autograder.core.model import Note
+from autograder.core.results import Status, StudentResult
 from binclass.checks.judging import Outcome, Verdict
-from tests.report.graded_class import GradedClass, by_hand, shown, text, wrong
+from tests.grading.report.graded_class import GradedClass, by_hand, shown, text, wrong
 from tests.small_course import RIGHT, cell, find
 
 PIXEL = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="

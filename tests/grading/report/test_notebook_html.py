@@ -4,11 +4,16 @@ from bs4 import BeautifulSoup
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.report.cleaning import MAX_DEPTH, TOO_INTRICATE, clean
-from autograder.report.notebook_html import MAX_TYPESET_CHARACTERS, code_html, outputs_html, with_additions
-from autograder.report.prose import MAX_USES, prose
-from tests.report.graded_class import shown, text
-from tests.report.hostile import markups
+from autograder.grading.report.cleaning import MAX_DEPTH, TOO_INTRICATE, clean
+from autograder.grading.report.notebook_html import (
+    MAX_TYPESET_CHARACTERS,
+    code_html,
+    outputs_html,
+    with_additions,
+)
+from autograder.grading.report.prose import MAX_USES, prose
+from tests.grading.report.graded_class import shown, text
+from tests.grading.report.hostile import markups
 
 HOSTILE = markups("http://127.0.0.1:9")
 PIECES = [

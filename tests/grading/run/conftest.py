@@ -1,7 +1,7 @@
 import pytest
 
-from autograder.run import Limits, open_runner
-from tests.run.notebooks import make_course
+from autograder.grading.run import Limits, open_runner
+from tests.grading.run.notebooks import make_course
 
 
 @pytest.fixture(scope="session")

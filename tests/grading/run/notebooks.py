@@ -7,7 +7,7 @@ from textwrap import dedent
 
 import nbformat
 
-from autograder.model import Job
+from autograder.core.model import Job
 from tests.paths import ROOT
 
 PROBES = """

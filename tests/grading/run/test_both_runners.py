@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.run.notebooks import Check, alarms, errors, job, run, texts, without_colour
+from tests.grading.run.notebooks import Check, alarms, errors, job, run, texts, without_colour
 
 JUPYTER = {
     "streams": "import sys; print('a'); print('b', file=sys.stderr); print('c'); 6 * 7",

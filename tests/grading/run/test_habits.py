@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from binclass import data
-from tests.run.notebooks import alarms, errors, run, texts
+from tests.grading.run.notebooks import alarms, errors, run, texts
 
 PASSENGERS = str(len(data.load_titanic()))
 IMPORTS = "import csv, io, os, pathlib, urllib.request, numpy as np, pandas as pd"

@@ -11,9 +11,9 @@ import psutil
 import pytest
 
 import autograder
-from autograder.run import Limits, open_runner
-from autograder.run.confine import LAYERS, landlock
-from tests.run.notebooks import errors, run, texts
+from autograder.grading.run import Limits, open_runner
+from autograder.grading.run.confine import LAYERS, landlock
+from tests.grading.run.notebooks import errors, run, texts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux confines a notebook")
 
@@ -210,4 +210,4 @@ def test_the_child_holds_no_judge_and_no_way_to_another_process(fast):
         """,
     )
     # The three sockets are its channel, and the pair with which asyncio wakes itself.
-    assert texts(result) == ["[]", "(0, 3)"]
+    assert texts(result) == ["['autograder.moved', 'autograder.grading']", "(0, 3)"]

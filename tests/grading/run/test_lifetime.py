@@ -13,10 +13,10 @@ from pathlib import Path
 import psutil
 import pytest
 
-from autograder.run import Limits, open_runner
-from autograder.run.scratch import Scratch
+from autograder.grading.run import Limits, open_runner
+from autograder.grading.run.scratch import Scratch
+from tests.grading.run.notebooks import Check, errors, job, make_course, run, texts
 from tests.paths import ROOT
-from tests.run.notebooks import Check, errors, job, make_course, run, texts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="these tests fork and send signals")
 
@@ -25,10 +25,10 @@ BUSY = (
 )
 COMMAND = """
 import sys
-from autograder.run import Limits, open_runner
+from autograder.grading.run import Limits, open_runner
 with open_runner(None, "none", Limits(), private=[], portable=sys.argv[1] == "portable") as runner:
     print(sorted({"numpy", "nbformat", "nbgrader"} & set(sys.modules)), flush=True)
-    from tests.run.notebooks import job
+    from tests.grading.run.notebooks import job
     runner.run(job(sys.argv[2]))
 """
 

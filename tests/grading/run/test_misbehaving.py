@@ -7,9 +7,9 @@ from textwrap import dedent
 
 import pytest
 
-from autograder.run import Limits
-from autograder.run.limits import MB
-from tests.run.notebooks import Check, alarms, errors, run, texts
+from autograder.grading.run import Limits
+from autograder.grading.run.limits import MB
+from tests.grading.run.notebooks import Check, alarms, errors, run, texts
 
 LOOP = "import time\nfor _ in range(6000): time.sleep(0.01)"
 STUBBORN_LOOP = """

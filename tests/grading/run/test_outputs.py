@@ -6,8 +6,8 @@ import nbformat
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.run import Limits
-from autograder.run.outputs import Recorder
+from autograder.grading.run import Limits
+from autograder.grading.run.outputs import Recorder
 
 TEXT = st.sampled_from(["", "a", "stdout", "stderr", "\ud800", "x" * 700])
 ANYTHING = st.recursive(

@@ -9,11 +9,11 @@ from collections.abc import Collection
 from dataclasses import replace
 from pathlib import Path
 
-from autograder.run.confine import landlock, libc, namespaces, seccomp
-from autograder.run.confine.places import DEVICES, Places
-from autograder.run.limits import Limits
-from autograder.run.plan import Plan
-from autograder.run.scratch import Scratch
+from autograder.grading.run.confine import landlock, libc, namespaces, seccomp
+from autograder.grading.run.confine.places import DEVICES, Places
+from autograder.grading.run.limits import Limits
+from autograder.grading.run.plan import Plan
+from autograder.grading.run.scratch import Scratch
 
 NAMESPACES, LANDLOCK, SCOPES, SECCOMP = LAYERS = ("namespaces", "landlock", "scopes", "seccomp")
 ABOUT_ITSELF = [Path("/proc", name) for name in ("self", "cpuinfo", "meminfo", "stat", "loadavg", "uptime")]

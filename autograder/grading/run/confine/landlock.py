@@ -6,8 +6,8 @@ import struct
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 
-from autograder.run.confine import libc
-from autograder.run.confine.places import Places
+from autograder.grading.run.confine import libc
+from autograder.grading.run.confine.places import Places
 
 CREATE_RULESET, ADD_RULE, RESTRICT_SELF = 444, 445, 446
 EXECUTE, WRITE_FILE, READ_FILE, LIST, TRUNCATE, DEVICE_IOCTL = (1 << bit for bit in (0, 1, 2, 3, 14, 15))

@@ -6,9 +6,9 @@ import struct
 import subprocess
 from pathlib import Path
 
-from autograder.run.confine import libc
-from autograder.run.confine.places import DEVICES, Places
-from autograder.run.scratch import Scratch
+from autograder.grading.run.confine import libc
+from autograder.grading.run.confine.places import DEVICES, Places
+from autograder.grading.run.scratch import Scratch
 
 MOUNTS, IPC, USERS, PROCESSES, NETWORK = 0x20000, 0x8000000, 0x10000000, 0x20000000, 0x40000000
 NO_SUID_DEVICES_OR_PROGRAMS, BIND, RECURSIVE, PRIVATE = 0b1110, 0x1000, 0x4000, 0x40000

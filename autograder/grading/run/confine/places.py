@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from autograder.run.plan import PACKAGE, Plan
+from autograder.grading.run.plan import PACKAGE, Plan
 
 PREFIX_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share", "fonts", "pyvenv.cfg")
 SETTINGS = (

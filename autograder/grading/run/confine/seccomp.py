@@ -8,8 +8,8 @@ import struct
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
-from autograder.run.confine import libc
-from autograder.run.confine.syscalls import ARCHITECTURES, NEWEST, NUMBERS
+from autograder.grading.run.confine import libc
+from autograder.grading.run.confine.syscalls import ARCHITECTURES, NEWEST, NUMBERS
 
 LOAD, AND, IF_EQUAL, IF_GREATER, RETURN = 0x20, 0x54, 0x15, 0x25, 0x06
 ALLOW, FAIL_WITH = 0x7FFF0000, 0x50000

@@ -8,8 +8,8 @@ from typing import Any
 from IPython import get_ipython
 from IPython.core import interactiveshell
 
-from autograder.run.habits import colab, seeds
-from autograder.run.habits.data_files import DataFiles
+from autograder.grading.run.habits import colab, seeds
+from autograder.grading.run.habits.data_files import DataFiles
 
 INSTALLERS = ("pip", "conda", "mamba", "micromamba", "uv")
 INSTALLS = re.compile(r"\b(pip[\d.]*|conda|(micro)?mamba|apt|apt-get)\b[^;&|]*\s(install|uninstall|update)\b")

@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from urllib.response import addinfourl
 
-from autograder.run.habits.imports import when_imported
+from autograder.grading.run.habits.imports import when_imported
 
 READERS = {
     "pandas": ("read_csv", "read_table", "read_excel", "read_json", "read_parquet", "read_stata", "read_fwf"),

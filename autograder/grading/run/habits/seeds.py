@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from typing import Any
 
-from autograder.run.habits.imports import when_imported
+from autograder.grading.run.habits.imports import when_imported
 
 SEED = 0
 

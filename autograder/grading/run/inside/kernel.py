@@ -8,10 +8,10 @@ import sys
 from pathlib import Path
 from typing import Any
 
-from autograder.run.confine import Confinement
-from autograder.run.inside.session import Session, no_input, shell_settings
-from autograder.run.plan import Plan
-from autograder.run.scratch import Scratch
+from autograder.grading.run.confine import Confinement
+from autograder.grading.run.inside.session import Session, no_input, shell_settings
+from autograder.grading.run.plan import Plan
+from autograder.grading.run.scratch import Scratch
 
 
 def main(plan: Plan) -> None:

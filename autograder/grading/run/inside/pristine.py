@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from autograder.run.habits.imports import when_imported
-from autograder.run.inside.equality import CheckOperands
+from autograder.grading.run.habits.imports import when_imported
+from autograder.grading.run.inside.equality import CheckOperands
 
 ABSENT = object()
 TOOLS = (

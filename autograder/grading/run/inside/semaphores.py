@@ -7,7 +7,7 @@ import os
 import sys
 from typing import Any
 
-from autograder.run.confine import libc
+from autograder.grading.run.confine import libc
 
 
 def do_without_shared_folder() -> None:

@@ -16,10 +16,10 @@ from typing import Any
 
 from traitlets.config import Config
 
-from autograder.run import habits
-from autograder.run.inside.pristine import Pristine
-from autograder.run.inside.semaphores import do_without_shared_folder
-from autograder.run.plan import Plan
+from autograder.grading.run import habits
+from autograder.grading.run.inside.pristine import Pristine
+from autograder.grading.run.inside.semaphores import do_without_shared_folder
+from autograder.grading.run.plan import Plan
 
 
 def shell_settings() -> Config:

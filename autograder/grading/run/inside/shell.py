@@ -12,9 +12,9 @@ from typing import Any
 from ipykernel.compiler import XCachingCompiler
 from ipykernel.zmqshell import ZMQInteractiveShell
 
-from autograder.run.inside.channel import Channel, Stream
-from autograder.run.inside.session import Session, describe, interruptible, shell_settings
-from autograder.run.plan import Plan
+from autograder.grading.run.inside.channel import Channel, Stream
+from autograder.grading.run.inside.session import Session, describe, interruptible, shell_settings
+from autograder.grading.run.plan import Plan
 
 
 class WarmShell:

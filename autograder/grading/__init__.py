@@ -1,0 +1,1 @@
+"""The six stages: intake → repair → run → judge → record → report. `pipeline` runs them in order."""

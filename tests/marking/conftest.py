@@ -1,0 +1,3 @@
+from tests.grading.report.conftest import graded
+
+__all__ = ["graded"]
