@@ -18,6 +18,7 @@ STYLES = {
     Status.NEEDS_ATTENTION: "yellow",
     Status.UNREADABLE: "red",
     Status.MISSING: "dim",
+    Status.EXCUSED: "dim",
 }
 
 

@@ -40,6 +40,10 @@ class Submission:
     origin: Mapping[str, str] = field(default_factory=dict)  # What the LMS needs to take results back.
     senders: tuple[str, ...] = ()  # The accounts or folders that it came from. They outlast a change of id.
     notes: tuple[Note, ...] = ()  # For the instructor alone: they may name other students.
+    group: tuple["Person", ...] = ()  # Every member, if it is a group's work. Each gets its grade.
+    is_late: bool = False  # The LMS says so, perhaps with no time.
+    is_held: bool = False  # Whose work it is, is in doubt. Nothing goes back until the instructor decides.
+    is_off_roster: bool = False  # Its student was on an earlier roster, and is not on this one.
 
 
 @dataclass(frozen=True)

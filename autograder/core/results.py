@@ -29,6 +29,7 @@ class Status(StrEnum):
     NEEDS_ATTENTION = "needs-attention"
     UNREADABLE = "unreadable"
     MISSING = "missing"
+    EXCUSED = "excused"
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,7 @@ class StudentResult:
     origin: Mapping[str, str] = field(default_factory=dict)
     fingerprint: str = ""  # Changes whenever the autograded notebooks do.
     is_outdated: bool = False  # The work or its checks have changed since it was scored.
+    group: tuple[str, ...] = ()  # The ids of all who share this work. It is stored under the first.
 
     @property
     def is_final(self) -> bool:
