@@ -2,18 +2,17 @@
 
 import copy
 import logging
-import os
+import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
-from unittest.mock import patch
 
 from jupyter_core.paths import jupyter_config_path
 from traitlets.config import Config, ConfigFileNotFound, PyFileConfigLoader
 
 from autograder.base.errors import CourseError
-from autograder.core.layout import default_workdir, use_workdir
+from autograder.core.layout import chosen_workdir, default_workdir, sqlite_url, use_workdir
 
 # nbgrader takes a second to import, and the command starts its runner before that.
 if TYPE_CHECKING:
@@ -36,8 +35,7 @@ class Course:
     def load(cls, folder: Path, workdir: Path | None = None) -> "Course":
         folder = folder.resolve()
         workdir = (workdir or default_workdir(folder)).resolve()
-        with patch.dict(os.environ, COURSE_WORKDIR=str(workdir)):
-            config = _read_config(folder)
+        config = _read_config(folder, workdir)
         root = (folder / config.CourseDirectory.get("root", "")).resolve()
         config.CourseDirectory.root = str(root)
         own_config = copy.deepcopy(config)
@@ -70,9 +68,15 @@ class Course:
         return self.workdir / "gradebook.db"
 
     @property
+    def database_url(self) -> str:
+        return sqlite_url(self.database)
+
+    @property
     def own_database(self) -> Path | None:
         """The gradebook that an ordinary nbgrader course already has, outside the work folder."""
-        path = self.root / self.sources.db_url.removeprefix("sqlite:///")
+        from sqlalchemy import make_url
+
+        path = self.root / (make_url(self.sources.db_url).database or "")
         return path if path.is_file() and path.resolve() != self.database else None
 
     def directory(self, assignment: str, student_id: str = "*") -> "CourseDirectory":
@@ -112,12 +116,16 @@ def _directory(**settings: object) -> "CourseDirectory":
     return CourseDirectory(log=QUIET, **settings)
 
 
-def _read_config(folder: Path) -> Config:
+def _read_config(folder: Path, workdir: Path) -> Config:
     """The same files that nbgrader reads, the course's own last."""
+    # As under nbgrader, they may import a module that lies in the course's folder.
+    if str(folder) not in sys.path:
+        sys.path.append(str(folder))
     config = Config()
     for place in [*reversed(jupyter_config_path()), str(folder)]:
         try:
-            config.merge(PyFileConfigLoader("nbgrader_config.py", path=place, log=QUIET).load_config())
+            with chosen_workdir(workdir):
+                config.merge(PyFileConfigLoader("nbgrader_config.py", path=place, log=QUIET).load_config())
         except ConfigFileNotFound:
             continue
         except Exception as error:
