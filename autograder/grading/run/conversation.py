@@ -10,7 +10,8 @@ from typing import Any, Protocol
 
 from autograder.grading.run.enclosure import Enclosure
 from autograder.grading.run.limits import MB
-from autograder.grading.run.stops import RunnerFault, Stop
+from autograder.grading.run.stops import MachineTooBusy, RunnerFault, Stop
+from autograder.grading.run.stopwatch import Stopwatch
 
 LOOK_SECONDS = 0.1
 BRIEF_SECONDS = 0.01  # A cell that is over so soon has had no time to pass a limit.
@@ -36,6 +37,7 @@ class Answer:
     reply: dict[str, Any] = field(default_factory=dict)
     stop: Stop | None = None
     is_fatal: bool = False  # The kernel is of no more use.
+    seconds: float = 0.0  # Those that count towards the time limit.
 
     @property
     def error(self) -> tuple[str, str] | None:
@@ -70,10 +72,12 @@ def ask(
     *,
     is_limited: bool = True,
 ) -> Answer:
-    enclosure, token = kernel.enclosure, secrets.token_hex(8)
+    """Raises MachineTooBusy if the clock runs out before the cell has had its `seconds`."""
+    enclosure, token, limits = kernel.enclosure, secrets.token_hex(8), kernel.enclosure.limits
+    watch = Stopwatch(enclosure.warden.pid, limits.sleep_factor if is_limited else 1)
     started = time.monotonic()
-    deadline, next_look = started + seconds, started + LOOK_SECONDS
-    stop, reply = None, None
+    next_look = started + LOOK_SECONDS
+    stop, reply, end_of_grace = None, None, 0.0
     kernel.send(request | {"token": token})
     while reply is None:
         for kind, content in kernel.receive(LOOK_SECONDS):
@@ -81,24 +85,35 @@ def ask(
                 hear(kind, content)
             elif isinstance(content, dict) and content.get("token") == token:
                 reply = content
-        if kernel.received > enclosure.limits.flood_bytes:
-            return Answer(stop=stop or Stop.FLOOD, is_fatal=True)
+        if kernel.received > limits.flood_bytes:
+            return Answer({}, stop or Stop.FLOOD, True, watch.charged)
         now = time.monotonic()
         if reply is None and now > next_look and enclosure.has_ended():
             for kind, content in kernel.receive(0):
                 hear(kind, content)
-            return Answer(stop=stop or Stop.CRASH, is_fatal=True)
-        # Looking once more at the end lays a breach at the door of the cell that caused it.
+            return Answer({}, stop or Stop.CRASH, True, watch.charged)
+        # Looking once more at the end blames a breach on the cell that caused it.
         if now > (next_look if reply is None else started + BRIEF_SECONDS):
+            watch.update()
             if is_limited and (breach := enclosure.breach()):
-                return Answer(stop=breach, is_fatal=True)
+                return Answer({}, breach, True, watch.charged)
             next_look = now + LOOK_SECONDS
-        if reply is None and now > deadline:
-            if stop:
-                return Answer(stop=stop, is_fatal=True)
-            stop, deadline = Stop.TIME, now + min(GRACE_SECONDS, max(seconds, 1))
+        if reply is not None:
+            break
+        if stop and watch.computing + watch.asleep > end_of_grace:
+            return Answer({}, stop, True, watch.charged)
+        if not stop and watch.charged > seconds:
+            stop = Stop.TIME
+            end_of_grace = watch.computing + watch.asleep + min(GRACE_SECONDS, max(seconds, 1))
             enclosure.interrupt()
-    return Answer(reply, stop or _limit_behind(Answer(reply).error, enclosure))
+        if watch.clock > limits.clock_factor * max(seconds, 1):
+            if stop:
+                return Answer({}, stop, True, watch.charged)
+            raise MachineTooBusy(
+                f"The machine was too busy: a cell got only {watch.computing:.0f} s of computing in "
+                f"{watch.clock:.0f} s. Grade again when it is less busy, or with a larger `--timeout`."
+            )
+    return Answer(reply, stop or _limit_behind(Answer(reply).error, enclosure), False, watch.charged)
 
 
 def _limit_behind(error: tuple[str, str] | None, enclosure: Enclosure) -> Stop | None:

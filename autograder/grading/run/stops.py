@@ -10,6 +10,10 @@ class RunnerFault(Exception):
     """The runner failed, and the student is not to blame."""
 
 
+class MachineTooBusy(RunnerFault):
+    """A cell was within its limits, but the machine gave it too little time to finish."""
+
+
 @dataclass(frozen=True)
 class Wording:
     error: str
@@ -22,7 +26,7 @@ class Stop(Enum):
     TIME = Wording(
         "CellTimeoutError",
         "time limit",
-        "was stopped at the time limit of {limits.cell_seconds:g} s",
+        "was stopped at the time limit of {limits.cell_seconds:g} s of computing, or {sleep:g} s of waiting",
         "Is there a loop that never ends?",
     )
     MEMORY = Wording(
@@ -81,4 +85,13 @@ class Stop(Enum):
             name: f"{getattr(limits, f'{name}_bytes') / MB:,.0f}"
             for name in ("memory", "file", "scratch", "flood")
         }
-        return f"{subject} {self.value.event.format(limits=limits, **sizes)}. {self.value.hint}"
+        event = self.value.event.format(
+            limits=limits, sleep=limits.sleep_factor * limits.cell_seconds, **sizes
+        )
+        return f"{subject} {event}. {self.value.hint}"
+
+    def note(self, subject: str, limits: Limits) -> str:
+        """The explanation, and what the instructor can do about it."""
+        is_about_time = self in (Stop.TIME, Stop.NO_TIME_LEFT)
+        remedy = " An instructor can allow more time with `--timeout`." if is_about_time else ""
+        return self.explain(subject, limits) + remedy

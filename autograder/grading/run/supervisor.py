@@ -1,5 +1,6 @@
 """Takes a notebook through a kernel cell by cell, and through a new one when that kernel is lost."""
 
+import contextlib
 import re
 import site
 import sys
@@ -19,7 +20,7 @@ from autograder.core.model import Job, Note, Run
 from autograder.grading.run.conversation import Answer, Kernel, ask, greet
 from autograder.grading.run.outputs import Output, Recorder
 from autograder.grading.run.plan import PACKAGE, Plan
-from autograder.grading.run.stops import RunnerFault, Stop
+from autograder.grading.run.stops import MachineTooBusy, RunnerFault, Stop
 from binclass.checks.observing import FAULT, MISTAKE, Observation
 
 MAX_HABITS = 5
@@ -37,15 +38,15 @@ class Supervisor:
         self.notes: list[Note] = []
         self.habits: dict[str, None] = {}
         self.paths = _machine_paths(plan)
-        self.seconds = 0.0
+        self.seconds = 0.0  # On the clock.
+        self.seconds_left = self.limits.total_seconds
 
     def run(self, open_kernel: Callable[[], AbstractContextManager[Kernel]]) -> Run:
         fault = ""
         try:
             for _ in range(1 + self.limits.reruns):
                 if len(self.outputs) < len(self.cells):
-                    with open_kernel() as kernel:
-                        self._run_on(kernel)
+                    self._run_fairly(open_kernel)
             self._give_up(Stop.NO_RERUNS_LEFT)
         except Exception as error:
             cause = str(error) if isinstance(error, RunnerFault) else f"{type(error).__name__}: {error}"
@@ -54,6 +55,15 @@ class Supervisor:
             self._fail_remaining("CellNotRun", fault)
         return self._result(fault)
 
+    def _run_fairly(self, open_kernel: Callable[[], AbstractContextManager[Kernel]]) -> None:
+        """A run that a busy machine spoilt costs nothing, and is tried once more."""
+        seconds_left = self.seconds_left
+        with contextlib.suppress(MachineTooBusy), open_kernel() as kernel:
+            return self._run_on(kernel)
+        self.seconds_left = seconds_left
+        with open_kernel() as kernel:
+            self._run_on(kernel)
+
     def _run_on(self, kernel: Kernel) -> None:
         scratch = kernel.enclosure.scratch
         self.paths = {str(scratch.home): ".", str(scratch.root): "..", **self.paths}
@@ -61,11 +71,11 @@ class Supervisor:
         for index in range(len(self.cells)):
             if index in self.left_out:
                 continue
-            if self.seconds >= self.limits.total_seconds:
+            if self.seconds_left <= 0:
                 return self._give_up(Stop.NO_TIME_LEFT)
             is_new = index == len(self.outputs)
             answer = self._ask(kernel, index, is_recorded=is_new)
-            if answer.stop is Stop.TIME and self.seconds >= self.limits.total_seconds:
+            if answer.stop is Stop.TIME and self.seconds_left <= 0:
                 return self._give_up(Stop.NO_TIME_LEFT)
             if is_new:
                 self._settle(index, answer)
@@ -84,10 +94,11 @@ class Supervisor:
             # What the student's function shows during a probe could give the private inputs away.
             request, is_recorded = {"probe": name, "inputs": dict(self.job.probes[name])}, False
         self.recorder.begin(index + 1)
-        seconds = min(self.limits.cell_seconds, self.limits.total_seconds - self.seconds)
+        seconds = min(self.limits.cell_seconds, self.seconds_left)
         started = time.monotonic()
         answer = ask(kernel, request, seconds, self.recorder.add if is_recorded else lambda *_: None)
         self.seconds += time.monotonic() - started
+        self.seconds_left -= answer.seconds
         return answer
 
     def _settle(self, index: int, answer: Answer) -> None:
@@ -117,7 +128,7 @@ class Supervisor:
         return Observation(seen.kind, seen.data, seen.name, self._hide_paths(seen.message))
 
     def _note_stop(self, index: int, stop: Stop, *, is_fatal: bool) -> None:
-        text = stop.explain(self._name(index), self.limits)
+        text = stop.note(self._name(index), self.limits)
         if is_fatal and index + 1 < len(self.cells):
             text += " The cells after it were graded without it."
         self.notes.append(Note(text, attention=True))
@@ -126,7 +137,7 @@ class Supervisor:
         first = len(self.outputs)
         if first < len(self.cells):
             text = stop.explain(self._name(first), self.limits)
-            self.notes.append(Note(text, attention=True))
+            self.notes.append(Note(stop.note(self._name(first), self.limits), attention=True))
             for name in filter(None, map(self._probe_at, range(first, len(self.cells)))):
                 self.observations[name] = Observation(MISTAKE, name=stop.value.mistake, message=text)
             self._fail_remaining(stop.value.error, text)

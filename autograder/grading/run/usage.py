@@ -5,11 +5,15 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import TypeVar
 
 import psutil
 
 # psutil reads about every process of the machine, which is too slow to do after each cell.
 LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")
+RUNNABLE_ON_DISK_OR_PAUSED = (b"R", b"D", b"T")
+
+Amount = TypeVar("Amount", int, float)
 
 
 def descendants(ancestor: int) -> list[int]:
@@ -38,6 +42,20 @@ def memory_in_all(processes: list[int]) -> int:
     return sum(_measure(processes, share))
 
 
+def cpu_seconds(processes: list[int]) -> float:
+    """Their own, and that of their children that have ended."""
+    return sum(_measure(processes, lambda process: sum(process.cpu_times()[:4])))
+
+
+def wants_to_run(processes: list[int]) -> bool:
+    """Whether a thread is running, or is held up by the system. Only Linux tells."""
+    for thread in (thread for process in processes for thread in _listing(f"/proc/{process}/task")):
+        with contextlib.suppress(OSError), open(f"{thread}/stat", "rb") as status:
+            if status.read().rpartition(b") ")[2].startswith(RUNNABLE_ON_DISK_OR_PAUSED):
+                return True
+    return False
+
+
 def file_sizes(folder: Path, processes: list[int]) -> Iterator[int]:
     """Raises OSError at a folder that is locked or too deep, because it could hold anything."""
     folders = [str(folder)]
@@ -57,8 +75,8 @@ def file_sizes(folder: Path, processes: list[int]) -> Iterator[int]:
     yield from deleted.values()
 
 
-def _measure(processes: list[int], size: Callable[[psutil.Process], int]) -> list[int]:
-    sizes = [0]
+def _measure(processes: list[int], size: Callable[[psutil.Process], Amount]) -> list[Amount]:
+    sizes: list[Amount] = [0]
     for number in processes:
         with contextlib.suppress(psutil.Error):
             sizes.append(size(psutil.Process(number)))

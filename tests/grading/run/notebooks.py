@@ -2,12 +2,13 @@
 
 import re
 import shutil
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from textwrap import dedent
 
 import nbformat
 
 from autograder.core.model import Job
+from autograder.grading.run import Limits
 from tests.paths import ROOT
 
 PROBES = """
@@ -60,6 +61,11 @@ def run(runner, *sources, **options):
     assert not result.fault
     nbformat.validate(result.notebook)
     return result
+
+
+def limited(runner, sleep_factor=1, **limits):
+    """The same warm parent, under limits that the supervisor enforces."""
+    return replace(runner, plan=replace(runner.plan, limits=Limits(sleep_factor=sleep_factor, **limits)))
 
 
 def errors(result):

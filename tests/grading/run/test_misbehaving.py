@@ -2,14 +2,13 @@
 
 import json
 import sys
-from dataclasses import replace
 from textwrap import dedent
 
 import pytest
 
 from autograder.grading.run import Limits
 from autograder.grading.run.limits import MB
-from tests.grading.run.notebooks import Check, alarms, errors, run, texts
+from tests.grading.run.notebooks import Check, alarms, errors, limited, run, texts
 
 LOOP = "import time\nfor _ in range(6000): time.sleep(0.01)"
 STUBBORN_LOOP = """
@@ -19,11 +18,6 @@ for _ in range(6000):
     except: pass
 """
 BEFORE, AFTER = Check("before", "assert early == 1"), Check("after", "assert early + total == 3")
-
-
-def limited(runner, **limits):
-    """The same warm parent, under limits that the supervisor enforces."""
-    return replace(runner, plan=replace(runner.plan, limits=Limits(**limits)))
 
 
 def around(runner, offender):
@@ -48,14 +42,14 @@ def around(runner, offender):
     ],
 )
 def test_an_endless_cell_is_stopped(fast, loop):
-    error, note = around(limited(fast, cell_seconds=1.5), loop)
+    error, note = around(limited(fast, cell_seconds=0.5), loop)
     assert error == "CellTimeoutError"
-    assert "time limit of 1.5 s" in note
+    assert "time limit of 0.5 s" in note
 
 
 def test_what_an_interrupted_cell_defined_survives_even_a_later_crash(fast):
     cells = f"total = 2\n{LOOP}", "import os; os._exit(0)", Check("total")
-    assert run(limited(fast, cell_seconds=1.5), *cells).observations["total"].data == {"total": 2}
+    assert run(limited(fast, cell_seconds=0.5), *cells).observations["total"].data == {"total": 2}
 
 
 @pytest.mark.parametrize(
@@ -74,7 +68,7 @@ def test_a_cell_that_ends_python_costs_only_itself(fast, ending, error):
 
 def test_the_portable_runner_recovers_too(portable):
     cells = "total = 2", "import os; os._exit(0)", LOOP, Check("total")
-    result = run(limited(portable, cell_seconds=2), *cells)
+    result = run(limited(portable, cell_seconds=1), *cells)
     assert errors(result) == [None, "DeadKernelError", "CellTimeoutError", None]
     assert result.observations["total"].data == {"total": 2}
 
@@ -91,7 +85,7 @@ def test_the_portable_runner_recovers_too(portable):
 )
 def test_a_function_that_misbehaves_in_a_probe_is_a_named_mistake(fast, body, mistake):
     answer = f"total = 2\ndef double(x): exec({body!r})"
-    seen = run(limited(fast, cell_seconds=1.5), answer, Check("doubles"), Check("total")).observations
+    seen = run(limited(fast, cell_seconds=0.5), answer, Check("doubles"), Check("total")).observations
     assert (seen["doubles"].kind, seen["doubles"].name) == ("mistake", mistake)
     assert seen["total"].data == {"total": 2}
 
@@ -106,9 +100,9 @@ def test_reruns_are_few_and_cells_never_run_do_not_pass(fast):
 
 
 def test_the_whole_notebook_has_a_time_limit(fast):
-    result = run(limited(fast, notebook_seconds=1.5), "1", LOOP, Check("x", "pass"))
+    result = run(limited(fast, notebook_seconds=0.5), "1", LOOP, Check("x", "pass"))
     assert errors(result) == [None, "CellNotRun", "CellNotRun"]
-    assert "had used its 1.5 s" in alarms(result)[0]
+    assert "had used its 0.5 s" in alarms(result)[0]
 
 
 @pytest.mark.parametrize(
