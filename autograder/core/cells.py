@@ -1,11 +1,11 @@
-"""Questions about one notebook cell, in nbgrader's terms."""
+"""The kinds of notebook cell, in nbgrader's terms, and which cells belong to which question."""
 
 import re
 
 from nbformat import NotebookNode
 
 OWN = "added_by_student"
-# In a source's answer cell, this parts the model answer from its rubric.
+# The heading that ends a model answer and starts its rubric.
 RUBRIC = re.compile(r"^[ \t]*(?:\*\*Rubric[.:]?\*\*|# Rubric:)", re.MULTILINE)
 
 
@@ -48,6 +48,45 @@ def is_protected(cell: NotebookNode) -> bool:
 def is_own(cell: NotebookNode) -> bool:
     """The student added it."""
     return bool(cell.metadata.get(OWN))
+
+
+def is_students(cell: NotebookNode) -> bool:
+    """The student wrote it: an answer, or a cell of their own."""
+    return is_answer(cell) or is_own(cell)
+
+
+def work_by_question(notebook: NotebookNode) -> dict[str, list[NotebookNode]]:
+    """The student's cells for each grade id: the code above a test, or the cell and those added below."""
+    work: dict[str, list[NotebookNode]] = {}
+    code: list[NotebookNode] = []
+    answer: list[NotebookNode] = []
+    was_test = False
+    for cell in notebook.cells:
+        if not is_own(cell):
+            answer = []
+        if is_test(cell):
+            work[grade_id(cell)], was_test = code, True
+        elif grade_id(cell):
+            work[grade_id(cell)] = answer
+        if is_students(cell):
+            answer.append(cell)
+            if cell.cell_type == "code" and not is_manual(cell):
+                code, was_test = [*([] if was_test else code), cell], False
+    return work
+
+
+def comment_cells(notebook: NotebookNode) -> dict[str, str]:
+    """By question, the grade id under which its comment is kept.
+
+    nbgrader keeps no comment on a test, so a test takes that of the nearest code answer above it.
+    """
+    places, answer = {}, ""
+    for cell in notebook.cells:
+        if is_answer(cell) and cell.cell_type == "code":
+            answer = grade_id(cell)
+        if is_scored(cell):
+            places[grade_id(cell)] = answer if is_test(cell) else grade_id(cell)
+    return places
 
 
 def is_untouched(source: str, placeholder: str) -> bool:

@@ -8,7 +8,7 @@ from random import Random
 
 from nbformat import NotebookNode
 
-from autograder.core import cells
+from autograder.core import cells, rubric
 from autograder.core.assignment import Assignment, Template
 from autograder.demo.simulation import Simulation
 from autograder.demo.variants import Variant, edited
@@ -41,7 +41,7 @@ class SimulatedStudent:
             if cell.id == "identity":
                 cell.source = f'NAME = "{self.name}"\nSTUDENT_ID = "{self.student_id}"'
             elif cells.is_answer(cell) and (self.writes if cells.is_manual(cell) else self.codes):
-                code = cells.RUBRIC.split(DELIMITER.sub("", answers[cells.grade_id(cell)]))[0].rstrip()
+                code = rubric.split(answers[cells.grade_id(cell)])[0]
                 cell.source = code if cell.cell_type == "code" else OWN_WORDS
         return notebook
 

@@ -1,28 +1,89 @@
-"""What a mark rests on, so that a regrade can tell whether the marked work has changed."""
+"""What a mark rests on, so that a regrade can tell whether the marked work has changed.
 
-from collections.abc import Mapping
+Only what the student handed in counts, never an output, so a new version of a library reopens no mark.
+"""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
 
 from nbformat import NotebookNode
 
 from autograder.base.files import digest
 from autograder.core import cells
+from autograder.core.rubric import rubric_of
+from autograder.grading.judge.dependencies import depended_on
+
+CELL_DIGEST_CHARACTERS = 8
 
 
-def answer_digests(notebook: NotebookNode) -> Mapping[str, str]:
-    """What a marker's points rest on: an answer with the cells added below it, or the code above a test."""
-    texts: dict[str, list[str]] = {}
-    code: list[str] = []
-    answer: list[str] = []
-    was_test = False
-    for cell in notebook.cells:
-        if not cells.is_own(cell):
-            answer = []
-        if cells.is_manual(cell):
-            texts[cells.grade_id(cell)] = answer
-        if cells.is_test(cell):
-            texts[cells.grade_id(cell)], was_test = list(code), True
-        elif cells.is_answer(cell) or cells.is_own(cell):
-            answer.append(" ".join(cell.source.split()))
-            if cell.cell_type == "code" and not cells.is_manual(cell):
-                code, was_test = [*([] if was_test else code), answer[-1]], False
-    return {name: digest(filter(None, parts)) for name, parts in texts.items()}
+@dataclass(frozen=True)
+class Basis:
+    """The student's cells that one mark rests on."""
+
+    answer: list[NotebookNode]
+    earlier: list[NotebookNode]  # Those that the rubric names, and the code that they or the answer need.
+
+
+def bases(notebook: NotebookNode, source: NotebookNode | None = None) -> dict[str, Basis]:
+    """By question. `source` has the rubrics."""
+    work = cells.work_by_question(notebook)
+    places = {id(cell): place for place, cell in enumerate(notebook.cells)}
+    named = {cells.grade_id(cell): cell for cell in notebook.cells}
+    questions = filter(cells.is_manual, source.cells if source else ())
+    rests_on = {cells.grade_id(cell): rubric_of(cell).rests_on for cell in questions}
+    found = {}
+    for name in map(cells.grade_id, filter(cells.is_scored, notebook.cells)):
+        evidence = [
+            cell for each in rests_on.get(name, ()) if each in work for cell in work[each] or [named[each]]
+        ]
+        own = {places[id(cell)] for cell in work[name]}
+        needed = depended_on(notebook.cells, own | {places[id(cell)] for cell in evidence})
+        earlier = (notebook.cells[place] for place in sorted(needed - own))
+        found[name] = Basis(work[name], list(filter(cells.is_students, earlier)))
+    return found
+
+
+def answer_digests(notebook: NotebookNode, source: NotebookNode | None = None) -> Mapping[str, str]:
+    """By question, four fields: its answer, the cells it rests on, the other cells, and its pictures.
+
+    Format 1 has the first field only. Compare two digests with `has_changed`.
+    """
+    everything = _cell_digests(filter(cells.is_students, notebook.cells))
+    digests = {}
+    for name, basis in bases(notebook, source).items():
+        earlier = _cell_digests(basis.earlier)
+        pictures = [
+            json.dumps(cell.attachments, sort_keys=True) for cell in basis.answer if cell.get("attachments")
+        ]
+        fields = (
+            digest(filter(None, map(_text, basis.answer))),
+            " ".join(sorted(earlier)),
+            " ".join(sorted(everything - earlier)),
+            digest(pictures)[:CELL_DIGEST_CHARACTERS],
+        )
+        digests[name] = "|".join(fields)
+    return digests
+
+
+def has_changed(before: str, after: str) -> bool:
+    """A cell counts only if its text has changed, so an edit to the rubric's `Rests on` reopens no mark."""
+    old, new = ([set(field.split()) for field in each.split("|")] for each in (before, after))
+    if old[0] != new[0] or min(len(old), len(new)) == 1:
+        return old[0] != new[0]
+    is_same_code = old[1] <= new[1] | new[2] and new[1] <= old[1] | old[2]
+    return not is_same_code or (len(old) == len(new) and old[3:] != new[3:])
+
+
+def completed(recorded: str, from_notebook: str) -> str:
+    """A digest of format 1, with the cells of the notebook that it was made from. That had no pictures."""
+    is_its_notebook = from_notebook.startswith(f"{recorded}|")
+    return from_notebook.rpartition("|")[0] if is_its_notebook else recorded
+
+
+def _text(cell: NotebookNode) -> str:
+    return " ".join(cell.source.split())
+
+
+def _cell_digests(some: Iterable[NotebookNode]) -> set[str]:
+    return {digest([text])[:CELL_DIGEST_CHARACTERS] for text in map(_text, some) if text}

@@ -16,13 +16,13 @@ from markupsafe import Markup
 from nbformat import NotebookNode
 
 from autograder.core import cells
+from autograder.grading.judge.pictures import PICTURE_TYPES
 from autograder.grading.report.cleaning import PICTURE, clean
 from autograder.grading.report.prose import prose
 
 MAX_TEXT_CHARACTERS = 20_000
 MAX_TYPESET_CHARACTERS = 200_000  # In one notebook. An HTML tag counts as one.
 TYPESET_FORMS = ("text/markdown", "text/latex")
-PICTURE_TYPES = ("image/svg+xml", "image/png", "image/jpeg", "image/gif", "image/webp")
 TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 INTERACTIVE = re.compile(r"<(?:script|input|iframe)\b", re.IGNORECASE)
 
@@ -87,7 +87,9 @@ def cell_html(cell: NotebookNode, pictures: Mapping[str, str]) -> Markup:
     if cell.cell_type == "raw":
         return _text(cell.source)
     attached = {
-        f"attachment:{name}": _picture(bundle) for name, bundle in cell.get("attachments", {}).items()
+        prefix + name: _picture(bundle)
+        for name, bundle in cell.get("attachments", {}).items()
+        for prefix in ("attachment:", "")
     }
     return Markup('<div class="prose">%s</div>') % prose(
         cell.source, attached if cells.is_own(cell) else {**pictures, **attached}

@@ -1,0 +1,137 @@
+"""A source cell's model answer and its rubric. docs/marking.md describes the format."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from nbformat import NotebookNode
+from traitlets.config import Config
+
+from autograder.core import cells
+
+ITEM = re.compile(
+    r"(?:[-*+] +|\d+[.)] +)?\**(?P<points>[-+−]?\d*[.,]?\d+) +(?:points?|pts?|marks?)"
+    r"\**:\**\s*(?P<text>\S.*)",
+    re.IGNORECASE,
+)
+BULLET = re.compile(r"[-*+] +")
+RESTS_ON = re.compile(r"^[ \t#*]*Rests on:\**(.*)$", re.MULTILINE | re.IGNORECASE)
+COMMENT_SIGN = re.compile(r"^[ \t]*# ?", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class RubricItem:
+    points: float  # Negative for a deduction.
+    text: str  # The student reads it.
+    key: str = ""  # Stays the same when a marker changes the text or the points.
+
+
+@dataclass(frozen=True)
+class Rubric:
+    items: tuple[RubricItem, ...] = ()
+    guidance: str = ""  # Markdown, for markers only.
+    rests_on: tuple[str, ...] = ()  # The grade ids of the earlier cells that the marker needs to see.
+
+
+@dataclass(frozen=True)
+class MarkDetails:
+    """What is known of a mark besides its points."""
+
+    marker: str = ""
+    earned: tuple[RubricItem, ...] = ()
+    missed: tuple[RubricItem, ...] = ()
+    adjustment: float = 0.0  # What the marker added to the points of the items.
+    come_back: bool = False  # The marker wants to look at it again.
+
+
+def split(source: str, config: Config | None = None) -> tuple[str, str]:
+    """The model answer without nbgrader's delimiters, and the rubric with its heading.
+
+    A rubric runs to the end of its solution region. All of a mark scheme region is rubric.
+    """
+    from nbgrader.preprocessors import ClearMarkScheme, ClearSolutions
+
+    solution, scheme = ClearSolutions(config=config or Config()), ClearMarkScheme(config=config or Config())
+    ends = (
+        solution.begin_solution_delimeter,
+        solution.end_solution_delimeter,
+        scheme.end_mark_scheme_delimeter,
+    )
+    answer: list[str] = []
+    rubric: list[str] = []
+    current = answer
+    for line in source.splitlines(keepends=True):
+        if scheme.begin_mark_scheme_delimeter in line:
+            current = rubric
+        elif any(delimiter in line for delimiter in ends):
+            current = answer
+        else:
+            current = rubric if cells.RUBRIC.match(line) else current
+            current.append(line)
+    return "".join(answer).rstrip(), "".join(rubric)
+
+
+def rubric_of(cell: NotebookNode, config: Config | None = None) -> Rubric:
+    text = cells.RUBRIC.sub("", split(cell.source, config)[1])
+    return parse(COMMENT_SIGN.sub("", text) if cell.cell_type == "code" else text)
+
+
+def parse(markdown: str) -> Rubric:
+    items: list[tuple[float, str]] = []
+    guidance: list[str] = []
+    is_in_item = False
+    for line in RESTS_ON.sub("", markdown).splitlines():
+        if item := ITEM.fullmatch(line.strip()):
+            items.append((float(item["points"].replace(",", ".").replace("−", "-")), item["text"]))
+            is_in_item = True
+        elif is_in_item and line.strip() and line[0].isspace():
+            items[-1] = (items[-1][0], f"{items[-1][1]} {line.strip()}")
+        else:
+            guidance.append(line)
+            is_in_item = False
+    keyed = tuple(RubricItem(points, text, f"s{number}") for number, (points, text) in enumerate(items, 1))
+    return Rubric(keyed, "\n".join(guidance).strip(), _rests_on(markdown))
+
+
+def _rests_on(markdown: str) -> tuple[str, ...]:
+    names = (name.strip(".") for line in RESTS_ON.findall(markdown) for name in re.split(r"[\s,`]+", line))
+    return tuple(name for name in names if name and name != "and")
+
+
+def as_source(rubric: Rubric, cell_type: str) -> str:
+    """The rubric as an author writes it in a cell of this type."""
+    items = [
+        f"- {item.points:g} point{'' if abs(item.points) == 1 else 's'}: {item.text}" for item in rubric.items
+    ]
+    evidence = ["Rests on: " + ", ".join(f"`{name}`" for name in rubric.rests_on)] if rubric.rests_on else []
+    if cell_type == "code":
+        return "\n# ".join(["# Rubric:", *rubric.guidance.splitlines(), *items, *evidence])
+    return "\n\n".join(filter(None, [f"**Rubric.** {rubric.guidance}".strip(), "\n".join(items), *evidence]))
+
+
+def total(items: Iterable[RubricItem]) -> float:
+    return round(sum(item.points for item in items), 4)
+
+
+def problems(notebook: NotebookNode, config: Config | None = None) -> list[str]:
+    """What is wrong with the rubrics of a source notebook, each as a sentence."""
+    found: list[str] = []
+    earlier: list[str] = []
+    for cell in notebook.cells:
+        if cells.is_manual(cell):
+            faults = _problems(rubric_of(cell, config), cells.points(cell), earlier)
+            found += [f"The rubric of {cells.grade_id(cell)} {fault}." for fault in faults]
+        earlier.append(cells.grade_id(cell))
+    return found
+
+
+def _problems(rubric: Rubric, points: float, earlier: Sequence[str]) -> Iterable[str]:
+    # More than the points is allowed: items can be alternatives, and the sum is capped.
+    if 0 < (reachable := total(item for item in rubric.items if item.points > 0)) < points:
+        yield f"has items that add up to {reachable:g}, but the question has {points:g} points"
+    for line in rubric.guidance.splitlines():
+        if rubric.items and BULLET.match(line):
+            yield f"has a list entry with no points, “{line}”. Write it as “- 1 point: …”"
+    for name in rubric.rests_on:
+        if name not in earlier:
+            yield f"rests on {name}, but no earlier cell has that id"
