@@ -1,22 +1,34 @@
 """A question is a probe, which reads the student's answer, and judges, which say what is wrong with it."""
 
-from binclass.checks.answers import Answers, attempt, labels, matrix, number, table, vector
+from binclass.checks.answers import Answers, attempt, labels, matrix, number, probabilities, table, vector
+from binclass.checks.comparing import Slip, require_match
+from binclass.checks.differences import difference
+from binclass.checks.equality import CLOSE, RATE, ROUNDED, Tolerance, matches
 from binclass.checks.judging import same
 from binclass.checks.questions import Mistake, NotAttempted, Seen, judge, private_inputs, probe
 from binclass.checks.visible import visible_checks
 
 __all__ = [
+    "CLOSE",
+    "RATE",
+    "ROUNDED",
     "Answers",
     "Mistake",
     "NotAttempted",
     "Seen",
+    "Slip",
+    "Tolerance",
     "attempt",
+    "difference",
     "judge",
     "labels",
+    "matches",
     "matrix",
     "number",
     "private_inputs",
+    "probabilities",
     "probe",
+    "require_match",
     "same",
     "table",
     "vector",

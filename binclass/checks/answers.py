@@ -72,6 +72,17 @@ def labels(value: Any, name: str) -> NDArray[np.int64]:
     return values.astype(np.int64)
 
 
+def probabilities(value: Any, name: str) -> NDArray[np.float64]:
+    """A vector of numbers from 0 to 1."""
+    if isinstance(value, np.ndarray) and value.shape[1:] == (2,):
+        hint = f"`{name}` has a column for each class. Which one is the probability of class 1?"
+        raise Mistake("both columns kept", hint)
+    values = vector(value, name)
+    if not (len(values) and ((values >= 0) & (values <= 1)).all()):
+        raise Mistake("not probabilities", f"`{name}` should hold numbers from 0 to 1, with none missing.")
+    return values
+
+
 def matrix(value: Any, name: str) -> NDArray[np.float64]:
     """An array, nested lists, a DataFrame or a sparse matrix, with rows and columns."""
     values = _floats(value, name)
@@ -86,9 +97,13 @@ def table(value: Any, name: str) -> pd.DataFrame:
     return value
 
 
-def _floats(value: Any, name: str) -> NDArray[np.float64]:
+def require_returned(value: Any, name: str) -> None:
     if value is None:
         raise Mistake("nothing returned", f"`{name}` gave `None`. Is a `return` missing?")
+
+
+def _floats(value: Any, name: str) -> NDArray[np.float64]:
+    require_returned(value, name)
     try:
         if isinstance(value, pd.Series | pd.DataFrame):
             return value.astype("float64").to_numpy(copy=True)

@@ -3,13 +3,16 @@
 import importlib
 import pkgutil
 import re
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
 from dataclasses import dataclass, field
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
 Data = dict[str, Any]
 Seen = SimpleNamespace
+DECLARED = "_declared_checks"
 
 
 class NotAttempted(Exception):
@@ -44,6 +47,8 @@ class Judge:
     question: Question
     decide: Callable[..., None]
     weight: float
+    # For each declared slip, its name and what the probe would see, given the `inputs` and the `reference`.
+    slip_examples: Callable[[Data, Data], Iterable[tuple[str, Data]]] | None = None
 
 
 @dataclass(frozen=True)
@@ -84,6 +89,14 @@ def private_inputs(question: Question) -> Callable[[Callable[[], Data]], Private
     return lambda make: PrivateInputs(question, make)
 
 
+def declare(*items: Question | Judge | PrivateInputs) -> None:
+    """Add these to the module that is being imported, so that they count without a variable to hold them."""
+    frame = sys._getframe(1)
+    while frame.f_code.co_name != "<module>" and frame.f_back:
+        frame = frame.f_back
+    frame.f_globals.setdefault(DECLARED, []).extend(items)
+
+
 @dataclass
 class Catalogue:
     """The questions, judges and private inputs that some modules define."""
@@ -99,21 +112,35 @@ class Catalogue:
 def catalogue(*modules: ModuleType) -> Catalogue:
     """Gather what these modules and their submodules define, with questions in order of number.
 
-    A variable may hold one judge, or a tuple of them.
+    A variable may hold one of them, or any nesting of lists, dicts and other containers of them.
     """
     found = Catalogue()
     for module in (inner for outer in modules for inner in _with_submodules(outer)):
-        for value in vars(module).values():
-            if isinstance(value, Question) and value.read.__module__ == module.__name__:
-                if found.questions.setdefault(value.name, value) is not value:
+        variables = {name: value for name, value in vars(module).items() if not name.startswith("__")}
+        for value in _contents(variables, {}):
+            if isinstance(value, Question):
+                # A question that is only imported here may belong to another notebook.
+                is_own = value.read.__module__ == module.__name__ or value in variables.get(DECLARED, ())
+                if is_own and found.questions.setdefault(value.name, value) is not value:
                     raise ValueError(f"Two questions are named {value.name}.")
             elif isinstance(value, PrivateInputs):
                 found.private[value.question.name] = value
-            for each in value if isinstance(value, tuple) else (value,):
-                if isinstance(each, Judge) and each not in found.judges:
-                    found.judges.append(each)
+            elif isinstance(value, Judge) and value not in found.judges:
+                found.judges.append(value)
     found.questions = dict(sorted(found.questions.items(), key=lambda item: _numbering(item[1].title)))
     return found
+
+
+def _contents(value: Any, visited: dict[int, Any]) -> Iterator[Any]:
+    if not isinstance(
+        value, Mapping | MappingView | SimpleNamespace | list | tuple | set | frozenset | deque
+    ):
+        yield value
+    elif id(value) not in visited:
+        visited[id(value)] = value
+        inner: Any = vars(value) if isinstance(value, SimpleNamespace) else value
+        for each in list(inner.values() if isinstance(inner, Mapping) else inner):
+            yield from _contents(each, visited)
 
 
 def _with_submodules(module: ModuleType) -> Iterator[ModuleType]:

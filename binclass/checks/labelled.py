@@ -1,0 +1,99 @@
+"""Reading answers that have labels: Series, dicts, tables, and a choice among named options."""
+
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from binclass.checks.aligning import label_key
+from binclass.checks.answers import WRONG_FORM, matrix, number, require_returned, table, vector
+from binclass.checks.questions import Mistake
+
+Reader = Callable[[Any, str], Any]
+
+
+def by_label(value: Any, name: str, heading: str = "") -> dict[str, float]:
+    """A Series, a dict or a table with one column of results, as numbers under the student's own labels.
+
+    A bare vector is labelled "0", "1" and so on. `heading` is a pattern for a wider table's column.
+    """
+    if isinstance(value, pd.DataFrame):
+        value = _results_column(value, name, heading)
+    entries = value.items() if isinstance(value, pd.Series | Mapping) else enumerate(vector(value, name))
+    return {str(label): np.nan if entry is pd.NA else number(entry, name) for label, entry in entries}
+
+
+def labelled(value: Any, name: str, keys: Sequence[Any], heading: str = "") -> list[float]:
+    """The numbers with these labels, in this order. Other entries are ignored."""
+    require_returned(value, name)
+    if isinstance(value, pd.DataFrame):
+        value = _results_column(value, name, heading)
+    if not isinstance(value, pd.Series | Mapping):
+        raise Mistake(WRONG_FORM, f"`{name}` should be a Series or a dict, so that each number has a label.")
+    entries = {label_key(label): entry for label, entry in value.items()}
+    _require_labels(keys, entries, name)
+    return [number(entries[label_key(key)], name) for key in keys]
+
+
+def labelled_table(value: Any, name: str, rows: Sequence[Any], columns: Sequence[Any]) -> np.ndarray:
+    """The cells with these labels, from a DataFrame that lies either way round."""
+    frame = table(value, name)
+    if isinstance(frame.index, pd.RangeIndex) and frame.shape[1] > len(columns):
+        frame = frame.set_index(frame.columns[0])
+    frame = frame.rename(index=label_key, columns=label_key)
+    if label_key(columns[0]) in frame.index:
+        frame = frame.T
+    _require_labels(rows, frame.index, name)
+    _require_labels(columns, frame.columns, name)
+    return matrix(frame.loc[list(map(label_key, rows)), list(map(label_key, columns))], name)
+
+
+def each_labelled(value: Any, name: str, keys: Sequence[str], read: Reader = vector) -> dict[str, Any]:
+    """What `read` makes of each of these entries that is there: in a dict, or as a table's column or row."""
+    wanted = {label_key(key): key for key in keys}
+    if isinstance(value, pd.DataFrame) and wanted.keys() & set(map(label_key, value.index)):
+        value = value.T
+    has_labels = isinstance(value, Mapping | pd.Series | pd.DataFrame)
+    found = {label_key(label): entry for label, entry in value.items()} if has_labels else {}
+    if not found.keys() & wanted.keys():
+        raise Mistake(WRONG_FORM, f"`{name}` should be labelled with {', '.join(keys)}.")
+    return {key: read(found[plain], f"{name}['{key}']") for plain, key in wanted.items() if plain in found}
+
+
+def columns_of(value: Any, name: str, columns: Sequence[str], read: Reader = vector) -> dict[str, Any]:
+    frame = table(value, name)
+    if missing := [column for column in columns if column not in frame.columns]:
+        raise Mistake("column missing", f"`{name}` should have a column named `{missing[0]}`.")
+    return {column: read(frame[column], f'{name}["{column}"]') for column in columns}
+
+
+def one_of(value: Any, name: str, options: Iterable[str]) -> str:
+    """The option that this text names, whatever its case."""
+    known = {label_key(option): option for option in options}
+    if not (isinstance(value, str) and label_key(value) in known):
+        raise Mistake(WRONG_FORM, f"`{name}` should be one of these strings: {', '.join(known.values())}.")
+    return known[label_key(value)]
+
+
+def _results_column(frame: pd.DataFrame, name: str, heading: str) -> pd.Series:
+    if len(frame) == 1 < frame.shape[1]:
+        return frame.iloc[0]
+    if frame.shape[1] > 1 and isinstance(frame.index, pd.RangeIndex):
+        frame = frame.set_index(frame.columns[0])
+    if list(frame.columns) == [0, 1]:  # A crosstab of shares, with a column for each outcome.
+        return frame.iloc[:, 1]
+    if frame.shape[1] > 1 and heading:
+        frame = frame.loc[:, [bool(re.search(heading, str(each), re.IGNORECASE)) for each in frame.columns]]
+    if frame.shape[1] != 1:
+        raise Mistake(
+            WRONG_FORM, f"`{name}` should be a Series. Which one column of your table is asked for?"
+        )
+    return frame.iloc[:, 0]
+
+
+def _require_labels(keys: Sequence[Any], found: Iterable[str], name: str) -> None:
+    present = set(found)
+    if missing := [f"`{key}`" for key in keys if label_key(key) not in present]:
+        raise Mistake("label missing", f"`{name}` has nothing labelled {', '.join(missing)}.")

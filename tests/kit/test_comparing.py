@@ -1,0 +1,167 @@
+"""Equality, plain data, the sentence on a difference, and naming a slip."""
+
+import json
+from fractions import Fraction
+
+import numpy as np
+import pandas as pd
+import pytest
+import sympy as sp
+from scipy import sparse
+
+from binclass.checks import RATE, ROUNDED, Mistake, Slip, Tolerance, difference, matches, require_match
+from binclass.checks.plain import from_plain, to_plain
+
+x, y = sp.symbols("x y")
+RATES = pd.Series({"female": 0.742, "male": 0.189})
+TABLE = pd.DataFrame({"mean age": [38.2, np.nan, 25.1], "port": ["C", "S", "S"]}, index=[1, 2, 3])
+GROUPED = pd.Series([1.0, 2.0], pd.MultiIndex.from_tuples([("a", 1), ("b", 2)]))
+
+EQUAL = [
+    (np.float32(0.25), 0.25),
+    ([[Fraction(1, 4)]], sp.Rational(1, 4)),
+    (pd.Series([3], ["n"]), 3),
+    (np.array([[1], [0]]), (True, False)),
+    (sparse.eye(2), [[1, 0], [0, 1]]),
+    (pd.Series([5, 6], [17, 4]), np.array([5, 6])),
+    ({"Male": 0.189, "Female": 0.742}, RATES),
+    (RATES.to_frame(), RATES),
+    (RATES.reset_index(), RATES),
+    ([0.742, 0.189], RATES),
+    (GROUPED.reset_index(), GROUPED),
+    (TABLE.iloc[::-1, ::-1], TABLE),
+    (TABLE.T, TABLE),
+    (TABLE.reset_index(), TABLE),
+    (TABLE.to_dict(), TABLE),
+    (TABLE, TABLE.to_dict()),
+    (pd.Series([1, None], dtype="Int64"), [1, np.nan]),
+    (["b", "a"], {"a", "b"}),
+    (pd.Index(["a", "b"]), {"a": 1, "b": 2}.keys()),
+    ((np.arange(3), 2.0), [[0, 1, 2], 2]),
+    (" yes\n", "yes"),
+    ([], np.array([])),
+    (pd.to_datetime(["2020-01-02"]).to_numpy(), ["2020-01-02"]),
+    (sp.exp(x) / (1 + sp.exp(x)), (1 + sp.tanh(x / 2)) / 2),
+    (sp.log(x) + sp.log(y), sp.log(x * y)),
+    (sp.sin(x) ** 2 + sp.cos(x) ** 2, 1),
+    (sp.Matrix([2 * x, 1]), [x + x, 1]),
+]
+DIFFERENT = [
+    (None, 1.0, "is `None`"),
+    ([1, 1], 1, "has 2 entries, and should be a single value"),
+    (np.ones((2, 3)), np.ones((3, 2)), "has shape (2, 3), and should have shape (3, 2)"),
+    ({"f": 0.742, "male": 0.189}, RATES, "labels that are not expected: `f`"),
+    ({"male": 0.742, "female": 0.189}, RATES, "right values, in another order"),
+    (-RATES, RATES, "opposite sign"),
+    (RATES * 891, RATES, "too large, by one constant factor"),
+    (RATES - 1, RATES, "too low, by one constant amount"),
+    (RATES.round(2), RATES, "close, but not close enough"),
+    ([[1, 3], [2, 4]], [[1, 2], [3, 4]], "rows and columns swapped"),
+    ([np.nan, 1], [2, 1], "missing or infinite"),
+    (np.nan, np.nan, "not the expected value"),
+    (TABLE.replace("C", "Q"), TABLE, "1 of its 6 entries, at `[1, 'port']`"),
+    ("0.742", 0.742, "holds text, and should hold numbers"),
+    ("Yes", "yes", "capital letters"),
+    (sp.Abs(x), x, "another expression"),
+    (sp.log(-1 - x**2), x, "another expression"),
+    (y, x, "another expression"),
+    (2 * sp.exp(x), sp.exp(x), "too large"),
+    (len, 1, "cannot read"),
+]
+
+
+def carried(value):
+    return from_plain(json.loads(json.dumps(to_plain(value))))
+
+
+@pytest.mark.parametrize(("given", "right"), EQUAL)
+def test_the_container_is_forgiven_on_both_sides_of_json(given, right):
+    assert matches(given, right)
+    assert matches(carried(given), carried(right))
+
+
+@pytest.mark.parametrize(("given", "right", "words"), DIFFERENT)
+def test_a_difference_is_described_without_the_right_value(given, right, words):
+    assert not matches(given, right)
+    assert words in difference(given, right)
+    assert "742" not in difference(given, right)
+
+
+def test_rounding_percentages_and_order_count_only_where_the_tolerance_says():
+    assert matches([0.74, 0.189], RATES, ROUNDED)
+    assert not matches([0.7, 0.2], RATES, ROUNDED)
+    assert matches(1235, 1234.56, ROUNDED)
+    assert matches([74, 18.9], RATES, RATE)
+    assert not matches([74.2, 18.9], RATES, ROUNDED)
+    assert not matches([74.2, 0.189], RATES, RATE)
+    assert not matches(RATES[::-1], RATES, Tolerance(ordered=True))
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        {"formula": ["__import__", "os"]},
+        {"formula": ["exp", 1.0, 2.0]},
+        {"formula": ["Add", *[1.0] * 6000]},
+        {"table": [[1]], "index": [0], "columns": []},
+        {"dict": [1], "keys": [[1]]},
+        {"set": [{"dict": [], "keys": []}]},
+        json.loads("[" * 50 + "]" * 50),
+        10**400,
+    ],
+    ids=range(8),
+)
+def test_malformed_data_is_a_mistake(data):
+    with pytest.raises(Mistake):
+        from_plain(data)
+
+
+def test_a_tower_of_powers_is_only_wrong():
+    assert not matches(from_plain({"formula": ["Pow", 9.0, ["Pow", 9.0, ["Pow", 9.0, 9.0]]]}), x)
+
+
+def test_a_huge_or_endless_answer_is_refused_before_it_is_copied():
+    endless = []
+    endless.append(endless)
+    for value in (range(10**12), sparse.eye(10**5), endless):
+        with pytest.raises(Mistake, match="too large"):
+            to_plain(value)
+
+
+def raised(*arguments, **options):
+    with pytest.raises(Mistake) as caught:
+        require_match(*arguments, **options)
+    return caught.value
+
+
+INVERTED = Slip("inverted", lambda right: 1 / right, "Which way up?", credit=0.5)
+
+
+def test_a_slip_is_named_and_keeps_its_credit():
+    mistake = raised([0.5, 0.25], [2, 4], [Slip("negated", np.negative, ""), INVERTED])
+    assert (mistake.name, mistake.hint, mistake.credit) == ("inverted", "Which way up?", 0.5)
+    assert raised(1 / x, carried(x), [INVERTED]).name == "inverted"
+
+
+def test_two_slips_that_both_fit_are_not_named_and_leave_the_lesser_credit():
+    mistake = raised(0.5, 2, [INVERTED, Slip("quartered", 0.5, "", credit=0.3)], name="odds")
+    assert (mistake.name, mistake.hint, mistake.credit) == (
+        "wrong value",
+        "`odds` is not the expected value.",
+        0.3,
+    )
+
+
+def test_a_short_number_that_is_near_a_slip_is_no_evidence_of_it():
+    slips = [Slip("training rows", 0.85123, "")]
+    assert raised(0.85, 0.8123, slips, within=RATE).name == "wrong value"
+    assert raised(0.851, 0.8123, slips, within=RATE).name == "training rows"
+
+
+def test_a_value_that_follows_from_an_earlier_mistake_passes():
+    require_match(3, 2, also=[3])
+    assert raised(4, 2, [], Mistake("wrong sum", "Add again."), also=[3]).hint.endswith("value. Add again.")
+
+
+def test_a_slip_takes_inputs_by_name():
+    assert Slip("summed", lambda right, y: right * len(y), "").result(2, {"y": [0, 1, 1]}) == 6
