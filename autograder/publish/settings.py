@@ -1,14 +1,15 @@
 """The publishing settings in `course.toml`."""
 
 import re
-import tomllib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from autograder.base.decoding import decoded
+from pydantic import Field, field_validator
+
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
+from autograder.base.settings_file import Table, parse_settings, settings_text
 from autograder.core.course import Course
 
 FILE_NAME = "course.toml"
@@ -16,6 +17,21 @@ MAX_BYTES = 100_000
 TEXTS, LISTS = ("repo", "branch"), ("hold_back", "solutions", "may_share")
 GITHUB = r"(?:\w+://)?(?:[^@/\s]+@)?(?:www\.)?github\.com[:/]"
 NAME = r"([a-z0-9][\w-]*/(?!\.+(?:/|$))[\w.-]+?)(?:\.git)?/?"
+
+
+class _File(Table):
+    repo: str = ""
+    branch: str = ""
+    hold_back: list[str] = Field(default=[])
+    solutions: list[str] = Field(default=[])
+    may_share: list[str] = Field(default=[])
+
+    @field_validator("branch")
+    @classmethod
+    def _is_safe_in_a_link(cls, branch: str) -> str:
+        if not re.fullmatch(r"(\w[\w./-]*)?", branch, re.ASCII):
+            raise ValueError(f"The branch {branch!r} may hold only letters, digits and . _ - /")
+        return branch
 
 
 @dataclass(frozen=True)
@@ -29,8 +45,9 @@ class Settings:
     @classmethod
     def load(cls, course: Course) -> "Settings":
         path = course.root / FILE_NAME
+        text = settings_text(path, MAX_BYTES)
         try:
-            settings = cls.parse(_text(path))
+            settings = cls.parse(text)
             settings.check_assignments(course)
         except CourseError as error:
             raise CourseError(f"{path}: {error}") from None
@@ -39,22 +56,9 @@ class Settings:
 
     @classmethod
     def parse(cls, text: str) -> "Settings":
-        try:
-            document = tomllib.loads(text)
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise CourseError(f'{error}. Names go in straight quotes: repo = "OWNER/NAME".') from None
-        for key, value in document.items():
-            if key not in TEXTS + LISTS:
-                raise CourseError(f"`{key}` is not a setting. They are: {', '.join(TEXTS + LISTS)}.")
-            if key in TEXTS and not isinstance(value, str):
-                raise CourseError(f"`{key}` should be a name in quotes.")
-            if key in LISTS and not (isinstance(value, list) and all(isinstance(v, str) for v in value)):
-                raise CourseError(f'`{key}` should be a list of names, such as ["hw8"].')
-        branch = document.get("branch") or cls.branch
-        if not re.fullmatch(r"\w[\w./-]*", branch, re.ASCII):
-            raise CourseError(f"The branch {branch!r} may hold only letters, digits and . _ - /")
-        hold_back, solutions, may_share = (tuple(document.get(key, ())) for key in LISTS)
-        return cls(repository_name(document.get("repo", "")), branch, hold_back, solutions, may_share)
+        file = parse_settings(text, _File)
+        hold_back, solutions, may_share = map(tuple, (file.hold_back, file.solutions, file.may_share))
+        return cls(repository_name(file.repo), file.branch or cls.branch, hold_back, solutions, may_share)
 
     def with_options(
         self, repo: str | None, hold_back: Sequence[str], solutions: Sequence[str]
@@ -87,13 +91,5 @@ def repository_name(text: str) -> str:
 def save_repo(root: Path, name: str) -> None:
     """Keeps the rest of the file as it is."""
     path, line = root / FILE_NAME, f'repo = "{name}"'
-    text, count = re.subn(r"""(?m)^[ \t]*repo[ \t]*=[ \t]*(".*?"|'.*?')""", line, _text(path))
+    text, count = re.subn(r"""(?m)^[ \t]*repo[ \t]*=[ \t]*(".*?"|'.*?')""", line, settings_text(path, MAX_BYTES))
     write_whole(path, text if count else f"{line}\n{text}")
-
-
-def _text(path: Path) -> str:
-    if not path.exists():
-        return ""
-    if path.stat().st_size > MAX_BYTES:
-        raise CourseError(f"It is larger than {MAX_BYTES:,} bytes.")
-    return decoded(path.read_bytes())
