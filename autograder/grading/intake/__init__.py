@@ -2,7 +2,7 @@
 
 import shutil
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -15,6 +15,7 @@ from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Note, Person, Stray, Submission
 from autograder.grading.intake.entries import Reader
+from autograder.grading.intake.exchange import waiting_work
 from autograder.grading.intake.sources import describe, read_sources
 from autograder.grading.intake.store import Attempt, Store
 from autograder.grading.intake.students import Student, identify
@@ -28,23 +29,64 @@ class Intake:
     submissions: tuple[Submission, ...]
     strays: tuple[Stray, ...]
     remarks: tuple[str, ...]
+    # Only `stored` fills these. `collect` takes such work in.
+    changed_by_hand: tuple[str, ...] = ()  # Ids whose folder in submitted/ is new or was changed.
+    waiting: tuple[str, ...] = ()  # Ids with newer work on the exchange, or in the course's own submitted/.
 
 
-def collect(course: Course, assignment: Assignment, path: Path | None, roster: Sequence[Person]) -> Intake:
-    """Store what is new, and return all the stored work. The caller holds the work folder's lock."""
-    root = course.workdir / "intake" / assignment.name
-    scratch = root / ".scratch"
-    shutil.rmtree(scratch, ignore_errors=True)
+def collect(
+    course: Course,
+    assignment: Assignment,
+    path: Path | None,
+    roster: Sequence[Person],
+    owners: Mapping[str, str] | None = None,
+) -> Intake:
+    """Store what is new, and return all the stored work. The caller holds the work folder's lock.
+
+    `owners` gives the student id for some of the keys in `Submission.senders`, and overrules all matching.
+    """
+    store = _open_store(course, assignment)
+    shutil.rmtree(store.scratch, ignore_errors=True)
     try:
-        scratch.mkdir(parents=True)
-        with closing(Reader(scratch)) as reader:
-            return _collect(course, assignment, path, roster, Store(root, scratch), reader)
+        store.scratch.mkdir(parents=True)
+        with closing(Reader(store.scratch)) as reader:
+            return _collect(course, assignment, path, roster, owners or {}, store, reader)
     except OSError as error:
         raise CourseError(
             f"The submissions could not be taken in: {error}. Put that right, and run this again."
         ) from error
     finally:
-        shutil.rmtree(scratch, ignore_errors=True)
+        shutil.rmtree(store.scratch, ignore_errors=True)
+
+
+def stored(
+    course: Course, assignment: Assignment, roster: Sequence[Person], owners: Mapping[str, str] | None = None
+) -> Intake:
+    """The work that `collect` has stored, with nothing taken in or written. Its paths are in `intake/`."""
+    store, deadline = _open_store(course, assignment), load_deadline(course, assignment.name)
+    students = identify(store, roster, owners)
+    ids = {sender.key: student.student_id for student in students for sender in student.senders}
+    try:
+        changed = SubmittedFolders(course, assignment.name, store).changed_senders()
+        waiting = [each.sender for each in waiting_work(course, assignment.name) if store.is_newer(each)]
+    except OSError as error:
+        raise CourseError(f"The submissions could not be read: {error}.") from error
+    return Intake(
+        tuple(_submission(student, store, None, deadline) for student in students),
+        _strays(store),
+        (),
+        tuple(sorted({ids.get(sender.key, sender.given_id) for sender in changed})),
+        tuple(sorted({ids.get(sender.key, sender.given_id) for sender in waiting})),
+    )
+
+
+def _open_store(course: Course, assignment: Assignment) -> Store:
+    root = course.workdir / "intake" / assignment.name
+    return Store(root, root / ".scratch")
+
+
+def _strays(store: Store) -> tuple[Stray, ...]:
+    return tuple(dict.fromkeys(stray for each in store.strays.values() for stray in each))
 
 
 def _collect(
@@ -52,6 +94,7 @@ def _collect(
     assignment: Assignment,
     path: Path | None,
     roster: Sequence[Person],
+    owners: Mapping[str, str],
     store: Store,
     reader: Reader,
 ) -> Intake:
@@ -68,7 +111,7 @@ def _collect(
             brought.add(attempt.folder)
             store.strays[source] += refused
         remarks += describe(source, found)
-    students = identify(store, roster)
+    students = identify(store, roster, owners)
     remarks += _remarks(students, store, brought, has_roster=bool(roster))
     store.ids |= {sender.key: student.student_id for student in students for sender in student.senders}
     submissions = tuple(
@@ -81,11 +124,10 @@ def _collect(
             for student, each in zip(students, submissions, strict=True)
         }
     )
-    strays = dict.fromkeys(stray for each in store.strays.values() for stray in each)
-    return Intake(submissions, tuple(strays), tuple(remarks))
+    return Intake(submissions, _strays(store), tuple(remarks))
 
 
-def _submission(student: Student, store: Store, folder: Path, deadline: Deadline | None) -> Submission:
+def _submission(student: Student, store: Store, folder: Path | None, deadline: Deadline | None) -> Submission:
     latest, *earlier = student.attempts
     time, notes, account = _time(latest, deadline), [*student.notes, *latest.notes], student.account
     if latest.facts.is_late and not time:

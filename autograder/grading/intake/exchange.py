@@ -1,8 +1,11 @@
 """Work that came through nbgrader: its exchange, and an ordinary course's own `submitted/`."""
 
 import os
+import tempfile
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from nbgrader.auth import Authenticator
 from nbgrader.coursedir import CourseDirectory
@@ -16,13 +19,33 @@ from autograder.grading.intake.entries import Reader, files_in
 from autograder.grading.intake.sorting import Sorted
 
 
-def from_exchange(course: Course, assignment: str, reader: Reader) -> Sorted:
-    directory = course.directory(assignment)
-    directory.submitted_directory = str(reader.scratch / "collected")
+def waiting_work(course: Course, assignment: str) -> list[Delivery]:
+    """What can be seen without collecting. An exchange plug-in can only be read by collecting from it."""
+    with tempfile.TemporaryDirectory() as scratch, closing(Reader(Path(scratch))) as reader:
+        found = list(from_own_submitted(course, assignment, reader).values())
+        if type(_collector(course, assignment)) is default.ExchangeCollect:
+            found.append(from_exchange(course, assignment, reader))
+    return [delivery for each in found for delivery in each.deliveries]
+
+
+def from_own_submitted(course: Course, assignment: str, reader: Reader) -> dict[str, Sorted]:
+    """By its path, if the course has such a folder outside the work folder."""
+    own = Path(course.sources.root, course.sources.submitted_directory).resolve()
+    is_ours = own == course.workdir / "submitted"
+    return {} if is_ours else {str(own): from_submitted(course.sources, assignment, reader)}
+
+
+def _collector(course: Course, assignment: str) -> Any:
     authenticator = Authenticator(config=course.config, log=QUIET)
-    collector = ExchangeFactory(config=course.config).Collect(
-        coursedir=directory, authenticator=authenticator, config=course.config, log=QUIET
+    return ExchangeFactory(config=course.config).Collect(
+        coursedir=course.directory(assignment), authenticator=authenticator, config=course.config, log=QUIET
     )
+
+
+def from_exchange(course: Course, assignment: str, reader: Reader) -> Sorted:
+    collector = _collector(course, assignment)
+    directory = collector.coursedir
+    directory.submitted_directory = str(reader.scratch / "collected")
     try:
         if type(collector) is default.ExchangeCollect:
             return _from_inbound(collector, reader)

@@ -8,7 +8,7 @@ from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.grading.intake.delivery import FOLDER, TYPED, UNSIGNED
 from autograder.grading.intake.entries import Reader
-from autograder.grading.intake.exchange import from_exchange, from_submitted
+from autograder.grading.intake.exchange import from_exchange, from_own_submitted
 from autograder.grading.intake.sorting import Names, Sorted, sort_download
 
 EXCHANGE = "the exchange"
@@ -18,15 +18,13 @@ KINDS = {FOLDER: "a folder per student", TYPED: "loose notebooks", UNSIGNED: "lo
 def read_sources(
     course: Course, assignment: Assignment, path: Path | None, reader: Reader
 ) -> dict[str, Sorted]:
-    stored = course.workdir / "submitted"
     if path is None:
-        own = Path(course.sources.root, course.sources.submitted_directory).resolve()
-        sources = {} if own == stored else {str(own): from_submitted(course.sources, assignment.name, reader)}
+        sources = from_own_submitted(course, assignment.name, reader)
         return sources | {EXCHANGE: from_exchange(course, assignment.name, reader)}
     if not path.exists():
         raise CourseError(f"{path} does not exist.")
     path = path.resolve()
-    if path.is_relative_to(stored):
+    if path.is_relative_to(course.workdir / "submitted"):
         return {}  # It is read on every run.
     if path in (course.root, course.workdir):
         raise CourseError(

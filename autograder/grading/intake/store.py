@@ -67,8 +67,8 @@ def latest_first(attempts: Iterable[Attempt]) -> list[Attempt]:
 class Store:
     def __init__(self, root: Path, scratch: Path) -> None:
         self.root, self.scratch, self.index = root, scratch, root / "index.json"
-        self.saved = self.index.read_text(encoding="utf-8") if self.index.exists() else ""
         try:
+            self.saved = self.index.read_text(encoding="utf-8") if self.index.exists() else ""
             index: dict[str, Any] = json.loads(self.saved) if self.saved else {"format": FORMAT}
             if index["format"] > FORMAT:
                 raise CourseError(
@@ -85,6 +85,8 @@ class Store:
                 source: [Stray(**each) for each in strays]
                 for source, strays in index.get("strays", {}).items()
             }
+        except OSError as error:
+            raise CourseError(f"{self.index} cannot be read: {error.strerror}.") from None
         except (ValueError, KeyError, TypeError) as error:
             raise CourseError(
                 f"{self.index} is damaged ({error}). Restore it, or delete it to go on from submitted/."
@@ -142,6 +144,14 @@ class Store:
                 sender, name=sender.name or known.name, prefix=sender.prefix or known.prefix
             )
         return attempt, strays
+
+    def is_newer(self, delivery: Delivery) -> bool:
+        """Whether this work is not stored yet, and is not known to be older than what is."""
+        if _folder(delivery, keep(delivery.entries)[0]) in self.attempts:
+            return False
+        if delivery.sender.key not in self.senders or not delivery.facts.timestamp:
+            return True
+        return delivery.facts.timestamp > self.latest(delivery.sender.key).facts.timestamp
 
     def latest(self, sender: str) -> Attempt:
         return latest_first(attempt for attempt in self.attempts.values() if attempt.sender == sender)[0]

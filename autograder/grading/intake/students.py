@@ -1,14 +1,14 @@
 """From senders to students: who is one person, under which id, and what is in doubt."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, count
 
 from autograder.base.names import folded, id_key, listing, safe_id, spellings
 from autograder.core.model import Note, Person
 from autograder.grading.intake.delivery import FOLDER, TYPED, UNSIGNED, Sender
-from autograder.grading.intake.matching import Roster, match
+from autograder.grading.intake.matching import Match, Roster, match
 from autograder.grading.intake.store import Attempt, Store, latest_first
 from autograder.grading.intake.typed import Typed
 
@@ -40,13 +40,17 @@ class Student:
         return next((sender for sender in reversed(self.senders) if sender.is_from_lms), None)
 
 
-def identify(store: Store, people: Sequence[Person]) -> list[Student]:
+def identify(
+    store: Store, people: Sequence[Person], owners: Mapping[str, str] | None = None
+) -> list[Student]:
     roster, senders = Roster(people), list(store.senders.values())
     attempts = defaultdict(list)
     for attempt in store.attempts.values():
         attempts[attempt.sender].append(attempt)
     typed = {key: _typed(latest_first(each)) for key, each in attempts.items()}
     matches = match(senders, typed, roster)
+    for key, owner in (owners or {}).items():
+        matches[key] = Match(next(iter(roster.with_id(owner)), Person(owner, "")))
 
     students: dict[Person | str, Student] = {}
     for sender in senders:
@@ -57,8 +61,8 @@ def identify(store: Store, people: Sequence[Person]) -> list[Student]:
         student.senders.append(sender)
         student.notes += found.notes if found else ()
     for sender in senders:
-        if sender.key in students and (owner := _owner(sender, list(students.values()), typed, attempts)):
-            owner.senders += students.pop(sender.key).senders
+        if sender.key in students and (holder := _owner(sender, list(students.values()), typed, attempts)):
+            holder.senders += students.pop(sender.key).senders
 
     everyone = list(students.values())
     arrival = {folder: position for position, folder in enumerate(store.attempts)}

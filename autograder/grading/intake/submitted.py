@@ -5,13 +5,13 @@ Whatever someone else puts there is taken into the store before the folder is wr
 
 import shutil
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from autograder.core.course import Course
-from autograder.grading.intake.delivery import SECRET, TIMESTAMP, from_folder, keep
+from autograder.grading.intake.delivery import SECRET, TIMESTAMP, Delivery, Sender, from_folder, keep
 from autograder.grading.intake.entries import Reader, files_in
 from autograder.grading.intake.store import Attempt, Store, signature
 
@@ -22,30 +22,35 @@ class SubmittedFolders:
         self.found: dict[str, str] = {}  # By id, the signature of what the folder holds.
         self.not_all_stored: set[str] = set()
 
+    def changed_senders(self) -> list[Sender]:
+        return [delivery.sender for _, delivery in self._changes()]
+
     def take_changes(self, reader: Reader) -> list[str]:
         """Returns the ids of the folders that had changed."""
         changed = []
+        for student_id, delivery in self._changes():
+            files = tuple(reader.unzipped(list(delivery.entries)))
+            if self.store.add(replace(delivery, entries=files), "submitted")[1]:
+                self.not_all_stored.add(student_id)
+            self.store.shown[student_id] = {self.found[student_id]: delivery.sender.key}
+            changed.append(student_id)
+        return changed
+
+    def _changes(self) -> Iterator[tuple[str, Delivery]]:
+        """Each folder that holds something which was not written from the store."""
         for student_id in self._ids():
-            entries = files_in(self._folder(student_id))
-            delivery = from_folder(student_id, entries)
+            delivery = from_folder(student_id, files_in(self._folder(student_id)))
             kept, refused = keep(delivery.entries)
-            found = signature(
+            self.found[student_id] = signature(
                 kept, delivery.facts.timestamp, delivery.facts.secret, *(note.text for note in delivery.notes)
             )
-            self.found[student_id] = found
             if refused:
                 self.not_all_stored.add(student_id)
             shown = self.store.shown.get(student_id, {})
-            if found in shown:
-                continue
-            sender = self.store.senders[list(shown.values())[-1]] if shown else delivery.sender
-            facts = replace(delivery.facts, is_by_hand=bool(shown))
-            files = tuple(reader.unzipped(list(delivery.entries)))
-            if self.store.add(replace(delivery, sender=sender, entries=files, facts=facts), "submitted")[1]:
-                self.not_all_stored.add(student_id)
-            self.store.shown[student_id] = {found: sender.key}
-            changed.append(student_id)
-        return changed
+            if self.found[student_id] not in shown:
+                sender = self.store.senders[list(shown.values())[-1]] if shown else delivery.sender
+                facts = replace(delivery.facts, is_by_hand=bool(shown))
+                yield student_id, replace(delivery, sender=sender, facts=facts)
 
     def show(self, latest: Mapping[str, tuple[Attempt, str]]) -> None:
         """Takes each id's attempt and timestamp. The index allows for old and new until all are in place."""

@@ -27,9 +27,14 @@ def make_course(folder, config=""):
     return Course.load(root, folder / "work")
 
 
-def take(course, path=None, roster=(), assignment="hw8"):
-    templates = tuple(Template(name, None, None, None) for name in NOTEBOOKS[assignment])
-    return collect(course, Assignment(assignment, templates, {}), path, roster)
+def named(assignment="hw8"):
+    return Assignment(
+        assignment, tuple(Template(name, None, None, None) for name in NOTEBOOKS[assignment]), {}
+    )
+
+
+def take(course, path=None, roster=(), assignment="hw8", **more):
+    return collect(course, named(assignment), path, roster, **more)
 
 
 def notebook(work="", name="", student_id=""):

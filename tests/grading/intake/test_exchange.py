@@ -8,10 +8,12 @@ from nbgrader.auth import Authenticator
 from nbgrader.exchange.default import ExchangeCollect, ExchangeSubmit
 
 from autograder.core.course import QUIET
+from autograder.grading.intake import stored
 from autograder.grading.record.database import open_gradebook
 from tests.grading.intake.downloads import (
     attention,
     make_course,
+    named,
     notebook,
     snapshot,
     take,
@@ -59,6 +61,16 @@ def test_every_submission_is_kept_with_its_time_and_secret(course):
         ).read_bytes()
     assert take(course).submissions == (ada, bo)
     assert snapshot(inbound(course)) == before
+
+
+def test_work_that_waits_on_the_exchange_is_named(course):
+    for student_id in ("ada", "bo"):
+        submit(course, student_id, "old")
+    take(course)
+    assert stored(course, named(), ()).waiting == ()
+    for student_id in ("ada", "cy"):
+        submit(course, student_id, "new")
+    assert stored(course, named(), ()).waiting == ("ada", "cy")
 
 
 def test_nbgrader_collect_may_run_first_or_in_between(course):

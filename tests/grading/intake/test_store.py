@@ -13,10 +13,12 @@ import pytest
 
 from autograder.base.errors import CourseError
 from autograder.core.model import Person
+from autograder.grading.intake import stored
 from tests.grading.intake.downloads import (
     attention,
     by_id,
     moodle,
+    named,
     notebook,
     snapshot,
     take,
@@ -100,6 +102,17 @@ def test_what_the_instructor_mends_or_adds_in_submitted_counts_and_lasts(course,
     assert works(take(course))["11"] == ["old"]
 
 
+def test_stored_work_is_read_without_writing_and_changes_by_hand_are_named(course, tmp_path):
+    assert stored(course, named(), ()).submissions == ()
+    take(course, write(tmp_path / "a.zip", {moodle("Ada", 11): OLD, moodle("Bo", 12): OLD}))
+    write(course.submitted("11", "hw8"), {"2_titanic.ipynb": NEW})
+    write(course.submitted("cy", "hw8"), {"2_titanic.ipynb": NEW})
+    before = snapshot(course.workdir)
+    found = stored(course, named(), [Person("0811", "Ada")], {"Moodle:12": "bo"})
+    assert (works(found), found.changed_by_hand) == ({"0811": ["old"], "bo": ["old"]}, ("0811", "cy"))
+    assert snapshot(course.workdir) == before
+
+
 def test_a_deleted_folder_comes_back(course, tmp_path):
     take(course, write(tmp_path / "a.zip", {moodle("Ada", 11): OLD}))
     shutil.rmtree(course.workdir / "submitted")
@@ -173,6 +186,9 @@ def interrupted(course, tmp_path):
 
 
 def assert_finishes(course, path, roster):
+    found = stored(course, named(), roster)
+    if not found.changed_by_hand:
+        assert works(found) == {"11": ["mended"], "12": ["new"]}
     bo, ada = take(course, path, roster).submissions
     assert (history(ada), history(bo)) == ([["new"], ["old"]], [["mended"], ["bo"]])
     assert (ada.origin["name"], bo.origin["name"]) == ("Ada", "Bo")
