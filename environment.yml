@@ -36,8 +36,9 @@ dependencies:
   - scikit-learn>=1.6,<2
   - scipy>=1.14,<2
   - seaborn>=0.13,<0.14
-  - sqlalchemy>=2,<3
+  - sqlalchemy>=2.1,<3
   - statsmodels>=0.14.4,<0.16
   - sympy>=1.13,<2
+  - tomlkit>=0.13,<1
   - typer>=0.16,<1
   - wrapt>=1.17,<3

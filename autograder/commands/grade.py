@@ -30,7 +30,7 @@ def grade(
         typer.Option(
             min=1,
             metavar="SECONDS",
-            help="The limit for each cell.",
+            help="CPU seconds for each cell. A larger limit is remembered.",
             show_default="the course's Execute.timeout, or 60",
         ),
     ] = None,

@@ -87,7 +87,8 @@ class Job:
     assignment: str
     notebook: NotebookNode
     probes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
-    files: Mapping[str, Path] = field(default_factory=dict)  # To copy beside the notebook, by name.
+    files: Mapping[str, Path | bytes] = field(default_factory=dict)  # To put beside the notebook, by name.
+    seed: int = 0  # Of the random numbers that the notebook does not seed itself.
 
 
 @dataclass(frozen=True)

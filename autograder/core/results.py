@@ -58,7 +58,7 @@ class StudentResult:
     student_id: str
     name: str
     status: Status
-    marks: tuple[Mark, ...] = ()  # Empty if the status is unreadable or missing.
+    marks: tuple[Mark, ...] = ()  # Empty if no work was scored.
     comments: Mapping[str, Mapping[str, str]] = field(default_factory=dict)  # By notebook, then grade id.
     notes: tuple[Note, ...] = ()  # All of them, for the instructor.
     student_notes: Mapping[str, tuple[Note, ...]] = field(default_factory=dict)  # By notebook, for feedback.
@@ -68,12 +68,26 @@ class StudentResult:
     fingerprint: str = ""  # Changes whenever the autograded notebooks do.
     is_outdated: bool = False  # The work or its checks have changed since it was scored.
     group: tuple[str, ...] = ()  # The ids of all who share this work. It is stored under the first.
+    is_held: bool = False  # Whose work it is, is in doubt, so nothing goes back yet.
+    given_grade: float | None = None  # By the instructor, for work that is missing or unreadable.
+    adjustment: float = 0.0  # Added to the total by the instructor.
+    adjustment_reason: str = ""
+
+    @property
+    def work_id(self) -> str:
+        """The id under which the files and the marks are stored."""
+        return self.group[0] if self.group else self.student_id
+
+    @property
+    def gets_feedback(self) -> bool:
+        """Whether the feedback pages may be sent."""
+        return not (self.is_held or self.is_outdated)
 
     @property
     def is_final(self) -> bool:
         """Whether the total may be uploaded: it is current, complete, and waits for no marker."""
         is_open = any(mark.is_pending or mark.points is None for mark in self.marks)
-        return bool(self.marks) and not is_open and not self.is_outdated
+        return self.total is not None and not is_open and self.gets_feedback
 
     @property
     def auto_score(self) -> float | None:
@@ -86,8 +100,9 @@ class StudentResult:
     @property
     def total(self) -> float | None:
         if not self.marks:
-            return None
-        return round(sum(mark.points or 0 for mark in self.marks) - self.late_penalty, 2)
+            return self.given_grade
+        earned = sum(mark.points or 0 for mark in self.marks)
+        return round(max(0, earned - self.late_penalty + self.adjustment), 2)
 
     def _sum(self, *, is_manual: bool) -> float | None:
         if not self.marks:
