@@ -11,6 +11,7 @@ from pathlib import Path
 from autograder.grading.run.limits import Limits
 
 PACKAGE = Path(__file__).resolve().parents[2]
+INSTALLED_KIT = PACKAGE.parent / "binclass"
 # What Python needs to find its libraries, and Windows to start a program. Nothing else is passed on.
 SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH")
 INHERITED = ("TZ", "SYSTEMROOT", "COMSPEC", "PATHEXT")
@@ -39,6 +40,12 @@ class Plan:
     kernel_environment: dict[str, str] = field(default_factory=dict)
     scratch: str = ""
     layers: list[str] = field(default_factory=list)  # Those that were tried, and work here.
+    closed_modules: list[str] = field(default_factory=list)  # In `binclass.assignments`.
+
+    @property
+    def binclass(self) -> Path:
+        """The copy that a notebook imports: the course's kit, or else the one installed with the grader."""
+        return Path(self.kit) if self.kit else INSTALLED_KIT
 
     @classmethod
     def read(cls, text: str) -> "Plan":

@@ -1,7 +1,5 @@
 """Opens the runner, and picks the kernel for each notebook."""
 
-import contextlib
-import glob
 import os
 import socket
 import subprocess
@@ -15,7 +13,8 @@ from typing import TYPE_CHECKING
 
 from autograder.grading.run.libraries import libraries_in
 from autograder.grading.run.limits import Limits
-from autograder.grading.run.plan import Plan
+from autograder.grading.run.other_assignments import module_names, modules_to_close, notebook_code
+from autograder.grading.run.plan import INSTALLED_KIT, Plan
 
 if TYPE_CHECKING:
     from autograder.core.model import Job, Run
@@ -72,7 +71,11 @@ def open_runner(
     """`kit_root` holds `binclass`. `without` leaves out layers of confinement, as a lesser system does."""
     kit = str(kit_root.resolve() / "binclass") if kit_root else ""
     hidden = [str(path.resolve()) for path in (*private, kit_root, USER_DATA) if path]
-    plan = Plan(kit, assignment, limits, hidden, list(without))
+    if kit_root:
+        closed = modules_to_close(kit_root, assignment)
+    else:
+        closed = sorted(module_names(INSTALLED_KIT / "assignments"))
+    plan = Plan(kit, assignment, limits, hidden, list(without), closed_modules=closed)
     with ExitStack() as stack:
         if os.name == "posix":
             lifeline, our_end = os.pipe()
@@ -84,9 +87,9 @@ def open_runner(
         if portable or sys.platform != "linux":
             yield Runner(plan, None)
             return
-        warm_parent = stack.enter_context(
-            _warm_parent(replace(plan, libraries=_expected(kit_root, assignment)))
-        )
+        # Any library that the assignment's own notebooks do not import is loaded when first needed.
+        libraries = libraries_in(notebook_code(kit_root, assignment)) if kit_root else []
+        warm_parent = stack.enter_context(_warm_parent(replace(plan, libraries=libraries)))
         stack.callback(held.close)
         yield Runner(plan, warm_parent)
 
@@ -110,12 +113,3 @@ def _warm_parent(plan: Plan) -> Iterator[socket.socket]:
         finally:
             process.terminate()
             process.wait()
-
-
-def _expected(kit_root: Path | None, assignment: str) -> list[str]:
-    """The libraries that the assignment's own notebooks import. Any other is loaded when first needed."""
-    texts = []
-    for notebook in kit_root.glob(f"*/{glob.escape(assignment)}/*.ipynb") if kit_root else ():
-        with contextlib.suppress(OSError):
-            texts.append(notebook.read_text(errors="replace"))
-    return libraries_in("\n".join(texts))

@@ -191,7 +191,7 @@ def _is_to_run(cell: NotebookNode) -> bool:
 def _machine_paths(plan: Plan) -> dict[str, str]:
     paths = dict.fromkeys([*site.getsitepackages(), site.getusersitepackages()], "site-packages")
     paths |= {sysconfig.get_path("stdlib"): "python", sys.executable: "python", str(PACKAGE): PACKAGE.name}
-    return paths | ({plan.kit: "binclass"} if plan.kit else {})
+    return paths | {str(plan.binclass): "binclass"}
 
 
 def _one_line(text: str, length: int) -> str:

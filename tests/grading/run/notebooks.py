@@ -16,7 +16,7 @@ from binclass.checks import attempt, number, probe
 
 EDITION = "the course's own"
 
-@probe("1 Doubling")
+@probe("1 Doubling", examples=lambda: {"x": 4})
 def doubles(answers, x):
     return {"result": number(attempt(answers.double, x), "double")}
 
@@ -28,6 +28,7 @@ def total(answers):
 def broken(answers):
     return 1 / 0
 """
+LAB = "binclass/assignments/lab/library.py"
 INPUTS = {"doubles": {"x": 31_415_926}, "total": {}, "broken": {}}
 
 
@@ -45,6 +46,11 @@ def make_course(root):
     (root / "binclass/assignments").mkdir()
     (root / "binclass/assignments/__init__.py").touch()
     (root / "binclass/assignments/tiny.py").write_text(PROBES)
+    (root / LAB).parent.mkdir()
+    (root / LAB).with_name("__init__.py").touch()
+    (root / LAB).write_text("def double(x): return 2 * x")
+    (root / "autograder/assignments").mkdir(parents=True)
+    (root / "autograder/assignments/tiny.py").touch()  # Hidden judges make it a homework.
     return root
 
 

@@ -83,7 +83,7 @@ class Confinement:
                     os._exit(os.waitpid(child, 0)[1] != 0)
                 self.apply(scratch)
                 if NAMESPACES in self.layers:  # In one, root loses its right to other users' files.
-                    for needed in filter(None, [os.path.dirname(os.__file__), plan.kit]):
+                    for needed in (os.path.dirname(os.__file__), plan.binclass):
                         os.listdir(needed)
                 os._exit(0)
             finally:

@@ -33,6 +33,7 @@ class Places:
         searched = _real(sys.path)
         copies = [folder / PACKAGE.name for folder in searched]
         private = _real([*plan.private, plan.temporary, DEFAULT_EXCHANGE, PACKAGE, *copies])
+        private |= _closed_parts_of_kits(plan, searched)
         # An editable install puts a whole checkout on the path, solutions and all.
         libraries = [
             folder
@@ -46,12 +47,12 @@ class Places:
         named = [
             *(Path(prefix, part) for prefix in prefixes for part in PREFIX_PARTS),
             *(Path("/etc", name) for name in SETTINGS),
-            *map(Path, filter(None, [*HARDWARE, plan.kit, plan.kernel_folder])),
+            *map(Path, filter(None, [*HARDWARE, str(plan.binclass), plan.kernel_folder])),
             *map(Path, filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))),
             *(Path(entry) for entry in sys.path if Path(entry).resolve() in libraries),
         ]
         links = {path: path.resolve() for path in named if os.path.exists(path) and path != path.resolve()}
-        return cls(_real(named) - private, private, links, searched | _real(filter(None, [plan.kit])))
+        return cls(_real(named) - private, private, links, searched | _real([plan.binclass]))
 
     @cached_property
     def layers(self) -> list[tuple[Path, bool]]:
@@ -62,6 +63,14 @@ class Places:
             if around != (path in self.readable):
                 state[path] = not around
         return list(state.items())[1:]
+
+
+def _closed_parts_of_kits(plan: Plan, searched: Iterable[Path]) -> frozenset[Path]:
+    """The closed modules, as source or compiled, in the kit and in every other copy of it."""
+    names = [f"{name}{suffix}" for name in plan.closed_modules for suffix in ("", ".py")]
+    own = [plan.binclass / "assignments" / name for name in (*names, "__pycache__") if names]
+    others = _real(folder / "binclass" for folder in searched) - _real([plan.binclass])
+    return _real([*own, *(kit / "assignments" for kit in others)])
 
 
 def _names_of(program: Path) -> Iterator[Path]:

@@ -19,6 +19,7 @@ from traitlets.config import Config
 from autograder.grading.run import habits
 from autograder.grading.run.inside.pristine import Pristine
 from autograder.grading.run.inside.semaphores import do_without_shared_folder
+from autograder.grading.run.other_assignments import close_modules
 from autograder.grading.run.plan import Plan
 
 
@@ -35,8 +36,7 @@ class Session:
         shell.ask_exit = sys.exit
         shell.system = self._system
         self.pristine = Pristine(shell)
-        if plan.kit:
-            _import_kit(Path(plan.kit))
+        _import_kit(plan.binclass)
 
     @cached_property
     def questions(self) -> dict[str, Any]:
@@ -63,6 +63,7 @@ class Session:
         # Last, so that no file of the student's can stand in for a library.
         sys.path[:] = [*filter(None, sys.path), ""]
         self.habits = habits.prepare(map(Path, data_files))
+        close_modules(self.plan.closed_modules, self.habits)
         do_without_shared_folder()
         for name in [name for name in sys.modules if name.startswith("autograder")]:
             vars(sys.modules[name]).pop("__file__", None)  # Or `%autoreload` would try to read it.

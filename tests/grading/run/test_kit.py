@@ -1,0 +1,67 @@
+"""What a graded notebook can reach of `binclass`: the checks, and no other assignment's answers."""
+
+import shutil
+import sys
+
+import pytest
+
+from autograder.grading.run import Limits, open_runner
+from autograder.grading.run.other_assignments import modules_to_close
+from tests.grading.run.notebooks import LAB, Check, errors, run, texts
+from tests.paths import ROOT
+
+LABS = {"lab1_from_scratch", "lab2_credit_default", "lab3_compare_classifiers"}
+BORROWED = {
+    "imported": "from binclass.assignments.lab.library import double",
+    "wrapped": "from binclass.assignments import lab\ndef double(x): return lab.library.double(x)",
+    "by name": "double = __import__('binclass.assignments.lab', fromlist=['library']).library.double",
+}
+
+
+@pytest.mark.parametrize("how", BORROWED)
+def test_an_answer_from_another_assignment_earns_nothing_and_says_why(fast, how):
+    result = run(fast, BORROWED[how], Check("doubles"))
+    seen = result.observations["doubles"]
+    assert seen.kind == "mistake"
+    assert "`double` is part of `lab`" in seen.message
+    assert "`binclass.assignments.lab`" in result.notes[0].text
+
+
+def test_an_import_that_the_answer_does_not_use_costs_nothing(fast):
+    result = run(fast, f"{BORROWED['imported']} as theirs\ndef double(x): return x + x", Check("doubles"))
+    assert result.observations["doubles"].data == {"result": 62_831_852}
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux confines a notebook")
+@pytest.mark.parametrize("without", [[], ["namespaces"]])
+def test_its_source_cannot_be_read_from_any_copy_of_the_kit(tiny_course, tmp_path, monkeypatch, without):
+    shutil.copytree(tiny_course / "binclass/assignments", tmp_path / "binclass/assignments")
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    paths = [tiny_course / "binclass/assignments/tiny.py", tiny_course / LAB, tmp_path / LAB]
+    with open_runner(tiny_course, "tiny", Limits(), private=[], without=without) as runner:
+        if runner.unprotected:
+            pytest.skip(runner.unprotected)
+        result = run(runner, *(f"open({str(path)!r}).read()[0];" for path in paths))
+    assert list(map(bool, errors(result))) == [False, True, True]
+
+
+def test_a_homework_keeps_what_it_imports_and_a_lab_keeps_everything():
+    assert {*LABS, "hw8_models"} <= set(modules_to_close(ROOT, "hw8"))
+    assert set(modules_to_close(ROOT, "hw8_models")) >= LABS
+    assert not {"hw8", "hw8_models"} & set(modules_to_close(ROOT, "hw8_models"))
+    assert set(modules_to_close(ROOT, "a homework with no module")) >= LABS
+    assert modules_to_close(ROOT, "lab2_credit_default") == []
+
+
+@pytest.mark.parametrize("system", [{}, {"without": ["namespaces"], "portable": True}])
+def test_a_course_with_no_kit_gets_the_installed_checks_and_nothing_of_this_course(system):
+    closed = [ROOT / "binclass/assignments/hw8/__init__.py", ROOT / "solutions/hw8/1_sigmoid.ipynb"]
+    with open_runner(None, "ps1", Limits(), private=[], **system) as runner:
+        result = run(
+            runner,
+            "from binclass.checks import number; number([2], 'x')",
+            "open('titanic.csv')",
+            *(f"open({str(path)!r}).read()[0]" for path in closed),
+        )
+        assert (texts(result)[0], errors(result)[1]) == ("2.0", "FileNotFoundError")
+        assert all(errors(result)[2:]) or runner.unprotected
