@@ -23,14 +23,17 @@ class Enclosure:
         self.scratch = Scratch(Path(self._report()))
         self.memory_at_start = self.bytes_at_start = self.files_at_start = 0
 
-    def start(self, files: Mapping[str, Path]) -> None:
+    def start(self, files: Mapping[str, Path | bytes]) -> None:
         for name, source in files.items():
             target = (self.scratch.home / name).resolve()
             if not target.is_relative_to(self.scratch.home):
                 raise RunnerFault(f"The file name {name!r} points outside the notebook's folder.")
             target.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copyfile(source, target)
-            target.chmod(source.stat().st_mode & 0o700 | 0o600)
+            if isinstance(source, bytes):
+                target.write_bytes(source)
+            else:
+                shutil.copyfile(source, target)
+                target.chmod(source.stat().st_mode & 0o700 | 0o600)
         self.orders.write(START)
         self.warden, self.child = map(psutil.Process, self._report())
 

@@ -12,6 +12,9 @@ Output = dict[str, Any]
 MAX_OUTPUTS, MAX_NESTING, MAX_TRACEBACK, MAX_LINE = 1000, 40, 100, 5000
 JSON_TYPE = re.compile(r"application/(.*\+)?json")
 OUR_FRAME = "autograder/grading/run/"
+# What a test cell reports for its judge. It is kept however much the student has printed.
+VALUES = "text/vnd.binclass.values"
+MAX_VALUES_IN_CELL, MAX_VALUES_IN_NOTEBOOK = 5_000_000, 50_000_000
 CUT = "\n[The rest of this output is not shown.]\n"
 
 
@@ -21,11 +24,13 @@ class Recorder:
     def __init__(self, limits: Limits, hide_paths: Callable[[str], str]) -> None:
         self.limits, self.hide_paths = limits, hide_paths
         self.room = limits.output_bytes
+        self.room_for_values = MAX_VALUES_IN_NOTEBOOK
         self.displays: dict[str, list[Output]] = {}
         self.begin(0)
 
-    def begin(self, count: int) -> None:
-        self.count, self.will_clear = count, False
+    def begin(self, count: int, *, is_test: bool = False) -> None:
+        self.count, self.is_test, self.will_clear = count, is_test, False
+        self.values = ""
         self.outputs: list[Output] = []
         self.printed = self.size = 0
         self.is_cut = False
@@ -43,6 +48,9 @@ class Recorder:
                 self._clear_if_due()
                 if len(self.outputs) < MAX_OUTPUTS and not (self.has_error and self.size > self.room):
                     self.add_error(name, value, [line for line in lines if isinstance(line, str)])
+            case "display_data", {"data": {"text/vnd.binclass.values": str(values)}} if self.is_test:
+                fits = len(values) <= min(MAX_VALUES_IN_CELL, self.room_for_values)
+                self.values = _valid(values) if fits else ""
             case "display_data" | "execute_result" | "update_display_data", dict(message):
                 if isinstance(message.get("data"), dict):
                     self._display(str(kind), message)
@@ -65,12 +73,17 @@ class Recorder:
                 output["text"] = self._tidy("".join(output["text"]))
         if self.is_cut:
             self.outputs.append({"output_type": "stream", "name": "stdout", "text": CUT})
+        if self.values:
+            self.outputs.append(
+                {"output_type": "display_data", "data": {VALUES: self.values}, "metadata": {}}
+            )
         self.room -= self.size
+        self.room_for_values -= len(self.values)
         return self.outputs
 
     def _clear_if_due(self) -> None:
         if self.will_clear:
-            self.begin(self.count)
+            self.begin(self.count, is_test=self.is_test)
 
     def _print(self, name: str, text: str) -> None:
         kept = text[: max(0, min(self.limits.text_characters - self.printed, self.room - self.size))]

@@ -70,6 +70,7 @@ class Plan:
             "LANG": "C.UTF-8",
             "USER": "student",
             "NBGRADER_EXECUTION": "autograde",
+            "COURSE_GRADER": "1",  # Tells the kit that judges will see this run.
             "PYTHONHASHSEED": "0",
             "PYTHONBREAKPOINT": "0",
             "PYTHONUTF8": "1",

@@ -67,7 +67,8 @@ class Supervisor:
     def _run_on(self, kernel: Kernel) -> None:
         scratch = kernel.enclosure.scratch
         self.paths = {str(scratch.home): ".", str(scratch.root): "..", **self.paths}
-        greet(kernel, {"start": self._data_files(scratch.home), "has_probes": bool(self.job.probes)})
+        files = self._data_files(scratch.home)
+        greet(kernel, {"start": files, "seed": self.job.seed, "has_probes": bool(self.job.probes)})
         for index in range(len(self.cells)):
             if index in self.left_out:
                 continue
@@ -93,7 +94,7 @@ class Supervisor:
         if name := self._probe_at(index):
             # What the student's function shows during a probe could give the private inputs away.
             request, is_recorded = {"probe": name, "inputs": dict(self.job.probes[name])}, False
-        self.recorder.begin(index + 1)
+        self.recorder.begin(index + 1, is_test=cells.is_test(cell))
         seconds = min(self.limits.cell_seconds, self.seconds_left)
         started = time.monotonic()
         answer = ask(kernel, request, seconds, self.recorder.add if is_recorded else lambda *_: None)

@@ -1,10 +1,11 @@
 import random
+from dataclasses import replace
 
 import numpy as np
 import pytest
 
 from binclass import data
-from tests.grading.run.notebooks import alarms, errors, run, texts
+from tests.grading.run.notebooks import alarms, errors, job, run, texts
 
 PASSENGERS = str(len(data.load_titanic()))
 IMPORTS = "import csv, io, os, pathlib, urllib.request, numpy as np, pandas as pd"
@@ -82,3 +83,11 @@ def test_colab_leftovers_are_harmless(fast):
 def test_a_seed_that_the_student_sets_is_respected(fast):
     cell = "import random, numpy as np; random.seed(7); random.random(), np.random.default_rng(7).random()"
     assert texts(run(fast, cell)) == [str((random.Random(7).random(), np.random.default_rng(7).random()))]
+
+
+def test_another_seed_gives_other_numbers_and_a_file_may_be_given_as_bytes(fast):
+    cell = "import random, numpy.random as r; print(random.random(), r.rand(), r.default_rng().random())"
+    asked = job(cell, "print(open('a').read())", files={"a": b"given"})
+    first, second = (texts(fast.run(replace(asked, seed=seed))) for seed in (0, 1))
+    assert len({*first[0].split(), *second[0].split()}) == 6
+    assert first[1] == "given"

@@ -8,6 +8,7 @@ import pytest
 
 from autograder.grading.run import Limits
 from autograder.grading.run.limits import MB
+from autograder.grading.run.outputs import VALUES
 from tests.grading.run.notebooks import Check, alarms, errors, limited, run, texts
 
 LOOP = "import time\nfor _ in range(6000): time.sleep(0.01)"
@@ -225,3 +226,10 @@ def test_private_inputs_arrive_only_with_their_probe(fast):
     answer = f"def double(x): exec({dedent(search)!r}, globals()); return x"
     result = run(fast, search, "found", answer, Check("doubles"), "found")
     assert (texts(result)[1], texts(result)[4]) == ("[]", "[{'x': 31415926}]")
+
+
+def test_what_a_test_reports_for_its_judge_is_kept_when_there_is_no_room_left(fast):
+    report = f"print('x' * 99); display({{{VALUES!r}: 'v' * 500}}, raw=True)"
+    answer, test = run(limited(fast, output_bytes=50), report, Check("x", report)).notebook.cells
+    assert VALUES not in json.dumps(answer.outputs)
+    assert test.outputs[-1].data == {VALUES: "v" * 500}

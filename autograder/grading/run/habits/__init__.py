@@ -15,13 +15,13 @@ INSTALLERS = ("pip", "conda", "mamba", "micromamba", "uv")
 INSTALLS = re.compile(r"\b(pip[\d.]*|conda|(micro)?mamba|apt|apt-get)\b[^;&|]*\s(install|uninstall|update)\b")
 
 
-def prepare(data_files: Iterable[Path]) -> list[str]:
+def prepare(data_files: Iterable[Path], seed: int = seeds.SEED) -> list[str]:
     """Changes this interpreter for good. Of two files with one name, the first is used.
 
     The list that it returns grows by a note whenever one of the files stands in for a missing one.
     """
     files = DataFiles(data_files)
-    seeds.install()
+    seeds.install(seed)
     colab.install(files)
     files.install()
     if shell := get_ipython():

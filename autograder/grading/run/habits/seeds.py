@@ -11,7 +11,8 @@ from autograder.grading.run.habits.imports import when_imported
 SEED = 0
 
 
-def install() -> None:
+def install(seed: int = SEED) -> None:
+    """Each `seed` gives other numbers."""
     asked = Counter[str]()
     seed_as_given = random.Random.seed
 
@@ -22,18 +23,19 @@ def install() -> None:
             frame = frame.f_back
         module = str(frame.f_globals.get("__name__"))
         asked[module] += 1
-        return int.from_bytes(hashlib.shake_128(f"{module} {asked[module]}".encode()).digest(bits // 8))
+        label = f"{module} {asked[module] + seed * 2**64}"
+        return int.from_bytes(hashlib.shake_128(label.encode()).digest(bits // 8))
 
-    def seed(self: random.Random, a: Any = None, version: int = 2) -> None:
+    def seed_repeatably(self: random.Random, a: Any = None, version: int = 2) -> None:
         seed_as_given(self, entropy() if a is None else a, version)
 
     def seed_numpy(numpy_random: Any) -> None:
         numpy_random.bit_generator.randbits = entropy  # Where every generator without a seed gets one.
-        numpy_random.seed(SEED)
+        numpy_random.seed(seed)
 
-    random.Random.seed = seed  # type: ignore[method-assign]
+    random.Random.seed = seed_repeatably  # type: ignore[method-assign]
     random.seed = vars(random)["_inst"].seed
-    random.seed(SEED)
+    random.seed(seed)
     when_imported("numpy.random", seed_numpy)
-    when_imported("sympy.core.random", lambda sympy_random: sympy_random.seed(SEED))
-    when_imported("torch", lambda torch: torch.manual_seed(SEED))
+    when_imported("sympy.core.random", lambda sympy_random: sympy_random.seed(seed))
+    when_imported("torch", lambda torch: torch.manual_seed(seed))

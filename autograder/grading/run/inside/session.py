@@ -48,7 +48,7 @@ class Session:
         """The reply to a request that is not a cell."""
         try:
             if "start" in request:
-                return self._start(request["start"], has_probes=request["has_probes"])
+                return self._start(request["start"], request["seed"], has_probes=request["has_probes"])
             return {"report": self._probe(request["probe"], request["inputs"])}
         except Exception as error:
             return {"error": describe(error)}
@@ -57,12 +57,12 @@ class Session:
         self.shell.execution_count = request["count"]
         return self.pristine.restored() if request["is_test"] else contextlib.nullcontext()
 
-    def _start(self, data_files: list[str], *, has_probes: bool) -> dict[str, Any]:
+    def _start(self, data_files: list[str], seed: int, *, has_probes: bool) -> dict[str, Any]:
         if has_probes and not self.questions:
             raise LookupError(f"{self.plan.assignment} has no probes.")
         # Last, so that no file of the student's can stand in for a library.
         sys.path[:] = [*filter(None, sys.path), ""]
-        self.habits = habits.prepare(map(Path, data_files))
+        self.habits = habits.prepare(map(Path, data_files), seed)
         close_modules(self.plan.closed_modules, self.habits)
         do_without_shared_folder()
         for name in [name for name in sys.modules if name.startswith("autograder")]:
