@@ -8,7 +8,8 @@ dependencies:
   - pip
   - alembic>=1.13,<2
   - beautifulsoup4>=4.13,<5
-  - charset-normalizer>=3.4,<4
+  - chardet>=7.8,<8
+  - dateparser>=1.2,<2
   - filelock>=3.16,<5
   - ipykernel>=6.29,<8
   - ipywidgets>=7.7,<9
@@ -40,5 +41,6 @@ dependencies:
   - statsmodels>=0.14.4,<0.16
   - sympy>=1.13,<2
   - tomlkit>=0.13,<1
+  - tornado>=6.2,<7
   - typer>=0.16,<1
   - wrapt>=1.17,<3
