@@ -92,6 +92,7 @@ def grade_and_show(
             timeout=limits.cell_seconds,
             student=student,
             progress=console.progress_bar,
+            is_timeout_given=timeout is not None,
         )
         unprotected = runner.unprotected if grading.graded else ""
     summary.show_class(grading.after)

@@ -35,7 +35,7 @@ def show_class(results: ClassResults) -> None:
     counts = Counter(student.status for student in results.students)
     say(", ".join(f"{counts[status]} {status}" for status in Status if counts[status]) + ".")
     if results.strays:
-        say(f"Files that went to no student: {len(results.strays)}. The class report gives the reasons.")
+        say(f"Files or work that went to no student: {len(results.strays)}. The class report says why.")
 
 
 def show_changes(before: ClassResults, after: ClassResults) -> None:

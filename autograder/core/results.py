@@ -6,6 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from autograder.core.model import Note, Stray
+from autograder.core.rubric import MarkDetails
 from binclass.checks.judging import Verdict
 
 # The columns of grades.csv that are not questions. The questions' columns go before the last.
@@ -51,6 +52,7 @@ class Mark:
     verdict: Verdict | None = None
     is_by_hand: bool = False  # A marker set the points.
     is_pending: bool = False  # It waits to be marked, or to be marked again.
+    details: MarkDetails = field(default_factory=MarkDetails)  # Who marked it, and by which rubric items.
 
 
 @dataclass(frozen=True)

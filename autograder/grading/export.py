@@ -1,27 +1,38 @@
 """From the gradebook as it stands to the files that an instructor reads, uploads and returns."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from nbgrader import api
 
+from autograder.base.console import short
 from autograder.base.errors import CourseError
+from autograder.base.files import digest
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.exchange import release_feedback
 from autograder.core.model import Person
 from autograder.core.results import ClassResults
-from autograder.grading.record.database import load_records, open_gradebook
+from autograder.grading.intake import stored
+from autograder.grading.judge.reference import grading_key
+from autograder.grading.record.database import load_records, open_gradebook, was_graded
+from autograder.grading.record.freshness import fingerprint, outdated
+from autograder.grading.record.identity import record_identities
 from autograder.grading.record.lateness import lateness_remarks, record_penalties
+from autograder.grading.record.people import for_each_person
 from autograder.grading.record.reading import read_results
+from autograder.grading.record.records import overview_of, student_records, update_overview
 from autograder.grading.report.class_report import write_class_report
 from autograder.grading.report.feedback import write_feedback
 from autograder.grading.report.feedback_zip import write_feedback_zip
 from autograder.grading.report.grades_csv import write_grades
 from autograder.grading.report.worksheet import fill_worksheet
 from autograder.lms.deadlines import Deadline, load_deadline
+from autograder.lms.decisions import load_decisions, owners
 from autograder.lms.roster import load_roster
+
+WORKSHEET, FEEDBACK_ZIP = "worksheet.csv", "feedback.zip"
 
 
 @dataclass(frozen=True)
@@ -34,21 +45,34 @@ def export(course: Course, name: str, *, worksheet: Path | None = None, to_excha
     assignment = Assignment.load(course, name)
     roster, deadline = load_roster(course), load_deadline(course, name)
     require_graded(course, name)
-    with open_gradebook(course) as gradebook:
-        results, remarks = write_outputs(gradebook, course, assignment, roster, deadline)
+    with open_gradebook(course, f"export {name}") as gradebook:
+        results, remarks = _results(gradebook, course, assignment, roster, deadline), list[str]()
         if worksheet:
-            remarks += fill_worksheet(results, worksheet, course.out(name) / "worksheet.csv").remarks
+            remarks += fill_worksheet(results, worksheet, course.out(name) / WORKSHEET).remarks
+            update_overview(gradebook, name, worksheet=_final_grades(results))
+        remarks += _write(gradebook, course, assignment, results, deadline)
         if to_exchange:
-            remarks += release_feedback(course, name, [student.student_id for student in results.students])
+            ids = [student.student_id for student in results.students if student.gets_feedback]
+            remarks += release_feedback(course, name, ids)
     return Export(results, tuple(remarks))
 
 
 def require_graded(course: Course, name: str) -> None:
-    if course.database.exists():
+    if course.database.exists() or was_graded(course):
         with open_gradebook(course) as gradebook:
             if load_records(gradebook, name):
                 return
     raise CourseError(f"{name} has not been graded in {course.workdir}. Run `course grade {name}` first.")
+
+
+def current_results(gradebook: api.Gradebook, course: Course, name: str) -> ClassResults:
+    """Each person's result, with the instructor's decisions. A score that no longer holds is not final."""
+    roster = load_roster(course)
+    if not load_records(gradebook, name):
+        return for_each_person(
+            read_results(gradebook, name, roster), {}, load_decisions(course, name), roster
+        )
+    return _results(gradebook, course, Assignment.load(course, name), roster, load_deadline(course, name))
 
 
 def write_outputs(
@@ -58,10 +82,81 @@ def write_outputs(
     roster: Sequence[Person],
     deadline: Deadline | None,
 ) -> tuple[ClassResults, list[str]]:
-    record_penalties(gradebook, course, assignment.name, deadline)
-    results, out = read_results(gradebook, assignment.name, roster), course.out(assignment.name)
+    results = _results(gradebook, course, assignment, roster, deadline)
+    return results, _write(gradebook, course, assignment, results, deadline)
+
+
+def rewrite_all_outputs(course: Course) -> list[str]:
+    """After a restore. What was graded only later has no outputs any more."""
+    remarks: list[str] = []
+    with open_gradebook(course) as gradebook:
+        graded = [name for name in course.assignments() if load_records(gradebook, name)]
+    for name in course.assignments():
+        remove_uploads(course, name)
+        if name in graded:
+            remarks += export(course, name, to_exchange=False).remarks
+        elif (course.out(name) / "grades.csv").exists():
+            remarks.append(f"{name} had not been graded then. Its work is kept: `course grade {name}`.")
+            for output in ("grades.csv", "report.html"):
+                (course.out(name) / output).unlink(missing_ok=True)
+    return remarks
+
+
+def remove_uploads(course: Course, name: str) -> list[str]:
+    """The files for the LMS must not outlast the scores in them."""
+    (course.out(name) / FEEDBACK_ZIP).unlink(missing_ok=True)
+    if not (path := course.out(name) / WORKSHEET).exists():
+        return []
+    path.unlink()
+    return [
+        f"{short(path)} held earlier grades, and was removed. "
+        f"To fill in a new one: course export {name} --worksheet FILE"
+    ]
+
+
+def _results(
+    gradebook: api.Gradebook,
+    course: Course,
+    assignment: Assignment,
+    roster: Sequence[Person],
+    deadline: Deadline | None,
+) -> ClassResults:
+    name, decisions = assignment.name, load_decisions(course, assignment.name)
+    intake, key = stored(course, assignment, roster, owners(decisions)), grading_key(course, name)
+    record_identities(gradebook, course, name, intake.submissions)
+    record_penalties(gradebook, course, name, deadline)
+    changes = {
+        **outdated(gradebook, name, {each.student_id: fingerprint(each, key) for each in intake.submissions}),
+        **dict.fromkeys(intake.changed_by_hand, "The work in submitted/ has changed since"),
+        **dict.fromkeys(intake.waiting, "Newer work has been handed in since"),
+    }
+    results = read_results(gradebook, name, roster, changes)
+    return for_each_person(results, student_records(gradebook, name), decisions, roster)
+
+
+def _write(
+    gradebook: api.Gradebook,
+    course: Course,
+    assignment: Assignment,
+    results: ClassResults,
+    deadline: Deadline | None,
+) -> list[str]:
+    out, remarks = course.out(assignment.name), lateness_remarks(results, deadline)
+    if overview_of(gradebook, assignment.name).worksheet != _final_grades(results):
+        remarks += remove_uploads(course, assignment.name)
     write_grades(results, out / "grades.csv")
     write_feedback(course, assignment, results)
-    write_feedback_zip(course, results, out / "feedback.zip")
+    ready = tuple(student for student in results.students if student.gets_feedback)
+    write_feedback_zip(course, replace(results, students=ready), out / FEEDBACK_ZIP)
     write_class_report(course, results, out / "report.html")
-    return results, lateness_remarks(results, deadline)
+    if waiting := sum(student.is_outdated for student in results.students):
+        remarks.append(
+            f"The scores of {waiting} of the students are from an earlier run. They are not uploaded or "
+            f"returned until you run `course grade {assignment.name}`."
+        )
+    return remarks
+
+
+def _final_grades(results: ClassResults) -> str:
+    grades = [(each.student_id, each.total) for each in results.students if each.is_final]
+    return digest([repr((results.max_points, grades))])

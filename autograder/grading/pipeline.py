@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autograder.base.errors import CourseError
+from autograder.base.names import listing
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Graded, Submission
 from autograder.core.results import ClassResults
-from autograder.grading.export import write_outputs
+from autograder.grading.export import remove_uploads, write_outputs
 from autograder.grading.grader import Grader
 from autograder.grading.intake import collect
 from autograder.grading.judge.checks import Checks
@@ -18,12 +19,15 @@ from autograder.grading.judge.reference import grading_key
 from autograder.grading.record.database import open_gradebook
 from autograder.grading.record.freshness import fingerprint, stale
 from autograder.grading.record.identity import record_identities
+from autograder.grading.record.people import for_each_person, withdrawn
 from autograder.grading.record.questions import record_questions, save_overview
 from autograder.grading.record.reading import read_results
+from autograder.grading.record.records import overview_of, student_records, update_overview
 from autograder.grading.record.scores import Recorder
 from autograder.grading.run import Runner
 from autograder.grading.workers import grade_all
 from autograder.lms.deadlines import load_deadline, write_example
+from autograder.lms.decisions import load_decisions, owners
 from autograder.lms.roster import load_roster
 
 Progress = Callable[[Iterable[Graded], int], Iterable[Graded]]
@@ -48,41 +52,75 @@ def grade(
     timeout: float,
     student: str | None = None,
     progress: Progress = lambda results, total: results,
+    is_timeout_given: bool = True,
 ) -> Grading:
+    """`timeout` is the runner's. Unless the user gave it, a larger one of an earlier run is used."""
     assignment = Assignment.load(course, name)
     roster, deadline = load_roster(course), load_deadline(course, name)
     checks = Checks.load(course.root, name)
-    with open_gradebook(course) as gradebook:
+    decisions = load_decisions(course, name)
+    with open_gradebook(course, f"grade {name}") as gradebook:
         write_example(course)
-        before = read_results(gradebook, name, roster)
-        intake = collect(course, assignment, path, roster)
-        _require_work(intake.submissions, name, path, student)
+        records = student_records(gradebook, name)
+        before = for_each_person(read_results(gradebook, name, roster), records, decisions, roster)
+        largest = max(
+            timeout, overview_of(gradebook, name).timeout, *(each.timeout for each in records.values())
+        )
+        intake = collect(course, assignment, path, roster, owners(decisions))
+        _require_work(intake.submissions, name, path)
         remarks = [*intake.remarks, *record_questions(gradebook, course, assignment)]
         save_overview(gradebook, assignment, checks.titles, intake.strays)
+        update_overview(gradebook, name, timeout=largest)
         record_identities(gradebook, course, name, intake.submissions)
+        if largest > timeout and not is_timeout_given:
+            timeout, runner = largest, _with_timeout(runner, largest)
+            remarks.append(f"The limit for each cell is {timeout:g} s, as in an earlier run.")
 
-        key = grading_key(course, name)
-        fingerprints = {each.student_id: fingerprint(each, key) for each in intake.submissions}
-        outdated = stale(gradebook, course, name, fingerprints, timeout)
-        wanted = {student} if student else outdated
+        key, aside = grading_key(course, name), withdrawn(decisions, student_records(gradebook, name))
+        fingerprints = {
+            each.student_id: fingerprint(each, key)
+            for each in intake.submissions
+            if each.student_id not in aside and not each.is_off_roster
+        }
+        wanted = stale(gradebook, course, name, fingerprints, timeout)
+        if student:
+            wanted = _work_of(student, intake.submissions)
         recorder = Recorder(gradebook, course, assignment)
-        recorder.mark_outdated(outdated | wanted)
         if due := [each for each in intake.submissions if each.student_id in wanted]:
+            remarks += remove_uploads(course, name)
+            recorder.mark_outdated(wanted)
             grader = Grader.prepare(course, assignment, checks, runner, key)
             with closing(grade_all(grader, due, jobs)) as results:
                 for graded in progress(results, len(due)):
-                    recorder.save(graded, fingerprints[graded.submission.student_id], timeout)
+                    work = graded.submission
+                    recorder.save(
+                        graded, fingerprints.get(work.student_id) or fingerprint(work, key), timeout
+                    )
 
         after, later_remarks = write_outputs(gradebook, course, assignment, roster, deadline)
-    return Grading(before, after, len(due), len(fingerprints) - len(due), (*remarks, *later_remarks))
+    if student and not due:
+        known = listing(sorted(each.student_id for each in intake.submissions))
+        raise CourseError(
+            f"No submission of {name} has the student id {student}. The ids are: {known.replace(';', ',')}"
+        )
+    return Grading(before, after, len(due), len(fingerprints.keys() - wanted), (*remarks, *later_remarks))
 
 
-def _require_work(
-    submissions: Sequence[Submission], name: str, path: Path | None, student: str | None
-) -> None:
-    ids = [each.student_id for each in submissions]
-    if not ids and path is None:
+def _require_work(submissions: Sequence[Submission], name: str, path: Path | None) -> None:
+    if not submissions and path is None:
         raise CourseError(f"Nobody has submitted {name} to the exchange. To grade a download, give its path.")
-    if student and student not in ids:
-        known = ", ".join(sorted(ids)[:8]) + (", …" if len(ids) > 8 else "")
-        raise CourseError(f"No submission of {name} has the student id {student}. The ids are: {known}")
+
+
+def _work_of(student: str, submissions: Sequence[Submission]) -> set[str]:
+    """Their own, or their group's."""
+    return {
+        each.student_id
+        for each in submissions
+        if student in (each.student_id, *(member.student_id for member in each.group))
+    }
+
+
+def _with_timeout(runner: Runner, seconds: float) -> Runner:
+    return replace(
+        runner, plan=replace(runner.plan, limits=replace(runner.plan.limits, cell_seconds=seconds))
+    )

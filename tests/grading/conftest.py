@@ -1,12 +1,15 @@
+import shutil
 from contextlib import contextmanager
 
 import pytest
 from nbgrader.api import Gradebook
 
+from autograder.core.course import Course
 from autograder.grading import pipeline
+from autograder.grading.export import export
 from autograder.grading.run import Limits, open_runner
 from tests.grading.classroom import read_grades
-from tests.small_course import SmallCourse
+from tests.small_course import WRONG, SmallCourse
 
 
 class Instructor:
@@ -27,7 +30,7 @@ class Instructor:
 
     @contextmanager
     def gradebook(self):
-        with Gradebook(f"sqlite:///{self.course.database}", "stats") as gradebook:
+        with Gradebook(self.course.database_url, "stats") as gradebook:
             yield gradebook
             gradebook.db.commit()
 
@@ -39,7 +42,7 @@ class Instructor:
                 grade.manual_score, grade.needs_manual_grade = score, False
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def runner():
     with open_runner(None, "ps1", Limits(cell_seconds=20), private=[]) as runner:
         yield runner
@@ -53,3 +56,26 @@ def small(tmp_path):
 @pytest.fixture
 def instructor(small, runner):
     return Instructor(small, runner)
+
+
+@pytest.fixture(scope="session")
+def finished_folder(tmp_path_factory, runner):
+    """A folder, and a copy of it as it was. Intake knows a download by its path, so the path stays."""
+    folder = tmp_path_factory.mktemp("finished")
+    instructor = Instructor(SmallCourse.create(folder), runner)
+    instructor.small.hand_in("right")
+    instructor.small.hand_in("wrong", WRONG)
+    instructor.grade()
+    instructor.mark("right", why=3, table=1)
+    instructor.mark("wrong", why=1, table=1)
+    export(instructor.course, "ps1")
+    return folder, shutil.copytree(folder, tmp_path_factory.mktemp("saved") / "finished")
+
+
+@pytest.fixture
+def finished(finished_folder, runner):
+    """Two students who are graded and marked: `right` has 15 of 16, and `wrong` has 7."""
+    folder, saved = finished_folder
+    shutil.rmtree(folder)
+    shutil.copytree(saved, folder)
+    return Instructor(SmallCourse(Course.load(folder / "course", folder / "work")), runner)

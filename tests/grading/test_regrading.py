@@ -6,6 +6,7 @@ from autograder.base.errors import CourseError
 from autograder.commands import summary
 from autograder.grading import workers
 from autograder.grading.export import export
+from autograder.grading.record.internals import mark_count
 from autograder.grading.run import Limits, open_runner
 from tests.small_course import RIGHT, WRONG, cell, find
 
@@ -14,12 +15,10 @@ EXTENSION = '[ps1.extensions]\nlate = "2026-12-03 23:59"\n'
 
 
 @pytest.fixture
-def marked(instructor):
+def marked(finished):
     """One student who is right, marked, commented on and overridden; and one who is wrong."""
-    instructor.small.hand_in("right")
-    instructor.small.hand_in("wrong", WRONG)
-    instructor.grade()
-    instructor.mark("right", why=3, table=1, rows=0.5)
+    instructor = finished
+    instructor.mark("right", rows=0.5)
     with instructor.gradebook() as gradebook:
         gradebook.find_comment(
             "why", "averages", "ps1", "right"
@@ -91,7 +90,7 @@ def test_a_resubmission_alone_is_graded_and_its_change_is_printed(marked, capsys
     grading = marked.grade()
     summary.show_changes(grading.before, grading.after)
     assert grading.graded == 1
-    assert "5 → 11 (mean, spread, rows)" in capsys.readouterr().out
+    assert "7 → 13 (mean, spread, rows)" in capsys.readouterr().out
 
 
 def test_a_fixed_test_regrades_everyone_and_keeps_the_marks(marked):
@@ -139,7 +138,8 @@ def test_the_marks_of_a_removed_question_are_backed_up(marked):
     marked.small.edit_source("averages", lambda notebook: notebook.cells.remove(find(notebook, "why")))
     assert "They are kept in" in " ".join(marked.grade().remarks)
     assert "why" not in marked.rows()["right"]
-    assert len(list((marked.course.workdir / "backups").iterdir())) == 1
+    [backup] = marked.course.workdir.glob("backups/*-kept")
+    assert mark_count(backup / "gradebook.db") == 5
 
 
 def test_a_marked_answer_that_changed_is_flagged_and_keeps_its_mark(marked):

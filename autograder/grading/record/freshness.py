@@ -1,15 +1,14 @@
-"""Which submissions a second run must grade again."""
+"""Which saved scores still hold, told from the files and keys as they are now."""
 
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Mapping
 
 from nbgrader import api
 
 from autograder.base.files import digest
 from autograder.core.course import Course
 from autograder.core.model import Submission
-from autograder.grading.record.database import load_records
 from autograder.grading.record.reading import recorded_auto_scores
+from autograder.grading.record.records import StudentRecord, student_records
 
 
 def fingerprint(submission: Submission, grading_key: str) -> str:
@@ -20,32 +19,43 @@ def fingerprint(submission: Submission, grading_key: str) -> str:
     return digest([grading_key, str(len(submission.earlier)), *files])
 
 
+def outdated(gradebook: api.Gradebook, assignment: str, fingerprints: Mapping[str, str]) -> dict[str, str]:
+    """By student id, why the saved scores may not be uploaded. `fingerprints` are of the stored work."""
+    records, auto_scores = student_records(gradebook, assignment), recorded_auto_scores(gradebook, assignment)
+    reasons = {}
+    for student_id in fingerprints.keys() | {each for each, record in records.items() if record.senders}:
+        record = records.get(student_id, StudentRecord())
+        points = {
+            (name, cell): score.points
+            for name, notebook in record.notebooks.items()
+            for cell, score in notebook.scores.items()
+        }
+        if student_id not in fingerprints:
+            reasons[student_id] = "The work is no longer in intake/"
+        elif record.fingerprint != fingerprints[student_id]:
+            reasons[student_id] = "The work or its checks have changed since"
+        elif not record.unreadable and points != auto_scores.get(student_id, {}):
+            reasons[student_id] = "nbgrader's own Autograde has changed them since"
+    return reasons
+
+
 def stale(
     gradebook: api.Gradebook, course: Course, assignment: str, fingerprints: Mapping[str, str], timeout: float
 ) -> set[str]:
-    records, auto_scores = load_records(gradebook, assignment), recorded_auto_scores(gradebook, assignment)
+    """The outdated work, and work that a second try, more time or a deleted file gives a reason to grade."""
 
-    def is_fresh(student_id: str) -> bool:
-        record = records.get(student_id, {})
-        if record.get("fingerprint") != fingerprints[student_id]:
-            return False
-        if record["unreadable"]:
-            return True
-        notebooks = record["notebooks"]
-        points = {
-            (name, cell): score["points"]
-            for name, each in notebooks.items()
-            for cell, score in each["scores"].items()
-        }
-        folder = course.autograded(student_id, assignment)
+    def needs_another_run(student_id: str, record: StudentRecord) -> bool:
+        folder, notebooks = (
+            course.autograded(student_id, assignment),
+            {} if record.unreadable else record.notebooks,
+        )
+        may_have_been_stopped = any(note.attention for each in notebooks.values() for note in each.notes)
         return (
-            points == auto_scores.get(student_id, {})  # Plain nbgrader may have graded since.
-            and all((folder / f"{name}.ipynb").exists() for name in notebooks)
-            and not (timeout > record["timeout"] and _may_have_been_stopped(list(notebooks.values())))
+            record.is_worth_retrying
+            or (may_have_been_stopped and timeout > record.timeout)
+            or not all((folder / f"{name}.ipynb").exists() for name in notebooks)
         )
 
-    return {student_id for student_id in fingerprints if not is_fresh(student_id)}
-
-
-def _may_have_been_stopped(notebooks: Sequence[dict[str, Any]]) -> bool:
-    return any(note["attention"] for notebook in notebooks for note in notebook["notes"])
+    records = student_records(gradebook, assignment)
+    again = {student_id for student_id, record in records.items() if needs_another_run(student_id, record)}
+    return (again | outdated(gradebook, assignment, fingerprints).keys()) & fingerprints.keys()

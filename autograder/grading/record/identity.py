@@ -2,37 +2,37 @@
 
 import shutil
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
 from datetime import UTC, datetime
-from typing import Any
 
 from nbgrader import api
 
 from autograder.core.course import Course
 from autograder.core.model import Note, Submission
-from autograder.grading.record.database import WHOLE_CLASS, drop_record, load_records, save_record
+from autograder.grading.record.database import drop_record
+from autograder.grading.record.questions import holds_a_mark
+from autograder.grading.record.records import StudentRecord, save, student_records
 
 Rows = dict[str, api.SubmittedAssignment]
+IDENTITY = ("name", "senders", "notes", "group", "is_late", "is_held", "is_off_roster")
 
 
 def record_identities(
     gradebook: api.Gradebook, course: Course, assignment: str, submissions: Sequence[Submission]
 ) -> None:
     """One transaction. A new name or time needs no regrade."""
-    session, saved = gradebook.db, load_records(gradebook, assignment)
-    saved.pop(WHOLE_CLASS, None)
+    session, saved = gradebook.db, student_records(gradebook, assignment)
     rows: Rows = {row.student_id: row for row in gradebook.find_assignment(assignment).submissions}
-    heirs = _heirs(submissions, saved, rows)
-    moves = {old: new for old, new in heirs.items() if old != new}
-    # What no submission inherits has become part of another student's work.
+    new_ids = _new_ids(submissions, saved, rows)
+    moves = {old: new for old, new in new_ids.items() if old != new}
+    # A record that no submission continues has become part of another student's work.
     leftovers = {
-        old for old, record in saved.items() if old not in heirs and _is_sent_by(record, submissions)
+        old for old, record in saved.items() if old not in new_ids and _is_sent_by(record, submissions)
     }
     for old in sorted(leftovers):
         if old in rows and _is_marked(rows[old]):
             moves[old] = f"{old}-earlier-{api.new_uuid()[:4]}"
             text = f"This work is now graded under another id. These are the marks that it had as {old}."
-            saved[old] = {"name": saved[old]["name"], "notes": [asdict(Note(text, attention=True))]}
+            saved[old] = StudentRecord(name=saved[old].name, notes=(Note(text, attention=True),))
         elif old in rows:
             session.delete(rows.pop(old))
     for old in leftovers | moves.keys():
@@ -40,7 +40,7 @@ def record_identities(
         for generated in (course.autograded, course.feedback):
             shutil.rmtree(generated(old, assignment), ignore_errors=True)
     records = {old: record for old, record in saved.items() if old not in leftovers and old not in moves}
-    records |= {new: saved[old] | {"fingerprint": ""} for old, new in moves.items()}
+    records |= {new: saved[old].model_copy(update={"fingerprint": ""}) for old, new in moves.items()}
     rows = _move(gradebook, rows, moves)
 
     students = {student.id: student for student in session.query(api.Student)}
@@ -51,10 +51,14 @@ def record_identities(
             students[each.student_id].last_name = each.name
         if each.student_id in rows:
             rows[each.student_id].timestamp = naive_utc(each)
-        records[each.student_id] = records.get(each.student_id, {}) | _identity(each)
+        identity = {field: getattr(each, field) for field in IDENTITY} | {
+            "origin": dict(each.origin),
+            "uploads": 1 + len(each.earlier),
+        }
+        records[each.student_id] = records.get(each.student_id, StudentRecord()).model_copy(update=identity)
     for student_id, record in records.items():
-        if record != saved.get(student_id):
-            save_record(gradebook, assignment, student_id, record)
+        if record != saved.get(student_id) or student_id in leftovers or student_id in moves:
+            save(gradebook, assignment, student_id, record)
     session.commit()
 
 
@@ -63,43 +67,34 @@ def naive_utc(submission: Submission) -> datetime | None:
     return submission.time and submission.time.astimezone(UTC).replace(tzinfo=None)
 
 
-def _identity(submission: Submission) -> dict[str, Any]:
-    return {
-        "name": submission.name,
-        "senders": list(submission.senders),
-        "origin": dict(submission.origin),
-        "notes": [asdict(note) for note in submission.notes],
-    }
-
-
-def _heirs(submissions: Sequence[Submission], saved: Mapping[str, Any], rows: Rows) -> dict[str, str]:
+def _new_ids(
+    submissions: Sequence[Submission], saved: Mapping[str, StudentRecord], rows: Rows
+) -> dict[str, str]:
     """For each recorded id, the id that its work has now. Of two records, a student takes the marked one."""
-    holders = {sender: old for old, record in saved.items() for sender in record.get("senders", ())}
-    heirs: dict[str, str] = {}
+    holders = {sender: old for old, record in saved.items() for sender in record.senders}
+    new_ids: dict[str, str] = {}
     for each in submissions:
-        mine = {holders[sender] for sender in each.senders if sender in holders} - heirs.keys()
+        mine = {holders[sender] for sender in each.senders if sender in holders} - new_ids.keys()
         # Scores that nbgrader itself gave under this id are this student's already.
         if mine and (each.student_id in saved or each.student_id not in rows):
             ranked = sorted(mine, key=lambda old: old != each.student_id)
             marked = [old for old in ranked if len(ranked) > 1 and old in rows and _is_marked(rows[old])]
-            heirs[(marked or ranked)[0]] = each.student_id
-    return heirs
+            new_ids[(marked or ranked)[0]] = each.student_id
+    return new_ids
 
 
-def _is_sent_by(record: Mapping[str, Any], submissions: Sequence[Submission]) -> bool:
-    return any(sender in each.senders for sender in record.get("senders", ()) for each in submissions)
+def _is_sent_by(record: StudentRecord, submissions: Sequence[Submission]) -> bool:
+    return any(sender in each.senders for sender in record.senders for each in submissions)
 
 
 def _is_marked(row: api.SubmittedAssignment) -> bool:
     return any(
-        any(grade.manual_score is not None or grade.extra_credit for grade in notebook.grades)
-        or any(comment.manual_comment for comment in notebook.comments)
-        for notebook in row.notebooks
+        holds_a_mark(each) for notebook in row.notebooks for each in (*notebook.grades, *notebook.comments)
     )
 
 
 def _move(gradebook: api.Gradebook, rows: Rows, moves: Mapping[str, str]) -> Rows:
-    """By way of ids that nobody has, since two students may be trading theirs."""
+    """By way of ids that nobody has, since two students may be trading tnew_ids."""
     moving = {old: rows[old] for old in moves if old in rows}
     for ids in ({old: api.new_uuid() for old in moving}, moves):
         for old, row in moving.items():

@@ -20,15 +20,14 @@ def record_penalties(
     plugin = AssignLatePenalties(config=course.config, log=QUIET).plugin_class(
         config=course.config, log=QUIET
     )
-    notebooks = gradebook.db.query(api.SubmittedNotebook).filter(
-        api.SubmittedNotebook.late_submission_penalty > 0
-    )
-    for notebook in notebooks.join(api.SubmittedAssignment).filter_by(assignment_id=row.id):
-        notebook.late_submission_penalty = None
+    penalised = gradebook.db.query(api.SubmittedAssignment.id).join(api.SubmittedAssignment.notebooks)
+    had_penalty = {each.id for each in penalised.filter(api.SubmittedNotebook.late_submission_penalty > 0)}
     for submission in row.submissions:
         if deadline:
             submission.extension = (deadline.due_for(submission.student_id) - deadline.due) or None
         if not submission.total_seconds_late:
+            if submission.id in had_penalty:
+                _spread(submission, 0)
             continue
         if deadline:
             time = submission.timestamp.replace(tzinfo=UTC)

@@ -3,32 +3,26 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict
-from datetime import datetime
 from typing import Any
 
 from nbformat import NotebookNode
 from nbgrader import api
-from nbgrader.utils import is_grade, is_locked
 
 from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Stray
 from autograder.core.results import FIXED_COLUMNS, Item
-from autograder.grading.record.database import WHOLE_CLASS, copy_database, save_record
+from autograder.grading.record.backups import back_up
+from autograder.grading.record.internals import rows_for
+from autograder.grading.record.records import update_overview
 
 
 def save_overview(
     gradebook: api.Gradebook, assignment: Assignment, titles: Mapping[str, str], strays: Sequence[Stray]
 ) -> None:
     """What the reports need to know of the assignment as it was graded."""
-    body = {
-        "items": [asdict(item) for item in items_of(assignment, titles)],
-        "strays": [asdict(stray) for stray in strays],
-    }
-    save_record(gradebook, assignment.name, WHOLE_CLASS, body)
-    gradebook.db.commit()
+    update_overview(gradebook, assignment.name, items=items_of(assignment, titles), strays=tuple(strays))
 
 
 def items_of(assignment: Assignment, titles: Mapping[str, str]) -> tuple[Item, ...]:
@@ -65,12 +59,8 @@ def record_questions(gradebook: api.Gradebook, course: Course, assignment: Assig
     for notebook in notebooks.values():
         obsolete += [*_record_cells(gradebook, notebook, []), *notebook.submissions, notebook]
     remarks = []
-    if any(
-        getattr(each, "manual_score", None) is not None or getattr(each, "manual_comment", None)
-        for each in obsolete
-    ):
-        backup = course.workdir / "backups" / f"gradebook-{datetime.now():%Y%m%d-%H%M%S}.db"
-        copy_database(course.database, backup)
+    if any(map(holds_a_mark, obsolete)):
+        backup = back_up(course, "before removing a marked question", for_good=True)
         remarks.append(f"A question that had marks is no longer in the source. They are kept in {backup}.")
     for each in obsolete:
         session.delete(each)
@@ -78,12 +68,19 @@ def record_questions(gradebook: api.Gradebook, course: Course, assignment: Assig
     return remarks
 
 
+def holds_a_mark(row: object) -> bool:
+    """Whether this is a grade or a comment that a person gave."""
+    if isinstance(row, api.Grade):
+        return row.manual_score is not None or bool(row.extra_credit)
+    return isinstance(row, api.Comment) and bool(row.manual_comment)
+
+
 def _record_cells(gradebook: api.Gradebook, notebook: api.Notebook, master: list[NotebookNode]) -> list[Any]:
     """Adds and updates this notebook's rows, and returns those that no cell stands for any more."""
     rows = [*notebook.grade_cells, *notebook.solution_cells, *notebook.task_cells, *notebook.source_cells]
     existing = {(type(row), row.name): row for row in rows}
     for cell in filter(cells.grade_id, master):
-        for kind, values in _rows_for(cell).items():
+        for kind, values in rows_for(cell).items():
             row = existing.pop((kind, cells.grade_id(cell)), None)
             if row is None:
                 row = kind(name=cells.grade_id(cell), notebook=notebook, **values)
@@ -95,22 +92,3 @@ def _record_cells(gradebook: api.Gradebook, notebook: api.Notebook, master: list
         for row in existing.values()
         for each in (*(getattr(row, "grades", None) or ()), *(getattr(row, "comments", None) or ()), row)
     ]
-
-
-def _rows_for(cell: NotebookNode) -> dict[type, dict[str, Any]]:
-    """The same rows as nbgrader's SaveCells, which refuses to add or remove any once work is graded."""
-    rows: dict[type, dict[str, Any]] = {}
-    if cells.is_scored(cell):
-        kind = api.GradeCell if is_grade(cell) else api.TaskCell
-        rows[kind] = {"max_score": cells.points(cell), "cell_type": cell.cell_type}
-    if cells.is_answer(cell):
-        rows[api.SolutionCell] = {}
-    if rows or is_locked(cell):
-        checksum = cell.metadata.nbgrader.get("checksum")
-        rows[api.SourceCell] = {
-            "cell_type": cell.cell_type,
-            "locked": is_locked(cell),
-            "source": cell.source,
-            "checksum": checksum,
-        }
-    return rows

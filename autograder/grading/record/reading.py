@@ -1,37 +1,42 @@
 """The gradebook as it stands, marks from formgrader included, read in a few queries for the whole class."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC
 from typing import Any
 
 from nbgrader import api
 
-from autograder.core.model import Note, Person, Stray
+from autograder.core.model import Note, Person
 from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
-from autograder.grading.record.database import WHOLE_CLASS, load_records
-from binclass.checks.judging import Finding, Outcome, Verdict
+from autograder.core.rubric import MarkDetails
+from autograder.grading.record.marks import mark_details
+from autograder.grading.record.records import NotebookRecord, StudentRecord, overview_of, student_records
 
 
-def read_results(gradebook: api.Gradebook, assignment: str, roster: Sequence[Person]) -> ClassResults:
-    records = load_records(gradebook, assignment)
-    overview = records.pop(WHOLE_CLASS, {"items": [], "strays": []})
-    items = tuple(Item(**item) for item in overview["items"])
+def read_results(
+    gradebook: api.Gradebook, assignment: str, roster: Sequence[Person], outdated: Mapping[str, str] = {}
+) -> ClassResults:
+    """`outdated` says, by student id, why the saved scores no longer hold."""
+    records, overview = student_records(gradebook, assignment), overview_of(gradebook, assignment)
+    items = overview.items
     rows = _Rows(gradebook, assignment)
     names = {
         student.id: " ".join(filter(None, (student.first_name, student.last_name)))
         for student in gradebook.students
     }
-    names |= {student_id: record["name"] for student_id, record in records.items() if record["name"]}
+    names |= {student_id: record.name for student_id, record in records.items() if record.name}
     names |= {person.student_id: person.name for person in roster if person.name}
     students = {
-        student_id: _student(student_id, names.get(student_id, ""), items, records.get(student_id, {}), rows)
-        for student_id in records.keys() | rows.notebooks.keys()
+        each: _student(
+            each, names.get(each, ""), items, records.get(each, StudentRecord()), rows, outdated.get(each, "")
+        )
+        for each in records.keys() | rows.notebooks.keys() | outdated.keys()
     }
     for person in roster:
         students.setdefault(person.student_id, StudentResult(person.student_id, person.name, Status.MISSING))
     ordered = tuple(students[student_id] for student_id in sorted(students))
-    return ClassResults(assignment, items, ordered, tuple(Stray(**stray) for stray in overview["strays"]))
+    return ClassResults(assignment, items, ordered, overview.strays)
 
 
 def recorded_auto_scores(gradebook: api.Gradebook, assignment: str) -> dict[str, dict[tuple[str, str], Any]]:
@@ -50,6 +55,7 @@ class _Rows:
             )
             return joined.filter(api.Assignment.name == assignment)
 
+        self.details = mark_details(gradebook, assignment)
         self.notebooks: dict[str, list[Any]] = defaultdict(list)
         for row in query(work.timestamp, sheet.flagged, sheet.late_submission_penalty):
             self.notebooks[row.student_id].append(row)
@@ -64,24 +70,21 @@ class _Rows:
 
 
 def _student(
-    student_id: str, name: str, items: Sequence[Item], record: dict[str, Any], rows: _Rows
+    student_id: str, name: str, items: Sequence[Item], record: StudentRecord, rows: _Rows, change: str
 ) -> StudentResult:
-    notes = [Note(**note) for note in record.get("notes", [])]
-    failure = Note(**record["unreadable"]) if record.get("unreadable") else None
-    origin, sheets = record.get("origin", {}), rows.notebooks.get(student_id)
+    notes, origin, sheets = list(record.notes), record.origin, rows.notebooks.get(student_id)
+    failure = None if change else record.unreadable
     if not sheets:
         is_unreadable = failure is not None and not failure.attention
         status = Status.UNREADABLE if is_unreadable else Status.NEEDS_ATTENTION
         cause = failure or Note("Not graded yet: run `course grade` for the whole class.", attention=True)
         return StudentResult(student_id, name, status, notes=(cause, *notes), origin=origin)
-    if is_outdated := record.get("is_outdated", False):
-        cause = failure or Note("The work or its checks have changed since: run `course grade` again.")
+    if is_outdated := bool(change) or record.is_outdated:
+        cause = failure or Note(f"{change or 'The last grading did not finish'}: run `course grade` again.")
         notes.append(Note(f"The scores are from an earlier run. {cause.text}", attention=True))
-    notebooks = record.get("notebooks", {})
-    marks = tuple(
-        _mark(item, rows.grades[student_id].get((item.notebook, item.name)), notebooks) for item in items
-    )
-    student_notes = {name: tuple(Note(**note) for note in each["notes"]) for name, each in notebooks.items()}
+    notebooks = record.notebooks
+    marks = tuple(_mark(item, student_id, rows, notebooks) for item in items)
+    student_notes = {name: each.notes for name, each in notebooks.items()}
     notes += _notebook_notes(student_notes) + _mark_notes(marks)
     notes += [Note(f"{sheet.notebook} is flagged in formgrader.", True) for sheet in sheets if sheet.flagged]
     if any(note.attention for note in notes):
@@ -99,30 +102,24 @@ def _student(
         late_penalty=round(sum(sheet.late_submission_penalty or 0 for sheet in sheets), 2),
         time=sheets[0].timestamp and sheets[0].timestamp.replace(tzinfo=UTC),
         origin=origin,
-        fingerprint=record.get("saved", ""),
+        fingerprint=record.saved,
         is_outdated=is_outdated,
     )
 
 
-def _mark(item: Item, grade: Any, notebooks: dict[str, Any]) -> Mark:
+def _mark(item: Item, student_id: str, rows: _Rows, notebooks: Mapping[str, NotebookRecord]) -> Mark:
+    grade = rows.grades[student_id].get((item.notebook, item.name))
     if grade is None:
         return Mark(item, None, is_pending=True)
-    score = notebooks.get(item.notebook, {}).get("scores", {}).get(item.name)
+    score = notebooks[item.notebook].scores.get(item.name) if item.notebook in notebooks else None
     # Plain nbgrader may have graded again since, and then our explanation no longer holds.
-    verdict = _verdict(score["verdict"]) if score and score["points"] == grade.auto_score else None
+    verdict = score.verdict if score and score.points == grade.auto_score else None
     points = grade.auto_score if grade.manual_score is None else grade.manual_score
     if points is not None:
         points = round(points + (grade.extra_credit or 0), 4)
-    return Mark(
-        item, points, verdict, grade.manual_score is not None, grade.needs_manual_grade or points is None
-    )
-
-
-def _verdict(saved: dict[str, Any] | None) -> Verdict | None:
-    if saved is None:
-        return None
-    findings = tuple(Finding(**finding) for finding in saved["findings"])
-    return Verdict(Outcome(saved["outcome"]), saved["share"], findings, saved["message"])
+    details = rows.details.get((student_id, item.notebook, item.name)) or MarkDetails()
+    is_pending = grade.needs_manual_grade or points is None
+    return Mark(item, points, verdict, grade.manual_score is not None, is_pending, details)
 
 
 def _notebook_notes(by_notebook: dict[str, tuple[Note, ...]]) -> list[Note]:
@@ -145,6 +142,8 @@ def _mark_notes(marks: Sequence[Mark]) -> list[Note]:
         if mark.points is None and (mark.verdict or not mark.item.is_manual):
             faults[mark.verdict.message if mark.verdict else "Grade again."].append(mark.item.column)
     notes = [Note(f"No score for {', '.join(names)}. {cause}", True) for cause, names in faults.items()]
+    if later := [mark.item.column for mark in marks if mark.details.come_back]:
+        notes.append(Note(f"A marker wants to come back to {', '.join(later)}.", attention=True))
     if again := [mark.item.column for mark in marks if mark.is_by_hand and mark.is_pending]:
         notes.append(
             Note(f"Mark again, as the answer or its points changed after marking: {', '.join(again)}.")

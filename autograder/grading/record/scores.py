@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Collection, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from nbgrader import api
@@ -11,12 +10,19 @@ from autograder.base.files import write_whole
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Graded, Judged, Score, Submission
-from autograder.grading.record.database import load_records, save_record
 from autograder.grading.record.identity import naive_utc
+from autograder.grading.record.marks import reopen_changed
+from autograder.grading.record.records import (
+    NotebookRecord,
+    StudentRecord,
+    save,
+    student_record,
+    student_records,
+)
 
 
 class Recorder:
-    """Each method is one transaction, so a crash leaves a student either saved whole or not at all."""
+    """A student's scores are one transaction, so a crash leaves them either saved whole or not at all."""
 
     def __init__(self, gradebook: api.Gradebook, course: Course, assignment: Assignment) -> None:
         self.gradebook, self.course, self.assignment = gradebook, course, assignment
@@ -35,40 +41,54 @@ class Recorder:
 
     def mark_outdated(self, student_ids: Collection[str]) -> None:
         """Until it is saved again, such a score is not final, and the next run grades it."""
-        for student_id, record in load_records(self.gradebook, self.assignment.name).items():
+        for student_id, record in student_records(self.gradebook, self.assignment.name).items():
             if student_id in student_ids:
-                outdated = record | {"fingerprint": "", "is_outdated": True}
-                save_record(self.gradebook, self.assignment.name, student_id, outdated)
+                record.fingerprint, record.is_outdated = "", True
+                save(self.gradebook, self.assignment.name, student_id, record)
         self.session.commit()
 
     def save(self, graded: Graded, fingerprint: str, timeout: float) -> None:
         """If nothing could be graded, any scores from before stay as they are."""
         submission, notebooks = graded.submission, graded.notebooks
-        record = self._record(submission)
-        record |= {"fingerprint": "" if graded.is_worth_retrying else fingerprint, "timeout": timeout}
+        record = student_record(self.gradebook, self.assignment.name, submission.student_id)
+        record.fingerprint, record.timeout, record.unreadable = fingerprint, timeout, graded.failure
+        record.is_worth_retrying, record.is_outdated = graded.is_worth_retrying, bool(graded.failure)
         if graded.failure:
-            self._commit(submission, record | {"unreadable": asdict(graded.failure)})
+            self._commit(submission, record)
             return
+        self._reopen_marks(submission, notebooks, record)
         self._write_files(submission, notebooks)
         row = self._find_or_add(
             api.SubmittedAssignment, assignment_id=self.assignment_id, student_id=submission.student_id
         )
         row.timestamp = naive_utc(submission)
         for judged in notebooks:
-            earlier = record.get("notebooks", {}).get(judged.name, {}).get("scores", {})
-            self._save_notebook(row.id, judged, earlier)
-        record |= {"saved": api.new_uuid(), "unreadable": None, "is_outdated": False}
-        record["notebooks"] = {
-            judged.name: {
-                "notes": [asdict(note) for note in judged.notes],
-                "seconds": round(judged.seconds, 3),
-                "scores": {score.name: asdict(score) for score in judged.scores},
-            }
+            earlier = record.notebooks.get(judged.name)
+            self._save_notebook(row.id, judged, earlier.scores if earlier else {})
+        record.saved = api.new_uuid()
+        record.notebooks = {
+            judged.name: NotebookRecord(
+                notes=judged.notes,
+                seconds=round(judged.seconds, 3),
+                scores={score.name: score for score in judged.scores},
+            )
             for judged in notebooks
         }
         self._commit(submission, record)
 
-    def _save_notebook(self, submission_id: str, judged: Judged, earlier: dict[str, Any]) -> None:
+    def _reopen_marks(
+        self, submission: Submission, notebooks: Sequence[Judged], record: StudentRecord
+    ) -> None:
+        """Saved before the files change, so that a crash loses no reason to mark again."""
+        student_id, name = submission.student_id, self.assignment.name
+        for judged in notebooks:
+            if earlier := record.notebooks.get(judged.name):
+                digests = {cell: score.answer_digest for cell, score in earlier.scores.items()}
+                file = self.course.autograded(student_id, name) / f"{judged.name}.ipynb"
+                reopen_changed(self.gradebook, name, student_id, judged, digests, file)
+        self.session.commit()
+
+    def _save_notebook(self, submission_id: str, judged: Judged, earlier: dict[str, Score]) -> None:
         row = self._find_or_add(
             api.SubmittedNotebook, assignment_id=submission_id, notebook_id=self.notebook_ids[judged.name]
         )
@@ -101,20 +121,14 @@ class Recorder:
             self.session.add(row)
         return row
 
-    def _record(self, submission: Submission) -> dict[str, Any]:
-        return load_records(self.gradebook, self.assignment.name, submission.student_id)[
-            submission.student_id
-        ]
-
-    def _commit(self, submission: Submission, record: dict[str, Any]) -> None:
-        save_record(self.gradebook, self.assignment.name, submission.student_id, record)
+    def _commit(self, submission: Submission, record: StudentRecord) -> None:
+        save(self.gradebook, self.assignment.name, submission.student_id, record)
         self.session.commit()
 
 
-def _set_score(grade: api.Grade, score: Score, earlier: dict[str, Any] | None) -> None:
+def _set_score(grade: api.Grade, score: Score, earlier: Score | None) -> None:
     grade.auto_score = score.points
     if grade.manual_score is None:
         grade.needs_manual_grade = score.points is None
     elif earlier:
-        no_longer_fits = score.max_points < min(grade.manual_score, earlier["max_points"])
-        grade.needs_manual_grade |= no_longer_fits or earlier["answer_digest"] != score.answer_digest
+        grade.needs_manual_grade |= score.max_points < min(grade.manual_score, earlier.max_points)

@@ -1,0 +1,133 @@
+"""All that relies on nbgrader's internals or on raw SQL. A test fails when nbgrader changes any of it."""
+
+import logging
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from nbformat import NotebookNode
+from nbgrader import api
+from nbgrader.utils import is_grade, is_locked
+from sqlalchemy import URL, Connection, create_engine, inspect
+from traitlets.config import Config
+
+from autograder.core import cells
+
+
+def damage_in(path: Path) -> str:
+    """What is wrong with this SQLite file, or "" if it is sound."""
+    try:
+        with closing(sqlite3.connect(path)) as database:
+            [[report], *_] = database.execute("PRAGMA quick_check(1)")
+            [[pages]], [[size]] = (database.execute(f"PRAGMA {name}") for name in ("page_count", "page_size"))
+    except sqlite3.OperationalError:
+        raise  # A lock or a full disk is no damage.
+    except sqlite3.DatabaseError as error:
+        return str(error)
+    if path.stat().st_size < pages * size:
+        return "its end is missing"
+    return "" if report == "ok" else "it is damaged"
+
+
+def copy_database(source: Path, target: Path) -> None:
+    """SQLite's own backup gives a whole copy even while a marker is saving."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy:
+        original.backup(copy)
+
+
+def row_count(path: Path, table: str, where: str = "true") -> int:
+    """Reads a gradebook of any age, and adds no table to it as `Gradebook` would."""
+    with _connect(path) as connection:
+        if not inspect(connection).has_table(table):
+            return 0
+        return connection.exec_driver_sql(f"SELECT count(*) FROM {table} WHERE {where}").scalar_one()
+
+
+def mark_count(path: Path) -> int:
+    return row_count(path, "grade", "manual_score IS NOT NULL")
+
+
+def has_old_schema(path: Path) -> bool:
+    with _connect(path) as connection:
+        found = {name: columns for (_, name), columns in inspect(connection).get_multi_columns().items()}
+    return any(
+        set(table.columns.keys()) - {column["name"] for column in found.get(name, ())}
+        for name, table in api.Base.metadata.tables.items()
+    )
+
+
+def bring_schema_up_to_date(path: Path) -> None:
+    """What `nbgrader db upgrade` does, or a first `Gradebook`. Those need an `alembic` on the PATH."""
+    from alembic.migration import MigrationContext
+    from alembic.operations import Operations
+    from alembic.script import ScriptDirectory
+    from nbgrader.dbutil import ALEMBIC_DIR
+
+    scripts = ScriptDirectory(ALEMBIC_DIR)
+    with _connect(path) as connection:
+        context = MigrationContext.configure(connection)
+        if inspect(connection).get_table_names():
+            with Operations.context(context):
+                for step in reversed([*scripts.iterate_revisions("head", context.get_current_revision())]):
+                    step.module.upgrade()
+        api.Base.metadata.create_all(connection)
+        context.stamp(scripts, "head")
+
+
+def rows_for(cell: NotebookNode) -> dict[type, dict[str, Any]]:
+    """The same rows as nbgrader's SaveCells, which refuses to add or remove any once work is graded."""
+    rows: dict[type, dict[str, Any]] = {}
+    if cells.is_scored(cell):
+        kind = api.GradeCell if is_grade(cell) else api.TaskCell
+        rows[kind] = {"max_score": cells.points(cell), "cell_type": cell.cell_type}
+    if cells.is_answer(cell):
+        rows[api.SolutionCell] = {}
+    if rows or is_locked(cell):
+        rows[api.SourceCell] = {
+            "cell_type": cell.cell_type,
+            "locked": is_locked(cell),
+            "source": cell.source,
+            "checksum": cell.metadata.nbgrader.get("checksum"),
+        }
+    return rows
+
+
+def add_formgrader(web_app: Any, config: Config, root: str, log: logging.Logger) -> None:
+    """Adds formgrader's pages to a server. It keeps `config`; nbgrader would read its files again."""
+    from nbgrader.auth import Authenticator
+    from nbgrader.coursedir import CourseDirectory
+    from nbgrader.server_extensions.formgrader.formgrader import FormgradeExtension
+
+    class Formgrader(FormgradeExtension):
+        def load_config(self) -> Config:
+            return self.config
+
+        def load_config_file(self, **_: Any) -> None:
+            pass
+
+    formgrader = Formgrader(config=config, log=log)
+    formgrader.root_dir = root
+    formgrader.coursedir = CourseDirectory(parent=formgrader)
+    formgrader.authenticator = Authenticator(parent=formgrader)
+    formgrader.init_tornado_settings(web_app)
+    formgrader.init_handlers(web_app)
+
+
+def close_formgraders_gradebook(web_app: Any) -> None:
+    """It opens another when it next needs one, so it never shows a mark from its cache or a replaced file."""
+    if gradebook := web_app.settings["nbgrader_gradebook"]:
+        gradebook.close()
+        web_app.settings["nbgrader_gradebook"] = None
+
+
+@contextmanager
+def _connect(path: Path) -> Iterator[Connection]:
+    engine = create_engine(URL.create("sqlite", database=str(path)))
+    try:
+        with engine.begin() as connection:
+            yield connection
+    finally:
+        engine.dispose()
