@@ -8,7 +8,7 @@ dependencies:
   - pip
   - alembic>=1.13,<2
   - beautifulsoup4>=4.13,<5
-  - chardet>=7.8,<8
+  - chardet>=7.4,<8
   - dateparser>=1.2,<2
   - filelock>=3.16,<5
   - ipykernel>=6.29,<8
