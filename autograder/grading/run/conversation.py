@@ -47,7 +47,7 @@ class Answer:
         return None
 
 
-def greet(kernel: Kernel, request: dict[str, Any]) -> None:
+def greet(kernel: Kernel, request: dict[str, Any]) -> dict[str, Any]:
     """The first request. No student code has run, so whatever goes wrong is our fault."""
     said: list[str] = []
 
@@ -62,6 +62,7 @@ def greet(kernel: Kernel, request: dict[str, Any]) -> None:
         cause = ": ".join(answer.error or "".join(said).strip().splitlines()[-1:])
         raise RunnerFault(f"The kernel did not start. {cause}".strip())
     kernel.enclosure.take_baseline()
+    return answer.reply
 
 
 def ask(

@@ -1,4 +1,8 @@
-"""Takes a notebook through a kernel cell by cell, and through a new one when that kernel is lost."""
+"""Takes a notebook through a kernel cell by cell, and through a new one when that kernel is lost.
+
+A probe with private inputs first runs on its public examples. It gets the private ones only when
+every cell has been recorded, so that nothing the student's code does with them is ever shown.
+"""
 
 import contextlib
 import re
@@ -20,6 +24,7 @@ from autograder.core.model import Job, Note, Run
 from autograder.grading.run.conversation import Answer, Kernel, ask, greet
 from autograder.grading.run.outputs import Output, Recorder
 from autograder.grading.run.plan import PACKAGE, Plan
+from autograder.grading.run.private_inputs import without_private_text
 from autograder.grading.run.stops import MachineTooBusy, RunnerFault, Stop
 from binclass.checks.observing import FAULT, MISTAKE, Observation
 
@@ -35,6 +40,8 @@ class Supervisor:
         self.outputs: list[list[Output]] = []  # One list for each cell that is settled.
         self.left_out: set[int] = set()
         self.observations: dict[str, Observation] = {}
+        self.examples: dict[str, dict[str, Any]] = {}  # Of the probes that have private inputs.
+        self.waiting: dict[int, Answer] = {}  # Those that have run on their examples only, by cell.
         self.notes: list[Note] = []
         self.habits: dict[str, None] = {}
         self.paths = _machine_paths(plan)
@@ -48,6 +55,13 @@ class Supervisor:
                 if len(self.outputs) < len(self.cells):
                     self._run_fairly(open_kernel)
             self._give_up(Stop.NO_RERUNS_LEFT)
+            self.seconds_left = self.limits.total_seconds
+            for _ in range(len(self.waiting) + self.limits.reruns):
+                if self.waiting and self.seconds_left > 0:
+                    self._run_fairly(open_kernel)
+            for index in list(self.waiting):
+                stop = Stop.NO_RERUNS_LEFT if self.seconds_left > 0 else Stop.NO_TIME_LEFT
+                self._settle_private(index, Answer(stop=stop))
         except Exception as error:
             cause = str(error) if isinstance(error, RunnerFault) else f"{type(error).__name__}: {error}"
             fault = self._hide_paths(f"The grader could not run this notebook. {cause}")
@@ -65,42 +79,82 @@ class Supervisor:
             self._run_on(kernel)
 
     def _run_on(self, kernel: Kernel) -> None:
-        scratch = kernel.enclosure.scratch
-        self.paths = {str(scratch.home): ".", str(scratch.root): "..", **self.paths}
-        files = self._data_files(scratch.home)
-        greet(kernel, {"start": files, "seed": self.job.seed, "has_probes": bool(self.job.probes)})
+        self._start(kernel)
+        is_all_recorded = len(self.outputs) == len(self.cells)
         for index in range(len(self.cells)):
-            if index in self.left_out:
-                continue
+            if is_all_recorded and not self.waiting:
+                return
             if self.seconds_left <= 0:
                 return self._give_up(Stop.NO_TIME_LEFT)
-            is_new = index == len(self.outputs)
-            answer = self._ask(kernel, index, is_recorded=is_new)
-            if answer.stop is Stop.TIME and self.seconds_left <= 0:
-                return self._give_up(Stop.NO_TIME_LEFT)
-            if is_new:
-                self._settle(index, answer)
-            elif answer.is_fatal and answer.stop:
-                self._note_stop(index, answer.stop, is_fatal=True)
-            # An interrupted answer is run again, for the sake of what it defined before it hung.
-            if answer.is_fatal or (answer.stop is Stop.TIME and cells.is_test(self.cells[index])):
-                self.left_out.add(index)
+            if is_all_recorded and index in self.waiting:
+                is_kernel_lost = self._probe_privately(kernel, index).is_fatal
+            else:
+                is_kernel_lost = index not in self.left_out and self._run_cell(kernel, index)
+            if is_kernel_lost:
+                return
+        self._probe_after_last_cell(kernel)
+
+    def _start(self, kernel: Kernel) -> None:
+        scratch, probes = kernel.enclosure.scratch, self.job.probes
+        self.paths = {str(scratch.home): ".", str(scratch.root): "..", **self.paths}
+        request = {"start": self._data_files(scratch.home), "seed": self.job.seed, "has_probes": bool(probes)}
+        examples = greet(kernel, request).get("examples", {})
+        self.examples = {name: each for name, each in examples.items() if probes.get(name, each) != each}
+
+    def _run_cell(self, kernel: Kernel, index: int) -> bool:
+        """Returns whether this kernel can go no further."""
+        cell, is_new = self.cells[index], index == len(self.outputs)
+        request: dict[str, Any] = {"cell": cell.source, "count": index + 1, "is_test": cells.is_test(cell)}
+        if (name := self._probe_at(index)) in self.examples:
+            request = {"probe": name, "inputs": self.examples[name], "variables": "save"}
+        elif name:
+            request = {"probe": name, "inputs": dict(self.job.probes[name])}
+        self.recorder.begin(index + 1, is_test=cells.is_test(cell))
+        answer = self._ask(kernel, request, is_recorded=is_new and not name)
+        if answer.stop is Stop.TIME and self.seconds_left <= 0:
+            self._give_up(Stop.NO_TIME_LEFT)
+            return True
+        if is_new:
+            self._settle(index, answer)
+        elif answer.is_fatal and answer.stop:
+            self._note_stop(index, answer.stop, is_fatal=True)
+        # An interrupted answer is run again, for the sake of what it defined before it hung.
+        if answer.is_fatal or (answer.stop is Stop.TIME and cells.is_test(cell)):
+            self.left_out.add(index)
+        return answer.is_fatal
+
+    def _probe_after_last_cell(self, kernel: Kernel) -> None:
+        """Saves a second run of the notebook, unless a later cell has changed what a probe sees."""
+        self.seconds_left = self.limits.total_seconds
+        for index, on_examples in list(self.waiting.items()):
+            name = self._probe_at(index)
+            answer = self._ask(kernel, {"probe": name, "inputs": self.examples[name], "variables": "restore"})
+            if not answer.stop and answer.reply.get("report") == on_examples.reply.get("report"):
+                answer = self._probe_privately(kernel, index)
             if answer.is_fatal:
                 return
 
-    def _ask(self, kernel: Kernel, index: int, *, is_recorded: bool) -> Answer:
-        cell = self.cells[index]
-        request: dict[str, Any] = {"cell": cell.source, "count": index + 1, "is_test": cells.is_test(cell)}
-        if name := self._probe_at(index):
-            # What the student's function shows during a probe could give the private inputs away.
-            request, is_recorded = {"probe": name, "inputs": dict(self.job.probes[name])}, False
-        self.recorder.begin(index + 1, is_test=cells.is_test(cell))
+    def _probe_privately(self, kernel: Kernel, index: int) -> Answer:
+        name = self._probe_at(index)
+        answer = self._ask(kernel, {"probe": name, "inputs": dict(self.job.probes[name])})
+        self._settle_private(index, answer)
+        return answer
+
+    def _ask(self, kernel: Kernel, request: dict[str, Any], *, is_recorded: bool = False) -> Answer:
         seconds = min(self.limits.cell_seconds, self.seconds_left)
         started = time.monotonic()
         answer = ask(kernel, request, seconds, self.recorder.add if is_recorded else lambda *_: None)
         self.seconds += time.monotonic() - started
         self.seconds_left -= answer.seconds
         return answer
+
+    def _settle_private(self, index: int, answer: Answer) -> None:
+        seen, on_examples = self._observation(answer), self._observation(self.waiting.pop(index))
+        if answer.stop:
+            self._note_stop(index, answer.stop, is_fatal=False)
+        self.observations[self._probe_at(index)] = (
+            seen if answer.stop else without_private_text(seen, on_examples)
+        )
 
     def _settle(self, index: int, answer: Answer) -> None:
         recorder = self.recorder
@@ -113,7 +167,9 @@ class Supervisor:
                 recorder.add_error(name, text, [f"{name}: {text}"])
         elif recorder.is_cut:
             self.notes.append(Note(f"{self._name(index)} has more output than is shown."))
-        if name := self._probe_at(index):
+        if (name := self._probe_at(index)) in self.examples and not answer.stop:
+            self.waiting[index] = answer
+        elif name:
             self.observations[name] = self._observation(answer)
         match answer.reply.get("habits"):
             case list(habits):

@@ -2,7 +2,6 @@
 
 import json
 import sys
-from textwrap import dedent
 
 import pytest
 
@@ -215,17 +214,6 @@ def test_a_file_cannot_shadow_a_library_or_the_kit(fast, tmp_path):
 def test_an_object_equal_to_everything_shows_a_probe_nothing(fast):
     cheat = f"{CHEATS['equal']}\ntotal = answer"
     assert run(fast, cheat, Check("total")).observations["total"].kind == "mistake"
-
-
-def test_private_inputs_arrive_only_with_their_probe(fast):
-    search = """
-        import gc
-        holders = (d for d in gc.get_objects() if type(d) is dict and type(d.get('inputs')) is dict)
-        found = [each['inputs'] for each in holders]
-    """
-    answer = f"def double(x): exec({dedent(search)!r}, globals()); return x"
-    result = run(fast, search, "found", answer, Check("doubles"), "found")
-    assert (texts(result)[1], texts(result)[4]) == ("[]", "[{'x': 31415926}]")
 
 
 def test_what_a_test_reports_for_its_judge_is_kept_when_there_is_no_room_left(fast):

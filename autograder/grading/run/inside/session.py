@@ -32,9 +32,11 @@ class Session:
     def __init__(self, shell: Any, plan: Plan) -> None:
         self.shell, self.plan = shell, plan
         self.habits: list[str] = []
+        self.saved_variables: dict[str, dict[str, Any]] = {}
         builtins.input = getpass.getpass = no_input
         shell.ask_exit = sys.exit
         shell.system = self._system
+        shell.events.register("post_run_cell", self._forget_if_stopped)
         self.pristine = Pristine(shell)
         _import_kit(plan.binclass)
 
@@ -44,11 +46,19 @@ class Session:
 
         return catalogue(importlib.import_module(f"binclass.assignments.{self.plan.assignment}")).questions
 
+    @cached_property
+    def examples(self) -> dict[str, Any]:
+        """The inputs of the visible checks. Any others are private."""
+        from binclass.checks.observing import as_plain
+
+        return {name: as_plain(question.examples()) for name, question in self.questions.items()}
+
     def answer(self, request: dict[str, Any]) -> dict[str, Any]:
         """The reply to a request that is not a cell."""
         try:
             if "start" in request:
                 return self._start(request["start"], request["seed"], has_probes=request["has_probes"])
+            self._save_or_restore(request["probe"], request.get("variables"))
             return {"report": self._probe(request["probe"], request["inputs"])}
         except Exception as error:
             return {"error": describe(error)}
@@ -60,6 +70,7 @@ class Session:
     def _start(self, data_files: list[str], seed: int, *, has_probes: bool) -> dict[str, Any]:
         if has_probes and not self.questions:
             raise LookupError(f"{self.plan.assignment} has no probes.")
+        reply = {"examples": self.examples} if has_probes else {}
         # Last, so that no file of the student's can stand in for a library.
         sys.path[:] = [*filter(None, sys.path), ""]
         self.habits = habits.prepare(map(Path, data_files), seed)
@@ -68,7 +79,21 @@ class Session:
         for name in [name for name in sys.modules if name.startswith("autograder")]:
             vars(sys.modules[name]).pop("__file__", None)  # Or `%autoreload` would try to read it.
         self.pristine.watch()
-        return {}
+        return reply
+
+    def _save_or_restore(self, probe: str, order: str | None) -> None:
+        """A probe that runs after the last cell sees each name as it was at the probe's own place."""
+        variables = self.shell.user_ns
+        if order == "save":
+            self.saved_variables[probe] = dict(variables)
+        elif order == "restore":
+            variables.clear()
+            variables.update(self.saved_variables[probe])
+
+    def _forget_if_stopped(self, result: Any) -> None:
+        """A probe may replay the cells in the history, and must not meet this cell's limit again."""
+        if result and isinstance(result.error_in_exec, KeyboardInterrupt | MemoryError):
+            self.shell.history_manager.input_hist_parsed[-1] = ""
 
     def _probe(self, name: str, inputs: dict[str, Any]) -> str:
         from binclass.checks import answers, observing

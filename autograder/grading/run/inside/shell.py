@@ -42,7 +42,7 @@ class WarmShell:
         if self.session.plan.kit:
             # A child that needs the probes tries again, and reports the error.
             with contextlib.suppress(Exception):
-                _ = self.session.questions
+                _ = self.session.examples
         for source in ("1;", "display(1)", "1 / 0"):
             self.shell.run_cell(source)
         for name in ("last_type", "last_value", "last_traceback", "last_exc"):
