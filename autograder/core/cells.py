@@ -1,6 +1,7 @@
 """The kinds of notebook cell, in nbgrader's terms, and which cells belong to which question."""
 
 import re
+from collections.abc import Sequence
 
 from nbformat import NotebookNode
 
@@ -73,6 +74,14 @@ def work_by_question(notebook: NotebookNode) -> dict[str, list[NotebookNode]]:
             if cell.cell_type == "code" and not is_manual(cell):
                 code, was_test = [*([] if was_test else code), cell], False
     return work
+
+
+def cells_named(notebook: NotebookNode, names: Sequence[str]) -> dict[str, list[NotebookNode]]:
+    """For each of these grade ids, the student's cells, or else the given cell itself."""
+    if not names:
+        return {}
+    work, by_name = work_by_question(notebook), {grade_id(cell): cell for cell in notebook.cells}
+    return {name: work[name] or [by_name[name]] for name in names if name in work}
 
 
 def comment_cells(notebook: NotebookNode) -> dict[str, str]:

@@ -30,9 +30,10 @@ def write_download(assignment: Assignment, folder: Path, simulation: Simulation 
             student_id, participant = f"sim{index + 1:02}", FIRST_PARTICIPANT + index
             name, email = f"Simulated {role.label}", f"{student_id}@example.edu"
             variants = simulation.variants(*role.habits)
-            notebooks = SimulatedStudent(student_id, name, variants, role.codes, role.writes).notebooks(
-                assignment
+            student = SimulatedStudent(
+                student_id, name, variants, role.codes, role.writes, simulation.written
             )
+            notebooks = student.notebooks(assignment)
             file_names = list(notebooks) if role.file_names is None else role.file_names
             for file_name, notebook in zip(file_names, notebooks.values(), strict=False):
                 for harm in role.harms:

@@ -1,7 +1,8 @@
 """An assignment's simulated answers, from `autograder/assignments/NAME_simulated`."""
 
 import sys
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from importlib.machinery import PathFinder
 from importlib.util import module_from_spec
 from pathlib import Path
@@ -14,6 +15,8 @@ from autograder.demo.variants import Variant
 
 SUFFIX = "_simulated"
 INSTALLED = Path(assignments.__file__).parent
+# By question, groups of sentences. A written answer takes one from each group.
+Sentences = Mapping[str, Sequence[Sequence[str]]]
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Simulation:
     right: tuple[Variant, ...]
     wrong: tuple[Variant, ...]
     cast: tuple[Character, ...]
+    written: Sentences = field(default_factory=dict)
 
     @classmethod
     def load(cls, root: Path | None = None, assignment: str = "") -> "Simulation":
@@ -50,7 +54,8 @@ class Simulation:
             del sys.modules[loaded]
         sys.modules[name] = module = module_from_spec(spec)
         spec.loader.exec_module(module)
-        return cls(name.removesuffix(SUFFIX), module.RIGHT, module.WRONG, module.CAST)
+        written = getattr(module, "WRITTEN", {})
+        return cls(name.removesuffix(SUFFIX), module.RIGHT, module.WRONG, module.CAST, written)
 
     def variants(self, *labels: str) -> tuple[Variant, ...]:
         by_label = {variant.label: variant for variant in self.right + self.wrong}

@@ -3,14 +3,14 @@
 import copy
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from random import Random
 
 from nbformat import NotebookNode
 
 from autograder.core import cells, rubric
 from autograder.core.assignment import Assignment, Template
-from autograder.demo.simulation import Simulation
+from autograder.demo.simulation import Sentences, Simulation
 from autograder.demo.variants import Variant, edited
 from autograder.moved import moved_names
 
@@ -28,6 +28,7 @@ class SimulatedStudent:
     variants: tuple[Variant, ...] = ()
     codes: bool = True
     writes: bool = True  # Attempts the answers that a person marks.
+    sentences: Sentences = field(default_factory=dict)
 
     def notebooks(self, assignment: Assignment) -> dict[str, NotebookNode]:
         return {f"{template.name}.ipynb": self._notebook(template) for template in assignment.templates}
@@ -42,8 +43,13 @@ class SimulatedStudent:
                 cell.source = f'NAME = "{self.name}"\nSTUDENT_ID = "{self.student_id}"'
             elif cells.is_answer(cell) and (self.writes if cells.is_manual(cell) else self.codes):
                 code = rubric.split(answers[cells.grade_id(cell)])[0]
-                cell.source = code if cell.cell_type == "code" else OWN_WORDS
+                cell.source = code if cell.cell_type == "code" else self.written_answer(cells.grade_id(cell))
         return notebook
+
+    def written_answer(self, question: str) -> str:
+        random = Random(f"{self.student_id} {question}")
+        chosen = (random.choice(group) for group in self.sentences.get(question, [[OWN_WORDS]]))
+        return " ".join(filter(None, chosen)).replace(" \n", "\n")
 
 
 def habits(*labels: str) -> tuple[Variant, ...]:
@@ -60,7 +66,7 @@ def random_class(size: int, seed: int = 0, simulation: Simulation | None = None)
         mix = _compatible([*wrong, *random.sample(simulation.right, 4)])
         mixes[frozenset(variant.label for variant in mix)] = mix
     return [
-        SimulatedStudent(f"sim{number:03}", f"Simulated {number:03}", mix)
+        SimulatedStudent(f"sim{number:03}", f"Simulated {number:03}", mix, sentences=simulation.written)
         for number, mix in enumerate(mixes.values(), 1)
     ]
 

@@ -3,11 +3,12 @@
 from autograder.demo import damage
 from autograder.demo.simulation import Character
 
-from . import sigmoid, titanic
+from . import sigmoid, titanic, written
 
 ASSIGNMENT = "hw8"
 RIGHT = (*sigmoid.RIGHT, *titanic.RIGHT)
 WRONG = (*sigmoid.WRONG, *titanic.WRONG)
+WRITTEN = written.WRITTEN
 CAST = (
     Character("reference"),
     Character("statsmodels", ("statsmodels", "uses the quotient rule", "codes the sigmoid by tanh")),

@@ -4,7 +4,7 @@ Only what the student handed in counts, never an output, so a new version of a l
 """
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from nbformat import NotebookNode
@@ -25,33 +25,26 @@ class Basis:
     earlier: list[NotebookNode]  # Those that the rubric names, and the code that they or the answer need.
 
 
-def bases(notebook: NotebookNode, source: NotebookNode | None = None) -> dict[str, Basis]:
-    """By question. `source` has the rubrics."""
+def basis_of(notebook: NotebookNode, question: str, rests_on: Sequence[str] = ()) -> Basis:
     work = cells.work_by_question(notebook)
     places = {id(cell): place for place, cell in enumerate(notebook.cells)}
-    named = {cells.grade_id(cell): cell for cell in notebook.cells}
-    questions = filter(cells.is_manual, source.cells if source else ())
-    rests_on = {cells.grade_id(cell): rubric_of(cell).rests_on for cell in questions}
-    found = {}
-    for name in map(cells.grade_id, filter(cells.is_scored, notebook.cells)):
-        evidence = [
-            cell for each in rests_on.get(name, ()) if each in work for cell in work[each] or [named[each]]
-        ]
-        own = {places[id(cell)] for cell in work[name]}
-        needed = depended_on(notebook.cells, own | {places[id(cell)] for cell in evidence})
-        earlier = (notebook.cells[place] for place in sorted(needed - own))
-        found[name] = Basis(work[name], list(filter(cells.is_students, earlier)))
-    return found
+    own = {places[id(cell)] for cell in work.get(question, ())}
+    named = {places[id(cell)] for group in cells.cells_named(notebook, rests_on).values() for cell in group}
+    earlier = (notebook.cells[place] for place in sorted(depended_on(notebook.cells, own | named) - own))
+    return Basis(work.get(question, []), list(filter(cells.is_students, earlier)))
 
 
 def answer_digests(notebook: NotebookNode, source: NotebookNode | None = None) -> Mapping[str, str]:
     """By question, four fields: its answer, the cells it rests on, the other cells, and its pictures.
 
-    Format 1 has the first field only. Compare two digests with `has_changed`.
+    `source` has the rubrics. Format 1 has the first field only. Compare two digests with `has_changed`.
     """
     everything = _cell_digests(filter(cells.is_students, notebook.cells))
+    questions = filter(cells.is_manual, source.cells if source else ())
+    rests_on = {cells.grade_id(cell): rubric_of(cell).rests_on for cell in questions}
     digests = {}
-    for name, basis in bases(notebook, source).items():
+    for name in map(cells.grade_id, filter(cells.is_scored, notebook.cells)):
+        basis = basis_of(notebook, name, rests_on.get(name, ()))
         earlier = _cell_digests(basis.earlier)
         pictures = [
             json.dumps(cell.attachments, sort_keys=True) for cell in basis.answer if cell.get("attachments")

@@ -4,7 +4,7 @@ Rows are keyed by nbgrader's ids, so they follow work whose student id changes.
 """
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from pathlib import Path
 from typing import Any
@@ -131,14 +131,19 @@ def reopen_changed(
             gradebook.db.execute(delete(MARKED_WORK).where(MARKED_WORK.c.id == marked[score.name].id))
 
 
-def students_texts(notebook: NotebookNode) -> dict[str, str]:
-    """All that the student wrote. A cell of their own goes with the nearest grade id above it."""
-    texts: dict[str, str] = {}
+def students_cells(notebook: NotebookNode) -> Iterator[tuple[str, NotebookNode]]:
+    """Each cell that the student wrote, with its grade id or else the nearest one above it."""
     name = ""
     for cell in notebook.cells:
         name = cells.grade_id(cell) or name
         if cells.is_students(cell):
-            texts[name] = f"{texts.get(name, '')}\n\n{cell.source}".strip()
+            yield name, cell
+
+
+def students_texts(notebook: NotebookNode) -> dict[str, str]:
+    texts: dict[str, str] = {}
+    for name, cell in students_cells(notebook):
+        texts[name] = f"{texts.get(name, '')}\n\n{cell.source}".strip()
     return texts
 
 

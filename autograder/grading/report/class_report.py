@@ -11,6 +11,7 @@ from urllib.parse import quote
 from autograder.base.files import write_whole
 from autograder.core.course import Course
 from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
+from autograder.grading.report.hand_marks import marker_means, rubric_counts
 from autograder.grading.report.pages import PAGES
 from autograder.grading.report.standing import Standing, findings, standing
 
@@ -60,16 +61,20 @@ class Distribution:
 
 
 def write_class_report(course: Course, results: ClassResults, path: Path) -> None:
-    scored = [student for student in results.students if student.marks]
+    scored = [student for student in results.students if student.marks and student.status != Status.EXCUSED]
+    # A group's work is marked once, so it counts once.
+    works = list({student.work_id: student for student in reversed(scored)}.values())[::-1]
     by_status = {status: [each for each in results.students if each.status == status] for status in Status}
     page = PAGES.get_template("report.html").render(
         course_id=course.course_id,
         results=results,
-        scored=scored,
+        scored=works,
         by_status=by_status,
         links={each.student_id: _links(course, results, each, path.parent) for each in results.students},
-        questions=question_results(results.items, scored),
-        mistakes=common_mistakes(scored),
+        questions=question_results(results.items, works),
+        mistakes=common_mistakes(works),
+        rubric_counts=rubric_counts(works),
+        marker_means=marker_means(works),
         distribution=distribution(results, scored),
         standing=standing,
         Standing=Standing,
@@ -99,7 +104,8 @@ def common_mistakes(students: Sequence[StudentResult]) -> list[CommonMistake]:
     mistakes: dict[tuple[str, str], CommonMistake] = {}
     for student in students:
         for mark in student.marks:
-            for finding in findings(mark):
+            # A marker who gives full marks has overruled the check.
+            for finding in () if mark.is_by_hand and standing(mark) is Standing.FULL else findings(mark):
                 # An assert test names no lecture, and its "test fails" is another mistake in each question.
                 key = (finding.name, "" if finding.revisit else mark.item.column)
                 mistake = mistakes.setdefault(key, CommonMistake(finding.name))

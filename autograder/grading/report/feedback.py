@@ -1,5 +1,6 @@
 """Each student's feedback: one self-contained page for each notebook."""
 
+import glob
 import json
 import re
 from collections import defaultdict
@@ -16,7 +17,7 @@ from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
 from autograder.core.results import ClassResults, Mark, Status, StudentResult
 from autograder.grading.report.notebook_html import cell_html, pictures_among, read_graded, with_additions
-from autograder.grading.report.pages import PAGES
+from autograder.grading.report.pages import PAGES, number
 from autograder.grading.report.standing import Standing, findings, standing
 from binclass.checks.judging import Finding
 
@@ -47,27 +48,33 @@ class Passage:
 def write_feedback(course: Course, assignment: Assignment, results: ClassResults) -> None:
     """Pages whose inputs have not changed are left as they are."""
     pictures = pictures_among(assignment.files)
-    sheets = [_Sheet(template, pictures, results) for template in assignment.templates]
+    writers = [_PageWriter(template, pictures, results) for template in assignment.templates]
+    wanted = set()
     for student in results.students:
+        if student.is_held or not (student.marks or student.status == Status.UNREADABLE):
+            continue
         folder = course.feedback(student.student_id, assignment.name)
-        has_feedback = bool(student.marks) or student.status == Status.UNREADABLE
-        pages = {folder / f"{sheet.name}.html": sheet for sheet in sheets if has_feedback}
-        for stale in set(folder.glob("*.html")) - pages.keys():
-            stale.unlink()
-        graded = course.autograded(student.student_id, assignment.name)
-        for path, sheet in pages.items():
-            sheet.write(path, student, graded / f"{sheet.name}.ipynb")
-        if pages:
-            _copy_stamps(course.submitted(student.student_id, assignment.name), folder)
+        graded = course.autograded(student.work_id, assignment.name)
+        for writer in writers:
+            wanted.add(path := folder / f"{writer.name}.html")
+            writer.write(path, student, graded / f"{writer.name}.ipynb")
+        _copy_stamps(course.submitted(student.student_id, assignment.name), folder)
+    for stale in set(course.workdir.glob(f"feedback/*/{glob.escape(assignment.name)}/*.html")) - wanted:
+        stale.unlink()
 
 
-class _Sheet:
+class _PageWriter:
     """Writes one notebook's page for any student."""
 
     def __init__(self, template: Template, pictures: Mapping[str, str], results: ClassResults) -> None:
         self.name, self.pictures, self.results = template.name, pictures, results
         handout = template.released.cells
         self.released = {cells.grade_id(cell): cell for cell in handout}
+        self.comment_cells = cells.comment_cells(template.master)
+        self.work = {
+            name: [cells.grade_id(cell) for cell in group]
+            for name, group in cells.work_by_question(template.master).items()
+        }
         self.given_texts = {cell.source for cell in handout}
         texts = (cell.source for cell in handout if cell.cell_type == "markdown")
         heading = re.search(r"^# +([^$\n]+)$", "\n".join(texts), re.MULTILINE)
@@ -86,17 +93,21 @@ class _Sheet:
         write_whole(path, opening + self._render(student, graded))
 
     def _inputs(self, student: StudentResult, graded: Path) -> str:
-        marks = [(mark.points, mark.verdict, mark.is_by_hand, mark.is_pending) for mark in student.marks]
+        marks = [
+            (mark.points, mark.verdict, mark.is_by_hand, mark.is_pending, mark.details)
+            for mark in student.marks
+        ]
+        totals = (student.late_penalty, student.adjustment, student.adjustment_reason, student.is_final)
         said = (student.comments.get(self.name), student.student_notes.get(self.name), _cause(student))
         # Plain nbgrader can rewrite the notebook without changing the fingerprint.
         version = (student.fingerprint, graded.exists() and graded.stat().st_mtime_ns)
         return digest(
-            [self.key, repr((student.student_id, student.name, student.late_penalty, marks, said, version))]
+            [self.key, repr((student.student_id, student.name, student.group, totals, marks, said, version))]
         )
 
     def _render(self, student: StudentResult, graded: Path) -> str:
-        comments = student.comments.get(self.name, {})
         marks = [mark for mark in student.marks if mark.item.notebook == self.name]
+        comments = self._by_question(student.comments.get(self.name, {}), marks)
         remarks = {mark.item.name: _remark(mark, comments.get(mark.item.name, "")) for mark in marks}
         by_notebook = defaultdict(list)
         for mark in student.marks:
@@ -107,8 +118,8 @@ class _Sheet:
             results=self.results,
             student=student,
             cause=_cause(student),
-            tally=_Tally.of(marks),
-            tallies={name: _Tally.of(its_marks) for name, its_marks in by_notebook.items()},
+            tally=_Subtotal.of(marks),
+            tallies={name: _Subtotal.of(its_marks) for name, its_marks in by_notebook.items()},
             remarks=remarks,
             comments=comments,
             notes=student.student_notes.get(self.name, ()),
@@ -116,12 +127,27 @@ class _Sheet:
             Standing=Standing,
         )
 
+    def _by_question(self, comments: Mapping[str, str], marks: Sequence[Mark]) -> dict[str, str]:
+        """A comment on an answer that a test scores goes with that test: one that was overridden, if any."""
+        placed: dict[str, str] = {}
+        questions = {mark.item.name for mark in marks}
+        for name, comment in comments.items():
+            tests = [
+                mark
+                for mark in marks
+                if name not in questions
+                and name in (self.comment_cells.get(mark.item.name), *self.work.get(mark.item.name, ()))
+            ]
+            place = max(tests, key=lambda mark: mark.is_by_hand).item.name if tests else name
+            placed[place] = f"{placed.get(place, '')}\n\n{comment}".strip()
+        return placed
+
     def _passages(self, notebook: NotebookNode) -> list[Passage]:
         """Nothing, if the notebook holds no work of the student's."""
         passages = [
             Passage(
                 Markup().join(cell_html(self._as_released(cell), self.pictures) for cell in group),
-                is_students=cells.is_answer(group[0]) or cells.is_own(group[0]),
+                is_students=cells.is_students(group[0]),
                 name=cells.grade_id(group[0]),
             )
             for group in with_additions(notebook)
@@ -141,14 +167,14 @@ class _Sheet:
 
 
 @dataclass(frozen=True)
-class _Tally:
+class _Subtotal:
     points: float
     max_points: float
     pending: int
     pending_points: float  # What the questions that wait could still add.
 
     @classmethod
-    def of(cls, marks: Sequence[Mark]) -> "_Tally":
+    def of(cls, marks: Sequence[Mark]) -> "_Subtotal":
         pending = [mark for mark in marks if standing(mark) is Standing.PENDING]
         return cls(
             sum(mark.points or 0 for mark in marks),
@@ -165,6 +191,10 @@ def _remark(mark: Mark, comment: str) -> Remark:
     elif stands is Standing.PENDING and not mark.item.is_manual:
         # The fault's own message may quote the reference solution.
         message = "This could not be checked automatically, so your instructor will look at it."
+    elif mark.is_by_hand and mark.verdict and not mark.item.is_manual:
+        automatic = mark.verdict.points(mark.item.max_points)
+        if automatic not in (None, mark.points):
+            message = f"The automatic check gave {number(automatic)}. Your marker changed that."
     elif mark.verdict and stands in (Standing.BLANK, Standing.BLOCKED):
         message = mark.verdict.message
     return Remark(mark, stands, findings(mark), message, comment)

@@ -44,7 +44,7 @@ def read_graded(path: Path) -> NotebookNode:
 def with_additions(notebook: NotebookNode) -> list[list[NotebookNode]]:
     """The cells in order, each answer together with the cells that the student added below it."""
     groups: list[list[NotebookNode]] = []
-    for cell in _within_limit(notebook.cells):
+    for cell in within_limit(notebook.cells):
         if groups and cells.is_own(cell) and cells.is_answer(groups[-1][0]):
             groups[-1].append(cell)
         else:
@@ -52,7 +52,7 @@ def with_additions(notebook: NotebookNode) -> list[list[NotebookNode]]:
     return groups
 
 
-def _within_limit(notebook_cells: Iterable[NotebookNode]) -> Iterator[NotebookNode]:
+def within_limit(notebook_cells: Iterable[NotebookNode]) -> Iterator[NotebookNode]:
     """Typesetting is slow, so past the limit a cell's Markdown, TeX and HTML are shown as plain text."""
     room = MAX_TYPESET_CHARACTERS
     for cell in notebook_cells:
@@ -64,7 +64,7 @@ def _within_limit(notebook_cells: Iterable[NotebookNode]) -> Iterator[NotebookNo
         if size <= room:
             room -= size
         elif cell.cell_type == "markdown":
-            cell.cell_type = "raw"
+            cell = NotebookNode(cell, cell_type="raw")
         else:
             for data in displays:
                 data.update(dict.fromkeys(("text/html", *TYPESET_FORMS), ""))

@@ -3,12 +3,16 @@
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from autograder.grading.report.prose import prose
+from autograder.grading.report.prose import comment_html, line_html, prose
 from binclass.checks.cards import as_html
 
 
 def number(value: float | None) -> str:
     return "–" if value is None else f"{round(value, 2) + 0:g}"
+
+
+def signed(value: float) -> str:
+    return f"{'−' if value < 0 else '+'}{number(abs(value))}"
 
 
 def counted(count: float, noun: str) -> str:
@@ -32,5 +36,8 @@ PAGES.filters.update(
     counted=counted,
     sentence=sentence,
     prose=prose,
+    comment_html=comment_html,
+    line_html=line_html,
+    signed=signed,
     with_code=lambda text: Markup(as_html(text)),
 )

@@ -3,7 +3,7 @@
 import re
 import secrets
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import lru_cache
 from urllib.parse import unquote
 
@@ -16,6 +16,8 @@ from autograder.grading.report.maths import typeset
 MAX_CHARACTERS = 50_000  # Not counting pictures.
 MAX_USES = 5  # Of one picture in one cell, since each use is a copy.
 MARKDOWN = MarkdownIt("commonmark").enable(["table", "strikethrough"])
+# A marker who types <threshold> or starts a new line means just that.
+AS_TYPED = MarkdownIt("commonmark", {"html": False, "breaks": True}).enable(["table", "strikethrough"])
 
 # As in Jupyter, maths is set aside first, or Markdown would read its _ * | and \ as its own.
 # No formula runs past the opening of another of its kind, which keeps the search linear.
@@ -56,13 +58,25 @@ def prose(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
     return clean(PICTURE_NAME.sub(built_in, _html(text)))
 
 
+@lru_cache(maxsize=1024)
+def comment_html(text: str) -> Markup:
+    """A marker's comment: Markdown and maths, with its angle brackets and line breaks kept."""
+    return clean(_html(text, AS_TYPED.render))
+
+
+@lru_cache(maxsize=1024)
+def line_html(text: str) -> Markup:
+    """A rubric item, to go inside a line."""
+    return clean(_html(text, AS_TYPED.renderInline))
+
+
 @lru_cache(maxsize=512)
 def _shared_prose(text: str) -> Markup:
     """Most of a notebook's text is the same for the whole class."""
     return clean(_html(text))
 
 
-def _html(text: str) -> str:
+def _html(text: str, render: Callable[[str], str] = MARKDOWN.render) -> str:
     aside: list[str] = []
 
     def set_aside(html: str) -> str:
@@ -76,7 +90,7 @@ def _html(text: str) -> str:
     text = PICTURE.sub(lambda picture: set_aside(picture[0]), text)
     if len(text) > MAX_CHARACTERS:
         text = f"{text[:MAX_CHARACTERS]}\n\n*The rest is too long to show.*"
-    html = MARKDOWN.render(CODE_OR_MATHS.sub(set_maths_aside, text))
+    html = render(CODE_OR_MATHS.sub(set_maths_aside, text))
     # Markdown's references repeat an address, and so a picture, as often as they are used.
     copies = Counter(SET_ASIDE.findall(html))
     if len(html) > MAX_GROWTH * MAX_CHARACTERS or max(copies.values(), default=0) > MAX_USES:

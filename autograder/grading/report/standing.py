@@ -1,4 +1,4 @@
-"""Where a mark stands, in the words that the feedback and the class report share."""
+"""The kinds of result that an answer can have, in the words that the feedback and the class report share."""
 
 from enum import Enum
 
@@ -34,5 +34,5 @@ def standing(mark: Mark) -> Standing:
 
 
 def findings(mark: Mark) -> tuple[Finding, ...]:
-    """The check's named mistakes, unless a marker has overruled the check."""
-    return mark.verdict.findings if mark.verdict and not mark.is_by_hand else ()
+    """The check's named mistakes, also where a marker has changed the points."""
+    return mark.verdict.findings if mark.verdict else ()

@@ -3,6 +3,7 @@ from urllib.parse import unquote
 
 from autograder.core.model import Note, Stray
 from autograder.core.results import Status, StudentResult
+from autograder.core.rubric import MarkDetails, RubricItem
 from autograder.grading.report.class_report import Distribution
 from binclass.checks.judging import Finding, Outcome, Verdict
 from tests.grading.report.graded_class import NO_DIVISION, by_hand, text, wrong
@@ -85,3 +86,23 @@ def test_every_link_leads_somewhere(graded):
 def test_a_class_with_no_scores_still_gets_a_report(graded):
     graded.students["di"] = StudentResult("di", "Di", Status.MISSING)
     assert "Nobody has a complete score yet." in text(graded.report())
+
+
+def test_missed_items_are_counted_and_each_marker_has_a_mean(graded):
+    example, long = RubricItem(1, "Has an example.", "a"), RubricItem(-1, "Too long.", "b")
+    graded.add("ada", {"why": by_hand(2, details=MarkDetails("Bo", (long,), (example,)))})
+    graded.add("cy", {"why": by_hand(3, details=MarkDetails("Bo", (), (example,)))})
+    graded.add("di", {"why": by_hand(4, details=MarkDetails("<b>Al", (example,)))})
+    graded.add("ed", {"why": by_hand(0)}, status=Status.EXCUSED)
+    page = graded.report()
+    assert [text(each) for each in page.select("#rubric-items li")] == [
+        "2 of 3 Has an example. In Why. Worth 1 point.",
+        "1 of 3 Too long. In Why. A deduction of 1 point.",
+    ]
+    assert [text(each) for each in page.select("#markers .figure")] == [
+        "<b>Al",
+        "Bo",
+        "4 (1 answer)",
+        "2.5 (2 answers)",
+    ]
+    assert "1 excused" in text(page.select_one(".tiles"))

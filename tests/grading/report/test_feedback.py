@@ -8,6 +8,8 @@ from autograder.base.files import write_whole
 from autograder.core import cells
 from autograder.core.model import Note
 from autograder.core.results import Status, StudentResult
+from autograder.core.rubric import MarkDetails, RubricItem
+from autograder.grading.judge.pictures import attach_pictures
 from binclass.checks.judging import Outcome, Verdict
 from tests.grading.report.graded_class import GradedClass, by_hand, shown, text, wrong
 from tests.small_course import RIGHT, cell, find
@@ -33,12 +35,44 @@ def test_the_score_and_what_to_fix_come_before_the_work(graded):
     assert "return fsum(values) / len(values)" in text(page.select_one(".yours"))
 
 
-def test_a_markers_points_overrule_the_verdict(graded):
-    graded.add("ada", {"mean": wrong() | by_hand(2), "spread": by_hand(1)})
+def test_an_override_keeps_the_diagnosis_and_has_its_comment_beside_it(graded):
+    comments = {"averages": {"mean_answer": "Use <threshold> here\nand there"}}
+    graded.add("ada", {"mean": wrong() | by_hand(1.5), "spread": wrong() | by_hand(3)}, comments=comments)
     page = graded.feedback("ada")
-    assert "Sum, not mean" not in text(page)
-    assert text(page.select_one("#to-fix .card")) == "◐Spread1 / 3 Your marker gave these points."
-    assert page.select_one("#question-mean .is-full")
+    (card,) = page.select("#to-fix .card")
+    assert "Sum, not mean" in text(card) and "The automatic check gave 0. Your marker changed" in text(card)
+    assert text(card.select_one(".from-marker .prose")) == "Use <threshold> here and there" and card.br
+    assert "Mean answer" not in text(page)
+    assert "Spread3 / 3 Sum, not mean" in text(page.select_one("#comments .is-full"))
+
+
+def test_the_items_earned_and_missed_show_until_the_answer_waits_again(graded):
+    earned = (RubricItem(3, "Names <outliers>."), RubricItem(-1, "Too long."))
+    details = MarkDetails("Bo", earned, (RubricItem(1, "Has an example."),), adjustment=0.5)
+    graded.add("ada", {"why": by_hand(2.5, details=details)})
+    page = graded.feedback("ada")
+    assert [text(each) for each in page.select("#to-fix .items li")] == [
+        "✓Names <outliers>. +3",
+        "✗Too long. −1",
+        "✗Missed: Has an example. 0 of 1",
+        "◐Your marker’s adjustment +0.5",
+    ]
+    graded.add("ada", {"why": by_hand(2.5, details=details, is_pending=True)})
+    assert not graded.feedback("ada").select(".items")
+
+
+def test_a_groups_members_each_get_a_page_and_held_or_withdrawn_work_has_none(graded):
+    for student in ("ada", "held", "withdrawn"):
+        graded.add(student)
+    graded.write()
+    ada = graded.students["ada"] = replace(graded.students["ada"], group=("ada", "bo"))
+    graded.students["bo"] = replace(ada, student_id="bo", adjustment=-2, adjustment_reason="Absent")
+    graded.students["held"] = replace(graded.students["held"], is_held=True)
+    del graded.students["withdrawn"]
+    page = text(graded.feedback("bo"))
+    assert "fsum(values)" in page and "Adjustment: Absent−2" in page and "(so far) 9 / 16" in page
+    assert [graded.page_path(each).exists() for each in ("ada", "held", "withdrawn")] == [True, False, False]
+    assert "4 answers from 2 students" in text(graded.report())
 
 
 def test_comments_show_at_the_top_and_in_place(graded):
@@ -47,7 +81,7 @@ def test_comments_show_at_the_top_and_in_place(graded):
     page = graded.feedback("ada")
     assert page.select_one("#to-fix .from-marker msup") and page.select_one("#question-why .from-marker msup")
     assert [text(each) for each in page.select("#comments .prose")] == ["Neat", "Good name"]
-    assert "Good name" in text(page.select_one("#question-mean_answer"))
+    assert "Good name" in text(page.select_one("#question-mean"))
     assert "so far" not in text(page.select_one(".summary"))
 
 
@@ -105,6 +139,24 @@ def test_a_picture_beside_the_source_is_built_in(graded):
     graded = GradedClass(graded.small)
     graded.add("ada", answers=RIGHT | {"why": "![](chart.png)"})
     assert graded.feedback("ada").img["src"] == "data:image/png;base64,cGljdHVyZQ=="
+
+
+@pytest.mark.parametrize(
+    "markup",
+    [
+        "![](my%20plot.png)",
+        "![a](<./my plot.png>)",
+        '<img src="C:\\Users\\me\\My Plot.PNG">',
+        "![a][1]\n\n[1]: figures/my%20plot.png",
+    ],
+)
+def test_a_picture_that_was_handed_in_beside_the_notebook_is_built_in(graded, tmp_path, markup):
+    (picture := tmp_path / "picture").write_bytes(b"picture")
+    graded.add("ada", answers=RIGHT | {"why": markup})
+    notebook = nbformat.read(graded.notebook("ada"), as_version=4)
+    attach_pictures(notebook, {"my plot.png": picture, "unused.png": picture})
+    graded.notebook("ada").write_text(json.dumps(notebook))
+    assert [each["src"] for each in graded.feedback("ada")("img")] == ["data:image/png;base64,cGljdHVyZQ=="]
 
 
 def test_plots_tables_and_formulas_show(graded):
