@@ -1,42 +1,37 @@
-import pytest
 from pytest import approx
 
+from tests.lectures.quoting import quotes
 from tests.paths import outside_data
 
+# Each expression over the lecture's own variables, and the figure that the prose gives for it.
+QUOTED = [
+    ("len(trips)", "89"),
+    ("ols.fittedvalues.min()", "−0.25"),
+    ("ols.fittedvalues.max()", "1.08"),
+    ("logit.llf", "−41.5"),
+    ("logit.params.time_saved", "0.00942"),
+    ("probit.params.time_saved", "0.00451"),
+    ("4 * norm.pdf(0)", "1.60"),
+    ("logistic.std()", "1.81"),
+    ("np.median(ratios)", "1.70"),
+    ("refits['all 89']['ratio']", "2.09"),
+    ("refits['without the two']['ratio']", "1.88"),
+    ("100 * (refits['without the two']['logit'] / refits['all 89']['logit'] - 1)", "75"),
+    ("100 * (refits['without the two']['probit'] / refits['all 89']['probit'] - 1)", "94"),
+    ("odds_ratio", "1.76"),
+    ("scales.probability[0]", "0.48"),
+    ("scales.probability[60]", "0.62"),
+    ("scales.probability[240]", "0.90"),
+    ("scales.probability[300]", "0.94"),
+    ("6000 * effects['logit']['on average']", "8.5"),
+    ("6000 * effects['probit']['on average']", "7.6"),
+    ("6000 * logit.params.time_saved / 4", "14.1"),
+    ("trips.time_saved.mean()", "102"),
+    ("60 * logit.params.time_saved", "0.565"),
+    ("logit.params.const + np.log(5)", "1.52"),
+]
 
-@pytest.mark.parametrize(
-    ("expression", "quoted"),
-    [
-        ("len(trips)", "89"),
-        ("ols.fittedvalues.min()", "−0.25"),
-        ("ols.fittedvalues.max()", "1.08"),
-        ("logit.llf", "−41.5"),
-        ("logit.params.time_saved", "0.00942"),
-        ("probit.params.time_saved", "0.00451"),
-        ("4 * norm.pdf(0)", "1.60"),
-        ("logistic.std()", "1.81"),
-        ("np.median(ratios)", "1.70"),
-        ("refits['all 89']['ratio']", "2.09"),
-        ("refits['without the two']['ratio']", "1.88"),
-        ("100 * (refits['without the two']['logit'] / refits['all 89']['logit'] - 1)", "75"),
-        ("100 * (refits['without the two']['probit'] / refits['all 89']['probit'] - 1)", "94"),
-        ("odds_ratio", "1.76"),
-        ("scales.probability[0]", "0.48"),
-        ("scales.probability[60]", "0.62"),
-        ("scales.probability[240]", "0.90"),
-        ("scales.probability[300]", "0.94"),
-        ("6000 * effects['logit']['on average']", "8.5"),
-        ("6000 * effects['probit']['on average']", "7.6"),
-        ("6000 * logit.params.time_saved / 4", "14.1"),
-        ("trips.time_saved.mean()", "102"),
-        ("60 * logit.params.time_saved", "0.565"),
-        ("logit.params.const + np.log(5)", "1.52"),
-    ],
-)
-def test_the_prose_quotes_what_the_code_finds(lecture, expression, quoted):
-    decimals = len(quoted.partition(".")[2])
-    assert f"{lecture.value(expression):.{decimals}f}".replace("-", "−") == quoted
-    assert any(quoted in cell.source for cell in lecture.cells if cell.cell_type == "markdown")
+test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
 
 
 def test_reference_fits(lecture):

@@ -2,6 +2,7 @@ import pytest
 from nbclient.exceptions import CellExecutionError
 from pytest import approx
 
+from tests.lectures.quoting import quotes
 from tests.paths import outside_data
 
 # Each phrase of the prose, as an f-string over the lecture's own variables.
@@ -18,10 +19,7 @@ QUOTED = [
 ]
 
 
-@pytest.mark.parametrize("phrase", QUOTED)
-def test_the_prose_quotes_the_computed_numbers(lecture, phrase):
-    prose = " ".join(cell.source for cell in lecture.cells if cell.cell_type == "markdown")
-    assert lecture.value(f"f{phrase!r}") in prose
+test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
 
 
 @pytest.mark.parametrize(

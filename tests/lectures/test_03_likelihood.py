@@ -1,35 +1,31 @@
 import pytest
 from pytest import approx
 
+from tests.lectures.quoting import quotes
 from tests.paths import outside_data
 
+# Each expression over the lecture's own variables, and the figure that the prose gives for it.
+QUOTED = [
+    ("ell_null", "-56.88"),
+    ("loss", "0.466"),
+    ("probit_beta[1]", "0.2709"),
+    ("beta_hat[1]", "0.565"),
+    ("errors[1]", "0.126"),
+    ("estimates[:, 1].mean()", "0.589"),
+    ("estimates[:, 1].std()", "0.139"),
+    ("robust_errors[1]", "0.229"),
+    ("wald", "20.0"),
+    ("lr", "30.7"),
+    ("(beta_hat[1] / robust_errors[1]) ** 2", "6.1"),
+    ("chi2.ppf(0.95, 1)", "3.84"),
+    ("chi2.ppf(0.95, 2)", "5.99"),
+    ("100 * pseudo_r2", "27"),
+    ("fits['scikit-learn, default C'][3]", "1.162"),
+    ("np.exp(fits['our Newton'][3])", "10.8"),
+    ("np.exp(fits['scikit-learn, default C'][3])", "3.2"),
+]
 
-@pytest.mark.parametrize(
-    ("expression", "quoted"),
-    [
-        ("ell_null", "-56.88"),
-        ("loss", "0.466"),
-        ("probit_beta[1]", "0.2709"),
-        ("beta_hat[1]", "0.565"),
-        ("errors[1]", "0.126"),
-        ("estimates[:, 1].mean()", "0.589"),
-        ("estimates[:, 1].std()", "0.139"),
-        ("robust_errors[1]", "0.229"),
-        ("wald", "20.0"),
-        ("lr", "30.7"),
-        ("(beta_hat[1] / robust_errors[1]) ** 2", "6.1"),
-        ("chi2.ppf(0.95, 1)", "3.84"),
-        ("chi2.ppf(0.95, 2)", "5.99"),
-        ("100 * pseudo_r2", "27"),
-        ("fits['scikit-learn, default C'][3]", "1.162"),
-        ("np.exp(fits['our Newton'][3])", "10.8"),
-        ("np.exp(fits['scikit-learn, default C'][3])", "3.2"),
-    ],
-)
-def test_the_prose_quotes_what_the_code_finds(lecture, expression, quoted):
-    decimals = len(quoted.partition(".")[2])
-    assert f"{lecture.value(expression):.{decimals}f}" == quoted
-    assert any(quoted in cell.source for cell in lecture.cells if cell.cell_type == "markdown")
+test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
 
 
 def fit(model, X, y):

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.lectures.quoting import quotes
+
 # Each phrase of the prose, as an f-string over the lecture's own variables.
 QUOTED = [
     "On its own, {np.mean(y_pred == y_test):.1%}",
@@ -20,10 +22,7 @@ QUOTED = [
 ]
 
 
-@pytest.mark.parametrize("phrase", QUOTED)
-def test_the_prose_quotes_the_computed_numbers(lecture, phrase):
-    prose = " ".join(cell.source for cell in lecture.cells if cell.cell_type == "markdown")
-    assert lecture.value(f"f{phrase!r}") in prose
+test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
 
 
 def test_it_uses_the_whole_credit_file(lecture):

@@ -1,5 +1,7 @@
 import pytest
 
+from tests.lectures.quoting import quotes
+
 # Each phrase of the prose, as an f-string over the lecture's own variables.
 QUOTED = [
     "tree makes {np.sum(cross_val_predict(tree, X, y, cv=LeaveOneOut()) != y)} mistakes",
@@ -19,10 +21,7 @@ QUOTED = [
 ]
 
 
-@pytest.mark.parametrize("phrase", QUOTED)
-def test_the_prose_quotes_the_computed_numbers(lecture, phrase):
-    prose = " ".join(cell.source for cell in lecture.cells if cell.cell_type == "markdown")
-    assert lecture.value(f"f{phrase!r}") in prose
+test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
 
 
 def test_a_point_far_on_its_own_side_turns_only_least_squares(lecture):

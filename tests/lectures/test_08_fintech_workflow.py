@@ -1,4 +1,4 @@
-import pytest
+from tests.lectures.quoting import quotes
 
 # Each phrase of the prose, as an f-string over the lecture's own variables.
 QUOTED = [
@@ -19,10 +19,7 @@ QUOTED = [
 ]
 
 
-@pytest.mark.parametrize("phrase", QUOTED)
-def test_the_prose_quotes_the_computed_numbers(lecture, phrase):
-    prose = " ".join(cell.source for cell in lecture.cells if cell.cell_type == "markdown")
-    assert lecture.value(f"f{phrase!r}") in prose
+test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
 
 
 def test_it_uses_the_whole_of_both_data_sets(lecture):
