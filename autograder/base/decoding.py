@@ -1,15 +1,31 @@
 """Bytes from someone else's computer, as text."""
 
-import logging
+import json
+import re
 
-from bs4 import UnicodeDammit
+import chardet
 
-# It would warn on the terminal about every binary file that is named like a text.
-logging.getLogger("bs4.dammit").setLevel(logging.ERROR)
-
-# The strictest first: a list of names is too little text for a guess by statistics.
-ENCODINGS = ["utf-8", "gb2312", "cp950", "cp1252"]
+# Unicode, and the code pages in which Windows saves Western European, Chinese, Japanese and Korean text.
+ENCODINGS = ["utf-8", "cp1252", "big5hkscs", "gb18030", "cp932", "cp949"]
+FAMILIAR_NAMES = {
+    "cp1252": "Windows-1252",
+    "big5hkscs": "Big5",
+    "gb18030": "GBK",
+    "cp932": "Shift JIS",
+    "cp949": "EUC-KR",
+}
 
 
 def decoded(content: bytes) -> str:
-    return (content and UnicodeDammit(content, user_encodings=ENCODINGS).unicode_markup) or ""
+    return decoded_with_guess(content)[0]
+
+
+def decoded_with_guess(content: bytes) -> tuple[str, str]:
+    """The text, and the name of the code page that was guessed. The name is empty for Unicode."""
+    try:
+        return content.decode(json.detect_encoding(content)), ""
+    except UnicodeDecodeError:
+        # Ids, addresses and a notebook's pictures are ASCII, and say nothing about the encoding.
+        sample = b"\n".join(word for word in re.split(rb'[\s,;"]+', content) if not word.isascii())
+        guess = chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)["encoding"] or "utf-8"
+        return content.decode(guess, errors="replace"), FAMILIAR_NAMES.get(guess, "UTF-8")

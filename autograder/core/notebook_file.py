@@ -1,16 +1,21 @@
 """Reading a notebook that a student sent, keeping only what they wrote."""
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
 import nbformat
 from nbformat import NotebookNode
+from nbgrader.utils import compute_checksum
+
+from autograder.base.decoding import decoded_with_guess
 
 MAX_BYTES = 50_000_000
 MAX_CELLS = 2000
 MAX_CODE_CHARACTERS = 2_000_000
+HEAD_BYTES = 4096
+UNEDITED = "unedited"  # In a cell's metadata: its text still has the checksum that nbgrader gave it.
 OTHER_FORMATS = {
     b"%pdf": "a PDF",
     b"<": "an HTML page",
@@ -24,13 +29,19 @@ class UnreadableNotebook(Exception):
     """Its text completes the sentence "The file …"."""
 
 
+def looks_like_notebook(head: bytes) -> bool:
+    """From the first `HEAD_BYTES` of a file, whatever its name."""
+    text = head.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")
+    return text.startswith(b"{") and bool(re.search(rb'"(cell_type|nbformat|kernelspec)"\s*:', text))
+
+
 def read_notebook(path: Path) -> NotebookNode:
     """Cells with their type, text, id, grade id and attachments. Outputs and other metadata are dropped."""
     cells, encoding = _parse(path)
     if len(cells) > MAX_CELLS:
         raise UnreadableNotebook(f"has over {MAX_CELLS:,} cells")
     notebook = nbformat.from_dict(
-        {"cells": [_cell(cell) for cell in cells], "metadata": {"encoding": encoding}}
+        {"cells": [_cell(cell) for cell in cells], "metadata": {"encoding": encoding or "utf-8"}}
     )
     if sum(len(cell.source) for cell in notebook.cells if cell.cell_type == "code") > MAX_CODE_CHARACTERS:
         raise UnreadableNotebook(f"has over {MAX_CODE_CHARACTERS:,} characters of code")
@@ -47,8 +58,7 @@ def _parse(path: Path) -> tuple[list[dict[str, Any]], str]:
     for signature, kind in OTHER_FORMATS.items():
         if start.startswith(signature):
             raise UnreadableNotebook(f"is {kind}, not a notebook")
-    encoding = _encoding(content)
-    text = content.decode(encoding, errors="replace")
+    text, encoding = decoded_with_guess(content)
     try:
         document = json.loads(text, strict=False)
     except RecursionError:
@@ -63,23 +73,19 @@ def _parse(path: Path) -> tuple[list[dict[str, Any]], str]:
     raise UnreadableNotebook("is JSON, but not a notebook: it has no cells")
 
 
-def _encoding(content: bytes) -> str:
-    try:
-        content.decode(unicode := json.detect_encoding(content))
-        return unicode
-    except UnicodeDecodeError:
-        # Most of a notebook is pictures in base64, which would drown the few lines that tell.
-        telling = b"\n".join(line for line in content.splitlines() if not line.isascii())
-        return charset_normalizer.detect(telling[:100_000])["encoding"] or "utf-8"
-
-
 def _cell(raw: dict[str, Any]) -> dict[str, Any]:
     metadata = _mapping(raw.get("metadata"))
+    marks = _mapping(metadata.get("nbgrader"))
+    cell_type = raw["cell_type"] if raw.get("cell_type") in ("code", "raw") else "markdown"
+    source = _text(raw.get("source", raw.get("input"))).replace("\r\n", "\n")
     return {
-        "cell_type": raw["cell_type"] if raw.get("cell_type") in ("code", "raw") else "markdown",
-        "source": _text(raw.get("source", raw.get("input"))).replace("\r\n", "\n"),
+        "cell_type": cell_type,
+        "source": source,
         "id": _text(raw.get("id") or metadata.get("id")),  # Colab keeps the id in the metadata.
-        "metadata": {"nbgrader": {"grade_id": _text(_mapping(metadata.get("nbgrader")).get("grade_id"))}},
+        "metadata": {
+            "nbgrader": {"grade_id": _text(marks.get("grade_id"))},
+            UNEDITED: _has_its_checksum(cell_type, source, marks),
+        },
         "attachments": {
             _text(name): {
                 kind: _text(data) for kind, data in _mapping(bundle).items() if kind.startswith("image/")
@@ -87,6 +93,16 @@ def _cell(raw: dict[str, Any]) -> dict[str, Any]:
             for name, bundle in _mapping(raw.get("attachments")).items()
         },
     }
+
+
+def _has_its_checksum(cell_type: str, source: str, marks: dict[str, Any]) -> bool:
+    cell = NotebookNode(
+        cell_type=cell_type, source=source, metadata=NotebookNode(nbgrader=NotebookNode(marks))
+    )
+    try:
+        return compute_checksum(cell) == marks["checksum"]
+    except (KeyError, TypeError, ValueError, OverflowError):
+        return False
 
 
 def _mapping(value: Any) -> dict[str, Any]:

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from autograder.base.decoding import decoded
+from autograder.base.decoding import decoded_with_guess
 from autograder.base.errors import CourseError
 
 MAX_BYTES = 20_000_000
@@ -37,6 +37,7 @@ class Sheet:
     rows: tuple[Row, ...]  # Without the empty ones.
     separator: str = ","
     needs_bom: bool = True
+    code_page: str = ""  # The one that was guessed, if the file is not Unicode.
 
 
 def read_sheets(path: Path) -> list[Sheet]:
@@ -54,6 +55,19 @@ def read_sheets(path: Path) -> list[Sheet]:
     if not (sheets := [sheet for sheet in sheets if sheet.rows]):
         raise CourseError(f"{path} is empty.")
     return sheets
+
+
+def encoding_remarks(sheet: Sheet, path: Path) -> list[str]:
+    """Only a person can tell whether a guessed encoding is right, so this shows them a name."""
+    if not sheet.code_page:
+        return []
+    cells = [cell.strip() for row in (*sheet.rows[1:], sheet.rows[0]) for cell in row.cells]
+    foreign = [cell for cell in cells if not cell.isascii()] or cells
+    example = next((cell for cell in foreign if not re.search(r"\d", cell)), foreign[0])
+    return [
+        f"{path.name} is not Unicode, and was read as {sheet.code_page}, which gives “{example[:40]}”. "
+        "If that looks wrong, save it from Excel with Save As → CSV UTF-8, and give it again."
+    ]
 
 
 def as_text(cell: str) -> str:
@@ -87,12 +101,12 @@ def parse_number(cell: str) -> float | None:
 
 
 def _csv(content: bytes) -> Sheet:
-    text = decoded(content)
+    text, code_page = decoded_with_guess(content)
     if "\0" in text:
         raise ValueError("it is neither text nor an xlsx workbook")
     lines = io.StringIO(re.sub(r'\A"?sep=[^\r\n]*', "", text), newline="").readlines()
     separator = max(SEPARATORS, key=lambda each: _regularity(_rows(lines[:200], each)))
-    return Sheet(_rows(lines, separator), separator, needs_bom=text.encode() != content)
+    return Sheet(_rows(lines, separator), separator, text.encode() != content, code_page)
 
 
 def _rows(lines: Sequence[str], separator: str) -> tuple[Row, ...]:

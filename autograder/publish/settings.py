@@ -91,5 +91,7 @@ def repository_name(text: str) -> str:
 def save_repo(root: Path, name: str) -> None:
     """Keeps the rest of the file as it is."""
     path, line = root / FILE_NAME, f'repo = "{name}"'
-    text, count = re.subn(r"""(?m)^[ \t]*repo[ \t]*=[ \t]*(".*?"|'.*?')""", line, settings_text(path, MAX_BYTES))
+    text, count = re.subn(
+        r"""(?m)^[ \t]*repo[ \t]*=[ \t]*(".*?"|'.*?')""", line, settings_text(path, MAX_BYTES)
+    )
     write_whole(path, text if count else f"{line}\n{text}")

@@ -64,6 +64,11 @@ def test_the_same_class_however_it_was_saved(read, content):
         ("gbk", ["张伟", "刘洋", "陈静", "李娜"]),
         ("cp1252", ["José Núñez", "Zoë Müller", "Ada Lin"]),
         ("cp1252", ["Ada Lin", "René Roy"]),
+        ("cp1252", ["François Lefèvre", "Ada Lin"]),
+        ("cp1252", ["Hélène Bézier"]),
+        ("gbk", ["朱镕基", "张伟"]),
+        ("cp950", ["Ada Lin", "王小明"]),
+        ("cp932", ["山田太郎", "佐藤花子", "田中さくら"]),
     ],
 )
 def test_excels_plain_csv_keeps_the_names(read, encoding, names):

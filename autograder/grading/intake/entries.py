@@ -6,6 +6,7 @@ import stat
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from functools import partial
@@ -13,6 +14,7 @@ from pathlib import Path
 
 from autograder.base.decoding import decoded
 from autograder.base.errors import CourseError
+from autograder.core.notebook_file import HEAD_BYTES, looks_like_notebook
 
 MAX_FILE_BYTES = 100_000_000
 MAX_NESTING = 3  # Zips inside the download.
@@ -50,6 +52,7 @@ class Entry:
     uploaded: datetime | None = None  # Its date in the download, or that of the student's zip around it.
     is_zipped: bool = False  # The download was a zip, so `uploaded` is as the LMS wrote it.
     is_folder: bool = False
+    has_cells: bool = False  # Its content is a notebook, whatever its name.
 
     @property
     def clutter(self) -> str:
@@ -65,7 +68,7 @@ class Entry:
 
     @property
     def is_notebook(self) -> bool:
-        return _is_notebook(self.parts[-1]) and not (self.is_folder or self.clutter)
+        return (self.has_cells or _is_notebook(self.parts[-1])) and not (self.is_folder or self.clutter)
 
     def text(self) -> str:
         """Empty if it cannot be read. Storing the file is what reports that."""
@@ -93,8 +96,10 @@ class Reader:
     def download(self, path: Path, skip: Path) -> list[Entry]:
         if path.is_dir():
             return self.unzipped(files_in(path, skip))
-        if _is_notebook(path.name):
-            return [_on_disk(path, (path.name,))]
+        if not zipfile.is_zipfile(path) or _is_notebook(path.name):
+            entry = _on_disk(path, (path.name,))
+            if entry.is_notebook:
+                return [entry]
         try:
             return self.unzipped(self._members(path, Entry((), ""), list(DOWNLOAD_LIMIT)))
         except Unreadable as cause:
@@ -160,13 +165,17 @@ class Reader:
                     is_zipped=parent.is_zipped or not parent.parts,
                     is_folder=name.endswith(("/", "\\")),
                 )
+                if entry.is_file and not entry.is_notebook:
+                    with suppress(Unreadable):
+                        head = self._read(path, member, HEAD_BYTES)
+                        entry = replace(entry, has_cells=looks_like_notebook(head))
                 entries.append(entry)
         return entries
 
-    def _read(self, path: Path, member: zipfile.ZipInfo) -> bytes:
+    def _read(self, path: Path, member: zipfile.ZipInfo, size: int | None = None) -> bytes:
         try:
             with self._open(path).open(member) as stream:
-                return stream.read(member.file_size + 1)
+                return stream.read(size or member.file_size + 1)
         except (*ZIP_ERRORS, OSError):
             raise Unreadable("is damaged in its zip") from None
 
@@ -206,11 +215,12 @@ def _on_disk(path: Path, parts: tuple[str, ...]) -> Entry:
     if not entry.is_file:
         return entry
     try:
-        checksum = zlib.crc32(path.read_bytes())
+        content = path.read_bytes()
     except OSError as error:
         return replace(entry, problem=f"cannot be opened ({error.strerror})")
     time = datetime.fromtimestamp(status.st_mtime, UTC)
-    return replace(entry, checksum=checksum, time=time, uploaded=time, read=path.read_bytes)
+    entry = replace(entry, checksum=zlib.crc32(content), has_cells=looks_like_notebook(content[:HEAD_BYTES]))
+    return replace(entry, time=time, uploaded=time, read=path.read_bytes)
 
 
 def _problem(mode: int, size: int, parts: tuple[str, ...]) -> str:

@@ -5,26 +5,34 @@ import posixpath
 from collections.abc import Sequence
 from pathlib import Path
 
+from nbformat import NotebookNode
+
 from autograder.core.assignment import Template
+from autograder.core.handouts import Handouts
 from autograder.core.model import Note, Presence, Repaired, Submission, SubmittedFile
 from autograder.core.notebook_file import UnreadableNotebook
 from autograder.grading.repair.rebuild import rebuild
 from autograder.grading.repair.recognise import Recognition, recognise
 
 
-def repair(submission: Submission, templates: Sequence[Template]) -> tuple[Repaired, ...]:
+def repair(
+    submission: Submission, templates: Sequence[Template], handouts: Handouts | None = None
+) -> tuple[Repaired, ...]:
     """One notebook for each template. Raises `UnreadableNotebook` if there is none to grade."""
-    latest = recognise(submission.files, templates)
+    handouts = handouts or {}
+    latest = recognise(submission.files, templates, handouts)
     attempts = [(submission.files, latest)]
     if len(latest.chosen) < len(templates):
-        attempts += [(files, recognise(files, templates)) for files in submission.earlier]
+        attempts += [(files, recognise(files, templates, handouts)) for files in submission.earlier]
     if not any(recognition.chosen for _, recognition in attempts):
         raise UnreadableNotebook(" ".join(note.text for note in latest.notes) or _no_notebook(submission))
-    return tuple(_repair_one(template, attempts) for template in templates)
+    return tuple(_repair_one(each, attempts, handouts.get(each.name, ())) for each in templates)
 
 
 def _repair_one(
-    template: Template, attempts: Sequence[tuple[Sequence[SubmittedFile], Recognition]]
+    template: Template,
+    attempts: Sequence[tuple[Sequence[SubmittedFile], Recognition]],
+    handouts: Sequence[NotebookNode],
 ) -> Repaired:
     latest = attempts[0][1]
     notes = list(latest.notes)
@@ -33,7 +41,7 @@ def _repair_one(
             if recognition is not latest:
                 text = f"The latest submission has no readable {template.name}, so an earlier one was graded."
                 notes.append(Note(text, attention=True))
-            notebook, repairs = rebuild(version.notebook, template)
+            notebook, repairs = rebuild(version.notebook, template, handouts)
             beside = _files_beside(version.file, files)
             return Repaired(template.name, notebook, (*notes, *version.notes, *repairs), files=beside)
     if latest.has_unreadable:

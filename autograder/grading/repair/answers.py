@@ -31,11 +31,26 @@ def adopt_nearby_cells(draft: Draft) -> None:
         *earlier, entry = draft.copies(slot)
         for version in earlier:
             version.slot = None
-        if not draft.is_untouched(entry):
-            continue
         adopt = _adopt_code if entry.cell_type == "code" else _adopt_text
-        if adopt(draft, entry, slot):
+        if not draft.is_untouched(entry):
+            draft.answered.add(slot)
+        elif slot in draft.added_slots:
+            continue
+        elif cells.is_manual(draft.handout[slot]) and _is_above_another_question(draft, entry):
+            draft.unclear.append(slot)
+        elif adopt(draft, entry, slot):
+            draft.answered.add(slot)
             draft.report("Answer taken from a cell next to its placeholder", slot)
+
+
+def _is_above_another_question(draft: Draft, entry: Entry) -> bool:
+    """Whether the cells below it may be the text of a question that no kept handout has in full."""
+    below = draft.entries[draft.entries.index(entry) + 1 :]
+    end = next((each for each in below if not each.is_own), None)
+    if end is None:
+        return False
+    is_removed_answer = end.removed is not None and cells.is_answer(end.removed)
+    return end.is_unknown or (is_removed_answer and bool(draft.own_cells_beside(entry, 1)))
 
 
 def _adopt_text(draft: Draft, entry: Entry, slot: int) -> bool:
@@ -75,7 +90,7 @@ def _tests_of(draft: Draft, answer: int) -> list[Entry]:
     ]
 
 
-def _merge(draft: Draft, target: Entry, parts: list[Entry]) -> None:
-    target.source = "\n\n".join(dict.fromkeys(part.source for part in parts))
-    target.attachments = {name: image for part in parts for name, image in part.attachments.items()}
-    draft.entries = [entry for entry in draft.entries if entry is target or entry not in parts]
+def _merge(draft: Draft, target: Entry, pieces: list[Entry]) -> None:
+    target.source = "\n\n".join(dict.fromkeys(each.source for each in pieces))
+    target.attachments = {name: image for each in pieces for name, image in each.attachments.items()}
+    draft.entries = [entry for entry in draft.entries if entry is target or entry not in pieces]

@@ -16,6 +16,13 @@ class Entry:
     source: str
     slot: int | None = None  # Its index in the handout. None for a cell of the student's own.
     attachments: dict[str, dict[str, str]] = field(default_factory=dict)
+    handed_out: str | None = None  # Its text in the handout that the student was given.
+    removed: NotebookNode | None = None  # The cell of that handout, if today's no longer has it.
+    is_unknown: bool = False  # It has a grade id that no known handout has.
+
+    @property
+    def is_own(self) -> bool:
+        return self.slot is None and self.removed is None and not self.is_unknown
 
 
 class Draft:
@@ -24,6 +31,9 @@ class Draft:
         self.handout: list[NotebookNode] = template.released.cells
         self.entries = entries
         self.repairs: dict[str, list[str]] = defaultdict(list)
+        self.added_slots: set[int] = set()  # Cells that the student's handout did not have yet.
+        self.answered: set[int] = set()
+        self.unclear: list[int] = []  # Blank answers beside cells that may belong to another question.
 
     def report(self, repair: str, slot: int) -> None:
         if self.label(slot) not in self.repairs[repair]:
@@ -44,12 +54,16 @@ class Draft:
         return max((each for each in earlier if self.handout[each].cell_type == "code"), default=None)
 
     def is_untouched(self, entry: Entry) -> bool:
-        return entry.slot is not None and cells.is_untouched(entry.source, self.handout[entry.slot].source)
+        return entry.slot is not None and cells.is_untouched(entry.source, self.original(entry, entry.slot))
+
+    def original(self, entry: Entry, slot: int) -> str:
+        """The cell's text when the student received it."""
+        return self.handout[slot].source if entry.handed_out is None else entry.handed_out
 
     def own_cells_beside(self, entry: Entry, direction: int) -> list[Entry]:
         """The student's own cells directly after (+1) or before (-1) this one, in notebook order."""
         found, index = [], self.entries.index(entry) + direction
-        while 0 <= index < len(self.entries) and self.entries[index].slot is None:
+        while 0 <= index < len(self.entries) and self.entries[index].is_own:
             found.append(self.entries[index])
             index += direction
         return [each for each in found[::direction] if each.source.strip()]

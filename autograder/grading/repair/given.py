@@ -20,12 +20,13 @@ def undo_edits(draft: Draft) -> None:
         if entry.cell_type != given.cell_type:
             entry.cell_type = given.cell_type
             draft.report("Cell type changed back", entry.slot)
-        if not cells.is_protected(given) or entry.source.split() == given.source.split():
+        original = draft.original(entry, entry.slot)
+        if not cells.is_protected(given) or entry.source.split() in (given.source.split(), original.split()):
             continue
         if given.cell_type == "code":
-            added = _added_code(draft, entry.slot, entry.source)
+            added = _added_code(draft, entry.slot, entry.source, original)
         else:
-            added = _added_text(entry.source, given.source)
+            added = _added_text(entry.source, original)
         if added:
             index = draft.entries.index(entry) + (0 if cells.is_test(given) else 1)
             draft.entries.insert(index, Entry(given.cell_type, added))
@@ -39,7 +40,7 @@ def keep_one_of_each(draft: Draft) -> None:
         if cells.is_answer(given) or not copies:
             continue
         if cells.is_test(given):
-            kept = _test_that_sees_the_answer(draft, slot, copies)
+            kept = _test_to_keep(draft, slot, copies)
             draft.entries = [entry for entry in draft.entries if entry is kept or entry not in copies]
             if kept is None:
                 draft.report(MOVED, slot)
@@ -51,26 +52,27 @@ def keep_one_of_each(draft: Draft) -> None:
 
 
 def restore_missing(draft: Draft) -> None:
-    """A test goes after the student's own cells, which may hold its answer. Other cells go before them."""
+    """Tests and new cells go after the student's own cells, which may hold an answer. Others go before."""
     previous: Entry | None = None
     for slot, given in enumerate(draft.handout):
         if copies := draft.copies(slot):
             previous = copies[-1]
             continue
         index = draft.entries.index(previous) + 1 if previous else 0
-        if cells.is_test(given):
-            if (answer := draft.answer_before(slot)) is not None:
-                index = max(index, draft.entries.index(draft.copies(answer)[-1]) + 1)
+        if cells.is_test(given) and (answer := draft.answer_before(slot)) is not None:
+            index = max(index, draft.entries.index(draft.copies(answer)[-1]) + 1)
+        if cells.is_test(given) or slot in draft.added_slots:
             while index < len(draft.entries) and draft.entries[index].slot is None:
                 index += 1
         previous = Entry(given.cell_type, given.source, slot)
         draft.entries.insert(index, previous)
-        was_moved = draft.label(slot) in draft.repairs.get(MOVED, ())
-        if (given.cell_type == "code" or cells.is_answer(given)) and cells.grade_id(given) and not was_moved:
+        if slot in draft.added_slots or draft.label(slot) in draft.repairs.get(MOVED, ()):
+            continue
+        if (given.cell_type == "code" or cells.is_answer(given)) and cells.grade_id(given):
             draft.report("Missing cell restored from the handout", slot)
 
 
-def _test_that_sees_the_answer(draft: Draft, slot: int, copies: list[Entry]) -> Entry | None:
+def _test_to_keep(draft: Draft, slot: int, copies: list[Entry]) -> Entry | None:
     """The last copy between the answer's last version and the next answer, or else the first after that."""
     answer = draft.answer_before(slot)
     versions = draft.copies(answer) if answer is not None else []
@@ -84,10 +86,10 @@ def _test_that_sees_the_answer(draft: Draft, slot: int, copies: list[Entry]) -> 
     return kept
 
 
-def _added_code(draft: Draft, slot: int, source: str) -> str:
+def _added_code(draft: Draft, slot: int, source: str, original: str) -> str:
     given = draft.handout[slot]
-    protected = defined_names(given.source)
-    added = [pair for pair in added_statements(source, given.source) if not defined_by(pair[0]) & protected]
+    protected = defined_names(given.source) | defined_names(original)
+    added = [pair for pair in added_statements(source, original) if not defined_by(pair[0]) & protected]
     if cells.is_test(given):
         # Only an import or the answer itself may stay: anything else there is a change to the test.
         wanted = _names_still_wanted(draft, draft.answer_before(slot))

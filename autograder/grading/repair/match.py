@@ -11,7 +11,7 @@ from autograder.core.assignment import Template
 from autograder.core.code import defined_names
 
 ALIKE = 0.75  # How similar an edited cell must be to the handout's.
-BY_POSITION = 0.2  # The score of an answer that has only its place and type to go by.
+BY_POSITION = 0.2  # The score of an answer that is known only by its place and type.
 COMPARED_CHARACTERS = 2000
 
 
@@ -19,16 +19,16 @@ COMPARED_CHARACTERS = 2000
 class Matching:
     slots: list[int | None]  # For each of the student's cells, its index in the handout.
     without_metadata: int  # How many of nbgrader's cells had lost their grade id.
-    guesses: list[int]  # Handout cells that were placed with nothing near them to go by.
+    guesses: list[int]  # Handout cells that were placed by position alone, with no known cell beside them.
 
 
 def match(work: Sequence[NotebookNode], template: Template) -> Matching:
     handout = template.released.cells
     by_grade_id = _unique([cells.grade_id(cell) for cell in handout])
     by_id = _unique([cell.get("id", "") for cell in handout])
-    by_text = _unique(["" if cells.is_answer(cell) else _squeezed(cell) for cell in handout])
+    by_text = _unique(["" if cells.is_answer(cell) else without_spaces(cell) for cell in handout])
     slots = [
-        by_grade_id.get(cells.grade_id(cell), by_id.get(cell.id, by_text.get(_squeezed(cell))))
+        by_grade_id.get(cells.grade_id(cell), by_id.get(cell.id, by_text.get(without_spaces(cell))))
         for cell in work
     ]
     by_position = _fill_gaps(work, slots, template)
@@ -43,7 +43,7 @@ def _unique(keys: list[str]) -> dict[str, int]:
     return {key: index for index, key in enumerate(keys) if key and keys.count(key) == 1}
 
 
-def _squeezed(cell: NotebookNode) -> str:
+def without_spaces(cell: NotebookNode) -> str:
     return "".join(cell.source.split())
 
 

@@ -181,6 +181,16 @@ def test_an_unsigned_notebook_is_graded_and_can_be_given_its_owner(course, tmp_p
     )
 
 
+@pytest.mark.parametrize("name", ["work.txt", "work"])
+def test_a_notebook_is_known_by_its_content(course, tmp_path, name):
+    files = {name: notebook("a", "Ada Lin", "0811")}
+    for path in (
+        write(tmp_path / "a.zip", {"mail.zip": zipped(files)}),
+        write(tmp_path / "in", files) / name,
+    ):
+        assert works(take(course, path)) == {"0811": ["a"]}
+
+
 def test_a_zip_of_a_folder_of_signed_notebooks(course, tmp_path):
     files = {f"Week 8/{name}.ipynb": notebook(name, name, f"s{name}") for name in "ab"}
     assert works(take(course, write(tmp_path / "a.zip", files))) == {"sa": ["a"], "sb": ["b"]}

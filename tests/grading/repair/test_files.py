@@ -24,6 +24,9 @@ ALL = {"mean", "spread", "rows"}
         "doubling.ipynb",
         "a/b/X.IPYNB",
         "averages.ipynb.txt",
+        "work.txt",
+        "work",
+        "ps1.final",
     ],
 )
 def test_a_renamed_notebook_is_recognised_by_content(bench, name):
@@ -50,6 +53,40 @@ def test_two_versions_with_nothing_to_order_them_need_attention(bench):
     assert bench.run(
         bench.repair_files({"a.ipynb": bench.notebook(), "b.ipynb": bench.notebook(WRONG)})[0]
     ).needs_attention
+
+
+UNFINISHED = {name: text for name, text in RIGHT.items() if name != "rows_answer"}
+
+
+@pytest.mark.parametrize(
+    ("older", "later_name", "later", "passed", "doubt"),
+    [
+        (RIGHT, "averages-Copy1.ipynb", UNFINISHED, ALL, "leaves blank: rows_answer"),
+        (
+            RIGHT,
+            "averages (1).ipynb",
+            UNFINISHED | {"why": "Outliers."},
+            ALL - {"rows"},
+            "answers: rows_answer",
+        ),
+        (RIGHT, "averages-Copy1.ipynb", WRONG, set(), "not clear"),
+        (RIGHT, "old/averages.ipynb", WRONG, set(), "not clear"),
+        (WRONG, "mine.ipynb", RIGHT, ALL, "not clear"),
+        (WRONG, "final.ipynb", RIGHT, ALL, ""),
+        (UNFINISHED, "averages-Copy1.ipynb", RIGHT, ALL, ""),
+        (RIGHT, "averages-Copy1.ipynb", RIGHT, ALL, ""),
+    ],
+)
+def test_the_time_of_saving_never_chooses_alone(bench, older, later_name, later, passed, doubt):
+    files = {"averages.ipynb": bench.notebook(older), later_name: bench.notebook(later)}
+    outcome = bench.run(bench.repair_files(files, {"averages.ipynb": 1000, later_name: 2000})[0])
+    assert (outcome.passed, outcome.needs_attention) == (passed, bool(doubt))
+    assert doubt in outcome.notes
+
+
+def test_a_cut_notebook_under_another_name_is_unreadable_and_other_text_is_not(bench):
+    with pytest.raises(UnreadableNotebook, match=r"^work\.txt is truncated[^.]*\.$"):
+        bench.repair_files({"work.txt": as_file(bench.notebook())[:900], "notes.txt": b'{"cells": 3}'})
 
 
 def test_an_untouched_handout_that_came_along_is_not_the_latest_version(bench):
