@@ -68,7 +68,8 @@ class Solver:
 
     def _observe(self, name, namespace):
         question = self.checks.catalogue.questions[name]
-        return Observation.from_json(observe(question, namespace, self.checks.inputs[name]))
+        with patch.dict(os.environ, NBGRADER_EXECUTION="autograde"):
+            return Observation.from_json(observe(question, namespace, self.checks.inputs[name]))
 
     def _judge(self, observations):
         return {name: self.checks.verdict(name, observations, self.reference) for name in observations}
@@ -79,6 +80,10 @@ def run_quietly(source, namespace):
 
     namespace.setdefault("__name__", "__main__")
     namespace.setdefault("display", print)
+    namespace["_ih"] = [
+        *namespace.get("_ih", ()),
+        source,
+    ]  # IPython's history, from which cells are replayed.
     with (
         contextlib.suppress(Exception),
         contextlib.redirect_stdout(io.StringIO()),

@@ -2,6 +2,8 @@
 
 from binclass.checks.answers import Answers, attempt, labels, matrix, number, probabilities, table, vector
 from binclass.checks.comparing import Slip, require_match
+from binclass.checks.declared import choice_question, function_question, table_question, value_question
+from binclass.checks.declared_judges import matches_formula, matches_reference
 from binclass.checks.differences import difference
 from binclass.checks.equality import CLOSE, RATE, ROUNDED, Tolerance, matches
 from binclass.checks.judging import same
@@ -19,10 +21,14 @@ __all__ = [
     "Slip",
     "Tolerance",
     "attempt",
+    "choice_question",
     "difference",
+    "function_question",
     "judge",
     "labels",
     "matches",
+    "matches_formula",
+    "matches_reference",
     "matrix",
     "number",
     "private_inputs",
@@ -31,6 +37,8 @@ __all__ = [
     "require_match",
     "same",
     "table",
+    "table_question",
+    "value_question",
     "vector",
     "visible_checks",
 ]

@@ -1,6 +1,7 @@
 """Setting an answer beside the right value, entry by entry, whatever containers the two come in."""
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence, Set
 from dataclasses import dataclass
 from numbers import Real
@@ -66,6 +67,10 @@ def align(given: Any, right: Any, *, ordered: bool = False) -> tuple[Grid, Grid]
         return _align_axes(_sorted(own), _sorted(wanted), ordered)
     if isinstance(right, Mapping) and own.cells.ndim == 2 and wanted.cells.dtype == object:
         wanted = Grid.of(_as_table(right))
+    if own.cells.ndim == 1 < wanted.cells.ndim and _holds_containers(own):
+        wanted = _rows_as_entries(wanted)
+    elif wanted.cells.ndim == 1 < own.cells.ndim and _holds_containers(wanted):
+        own = _rows_as_entries(own)
     if own.cells.ndim != wanted.cells.ndim or (
         own.cells.shape != wanted.cells.shape and 1 in own.cells.shape
     ):
@@ -95,6 +100,10 @@ def _as_table(columns: Mapping[Any, Any]) -> Any:
         return columns
 
 
+def _holds_containers(grid: Grid) -> bool:
+    return any(isinstance(cell, list | dict | pd.Series | pd.DataFrame) for cell in grid.cells)
+
+
 def _is_on_its_side(own: Grid, wanted: Grid) -> bool:
     rows, columns = own.labels
     return (
@@ -109,21 +118,22 @@ def _align_axes(own: Grid, wanted: Grid, ordered: bool) -> tuple[Grid, Grid]:
         raise DoesNotAlign(f"{_size(own, 'is', 'has')}, and should {_size(wanted, 'be', 'have')}")
     cells, names = own.cells, list(own.labels)
     for axis, (labels, right) in enumerate(zip(own.labels, wanted.labels, strict=True)):
-        if labels is None or right is None or _keys(labels) == _keys(right):
+        if labels is None or (right is not None and _keys(labels) == _keys(right)):
             continue
-        if _same_labels(labels, right):
+        if right is not None and _same_labels(labels, right):
             if ordered:
                 raise DoesNotAlign("has the right labels, in another order")
             order = np.argsort(_keys(labels), kind="stable")[
                 np.argsort(np.argsort(_keys(right), kind="stable"))
             ]
             cells, names[axis] = cells.take(order, axis), [labels[at] for at in order]
-        elif not (_is_numbered(labels) or _is_numbered(right)):
-            known = set(_keys(right))
-            extra = [f"`{label!s:.40}`" for label in labels if label_key(label) not in known]
-            raise DoesNotAlign(
-                f"has labels that are not expected: {', '.join(extra[:3]) or 'a repeated one'}"
-            )
+        elif right is not None and not (_is_numbered(labels) or _is_numbered(right)):
+            # They are not quoted, since a student's function can make labels of its private inputs.
+            extra = sum((Counter(_keys(labels)) - Counter(_keys(right))).values())
+            kind = "labels" if own.cells.ndim == 1 else ("row labels", "column labels")[axis]
+            raise DoesNotAlign(f"has {kind} that are not expected: {extra:,} of {len(labels):,}")
+        else:
+            names[axis] = None
     return Grid(cells, tuple(names)), wanted
 
 
@@ -166,6 +176,10 @@ def _nested(value: Any) -> np.ndarray:
         if len({row.shape for row in rows}) == 1:
             return np.stack(rows)
     return _vector(value)
+
+
+def _rows_as_entries(grid: Grid) -> Grid:
+    return Grid(_vector(grid.cells.tolist()), grid.labels[:1])
 
 
 def _cells(cells: np.ndarray) -> np.ndarray:

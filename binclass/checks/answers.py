@@ -48,6 +48,17 @@ def attempt(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
     return result
 
 
+def attempt_on_example(function: Callable[..., Any], *args: Any) -> Any:
+    """Like `attempt`, on the check's own inputs, where an error can puzzle a student who saw none."""
+    try:
+        return attempt(function, *args)
+    except Mistake as mistake:
+        if mistake.name != RAISED:
+            raise
+        advice = "The check tries it on a small example of its own. Does it use only its arguments?"
+        raise Mistake(RAISED, f"{mistake.hint}. {advice}") from mistake.__cause__
+
+
 def number(value: Any, name: str) -> float:
     """One number, however it is wrapped."""
     values = _floats(value, name)

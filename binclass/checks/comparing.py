@@ -1,9 +1,9 @@
 """The one way to say "the right value, or else one of these slips"."""
 
 import inspect
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -62,6 +62,14 @@ class Slip:
         return Mistake(self.name, self.hint, credit=self.credit, revisit=self.revisit)
 
 
+class Case(NamedTuple):
+    """The student's value and the right one, for one set of inputs."""
+
+    given: Any
+    right: Any
+    inputs: Mapping[str, Any]
+
+
 def require_match(
     given: Any,
     right: Any,
@@ -79,26 +87,42 @@ def require_match(
     """
     if matches(given, right, within) or any(matches(given, sound, within) for sound in also):
         return
-    fitting = fitting_slips(given, right, slips, within)
-    if len({slip.name for slip in fitting}) == 1:
-        raise fitting[0].mistake()
-    otherwise = otherwise or Mistake(WRONG_VALUE, "")
     seen = difference(given, right, name, within if isinstance(within, Tolerance) else CLOSE)
+    raise mistake_for(fitting_slips(given, right, slips, within), seen, otherwise)
+
+
+def mistake_for(fitting: Sequence[Slip], seen: str, otherwise: Mistake | None) -> Mistake:
+    """The one slip that fits. With none or several, `otherwise`, after the sentence on what was `seen`."""
+    if len({slip.name for slip in fitting}) == 1:
+        return fitting[0].mistake()
+    otherwise = otherwise or Mistake(WRONG_VALUE, "")
     # Whichever of several fitting slips it was, the student keeps what each of them would leave.
     credit = max(otherwise.credit, min((slip.credit for slip in fitting), default=0))
-    raise Mistake(
+    return Mistake(
         otherwise.name, f"{seen} {otherwise.hint}".strip(), credit=credit, revisit=otherwise.revisit
     )
 
 
 def fitting_slips(given: Any, right: Any, slips: Iterable[Slip], within: Within = CLOSE) -> list[Slip]:
-    """The slips that give this value and not the right one. A value of few digits must fit exactly."""
-    if _digits(given) < FEWEST_DIGITS:
+    """The slips that give this value and not the right one."""
+    return slips_fitting_all([Case(given, right, {})], slips, within)
+
+
+def slips_fitting_all(cases: Sequence[Case], slips: Iterable[Slip], within: Within) -> list[Slip]:
+    """The slips that give the student's value in every case. Values of few digits must fit exactly."""
+    if sum(_digits(case.given) for case in cases) < FEWEST_DIGITS:
         within = Tolerance(percent=isinstance(within, Tolerance) and within.percent)
-    results = ((slip, slip.result(right)) for slip in slips)
-    return [
-        slip for slip, value in results if matches(given, value, within) and not matches(value, right, within)
-    ]
+
+    def fits(slip: Slip) -> bool:
+        is_wrong = False
+        for given, right, inputs in cases:
+            value = slip.result(right, inputs)
+            if not matches(given, value, within):
+                return False
+            is_wrong = is_wrong or not matches(value, right, within)
+        return is_wrong
+
+    return list(filter(fits, slips))
 
 
 def _digits(value: Any) -> int:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from binclass.checks.observing import ABSENT, FAULT, MISTAKE, SEEN, Observation
+from binclass.checks.observing import ABSENT, FAULT, MISTAKE, READY_MADE, SEEN, Observation
 from binclass.checks.questions import Data, Judge, Mistake, NotAttempted, Question, Seen
 
 
@@ -58,6 +58,9 @@ def decide(
     observation = observations[question.name]
     if observation.kind != SEEN:
         return _unseen(question, observations)
+    if observation.data.get(READY_MADE) is True:
+        message = "This is the ready-made version. Go on, and come back to it later."
+        return Verdict(Outcome.NOT_ATTEMPTED, message=message)
     given = {
         "seen": Seen(**observation.data),
         "inputs": Seen(**inputs),

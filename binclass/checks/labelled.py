@@ -38,16 +38,28 @@ def labelled(value: Any, name: str, keys: Sequence[Any], heading: str = "") -> l
 
 
 def labelled_table(value: Any, name: str, rows: Sequence[Any], columns: Sequence[Any]) -> np.ndarray:
-    """The cells with these labels, from a DataFrame that lies either way round."""
+    """The numbers with these labels, from a DataFrame that lies either way round."""
+    return matrix(table_with(value, name, rows, columns), name)
+
+
+def table_with(value: Any, name: str, rows: Sequence[Any], columns: Sequence[Any]) -> pd.DataFrame:
+    """These rows and columns of a DataFrame, under these labels. An empty list keeps them all."""
     frame = table(value, name)
-    if isinstance(frame.index, pd.RangeIndex) and frame.shape[1] > len(columns):
-        frame = frame.set_index(frame.columns[0])
-    frame = frame.rename(index=label_key, columns=label_key)
-    if label_key(columns[0]) in frame.index:
+
+    def has(labels: Iterable[Any], keys: Sequence[Any]) -> bool:
+        return len(keys) > 0 and set(map(label_key, keys)) <= set(map(label_key, labels))
+
+    if frame.shape[1] > 1 and not has(frame.index, rows) and has(frame.iloc[:, 0], rows):
+        frame = frame.iloc[:, 1:].set_axis(frame.iloc[:, 0])
+    if has(frame.index, columns[:1]) and not has(frame.columns, columns):
         frame = frame.T
-    _require_labels(rows, frame.index, name)
-    _require_labels(columns, frame.columns, name)
-    return matrix(frame.loc[list(map(label_key, rows)), list(map(label_key, columns))], name)
+    for axis, keys in (("index", rows), ("columns", columns)):
+        if len(keys):
+            found = [label_key(label) for label in getattr(frame, axis)]
+            _require_labels(keys, found, name)
+            places = [found.index(label_key(key)) for key in keys]
+            frame = frame.take(places, axis=axis).set_axis(list(keys), axis=axis)
+    return frame
 
 
 def each_labelled(value: Any, name: str, keys: Sequence[str], read: Reader = vector) -> dict[str, Any]:

@@ -17,6 +17,9 @@ from binclass.checks.questions import Data, Mistake, NotAttempted, Question
 MAX_CHARACTERS = 20_000_000
 MAX_MESSAGE = 1000
 SEEN, ABSENT, MISTAKE, FAULT = "seen", "absent", "mistake", "fault"
+# The notebook variable that remembers, for each step, the objects that `ready_made` handed over.
+BORROWED = "_ready_made_steps"
+READY_MADE = "ready_made"
 
 
 @dataclass(frozen=True)
@@ -59,7 +62,9 @@ def observe(question: Question, namespace: Mapping[str, Any], inputs: Data) -> s
             contextlib.redirect_stdout(silence),
             contextlib.redirect_stderr(silence),
         ):
-            return Observation(SEEN, question.read(Answers(namespace), **copy.deepcopy(inputs))).to_json()
+            data = question.read(Answers(namespace), **copy.deepcopy(inputs))
+            mark = {READY_MADE: True} if _is_ready_made(question, namespace) else {}
+            return Observation(SEEN, data | mark if mark else data).to_json()
     except NotAttempted as absent:
         return Observation(ABSENT, message=str(absent)).to_json()
     except Mistake as mistake:
@@ -71,6 +76,11 @@ def observe(question: Question, namespace: Mapping[str, Any], inputs: Data) -> s
 def as_plain(inputs: Data) -> Data:
     """The inputs as a probe gets them under the grader: arrays have become lists."""
     return json.loads(Observation(SEEN, inputs).to_json())["data"]
+
+
+def _is_ready_made(question: Question, namespace: Mapping[str, Any]) -> bool:
+    borrowed = namespace.get(BORROWED, {}).get(question.name)
+    return bool(borrowed) and all(namespace.get(variable) is value for variable, value in borrowed.items())
 
 
 def _printable(text: str) -> str:

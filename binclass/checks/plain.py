@@ -66,6 +66,9 @@ class _Writer:
                 return self.write(pd.Timestamp(value), depth)
             case np.ndarray() if value.ndim and value.dtype.kind == "M":
                 return each(value)
+            case np.ndarray() if value.dtype.kind in "bif" and value.dtype != np.longdouble:
+                self._count(value.size, depth + value.ndim)
+                return value.tolist()
             case np.ndarray() | np.generic():
                 return self.write(np.real_if_close(value).tolist(), depth)
             case (

@@ -1,57 +1,20 @@
-"""A guided step: a question whose ready-made version lets a student go on, but earns no points."""
+"""A lab's guided steps: ready-made versions, which earn no points, and cells that wait for earlier steps."""
 
 import inspect
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import wraps
 from typing import Any
 
 from IPython.display import display
 
-from binclass.checks import Answers, NotAttempted, judge, probe
+from binclass.checks.answers import Answers
 from binclass.checks.cards import HINT_COLOR, LOOKS, card
 from binclass.checks.judging import Outcome
-from binclass.checks.questions import Data, Judge, Question
+from binclass.checks.observing import BORROWED, READY_MADE, Observation
+from binclass.checks.questions import Data, Question, judge, probe
 
-# The notebook variable that remembers, for each step, the objects that `ready_made` handed over.
-BORROWED = "_ready_made_steps"
 Recipe = Callable[..., Any]
-
-
-def step(title: str, **details: Any) -> Callable[[Callable[..., Data]], Question]:
-    """Like `probe`, but it also reports whether the answer is still the ready-made one."""
-
-    def make(read: Callable[..., Data]) -> Question:
-        @wraps(read)
-        def read_with_origin(answers: Answers, **inputs: Any) -> Data:
-            return read(answers, **inputs) | {"ready_made": _is_borrowed(answers, read.__name__)}
-
-        return probe(title, **details)(read_with_origin)
-
-    return make
-
-
-def judge_step(question: Question, *, weight: float = 1) -> Callable[[Callable[..., None]], Judge]:
-    """Like `judge`, but a ready-made answer is not attempted."""
-
-    def make(decide: Callable[..., None]) -> Judge:
-        @wraps(decide)
-        def decide_own_work(**given: Any) -> None:
-            if given["seen"].ready_made:
-                raise NotAttempted("This is the ready-made version. Go on, and come back to it later.")
-            decide(**given)
-
-        return judge(question, weight=weight)(decide_own_work)
-
-    return make
-
-
-def _is_borrowed(answers: Answers, name: str) -> bool:
-    try:
-        borrowed = getattr(answers, BORROWED)[name]
-    except (NotAttempted, KeyError):
-        return False
-    return all(getattr(answers, variable) is value for variable, value in borrowed.items())
 
 
 class ReadyMade:
@@ -68,6 +31,11 @@ class ReadyMade:
             return make
 
         return register
+
+    def values(self, name: str, /, **variables: Any) -> None:
+        """Register variables that need no working out."""
+        values = list(variables.values())
+        self.recipe(name, *variables)(lambda: values if len(values) > 1 else values[0])
 
     def variables_of(self, name: str) -> tuple[str, ...]:
         return self._recipes[name][1]
@@ -93,21 +61,65 @@ class ReadyMade:
         return [*made, *variables]
 
 
-def when_ready(draw: Callable[..., None]) -> None:
-    """Draw a figure from the notebook's variables that its parameters name, or say what it waits for."""
+def when_ready(draw: Callable[..., None], *steps: str) -> None:
+    """Call `draw` with the notebook's variables that its parameters name, or say what it waits for.
+
+    It also waits until these steps, and those that they build on, have passed or are ready-made.
+    """
     namespace, needs = sys._getframe(1).f_globals, inspect.signature(draw).parameters
     if missing := [variable for variable in needs if _is_missing(namespace, variable)]:
-        _show_waiting(f"Run this cell again when you have {_listed(missing)}.")
-        return
-    try:
-        draw(*(namespace[variable] for variable in needs))
-    except Exception as error:
-        _show_waiting(f"Do the checks above pass? Drawing met `{type(error).__name__}`: {error!s:.200}")
+        _show_waiting(f"Run it again when you have {_listed(missing)}.")
+    elif _are_done(steps, namespace):
+        try:
+            draw(*(namespace[variable] for variable in needs))
+        except Exception as error:
+            _show_waiting(f"Do the checks above pass? It met `{type(error).__name__}`: {error!s:.200}")
+
+
+def ready(*steps: str) -> bool:
+    """The older form of `when_ready`, for use in an `if`."""
+    return _are_done(steps, sys._getframe(1).f_globals)
+
+
+def step(title: str, **details: Any) -> Callable[[Callable[..., Data]], Question]:
+    """The older name of `probe` in a lab. Its judges can always read `seen.ready_made`."""
+
+    def make(read: Callable[..., Data]) -> Question:
+        @wraps(read)
+        def read_with_origin(answers: Answers, **inputs: Any) -> Data:
+            return read(answers, **inputs) | {READY_MADE: False}
+
+        return probe(title, **details)(read_with_origin)
+
+    return make
+
+
+# The older name of `judge` in a lab.
+judge_step = judge
+
+
+def _are_done(steps: Iterable[str], namespace: dict[str, Any]) -> bool:
+    """Asks the checks that the notebook has imported, and shows which steps are not done."""
+    observations, waiting = dict[str, Observation](), set()
+    pending, visited = list(steps), set()
+    while pending:
+        checks = namespace["check"].__self__
+        question = checks.catalogue.questions[pending.pop()]
+        visited.add(question.name)
+        pending += [earlier.name for earlier in question.after if earlier.name not in visited]
+        has_passed = checks.verdict(question, namespace, observations).outcome == Outcome.PASSED
+        if not has_passed and not observations[question.name].data.get(READY_MADE):
+            waiting.add(question.title)
+    if waiting:
+        _show_waiting(
+            f"Run it again when you have passed, or taken ready-made: {', '.join(sorted(waiting))}."
+        )
+    return not waiting
 
 
 def _show_waiting(reason: str) -> None:
     sign, color = LOOKS[Outcome.WAITING]
-    display(card(f"{sign} This figure is {Outcome.WAITING}", [reason], color), raw=True)
+    display(card(f"{sign} This cell is {Outcome.WAITING}", [reason], color), raw=True)
 
 
 def _is_missing(namespace: dict[str, Any], variable: str) -> bool:

@@ -38,6 +38,7 @@ EQUAL = [
     (["b", "a"], {"a", "b"}),
     (pd.Index(["a", "b"]), {"a": 1, "b": 2}.keys()),
     ((np.arange(3), 2.0), [[0, 1, 2], 2]),
+    ([RATES, RATES], [[0.742, 0.189]] * 2),
     (" yes\n", "yes"),
     ([], np.array([])),
     (pd.to_datetime(["2020-01-02"]).to_numpy(), ["2020-01-02"]),
@@ -50,7 +51,7 @@ DIFFERENT = [
     (None, 1.0, "is `None`"),
     ([1, 1], 1, "has 2 entries, and should be a single value"),
     (np.ones((2, 3)), np.ones((3, 2)), "has shape (2, 3), and should have shape (3, 2)"),
-    ({"f": 0.742, "male": 0.189}, RATES, "labels that are not expected: `f`"),
+    ({"f": 0.742, "male": 0.189}, RATES, "labels that are not expected: 1 of 2"),
     ({"male": 0.742, "female": 0.189}, RATES, "right values, in another order"),
     (-RATES, RATES, "opposite sign"),
     (RATES * 891, RATES, "too large, by one constant factor"),
@@ -66,6 +67,7 @@ DIFFERENT = [
     (sp.log(-1 - x**2), x, "another expression"),
     (y, x, "another expression"),
     (2 * sp.exp(x), sp.exp(x), "too large"),
+    ({"0.742": 1, "b": 5}, [0, 5], "at `[0]`"),
     (len, 1, "cannot read"),
 ]
 

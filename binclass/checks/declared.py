@@ -1,0 +1,166 @@
+"""Questions of the common kinds, with no probe to write: a function, a value, a table and a choice.
+
+Each probe returns `results`, with a value for each example, and `uses`, the student's earlier variables.
+"""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from binclass.checks.answers import Answers, attempt_on_example, require_returned
+from binclass.checks.formulas import Formula
+from binclass.checks.from_scratch import calls_no_library, read_alone
+from binclass.checks.labelled import Reader, one_of, table_with
+from binclass.checks.plain import from_plain, to_plain
+from binclass.checks.questions import Data, Question, declare, judge
+
+# The arguments of one call by name, or of several, or a function that makes them when they are needed.
+Examples = Data | Sequence[Data] | Callable[[], Data | Sequence[Data]]
+Lent = Mapping[str, Any] | Callable[[Answers], Mapping[str, Any]]
+
+
+@dataclass(frozen=True)
+class DeclaredQuestion(Question):
+    variable: str
+    is_function: bool
+
+
+def function_question(
+    name: str,
+    title: str = "",
+    *,
+    examples: Examples,
+    function: str = "",
+    lend: Lent | None = None,
+    without: Sequence[str] = (),
+    call: Callable[..., Any] | None = None,
+    measure: Callable[[Any], Data] | None = None,
+    after: Iterable[Question] = (),
+    hint: str = "",
+    revisit: str = "",
+) -> DeclaredQuestion:
+    """Ask for a function, called `name` unless `function` says otherwise. It is called on each example.
+
+    `lend` gives working versions of the student's earlier functions, and `without` lists modules that it may
+    not call. `call(function, name, *arguments)` replaces the plain call, and `measure(function)` returns
+    more data for a judge of your own.
+    """
+    variable = function or name
+
+    def read(answers: Answers, cases: list[Data]) -> Data:
+        answer = getattr(answers, variable)
+
+        def results() -> Data:
+            values = [(call or _call)(answer, variable, *arguments_of(case).values()) for case in cases]
+            return _seen(variable, values) | (measure(answer) if measure else {})
+
+        return read_alone(answer, results, lend(answers) if callable(lend) else lend or {}, without)
+
+    question = DeclaredQuestion(
+        name, title or name, read, lambda: as_inputs(examples), tuple(after), hint, revisit, variable, True
+    )
+    declare(question, *([judge(question, weight=0)(calls_no_library)] if without else []))
+    return question
+
+
+def value_question(
+    name: str,
+    title: str = "",
+    *,
+    variable: str = "",
+    read: Reader | None = None,
+    uses: Iterable[str] | Mapping[str, Reader] = (),
+    after: Iterable[Question] = (),
+    hint: str = "",
+    revisit: str = "",
+) -> DeclaredQuestion:
+    """Ask for a variable, called `name` unless `variable` says otherwise. `read` checks its form.
+
+    `uses` names the student's earlier variables that a formula or a slip needs, each with its reader if any.
+    """
+    variable = variable or name
+    readers = dict(uses) if isinstance(uses, Mapping) else dict.fromkeys(uses, _as_it_is)
+
+    def read_value(answers: Answers) -> Data:
+        value = (read or _as_it_is)(getattr(answers, variable), variable)
+        used = {
+            each: _argument(reader(getattr(answers, each), each), each) for each, reader in readers.items()
+        }
+        return _seen(variable, [value]) | {"uses": used}
+
+    question = DeclaredQuestion(
+        name, title or name, read_value, dict, tuple(after), hint, revisit, variable, False
+    )
+    declare(question)
+    return question
+
+
+def table_question(
+    name: str, title: str = "", *, columns: Sequence[str] = (), rows: Sequence[Any] = (), **details: Any
+) -> DeclaredQuestion:
+    """Ask for a DataFrame. If you list `columns` or `rows`, it must have those, and others are ignored."""
+
+    def read(value: Any, variable: str) -> Any:
+        return table_with(value, variable, rows, columns)
+
+    return value_question(name, title, read=read, **details)
+
+
+def choice_question(
+    name: str, title: str = "", *, options: Sequence[str], several: bool = False, **details: Any
+) -> DeclaredQuestion:
+    """Ask for one of these strings or, with `several`, for a list of those that apply."""
+
+    def read(value: Any, variable: str) -> str | set[str]:
+        if not several:
+            return one_of(value, variable, options)
+        chosen = value if isinstance(value, list | tuple | set) else [value]
+        return {one_of(each, variable, options) for each in chosen}
+
+    return value_question(name, title, read=read, **details)
+
+
+def as_inputs(examples: Examples) -> Data:
+    """The examples as the JSON data that a function question's probe is given."""
+    made = examples() if callable(examples) else examples
+    cases = [made] if isinstance(made, Mapping) else made
+    if not cases or not all(isinstance(case, Mapping) for case in cases):
+        raise TypeError('Give the examples as {"argument": value, ...}, or as a list of such dicts.')
+    # Pairs, since the order of the arguments must survive any JSON writer.
+    return {"cases": [{"arguments": [[key, _argument(case[key], key)] for key in case]} for case in cases]}
+
+
+def arguments_of(case: Data) -> Data:
+    """A fresh copy of one call's arguments. A list of numbers has become an array."""
+    return {key: restored(argument) for key, argument in case["arguments"]}
+
+
+def restored(argument: Data, *, is_trusted: bool = True) -> Any:
+    value = from_plain(argument["value"])
+    if isinstance(value, Formula) and is_trusted:
+        return value.to_sympy()
+    return np.array(value) if argument["is_array"] else value
+
+
+def _argument(value: Any, name: str) -> Data:
+    plain = entry = to_plain(value, name)
+    while isinstance(entry, list) and entry:
+        entry = entry[0]
+    is_array = isinstance(value, np.ndarray) or (isinstance(value, list) and isinstance(entry, int | float))
+    return {"value": plain, "is_array": is_array}
+
+
+def _seen(variable: str, values: list[Any]) -> Data:
+    return {"results": [to_plain(value, variable) for value in values], "uses": {}}
+
+
+def _call(function: Any, name: str, *arguments: Any) -> Any:
+    result = attempt_on_example(function, *arguments)
+    require_returned(result, name)
+    return result
+
+
+def _as_it_is(value: Any, _: str) -> Any:
+    return value
