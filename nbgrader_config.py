@@ -22,6 +22,9 @@ Path(c.Exchange.root).mkdir(parents=True, exist_ok=True)
 # A placeholder that does not raise, so that an untouched handout runs from top to bottom.
 c.ClearSolutions.code_stub = {"python": "# YOUR CODE HERE\npass"}
 
+# A picture that was pasted into a model answer stays out of the handout.
+c.GenerateAssignment.preprocessors.append("autograder.core.leftovers.ClearLeftovers")
+
 # Seconds for each cell. `course grade --timeout` overrides it.
 c.Execute.timeout = 60
 

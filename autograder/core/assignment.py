@@ -1,5 +1,6 @@
 """An assignment's notebooks in their three forms, made by nbgrader's own preprocessors."""
 
+import contextlib
 import copy
 import difflib
 from collections.abc import Mapping
@@ -10,19 +11,19 @@ from pathlib import Path
 import nbformat
 from nbformat import NotebookNode
 from nbgrader.converters import GenerateAssignment
-from nbgrader.preprocessors import SaveCells
-from nbgrader.utils import find_all_files
+from nbgrader.preprocessors import IncludeHeaderFooter, InstantiateTests, SaveCells
 from traitlets.utils.importstring import import_item
 
 from autograder.base.errors import CourseError
 from autograder.core.cells import grade_id, is_scored, points
 from autograder.core.course import QUIET, Course
+from autograder.core.leftovers import ClearLeftovers
 
 
 @dataclass(frozen=True)
 class Template:
     name: str
-    source: NotebookNode  # With the solutions.
+    source: NotebookNode  # With the solutions, and with any header, footer and generated tests.
     master: NotebookNode  # Without them, but with the hidden tests: what the gradebook holds.
     released: NotebookNode  # What the student gets.
 
@@ -36,17 +37,17 @@ class Assignment:
     name: str
     templates: tuple[Template, ...]
     files: Mapping[str, Path]  # What lies beside the notebooks, by relative name.
-    editable_files: tuple[str, ...] = ()  # Those of them that a student's own copy replaces.
+    editable_files: tuple[str, ...] = ()  # Those of them that each student must hand in.
 
     @classmethod
     def load(cls, course: Course, name: str) -> "Assignment":
         folder = _source_folder(course, name)
-        templates = tuple(_template(course, name, path) for path in sorted(folder.glob("*.ipynb")))
-        others = map(Path, sorted(find_all_files(str(folder), [*course.sources.ignore, "*.ipynb"])))
-        files = {path.relative_to(folder).as_posix(): path for path in others}
+        with contextlib.chdir(course.root):  # nbgrader's steps look there for a header or autotests.yml.
+            templates = tuple(_template(course, name, path) for path in sorted(folder.glob("*.ipynb")))
+        files = _files_beside(folder, [*course.sources.ignore, "*.ipynb"])
         editable = course.config.Autograde.get("exclude_overwriting", {})
         editable = editable if isinstance(editable, dict) else editable.get_value({})
-        return cls(name, templates, files, tuple(editable.get(name, ())))
+        return cls(name, templates, files, tuple(Path(each).as_posix() for each in editable.get(name, ())))
 
     @property
     def max_points(self) -> float:
@@ -54,12 +55,19 @@ class Assignment:
 
     def files_with(self, submitted: Mapping[str, Path]) -> dict[str, Path]:
         """What lies beside a student's notebook when it runs."""
-        kept = {
-            name: path
-            for name, path in submitted.items()
-            if any(fnmatch(Path(name).name, each) for each in self.editable_files)
-        }
-        return {**submitted, **self.files, **kept}
+        # The instructor's copy of an editable file may be its solution, so a student's run never has it.
+        given = {name: path for name, path in self.files.items() if name not in self.editable_files}
+        return {**submitted, **given}
+
+
+def _files_beside(folder: Path, ignored: list[str]) -> dict[str, Path]:
+    """nbgrader's own search ignores nothing in a folder whose path holds a sign such as `[`."""
+    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
+    return {
+        path.as_posix(): folder / path
+        for path in paths
+        if not any(fnmatch(name, pattern) for name in path.parts for pattern in ignored)
+    }
 
 
 def _source_folder(course: Course, name: str) -> Path:
@@ -86,6 +94,10 @@ def _template(course: Course, assignment: str, path: Path) -> Template:
                 master = copy.deepcopy(notebook)
             elif (preprocessor := step(config=course.config, log=QUIET)).enabled:
                 notebook, resources = preprocessor.preprocess(notebook, resources)
+                if isinstance(preprocessor, IncludeHeaderFooter | InstantiateTests):
+                    source = copy.deepcopy(notebook)
+        for handout in (master, notebook):
+            ClearLeftovers().preprocess(handout, resources)
     except Exception as error:
         raise CourseError(f"nbgrader cannot make an assignment of {path}: {error}") from error
     return Template(path.stem, source, master, notebook)

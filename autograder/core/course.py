@@ -1,27 +1,22 @@
 """The course in a folder: its nbgrader configuration, and its work folder."""
 
 import copy
-import logging
-import sys
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from jupyter_core.paths import jupyter_config_path
-from traitlets.config import Config, ConfigFileNotFound, PyFileConfigLoader
+from traitlets.config import Config
 
 from autograder.base.errors import CourseError
+from autograder.core.configuration import QUIET, not_applied, read_config
 from autograder.core.layout import chosen_workdir, default_workdir, sqlite_url, use_workdir
 
 # nbgrader takes a second to import, and the command starts its runner before that.
 if TYPE_CHECKING:
     from nbgrader.coursedir import CourseDirectory
 
-# nbgrader's classes narrate their work. The command speaks for itself.
-QUIET = logging.getLogger("autograder.nbgrader")
-QUIET.addHandler(logging.NullHandler())
-QUIET.propagate = False
+NO_LIMIT_SECONDS = 3600  # For each cell, where the course tells nbgrader to wait for ever.
 
 
 @dataclass(frozen=True)
@@ -35,7 +30,8 @@ class Course:
     def load(cls, folder: Path, workdir: Path | None = None) -> "Course":
         folder = folder.resolve()
         workdir = (workdir or default_workdir(folder)).resolve()
-        config = _read_config(folder, workdir)
+        with chosen_workdir(workdir):
+            config = read_config(folder)
         root = (folder / config.CourseDirectory.get("root", "")).resolve()
         config.CourseDirectory.root = str(root)
         own_config = copy.deepcopy(config)
@@ -56,8 +52,17 @@ class Course:
     @property
     def cell_timeout(self) -> float | None:
         """The limit that the course gives nbgrader, if it gives one."""
-        limits = (self.config[name].get("timeout") for name in ("Execute", "ExecutePreprocessor"))
-        return next((limit for limit in limits if isinstance(limit, int | float) and limit > 0), None)
+        for owner in ("Execute", "ExecutePreprocessor", "NotebookClient"):
+            if "timeout" in self.config[owner]:
+                limit = float(self.config[owner].timeout or 0)
+                return limit if limit > 0 else NO_LIMIT_SECONDS
+        return None
+
+    @property
+    def remarks(self) -> list[str]:
+        """Where the configuration could make the scores differ from nbgrader's."""
+        names = ", ".join(not_applied(self.config))
+        return [f"`course grade` does not follow these settings of nbgrader's: {names}."] if names else []
 
     @property
     def course_id(self) -> str:
@@ -114,20 +119,3 @@ def _directory(**settings: object) -> "CourseDirectory":
     from nbgrader.coursedir import CourseDirectory
 
     return CourseDirectory(log=QUIET, **settings)
-
-
-def _read_config(folder: Path, workdir: Path) -> Config:
-    """The same files that nbgrader reads, the course's own last."""
-    # As under nbgrader, they may import a module that lies in the course's folder.
-    if str(folder) not in sys.path:
-        sys.path.append(str(folder))
-    config = Config()
-    for place in [*reversed(jupyter_config_path()), str(folder)]:
-        try:
-            with chosen_workdir(workdir):
-                config.merge(PyFileConfigLoader("nbgrader_config.py", path=place, log=QUIET).load_config())
-        except ConfigFileNotFound:
-            continue
-        except Exception as error:
-            raise CourseError(f"{Path(place, 'nbgrader_config.py')} could not be read: {error}") from error
-    return config

@@ -1,10 +1,13 @@
 """Putting an assignment and its feedback on nbgrader's exchange, whichever one the course has set up."""
 
 import sys
+import tempfile
 from collections.abc import Sequence
+from pathlib import Path
 from typing import Any
 
 from nbgrader.auth import Authenticator
+from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange import ExchangeError, ExchangeFactory
 
 from autograder.base.errors import CourseError
@@ -14,7 +17,12 @@ HAS_EXCHANGE = sys.platform != "win32"
 
 
 def release_assignment(course: Course, assignment: str) -> None:
-    _start(course, ExchangeFactory(config=course.config).ReleaseAssignment, assignment, force=True)
+    _start(
+        course,
+        ExchangeFactory(config=course.config).ReleaseAssignment,
+        course.directory(assignment),
+        force=True,
+    )
 
 
 def release_feedback(course: Course, assignment: str, student_ids: Sequence[str]) -> list[str]:
@@ -22,14 +30,22 @@ def release_feedback(course: Course, assignment: str, student_ids: Sequence[str]
     reachable = [
         each for each in student_ids if (course.feedback(each, assignment) / "submission_secret.txt").exists()
     ]
-    for student_id in reachable:
-        _start(course, ExchangeFactory(config=course.config).ReleaseFeedback, assignment, student_id)
-    return [f"Feedback is on the exchange for {len(reachable)} of the students."] if reachable else []
+    if not reachable:
+        return []
+    # nbgrader reads the feedback folder's path as a pattern, and finds nothing if it holds `[`, `(` or `?`.
+    with tempfile.TemporaryDirectory() as plain_path:
+        for student_id in reachable:
+            link = Path(plain_path, "feedback", student_id, assignment)
+            link.parent.mkdir(parents=True)
+            link.symlink_to(course.feedback(student_id, assignment))
+        directory = course.directory(assignment)
+        directory.root, directory.feedback_directory = plain_path, "feedback"
+        _start(course, ExchangeFactory(config=course.config).ReleaseFeedback, directory)
+    return [f"Feedback is on the exchange for {len(reachable)} of the students."]
 
 
-def _start(course: Course, action: Any, assignment: str, student_id: str = "*", **settings: object) -> None:
+def _start(course: Course, action: Any, directory: CourseDirectory, **settings: object) -> None:
     authenticator = Authenticator(config=course.config, log=QUIET)
-    directory = course.directory(assignment, student_id)
     try:
         action(
             coursedir=directory, authenticator=authenticator, config=course.config, log=QUIET, **settings

@@ -15,6 +15,7 @@ OUR_FRAME = "autograder/grading/run/"
 # What a test cell reports for its judge. It is kept however much the student has printed.
 VALUES = "text/vnd.binclass.values"
 MAX_VALUES_IN_CELL, MAX_VALUES_IN_NOTEBOOK = 5_000_000, 50_000_000
+TRACEBACK = "Traceback (most recent call last)"
 CUT = "\n[The rest of this output is not shown.]\n"
 
 
@@ -33,7 +34,7 @@ class Recorder:
         self.values = ""
         self.outputs: list[Output] = []
         self.printed = self.size = 0
-        self.is_cut = False
+        self.is_cut = self.has_cut_traceback = False
 
     def add(self, kind: object, content: object) -> None:
         match kind, content:
@@ -88,6 +89,14 @@ class Recorder:
     def _print(self, name: str, text: str) -> None:
         kept = text[: max(0, min(self.limits.text_characters - self.printed, self.room - self.size))]
         self.is_cut |= kept != text
+        if (
+            self.is_test
+            and name == "stderr"
+            and TRACEBACK in text[len(kept) :]
+            and not self.has_cut_traceback
+        ):
+            # It may fail the test, so printing a lot before it must not hide it.
+            kept, self.has_cut_traceback = f"{kept}\n{TRACEBACK}\n", True
         if not kept:
             return
         self.printed += len(kept)

@@ -37,7 +37,7 @@ JUPYTER = {
         random.random(), np.random.rand(), rng().random(), rng().random(), hash('a'), random.Random().random()
     """,
     "environment": "import os; os.environ['NBGRADER_EXECUTION'], os.environ['OPENBLAS_NUM_THREADS']",
-    "habits": """
+    "colab": """
         from google.colab import drive
         drive.mount('/content/drive')
         !pip install no-such-package

@@ -28,6 +28,8 @@ import sys
 from autograder.grading.run import Limits, open_runner
 with open_runner(None, "none", Limits(), private=[], portable=sys.argv[1] == "portable") as runner:
     print(sorted({"numpy", "nbformat", "nbgrader"} & set(sys.modules)), flush=True)
+    from autograder.base.startup import import_jsonschema_quickly
+    import_jsonschema_quickly()
     from tests.grading.run.notebooks import job
     runner.run(job(sys.argv[2]))
 """

@@ -5,6 +5,7 @@ This defeats the known tricks. It is no wall: a test shares its process with the
 
 import contextlib
 import inspect
+import sys
 from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -14,7 +15,7 @@ from autograder.grading.run.inside.equality import CheckOperands
 
 ABSENT = object()
 TOOLS = (
-    *("numpy.testing", "pandas.testing", "nose.tools"),
+    *("numpy.testing", "pandas.testing", "nose.tools", "traceback"),
     *("binclass.checks.answers", "binclass.checks.observing"),
 )
 COMPARISONS = {"math": ["isclose"], "numpy": ["allclose", "isclose", "array_equal"]}
@@ -33,6 +34,7 @@ class Pristine:
     def watch(self) -> None:
         """Remembers how things are now, and each tool as it is when first imported."""
         self._remember(self.shell, SHELL_HOOKS)
+        self._remember(sys, ["stderr"])
         for module in (*TOOLS, *COMPARISONS):
             when_imported(module, partial(self._remember, names=COMPARISONS.get(module, ())))
         when_imported("unittest", lambda unittest: self._remember(unittest.TestCase))
