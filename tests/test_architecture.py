@@ -7,7 +7,7 @@ from tests.paths import ROOT
 
 STAGES = ("intake", "repair", "run", "judge", "record", "report")
 # From the top down. Each imports only those below it.
-LAYERS = ("commands", "demo", "site", "publish", "marking", "plain", "grading", "lms", "core", "base")
+LAYERS = ("commands", "demo", "site", "publish", "marking", "term", "plain", "grading", "lms", "core", "base")
 
 
 def imports_of(folder):
