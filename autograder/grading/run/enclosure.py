@@ -1,4 +1,4 @@
-"""The supervisor's hold on one notebook's warden, child and scratch folder."""
+"""How the supervisor measures, interrupts and ends one notebook's processes and scratch folder."""
 
 import contextlib
 import itertools
@@ -49,6 +49,7 @@ class Enclosure:
         return not _is_alive(self.child)
 
     def breach(self) -> Stop | None:
+        """The limit on processes, memory or disk that the notebook is over, if any."""
         limits, processes = self.limits, usage.descendants(self.warden.pid)
         if len(processes) > limits.processes:
             return Stop.PROCESSES

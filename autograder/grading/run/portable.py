@@ -109,7 +109,7 @@ class PortableKernel:
             parts = source.recv_multipart()
             self.received += sum(map(len, parts))
             if not self.is_heard:
-                # What a kernel publishes before we have subscribed is lost, so knock until we hear it.
+                # What a kernel publishes before we have subscribed is lost, so ask until we hear it.
                 self.is_heard = source is self.iopub
                 self.send(self.request)
                 return

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from autograder.core.model import Job, Run
     from autograder.grading.run.conversation import Kernel
 
-# It would count as part of a Python or a kernel that is installed in ~/.local.
+# The user's own files, which would be readable as part of a Python or a kernel that is installed in ~/.local.
 USER_DATA = Path(os.path.expanduser("~/.local/share"))
 
 
@@ -68,7 +68,7 @@ def open_runner(
     portable: bool = False,
     without: Collection[str] = (),
 ) -> Iterator[Runner]:
-    """`kit_root` holds `binclass`. `without` leaves out layers of confinement, as a lesser system does."""
+    """`kit_root` holds `binclass`. `without` leaves out layers of confinement, as an older system does."""
     kit = str(kit_root.resolve() / "binclass") if kit_root else ""
     hidden = [str(path.resolve()) for path in (*private, kit_root, USER_DATA) if path]
     if kit_root:

@@ -28,7 +28,8 @@ from autograder.grading.run.private_inputs import without_private_text
 from autograder.grading.run.stops import MachineTooBusy, RunnerFault, Stop
 from binclass.checks.observing import FAULT, MISTAKE, Observation
 
-MAX_HABITS = 5
+MAX_KERNEL_NOTES = 5
+MAX_HABITS = MAX_KERNEL_NOTES  # Its former name.
 
 
 class Supervisor:
@@ -37,13 +38,13 @@ class Supervisor:
         self.notebook = nbformat.from_dict(job.notebook)
         self.cells: list[NotebookNode] = list(filter(_is_to_run, self.notebook.cells))
         self.recorder = Recorder(self.limits, self._hide_paths)
-        self.outputs: list[list[Output]] = []  # One list for each cell that is settled.
+        self.outputs: list[list[Output]] = []  # One list for each cell that has been recorded.
         self.left_out: set[int] = set()
         self.observations: dict[str, Observation] = {}
         self.examples: dict[str, dict[str, Any]] = {}  # Of the probes that have private inputs.
         self.waiting: dict[int, Answer] = {}  # Those that have run on their examples only, by cell.
         self.notes: list[Note] = []
-        self.habits: dict[str, None] = {}
+        self.kernel_notes: dict[str, None] = {}  # In order, and each once.
         self.paths = _machine_paths(plan)
         self.seconds = 0.0  # On the clock.
         self.seconds_left = self.limits.total_seconds
@@ -171,9 +172,11 @@ class Supervisor:
             self.waiting[index] = answer
         elif name:
             self.observations[name] = self._observation(answer)
-        match answer.reply.get("habits"):
-            case list(habits):
-                self.habits |= dict.fromkeys(_one_line(str(habit), 400) for habit in habits[:MAX_HABITS])
+        match answer.reply.get("notes"):
+            case list(notes):
+                self.kernel_notes |= dict.fromkeys(
+                    _one_line(str(note), 400) for note in notes[:MAX_KERNEL_NOTES]
+                )
         self.cells[index].execution_count = index + 1
         self.outputs.append(recorder.finish())
 
@@ -213,7 +216,7 @@ class Supervisor:
             cell.outputs = nbformat.from_dict(outputs)
         unseen = Observation(FAULT, message=fault or "The notebook has no test cell for this question.")
         observations = {name: self.observations.get(name, unseen) for name in self.job.probes}
-        notes = (*map(Note, list(self.habits)[:MAX_HABITS]), *self.notes)
+        notes = (*map(Note, list(self.kernel_notes)[:MAX_KERNEL_NOTES]), *self.notes)
         return Run(self.notebook, observations, notes, fault, self.seconds)
 
     def _probe_at(self, index: int) -> str:

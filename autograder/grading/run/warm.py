@@ -29,7 +29,7 @@ def main(plan: Plan) -> None:
     gc.disable()  # Imports make little garbage, and looking for it takes a tenth of their time.
     signal.signal(signal.SIGTERM, _leave)
     try:
-        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # Until no folder of ours is left.
+        signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGTERM])  # Until our temporary folders are gone.
         confinement = Confinement.strongest(plan)
         from autograder.grading.run.inside.shell import WarmShell
 
@@ -70,7 +70,7 @@ def _be_warden(plan: Plan, confinement: Confinement, serve: Callable[[int], None
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         for source, target in ((stdout, 1), (stderr, 2), (channel, CHANNEL)):
             os.dup2(source, target, inheritable=target != CHANNEL)
-        files = _let_go_of_descriptors()
+        files = _close_descriptors()
         confinement.apply(scratch)
         _reopen(files)
         gc.set_threshold(10_000)
@@ -81,14 +81,14 @@ def _be_warden(plan: Plan, confinement: Confinement, serve: Callable[[int], None
         guard(plan, confinement, lambda scratch: _fork(lambda: be_child(scratch)), (line, line))
 
 
-def _let_go_of_descriptors() -> list[tuple[int, str, int]]:
-    """Closes every way to another process. Returns the files that a library had open, such as fonts."""
+def _close_descriptors() -> list[tuple[int, str, int]]:
+    """Closes every pipe and socket. Returns the files that a library had open, such as fonts."""
     files = []
     for descriptor in map(int, os.listdir("/proc/self/fd")):
         if descriptor > CHANNEL:
             if os.path.isfile(link := f"/proc/self/fd/{descriptor}"):
                 files.append((descriptor, os.readlink(link), os.lseek(descriptor, 0, os.SEEK_CUR)))
-            os.dup2(0, descriptor, inheritable=False)  # Some object still counts on its number.
+            os.dup2(0, descriptor, inheritable=False)  # Some object may still use its number.
     return files
 
 

@@ -4,12 +4,13 @@ import ast
 import contextlib
 from typing import Any
 
+# No real answer is equal to all of these.
 STRANGERS = (object(), -0.8317, "no answer is this")
 MAX_ITEMS, MAX_DEPTH = 1000, 3
 
 
 class CheckOperands(ast.NodeTransformer):
-    """Passes what `==`, `in`, `assert_equal` and their kin compare through `honest`."""
+    """Passes what `==`, `in`, `assert_equal` and the like compare through `honest`."""
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
@@ -25,6 +26,7 @@ class CheckOperands(ast.NodeTransformer):
 
 
 def honest(value: Any) -> Any:
+    """Returns the value, or raises if it claims to be equal to everything."""
     if _equals_everything(value, MAX_DEPTH):
         raise AssertionError("The answer is equal to everything.")
     return value

@@ -1,6 +1,6 @@
 """Undoes, for the length of a test, what a notebook has patched in IPython and in the testing tools.
 
-This defeats the known tricks. It is no wall: a test shares its process with the student's code.
+This defeats the known tricks. It cannot stop every one: a test shares its process with the student's code.
 """
 
 import contextlib
@@ -10,8 +10,8 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from typing import Any
 
-from autograder.grading.run.habits.imports import when_imported
 from autograder.grading.run.inside.equality import CheckOperands
+from autograder.grading.run.stand_ins.imports import when_imported
 
 ABSENT = object()
 TOOLS = (

@@ -16,7 +16,7 @@ from typing import Any
 
 from traitlets.config import Config
 
-from autograder.grading.run import habits
+from autograder.grading.run import stand_ins
 from autograder.grading.run.inside.pristine import Pristine
 from autograder.grading.run.inside.semaphores import do_without_shared_folder
 from autograder.grading.run.other_assignments import close_modules
@@ -31,7 +31,7 @@ def shell_settings() -> Config:
 class Session:
     def __init__(self, shell: Any, plan: Plan) -> None:
         self.shell, self.plan = shell, plan
-        self.habits: list[str] = []
+        self.notes: list[str] = []
         self.saved_variables: dict[str, dict[str, Any]] = {}
         builtins.input = getpass.getpass = no_input
         shell.ask_exit = sys.exit
@@ -73,8 +73,8 @@ class Session:
         reply = {"examples": self.examples} if has_probes else {}
         # Last, so that no file of the student's can stand in for a library.
         sys.path[:] = [*filter(None, sys.path), ""]
-        self.habits = habits.prepare(map(Path, data_files), seed)
-        close_modules(self.plan.closed_modules, self.habits)
+        self.notes = stand_ins.prepare(map(Path, data_files), seed)
+        close_modules(self.plan.closed_modules, self.notes)
         do_without_shared_folder()
         for name in [name for name in sys.modules if name.startswith("autograder")]:
             vars(sys.modules[name]).pop("__file__", None)  # Or `%autoreload` would try to read it.

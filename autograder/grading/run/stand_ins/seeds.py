@@ -6,7 +6,7 @@ import sys
 from collections import Counter
 from typing import Any
 
-from autograder.grading.run.habits.imports import when_imported
+from autograder.grading.run.stand_ins.imports import when_imported
 
 SEED = 0
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from IPython import get_ipython
 
-from autograder.grading.run.habits.data_files import DataFiles, contents
+from autograder.grading.run.stand_ins.data_files import DataFiles, contents
 
 
 class _Harmless(ModuleType):

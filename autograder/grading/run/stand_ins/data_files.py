@@ -13,7 +13,7 @@ from typing import Any
 from urllib.parse import unquote, urlsplit
 from urllib.response import addinfourl
 
-from autograder.grading.run.habits.imports import when_imported
+from autograder.grading.run.stand_ins.imports import when_imported
 
 READERS = {
     "pandas": ("read_csv", "read_table", "read_excel", "read_json", "read_parquet", "read_stata", "read_fwf"),
@@ -36,7 +36,7 @@ class DataFiles:
 
     def named_like(self, asked: str) -> Path | None:
         """The file of that name. Among several, the one whose folders agree best with those asked for."""
-        *folders, name = _parts(asked)
+        *folders, name = _path_names(asked)
         alike = (path for path in self.paths if _plain(path.name) == _plain(name))
         return max(alike, key=lambda path: [path.parent.name] == folders[-1:], default=None)
 
@@ -72,7 +72,9 @@ class DataFiles:
         def tolerant_urlopen(url: Any, *arguments: Any, **options: Any) -> Any:
             address = getattr(url, "full_url", url)
             if found := self._stand_in(address):
-                return addinfourl(io.BytesIO(contents(found, _parts(address)[-1])), Message(), address, 200)
+                return addinfourl(
+                    io.BytesIO(contents(found, _path_names(address)[-1])), Message(), address, 200
+                )
             return urlopen(url, *arguments, **options)
 
         request.urlopen = tolerant_urlopen
@@ -121,7 +123,7 @@ def contents(path: Path, asked: str) -> bytes:
     return gzip.decompress(path.read_bytes()) if is_packed else path.read_bytes()
 
 
-def _parts(asked: str) -> list[str]:
+def _path_names(asked: str) -> list[str]:
     path = unquote(urlsplit(asked).path) if URL.match(asked) else asked.translate(ESCAPES)
     return re.split(r"[/\\]", path)
 

@@ -1,4 +1,4 @@
-"""Makes harmless what students do on their own computers and on Colab, and makes chance repeatable."""
+"""Stand-ins for what a student's own computer or Colab has: data files, installers and random seeds."""
 
 import re
 from collections.abc import Iterable
@@ -8,8 +8,8 @@ from typing import Any
 from IPython import get_ipython
 from IPython.core import interactiveshell
 
-from autograder.grading.run.habits import colab, seeds
-from autograder.grading.run.habits.data_files import DataFiles
+from autograder.grading.run.stand_ins import colab, seeds
+from autograder.grading.run.stand_ins.data_files import DataFiles
 
 INSTALLERS = ("pip", "conda", "mamba", "micromamba", "uv")
 INSTALLS = re.compile(r"\b(pip[\d.]*|conda|(micro)?mamba|apt|apt-get)\b[^;&|]*\s(install|uninstall|update)\b")
