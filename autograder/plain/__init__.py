@@ -13,6 +13,7 @@ from autograder.base.startup import prefer_own_kit
 
 def use_judges(config: Config, root: Path) -> None:
     prefer_own_kit(root)
+    config.CourseDirectory.setdefault("root", str(root))
     # JupyterLab reads the course's configuration too. Its kernels, and Validate's, inherit this.
     searched = [str(root), *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(searched))

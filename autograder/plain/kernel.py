@@ -2,6 +2,7 @@
 
 import importlib
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +11,16 @@ from IPython.display import display
 from autograder.base.files import files_under
 from autograder.base.startup import prefer_own_kit
 from autograder.grading.run.habits import prepare
+from autograder.grading.run.other_assignments import close_modules, modules_to_close
 
 OBSERVATION = "text/vnd.binclass.observation"
 
 
-def set_up(root: str) -> None:
+def set_up(root: str, assignment: str = "") -> None:
+    os.environ["COURSE_GRADER"] = "1"  # Without it, the kit's checks refuse to be scored.
     prefer_own_kit(Path(root))
+    if assignment:
+        close_modules(modules_to_close(Path(root), assignment), [])
     prepare([*files_under(Path(root, "binclass", "data")).values(), *files_under(Path.cwd()).values()])
 
 

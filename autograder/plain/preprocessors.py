@@ -1,7 +1,7 @@
 """Two steps of nbgrader's Autograde, taught about probes and judges."""
 
-import copy
 import json
+import tempfile
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -10,13 +10,16 @@ import nbformat
 from nbformat import NotebookNode
 from nbgrader import preprocessors
 
+from autograder.base.files import write_whole
 from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Run
+from autograder.grading.jobs import solution_job
 from autograder.grading.judge.checks import Checks
-from autograder.grading.judge.outputs import verdict_outputs
 from autograder.grading.judge.reference import grading_key, reference_of
+from autograder.grading.judge.tests import NotebookTests
+from autograder.grading.judge.values import remove_reports
 from autograder.plain.kernel import OBSERVATION
 from binclass.checks.judging import Outcome
 from binclass.checks.observing import FAULT, MISTAKE, Observation
@@ -37,19 +40,26 @@ class ExecuteAndJudge(preprocessors.Execute):
             each for each in assignment.templates if each.name == resources["nbgrader"]["notebook"]
         )
 
-        def run(notebook: NotebookNode) -> Run:
-            return self._run(notebook, resources, course, name, checks)
+        def run_solution() -> Run:
+            # Not in the student's folder, where their files could change the right answers for everyone.
+            job = solution_job(assignment, checks, template.name)
+            with tempfile.TemporaryDirectory(prefix="course-") as folder:
+                for file, content in job.files.items():
+                    write_whole(
+                        Path(folder, file), content.read_bytes() if isinstance(content, Path) else content
+                    )
+                return self._run(
+                    job.notebook, {**resources, "metadata": {"path": folder}}, course, name, checks
+                )
 
-        reference = reference_of(
-            course, assignment, template, key, lambda: run(copy.deepcopy(template.source))
-        )
-        observations = run(nb).observations
+        reference = reference_of(course, assignment, template, key, run_solution)
+        tests = NotebookTests(self._run(nb, resources, course, name, checks), template, checks, reference)
         resources[UNSCORED] = []
         for cell in filter(cells.is_test, nb.cells):
-            if (question := cells.grade_id(cell)) in observations:
-                verdict = checks.verdict(question, observations, reference.observations)
-                cell.outputs = verdict_outputs(checks.titles[question], verdict, cells.points(cell))
-                resources[UNSCORED] += [question] * (verdict.outcome == Outcome.FAULT)
+            if tests.needs_a_judge(cell) and (verdict := tests.settle(cell)).outcome == Outcome.FAULT:
+                self.log.warning("%s is left unscored. %s", cells.grade_id(cell), verdict.message)
+                resources[UNSCORED].append(cells.grade_id(cell))
+        remove_reports(nb)
         return nb, resources
 
     def _run(
@@ -63,7 +73,9 @@ class ExecuteAndJudge(preprocessors.Execute):
         ]
         for cell, name, _ in tests:
             cell.source = f"{KERNEL}.probe(globals(), {assignment!r}, {name!r}, {json.dumps(probes[name])!r})"
-        notebook.cells.insert(0, nbformat.v4.new_code_cell(f"{KERNEL}.set_up({str(course.root)!r})"))
+        notebook.cells.insert(
+            0, nbformat.v4.new_code_cell(f"{KERNEL}.set_up({str(course.root)!r}, {assignment!r})")
+        )
         super().preprocess(notebook, resources)
         del notebook.cells[0]
         for cell, _, source in tests:

@@ -1,12 +1,10 @@
 """The student kit's files, and the libraries that it and the notebooks need."""
 
-import ast
 import json
 import posixpath
 import re
 import sys
 from collections.abc import Collection, Iterable, Mapping
-from functools import cache
 from importlib import metadata
 
 from nbformat import NotebookNode
@@ -15,8 +13,9 @@ from packaging.utils import canonicalize_name
 
 from autograder import DISTRIBUTION
 from autograder.base.files import files_under
-from autograder.core.code import statements
 from autograder.core.course import Course
+from autograder.core.imports import imported_by_module, imported_by_notebooks
+from autograder.core.question_list import QUESTION_LIST
 
 PYPROJECT = """\
 [build-system]
@@ -58,7 +57,7 @@ def kit_files(
     waiting = {
         f"binclass/{name}": path.read_bytes() for name, path in files_under(course.root / "binclass").items()
     }
-    kept, imported = dict[str, bytes](), _imported_by(notebooks)
+    kept, imported = dict[str, bytes](), imported_by_notebooks(notebooks)
     while due := [path for path in waiting if not owner(path, held_back) or _module(path) in imported]:
         batch = {path: waiting.pop(path) for path in due}
         kept |= batch
@@ -79,7 +78,7 @@ def oldest_python() -> str:
 def install_files(kit: Mapping[str, bytes], notebooks: Iterable[NotebookNode]) -> dict[str, bytes]:
     """pyproject.toml and environment.yml, with the bounds that this package has for the same libraries."""
     bounds = _requirements(DISTRIBUTION)
-    modules = {name.partition(".")[0] for name in _imported_by(notebooks) | _imported_by_files(kit)}
+    modules = {name.partition(".")[0] for name in imported_by_notebooks(notebooks) | _imported_by_files(kit)}
     providers = metadata.packages_distributions()
     names: set[str] = {
         canonicalize_name(name)
@@ -110,35 +109,14 @@ def _requirements(distribution: str) -> dict[str, str]:
 
 
 def _module(path: str) -> str:
-    """A data file goes with the package that it lies in."""
+    """A data file goes with the package that it lies in. Nothing imports a list of questions."""
+    if path.endswith(QUESTION_LIST):
+        return path
     is_module = path.endswith(".py") and not path.endswith("/__init__.py")
     return (path.removesuffix(".py") if is_module else posixpath.dirname(path)).replace("/", ".")
 
 
-def _imported_by(notebooks: Iterable[NotebookNode]) -> set[str]:
-    code = (cell.source for notebook in notebooks for cell in notebook.cells if cell.cell_type == "code")
-    return {name for source in code for name in _imports(source, "")}
-
-
 def _imported_by_files(files: Mapping[str, bytes]) -> set[str]:
-    modules = ((path, content) for path, content in files.items() if path.endswith(".py"))
-    return {
-        name
-        for path, code in modules
-        for name in _imports(code.decode(errors="replace"), posixpath.dirname(path))
-    }
-
-
-@cache
-def _imports(source: str, package: str) -> set[str]:
-    """Every dotted name that the code imports, with the packages above it."""
-    found = []
-    for node in (node for statement in statements(source) or () for node in ast.walk(statement)):
-        if isinstance(node, ast.Import):
-            found += [alias.name.split(".") for alias in node.names]
-        elif isinstance(node, ast.ImportFrom):
-            base = package.rsplit("/", node.level - 1)[0].split("/") if node.level else []
-            found += [
-                [*base, *(node.module.split(".") if node.module else ()), alias.name] for alias in node.names
-            ]
-    return {".".join(parts[: end + 1]) for parts in found for end in range(len(parts))}
+    modules = {path: code for path, code in files.items() if path.endswith(".py")}
+    packages = {path: posixpath.dirname(path).replace("/", ".") for path in modules}
+    return {name for path, code in modules.items() for name in imported_by_module(code, packages[path])}

@@ -8,6 +8,7 @@ from binclass.checks.differences import difference
 from binclass.checks.equality import CLOSE, RATE, ROUNDED, Tolerance, matches
 from binclass.checks.judging import same
 from binclass.checks.questions import Mistake, NotAttempted, Seen, judge, private_inputs, probe
+from binclass.checks.solution import matches_solution
 from binclass.checks.visible import visible_checks
 
 __all__ = [
@@ -29,6 +30,7 @@ __all__ = [
     "matches",
     "matches_formula",
     "matches_reference",
+    "matches_solution",
     "matrix",
     "number",
     "private_inputs",

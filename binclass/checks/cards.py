@@ -53,6 +53,10 @@ def show_hint(question: Question) -> None:
     _show(f"Hint for {question.title}", lines or ["This question has no hint."], HINT_COLOR)
 
 
+def show_note(text: str) -> None:
+    _show(text, [], LOOKS[Outcome.NOT_ATTEMPTED][1])
+
+
 def as_html(text: str) -> str:
     """Plain text in which `backticks` mark code, as safe HTML."""
     return re.sub(r"`([^`]+)`", r"<code>\1</code>", html.escape(text))

@@ -1,15 +1,28 @@
 """The checks that a student runs in the notebook: `check`, `check_all` and `hint`."""
 
+import json
 import os
 import sys
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 
 from binclass.checks import cards
 from binclass.checks.judging import Outcome, Verdict, decide
 from binclass.checks.observing import Observation, as_plain, observe
 from binclass.checks.questions import Catalogue, Question, catalogue
+
+NO_JUDGES = (
+    "This test needs the course's judges, and nbgrader is running without them. Add to nbgrader_config.py: "
+    "`from pathlib import Path`, `from autograder.plain import use_judges` and "
+    "`use_judges(c, Path(__file__).resolve().parent)`. Or grade with `course grade`."
+)
+
+
+class JudgesMissing(RuntimeError):
+    """Raised under an nbgrader that lacks the course's settings, which would give blank work full marks."""
 
 
 class CheckNotPassed(AssertionError):
@@ -21,6 +34,7 @@ class VisibleChecks:
 
     def __init__(self, module: str) -> None:
         self.module = module
+        self._checked: set[str] = set()
 
     @cached_property
     def catalogue(self) -> Catalogue:
@@ -28,7 +42,9 @@ class VisibleChecks:
 
     def check(self, name: str) -> None:
         """Check one answer, and say what to look at if it is not there yet."""
+        _require_judges()
         question = self._question(name)
+        self._checked.add(name)
         verdict = self.verdict(question, sys._getframe(1).f_globals, {})
         cards.show_verdict(question, verdict, is_final=self._is_final(question))
         if verdict.outcome != Outcome.PASSED and os.environ.get("NBGRADER_EXECUTION") == "validate":
@@ -36,10 +52,10 @@ class VisibleChecks:
 
     def check_all(self) -> None:
         """Check every answer in this notebook, and show a summary."""
-        if os.environ.get("NBGRADER_EXECUTION") == "autograde":
+        if is_being_graded():
             return  # The grader's own verdicts take this summary's place.
         namespace, observations = sys._getframe(1).f_globals, dict[str, Observation]()
-        questions = self.catalogue.questions.values()
+        questions = list(map(self._question, self._in_notebook()))
         verdicts = [(question, self.verdict(question, namespace, observations)) for question in questions]
         cards.show_summary(verdicts, is_final=all(map(self._is_final, questions)))
 
@@ -60,13 +76,39 @@ class VisibleChecks:
     def _question(self, name: str) -> Question:
         if name not in self.catalogue.questions:
             raise ValueError(f"No question is named {name!r}. Try {', '.join(self.catalogue.questions)}.")
-        return self.catalogue.questions[name]
+        question, listed = self.catalogue.questions[name], self._listed()
+        # A question does not wait for one that has been dropped from the notebook.
+        after = tuple(each for each in question.after if each.name in listed or not listed)
+        return replace(question, title=listed.get(name) or question.title, after=after)
+
+    def _in_notebook(self) -> list[str]:
+        """In the notebook's order. One that is too new to be listed counts once it has been checked."""
+        defined = self.catalogue.questions
+        names = [*(self._listed() or defined), *(name for name in defined if name in self._checked)]
+        return [name for name in dict.fromkeys(names) if name in defined]
+
+    def _listed(self) -> dict[str, str | None]:
+        """The notebooks' test cells and their titles, which `course build` writes beside the module."""
+        assignment = self.module.removeprefix("binclass.assignments.").partition(".")[0]
+        path = Path(__file__).parents[1] / "assignments" / f"{assignment}.questions.json"
+        return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 def visible_checks(module: str) -> tuple[Callable[[str], None], Callable[[], None], Callable[[str], None]]:
     """`check`, `check_all` and `hint` for the questions in the module of this name."""
     checks = VisibleChecks(module)
     return checks.check, checks.check_all, checks.hint
+
+
+def is_being_graded() -> bool:
+    """Whether a grader is running this notebook. It raises if that grader has no judges."""
+    _require_judges()
+    return os.environ.get("NBGRADER_EXECUTION") == "autograde"
+
+
+def _require_judges() -> None:
+    if os.environ.get("NBGRADER_EXECUTION") == "autograde" and not os.environ.get("COURSE_GRADER"):
+        raise JudgesMissing(NO_JUDGES)
 
 
 def _observe_with_earlier(

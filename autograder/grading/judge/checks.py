@@ -1,13 +1,16 @@
 """An assignment's questions, with their public and hidden judges."""
 
+import difflib
 import importlib
 import importlib.util
 import signal
+import sys
 import threading
-from collections.abc import Iterator, Mapping
+import traceback
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
-from functools import cached_property
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
 from pathlib import Path
 from types import ModuleType
 
@@ -18,7 +21,7 @@ from autograder.base.errors import CourseError
 from autograder.core import cells
 from binclass.checks.judging import Outcome, Verdict, decide
 from binclass.checks.observing import SEEN, Observation, as_plain
-from binclass.checks.questions import Catalogue, Data, catalogue
+from binclass.checks.questions import Catalogue, Data, Judge, PrivateInputs, catalogue
 
 JUDGE_SECONDS = 120
 
@@ -27,21 +30,27 @@ JUDGE_SECONDS = 120
 class Checks:
     catalogue: Catalogue
     _reference_passes: dict[str, bool] = field(default_factory=dict)
+    assignment: str = ""
+    modules: tuple[ModuleType, ...] = ()  # Those that were searched, with their submodules.
 
     @classmethod
     def load(cls, root: Path, assignment: str) -> "Checks":
         """The checks in this course's folder. An ordinary nbgrader assignment has none."""
-        if not (root / "binclass").is_dir():
-            return cls(Catalogue())
+        if not (root / "binclass" / "assignments").is_dir():
+            return cls(Catalogue(), assignment=assignment)
         # The course's own judges come before those of an installed package.
         assignments.__path__[:] = [str(root / "autograder" / "assignments")]
         try:
             names = [f"{package}.assignments.{assignment}" for package in ("binclass", "autograder")]
-            return cls(catalogue(*filter(None, map(_optional_module, names))))
+            found = catalogue(*filter(None, map(_optional_module, names)))
         except Exception as error:
-            raise CourseError(
-                f"The checks of {assignment} do not load: {type(error).__name__}: {error}"
-            ) from error
+            raise CourseError(f"The checks of {assignment} do not load: {_located(error, root)}") from error
+        prefixes = tuple(f"{name}." for name in names)
+        modules = tuple(
+            module for name, module in sys.modules.copy().items() if f"{name}.".startswith(prefixes)
+        )
+        _add_from_containers(found, modules)
+        return cls(found, assignment=assignment, modules=modules)
 
     @property
     def titles(self) -> dict[str, str]:
@@ -50,26 +59,72 @@ class Checks:
     @cached_property
     def inputs(self) -> dict[str, Data]:
         """What each probe is given when grading."""
-        private = self.catalogue.private
-        return {
-            name: as_plain(private[name].make() if name in private else question.examples())
-            for name, question in self.catalogue.questions.items()
-        }
+        private, inputs = self.catalogue.private, {}
+        for name, question in self.catalogue.questions.items():
+            try:
+                inputs[name] = as_plain(private[name].make() if name in private else question.examples())
+            except Exception as error:
+                cause = f"{type(error).__name__}: {error}"
+                raise CourseError(f"The inputs of the question {name} cannot be made: {cause}") from error
+        return inputs
+
+    def why_unjudged(self, name: str) -> str:
+        """Empty if this question has a judge that can give it points."""
+        if any(judge.weight for judge in self.catalogue.judges_of(name)):
+            return ""
+        return f"It has no judge that gives points. Write one in autograder/assignments/{self.assignment}."
+
+    def why_unknown(self, name: str) -> str:
+        """Why no question has this name, as the end of a sentence."""
+        place = f"binclass/assignments/{self.assignment}"
+        if not self.assignment.isidentifier():
+            return (
+                f"no module can be named after the folder {self.assignment}. Give the folder and its "
+                "modules one name, of letters, digits and underscores."
+            )
+        if not self.catalogue.questions:
+            return f"there are no questions in {place}. The folder and its modules need the same name."
+        close = difflib.get_close_matches(name, self.catalogue.questions, n=1)
+        guess = "".join(f" Did you mean `{each}`?" for each in close)
+        return f"{place} has no question named `{name}`, which is the cell's id.{guess}"
 
     def verdict(
         self, name: str, observations: Mapping[str, Observation], reference: Mapping[str, Observation]
     ) -> Verdict:
-        judges = self.catalogue.judges_of(name)
-        if not any(judge.weight for judge in judges):
-            return Verdict(Outcome.FAULT, message="It has no judge that gives points.")
+        if cause := self.why_unjudged(name):
+            return Verdict(Outcome.FAULT, message=cause)
         if name not in reference or reference[name].kind != SEEN:
             return Verdict(Outcome.FAULT, message="Its probe fails on the reference solution.")
-        question = self.catalogue.questions[name]
-        with _time_limit(JUDGE_SECONDS):
+        question, judges = self.catalogue.questions[name], self.catalogue.judges_of(name)
+        with time_limit():
             verdict = decide(question, judges, observations, self.inputs[name], reference[name].data)
+        if verdict.outcome == Outcome.FAULT and self.catalogue.private and observations is not reference:
+            # An error's text may quote what the student's code returned, and so the private inputs.
+            return Verdict(Outcome.FAULT, message=verdict.message.partition(":")[0])
         if verdict.findings and observations is not reference and not self._passes(name, reference):
             return Verdict(Outcome.FAULT, message="The reference solution does not pass this check either.")
         return verdict
+
+    def traceback_of(self, name: str, reference: Mapping[str, Observation]) -> str:
+        """Where a judge of this question crashes on the reference solution, for its author."""
+        crashes = []
+
+        def watched(judge: Judge) -> Judge:
+            @wraps(judge.decide)
+            def ask(**given: object) -> None:
+                try:
+                    judge.decide(**given)
+                except Exception as error:
+                    frames = traceback.format_tb(error.__traceback__)[1:]
+                    crashes.append("".join([*frames[:3], *traceback.format_exception_only(error)]))
+                    raise
+
+            return replace(judge, decide=ask)
+
+        judges = list(map(watched, self.catalogue.judges_of(name)))
+        with time_limit():
+            decide(self.catalogue.questions[name], judges, reference, self.inputs[name], reference[name].data)
+        return "".join(crashes[-1:])
 
     def probes_in(self, notebook: NotebookNode) -> dict[str, Data]:
         names = (cells.grade_id(cell) for cell in notebook.cells if cells.is_test(cell))
@@ -82,24 +137,52 @@ class Checks:
 
 
 @contextmanager
-def _time_limit(seconds: int) -> Iterator[None]:
-    """Stops a judge that a student's data has sent into a long computation, where the system has alarms."""
-    if not hasattr(signal, "SIGALRM") or threading.current_thread() is not threading.main_thread():
+def time_limit() -> Iterator[None]:
+    """Stops a judge that a student's data has sent into a long computation, where the system has timers."""
+    if not hasattr(signal, "SIGPROF") or threading.current_thread() is not threading.main_thread():
         yield
         return
 
     def stop(*_: object) -> None:
-        raise TimeoutError(f"judging took over {seconds} seconds")
+        raise TimeoutError(f"judging took over {JUDGE_SECONDS} seconds of computing")
 
-    previous = signal.signal(signal.SIGALRM, stop)
-    signal.alarm(seconds)
+    previous = signal.signal(signal.SIGPROF, stop)
+    signal.setitimer(signal.ITIMER_PROF, JUDGE_SECONDS)
     try:
         yield
     finally:
-        signal.alarm(0)
-        signal.signal(signal.SIGALRM, previous)
+        signal.setitimer(signal.ITIMER_PROF, 0)
+        signal.signal(signal.SIGPROF, previous)
 
 
 def _optional_module(name: str) -> ModuleType | None:
     is_importable = all(part.isidentifier() for part in name.split("."))
     return importlib.import_module(name) if is_importable and importlib.util.find_spec(name) else None
+
+
+def _add_from_containers(found: Catalogue, modules: Iterable[ModuleType]) -> None:
+    """An older kit overlooks a judge or private inputs that a module keeps in a list, a set or a dict."""
+    waiting = [value for module in modules for name, value in vars(module).items() if name[:2] != "__"]
+    visited = set()
+    for value in waiting:
+        if isinstance(value, Judge) and value not in found.judges:
+            found.judges.append(value)
+        elif isinstance(value, PrivateInputs):
+            found.private.setdefault(value.question.name, value)
+        elif isinstance(value, list | tuple | set | frozenset | dict) and id(value) not in visited:
+            visited.add(id(value))
+            waiting += value.values() if isinstance(value, dict) else value
+
+
+def _located(error: Exception, root: Path) -> str:
+    """The error, with the last line of the course's own checks that led to it."""
+    frames = reversed(traceback.extract_tb(error.__traceback__))
+    paths = ((Path(frame.filename), frame.lineno) for frame in frames)
+    places = (
+        f" ({path.relative_to(root).as_posix()}, line {line})"
+        for path, line in paths
+        if path.is_relative_to(root) and "assignments" in path.relative_to(root).parts
+    )
+    is_new_name = isinstance(error, ImportError) and (error.name or "").startswith("binclass.checks")
+    advice = " If the name is right, the kit is older than it: run `course upgrade`." * is_new_name
+    return f"{type(error).__name__}: {error}{next(places, '')}.{advice}"

@@ -1,46 +1,46 @@
-"""What the probes see in the reference solutions. It is run once, and kept in the work folder."""
+"""What the tests see in the reference solutions. They are run once, and kept in the work folder."""
 
 import json
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
-from importlib.metadata import version
-from pathlib import Path
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 
-from autograder.base.files import digest, files_under, write_whole
+from autograder.base.files import write_whole
 from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
 from autograder.core.model import Run
+from autograder.grading.judge.calls import shown_verdicts
+from autograder.grading.judge.key import GRADING_CODE, grading_key
+from autograder.grading.judge.values import reports_in
 from binclass.checks.observing import SEEN, Observation
+from binclass.checks.questions import Data
 
-GRADING_CODE = ("repair", "run", "judge")
+__all__ = ["GRADING_CODE", "Reference", "grading_key", "reference_of"]
 
 
 @dataclass(frozen=True)
 class Reference:
     observations: Mapping[str, Observation]
     failed_tests: tuple[str, ...]
+    values: Mapping[str, Sequence[Data]] = field(default_factory=dict)  # From `matches_solution`, by test.
+    untied_tests: tuple[str, ...] = ()  # They ran a visible check where no probe took their place.
+
+    @classmethod
+    def from_run(cls, run: Run) -> "Reference":
+        tests = {cells.grade_id(cell): cell for cell in run.notebook.cells if cells.is_test(cell)}
+        failed = (
+            name for name, cell in tests.items() if any(each.output_type == "error" for each in cell.outputs)
+        )
+        values = {name: reports for name, cell in tests.items() if (reports := reports_in(cell))}
+        untied = (
+            name for name, cell in tests.items() if name not in run.observations and shown_verdicts(cell)
+        )
+        return cls(run.observations, tuple(failed), values, tuple(untied))
 
     @property
     def is_sound(self) -> bool:
-        return not self.failed_tests and all(each.kind == SEEN for each in self.observations.values())
-
-
-def grading_key(course: Course, assignment: str) -> str:
-    """Changes with the source, the checks, the data, or the code that grades."""
-    folders = [
-        course.source(assignment),
-        course.root / "binclass",
-        course.root / "autograder/assignments",
-    ]
-    folders += [Path(__file__).parents[1] / stage for stage in GRADING_CODE]
-    contents = (
-        part
-        for folder in folders
-        for name, path in files_under(folder).items()
-        for part in (name, path.read_bytes())
-    )
-    return digest([version("nbgrader"), *contents])
+        has_seen_all = all(each.kind == SEEN for each in self.observations.values())
+        return has_seen_all and not self.failed_tests and not self.untied_tests
 
 
 def reference_of(
@@ -50,15 +50,14 @@ def reference_of(
     try:
         cached = json.loads(path.read_bytes())
         if cached["key"] == key:
-            return Reference({name: Observation(**seen) for name, seen in cached["seen"].items()}, ())
+            observations = {name: Observation(**seen) for name, seen in cached["seen"].items()}
+            return Reference(observations, (), cached.get("values", {}))
     except (OSError, ValueError):
         pass
     result = run()
-    tests = filter(cells.is_test, result.notebook.cells)
-    failed = (cell for cell in tests if any(output.output_type == "error" for output in cell.outputs))
-    reference = Reference(result.observations, tuple(map(cells.grade_id, failed)))
-    # A failure may be passing, so only a sound run is kept.
+    reference = Reference.from_run(result)
+    # A failure may not happen again, so only a sound run is kept.
     if reference.is_sound and not result.fault:
         seen = {name: vars(observation) for name, observation in result.observations.items()}
-        write_whole(path, json.dumps({"key": key, "seen": seen}))
+        write_whole(path, json.dumps({"key": key, "seen": seen, "values": reference.values}))
     return reference
