@@ -14,16 +14,20 @@ def build(
     """Write labs/ and homework/ from the solutions, and bring the Colab links up to date."""
     from autograder.base import console
     from autograder.publish import build
+    from autograder.publish.checking import require_sound
+    from autograder.publish.material import Material
     from autograder.publish.origin import offer_origin
 
     course = current_course()
+    material = Material.load(course)
+    console.say(*require_sound(course, material.assignments, "Nothing was built."))
     if check:
-        if drift := build.drift(course, build.generated(course)):
+        if drift := build.drift(course, build.generated(course, material)):
             console.say(*(f"{name} {problem}." for name, problem in drift.items()))
             raise CourseError("Run `course build` to bring them up to date.")
     else:
         offer_origin(course)
-        changed, aside = build.build(course)
+        changed, aside = build.build(course, material)
         console.say(*(f"Updated {name}" for name in changed))
         if aside:
             console.say(f"The files that were replaced are in {console.short(aside)}.")

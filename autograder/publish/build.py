@@ -1,4 +1,4 @@
-"""The generated files: labs/ and homework/, the lectures' Colab cells, and the README's table."""
+"""The generated files: labs/ and homework/, the kit's lists of questions, and the Colab links."""
 
 import shutil
 from collections.abc import Mapping
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from autograder.base.files import files_under, write_whole
 from autograder.core.course import Course
+from autograder.core.question_list import question_lists
 from autograder.publish.material import Material, handout_files
 from autograder.publish.readme import filled_readme
 from autograder.publish.settings import Settings
@@ -14,10 +15,10 @@ from autograder.publish.settings import Settings
 FOLDERS = ("labs", "homework")
 
 
-def generated(course: Course) -> dict[str, bytes]:
+def generated(course: Course, material: Material | None = None) -> dict[str, bytes]:
     """What the generated files should hold, by their path in the course."""
-    material, settings = Material.load(course), Settings.load(course)
-    handouts = handout_files(material.assignments, settings)
+    material, settings = material or Material.load(course), Settings.load(course)
+    handouts = handout_files(material.assignments, settings) | question_lists(course, material.assignments)
     return handouts | material.lecture_files(settings) | filled_readme(material, settings)
 
 
@@ -29,13 +30,17 @@ def drift(course: Course, wanted: Mapping[str, bytes]) -> dict[str, str]:
         if not (course.root / name).exists():
             found[name] = "is missing"
         elif (course.root / name).read_bytes() != content:
-            found[name] = "differs from its source" if name in present else "has out-of-date links"
+            found[name] = "has out-of-date links" if _is_edited_in_place(name) else "differs from its source"
     return found
 
 
-def build(course: Course) -> tuple[list[str], Path | None]:
+def _is_edited_in_place(name: str) -> bool:
+    return name.partition("/")[0] not in (*FOLDERS, "binclass")
+
+
+def build(course: Course, material: Material | None = None) -> tuple[list[str], Path | None]:
     """Returns the files that changed, and where the old handouts are: one may hold somebody's answers."""
-    wanted = generated(course)
+    wanted = generated(course, material)
     changed = list(drift(course, wanted))
     aside = course.root / "build" / "replaced" / f"{datetime.now():%Y%m%d-%H%M%S-%f}"
     for name in changed:

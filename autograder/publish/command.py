@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from autograder.core.course import Course
+from autograder.publish.checking import require_sound
 from autograder.publish.destination import Update, safe_folder
 from autograder.publish.edition import edition
 from autograder.publish.kit import owner
@@ -16,6 +17,8 @@ from autograder.publish.settings import FILE_NAME, Settings
 def publish(course: Course, folder: Path, settings: Settings) -> list[str]:
     """Returns what to tell the instructor."""
     folder, material = safe_folder(course, folder), Material.load(course)
+    published = (each for each in material.assignments if each.name not in settings.hold_back)
+    warnings = require_sound(course, published, "Nothing was published.")
     files = edition(material, settings)
     update = Update.plan(folder, files)
     others = {str(folder / path): content for path, content in update.others.items()}
@@ -23,6 +26,7 @@ def publish(course: Course, folder: Path, settings: Settings) -> list[str]:
     update.apply()
     written, removed = len(update.to_write), len(update.to_remove)
     return [
+        *warnings,
         f"The student edition is in {folder}. Files written: {written}. Removed: {removed}.",
         "Verified: it holds no unreleased solution, rubric, hidden check or student data.",
         f"Held back: {', '.join(settings.hold_back) or 'nothing'}.",

@@ -7,6 +7,7 @@ from datetime import UTC, datetime, timedelta
 from autograder.base.errors import CourseError
 from autograder.base.files import files_under
 from autograder.core.course import Course
+from autograder.core.question_list import question_lists
 from autograder.lms.deadlines import load_deadline
 from autograder.publish import colab, kit
 from autograder.publish.answers import model_answers
@@ -46,7 +47,7 @@ def edition(material: Material, settings: Settings) -> dict[str, bytes]:
             files[path] = as_bytes(notebooks[path])
     # Students need the libraries that the solutions use, too.
     sources = [*material.lectures.values(), *(t.source for each in assignments for t in each.templates)]
-    kit_files = kit.kit_files(course, settings.hold_back, sources)
+    kit_files = kit.kit_files(course, settings.hold_back, sources) | question_lists(course, assignments)
     files |= kit_files | kit.install_files(kit_files, sources) | GIT_FILES
     files[README] = edition_readme(course, notebooks, settings, kit.oldest_python())
     pages = [path for path in files if path.endswith(".md") and path.startswith(("docs/", "lectures/"))]

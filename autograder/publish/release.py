@@ -10,10 +10,12 @@ from autograder.base.files import write_whole
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.exchange import HAS_EXCHANGE, release_assignment
+from autograder.core.question_list import question_lists
 from autograder.grading.record.database import open_gradebook
 from autograder.grading.record.questions import record_questions
 from autograder.lms.deadlines import write_example
 from autograder.publish import colab
+from autograder.publish.checking import require_sound
 from autograder.publish.kit import kit_files
 from autograder.publish.material import as_bytes, handout
 from autograder.publish.settings import Settings
@@ -27,6 +29,7 @@ class Release:
 
 def release(course: Course, name: str) -> Release:
     assignment, settings = Assignment.load(course, name), Settings.load(course)
+    require_sound(course, [assignment], f"{name} was not released.")
     files, folder = handout(assignment, settings), course.workdir / "release" / name
     archive = course.out(name) / f"{name}.zip"
     with open_gradebook(course) as gradebook:
@@ -55,7 +58,8 @@ def _with_kit(course: Course, assignment: Assignment, settings: Settings) -> dic
         for each in assignment.templates
     }
     held_back = set(settings.hold_back) - {assignment.name}
-    return notebooks | kit_files(course, held_back, (each.source for each in assignment.templates))
+    kit = kit_files(course, held_back, (each.source for each in assignment.templates))
+    return notebooks | kit | question_lists(course, [assignment])
 
 
 def _zipped(folder: str, files: dict[str, bytes]) -> bytes:

@@ -4,6 +4,7 @@ from importlib import metadata
 
 import pytest
 
+from autograder import assignments
 from tests.publish import courses
 
 # Reading every installed package's list of files takes longer than the rest of a test.
@@ -16,6 +17,7 @@ def course(tmp_path, monkeypatch):
     monkeypatch.chdir(course.root)
     monkeypatch.setenv("COURSE_WORKDIR", str(course.workdir))
     monkeypatch.setattr(sys, "path", list(sys.path))  # The command puts this course's kit first.
+    monkeypatch.setattr(assignments, "__path__", list(assignments.__path__))  # And its judges.
     monkeypatch.setattr(metadata, "packages_distributions", _providers)
     return course
 

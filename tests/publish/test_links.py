@@ -88,7 +88,7 @@ def test_running_a_lecture_is_no_drift(course):
 def test_an_ordinary_course_gets_no_colab_cells(course):
     shutil.rmtree(course.root / "binclass")
     files = build(course, NAMED)
-    run("release", "ps1")
+    run("release", "ps1", "--no-run")
     archive = zipfile.ZipFile(course.out("ps1") / "ps1.zip")
     assert archive.read("ps1/averages.ipynb") == files["homework/ps1/averages.ipynb"]
     assert not any(b"colab-" in content for content in files.values())
@@ -99,7 +99,7 @@ def test_an_ordinary_course_gets_no_colab_cells(course):
 def test_the_zip_needs_no_repository_and_keeps_other_held_back_checks_out(course, settings):
     write(course.root / "course.toml", settings + 'hold_back = ["ps2"]')
     for name, has_hints in (("ps1", False), ("ps2", True)):
-        run("release", name)
+        run("release", name, "--no-run")
         archive = zipfile.ZipFile(course.out(name) / f"{name}.zip")
         assert (f"{name}/binclass/assignments/ps2/questions.py" in archive.namelist()) == has_hints
     notebook = archive.read("ps2/median.ipynb")
