@@ -11,6 +11,7 @@ from nbgrader import api
 from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
+from autograder.core.handouts import keep_handouts
 from autograder.core.model import Stray
 from autograder.core.results import FIXED_COLUMNS, Item
 from autograder.grading.record.backups import back_up
@@ -45,6 +46,7 @@ def items_of(assignment: Assignment, titles: Mapping[str, str]) -> tuple[Item, .
 
 def record_questions(gradebook: api.Gradebook, course: Course, assignment: Assignment) -> list[str]:
     """Returns a remark if marks were removed along with their question."""
+    keep_handouts(gradebook, course, assignment)
     session = gradebook.db
     row = session.query(api.Assignment).filter_by(name=assignment.name).one_or_none()
     row = row or api.Assignment(assignment.name, course_id=course.course_id)
