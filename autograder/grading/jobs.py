@@ -1,6 +1,5 @@
 """What the runner is given. The solution, the handout and a submission all get the same surroundings."""
 
-import copy
 import json
 from collections.abc import Mapping
 from pathlib import Path
@@ -30,18 +29,8 @@ def job_for(
 
 
 def solution_job(assignment: Assignment, checks: Checks, name: str) -> Job:
-    notebooks = {template.name: _as_handed_in(template) for template in assignment.templates}
+    notebooks = {template.name: template.source for template in assignment.templates}
     return job_for(assignment, checks, notebooks, name, assignment.files)
-
-
-def _as_handed_in(template: Template) -> NotebookNode:
-    """The solution with what nbgrader adds to a source: a header, a footer and generated tests."""
-    notebook = copy.deepcopy(template.master)
-    solved = {cells.grade_id(cell) or cell.get("id"): cell.source for cell in template.source.cells}
-    for cell in notebook.cells:
-        if not cells.is_test(cell) and (key := cells.grade_id(cell) or cell.get("id")):
-            cell.source = solved.get(key, cell.source)
-    return notebook
 
 
 def _without_hidden_parts(notebook: NotebookNode, template: Template) -> bytes:

@@ -10,7 +10,7 @@ from IPython.display import display
 
 from autograder.base.files import files_under
 from autograder.base.startup import prefer_own_kit
-from autograder.grading.run.habits import prepare
+from autograder.grading.run.stand_ins import prepare
 from autograder.grading.run.other_assignments import close_modules, modules_to_close
 
 OBSERVATION = "text/vnd.binclass.observation"

@@ -73,7 +73,7 @@ def _what_counts(cell: NotebookNode, course: Course) -> str:
         source = FOR_MARKERS.sub("", source)
     marks = cell.metadata.get("nbgrader", {})
     kind = [cell.cell_type, cells.is_answer(cell), cells.is_test(cell), cells.is_protected(cell)]
-    labels = [cells.grade_id(cell), marks.get("points"), cell.metadata.get("tags") or []]
+    labels = [cells.grade_id(cell), marks.get("points"), cell.metadata.get("title"), cell.metadata.get("tags") or []]
     return json.dumps([*kind, *labels, source])
 
 

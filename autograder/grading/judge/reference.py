@@ -9,6 +9,7 @@ from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
 from autograder.core.model import Run
+from autograder.grading.judge.asserts import has_failed
 from autograder.grading.judge.calls import shown_verdicts
 from autograder.grading.judge.key import GRADING_CODE, grading_key
 from autograder.grading.judge.values import reports_in
@@ -28,9 +29,7 @@ class Reference:
     @classmethod
     def from_run(cls, run: Run) -> "Reference":
         tests = {cells.grade_id(cell): cell for cell in run.notebook.cells if cells.is_test(cell)}
-        failed = (
-            name for name, cell in tests.items() if any(each.output_type == "error" for each in cell.outputs)
-        )
+        failed = (name for name, cell in tests.items() if has_failed(cell, run.notebook))
         values = {name: reports for name, cell in tests.items() if (reports := reports_in(cell))}
         untied = (
             name for name, cell in tests.items() if name not in run.observations and shown_verdicts(cell)

@@ -67,7 +67,8 @@ class NotebookTests:
         return verdict
 
     def _by_nbgraders_rule(self, cell: NotebookNode) -> Verdict:
-        return judge_asserts(cell, self._handout.get(cells.grade_id(cell), cell), self.reference.failed_tests)
+        released = self._handout.get(cells.grade_id(cell), cell)
+        return judge_asserts(cell, released, self.reference.failed_tests, self.run.notebook)
 
     def _compares(self, cell: NotebookNode) -> bool:
         is_reported = cells.grade_id(cell) in self.reference.values or reports_in(cell) is not None
