@@ -1,4 +1,4 @@
-"""nbgrader's formgrader, with a page that shows the rubric, works offline and runs nothing of a student's.
+"""The marking site, one question at a time, and our page for nbgrader's formgrader.
 
 nbgrader_config.py imports this, so it imports little itself.
 """
@@ -24,11 +24,16 @@ def configure(config: Config) -> None:
 
 
 def open_formgrader(
-    course: "Course", assignment: str, *, port: int | None = None, open_browser: bool = True
+    course: "Course",
+    assignment: str,
+    *,
+    port: int | None = None,
+    open_browser: bool = True,
+    base_url: str = "/",
 ) -> None:
-    """Serves formgrader to this computer alone, until Ctrl-C."""
+    """Serves the marking site and formgrader to this computer alone, until Ctrl-C."""
     from autograder.marking.server import serve
 
     config = Config()
     configure(config)
-    serve(course, assignment, config, port=port, open_browser=open_browser)
+    serve(course, assignment, config, port=port, open_browser=open_browser, base_url=base_url)

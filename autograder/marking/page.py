@@ -1,4 +1,4 @@
-"""The page on which a marker reads one submission. Formgrader's own scripts load and save the marks."""
+"""Formgrader's page, which shows one whole notebook. Formgrader's own scripts load and save the marks."""
 
 import re
 import secrets
@@ -11,15 +11,13 @@ from jinja2 import ChoiceLoader, PackageLoader
 from markupsafe import Markup
 from nbformat import NotebookNode
 from nbgrader.coursedir import CourseDirectory
-from nbgrader.preprocessors import ClearSolutions
 from traitlets import Unicode, default
 from traitlets.config import Configurable
 
 from autograder.base.files import files_under
-from autograder.core import cells
+from autograder.core import cells, rubric
 from autograder.grading.report.notebook_html import (
     cell_html,
-    code_html,
     pictures_among,
     read_graded,
     with_additions,
@@ -30,7 +28,7 @@ from autograder.grading.report.prose import prose
 TEMPLATES = PAGES.overlay(
     loader=ChoiceLoader([PackageLoader("autograder.marking"), PackageLoader("autograder.grading.report")])
 )
-COMMENT_SIGN = re.compile(r"^[ \t]*# ?", re.MULTILINE)
+COMMENT_SIGN = rubric.COMMENT_SIGN
 
 
 @dataclass(frozen=True)
@@ -55,8 +53,12 @@ class MarkingPage(Configurable):
         config=True
     )
 
+    site_assignment = Unicode(help="The assignment that the marking site serves, if there is one.").tag(
+        config=True
+    )
+
     @default("source_folder")
-    def _as_nbgrader_has_it(self) -> str:
+    def _default_source_folder(self) -> str:
         directory = CourseDirectory(parent=self)
         return directory.format_path(directory.source_directory, ".", "{assignment}")
 
@@ -74,18 +76,19 @@ class MarkingPage(Configurable):
             )
             for group in with_additions(notebook)
         ]
-        page = TEMPLATES.get_template("marking.html").render(
-            passages=passages, resources=resources, cells=cells, nonce=secrets.token_urlsafe()
+        page = TEMPLATES.get_template("whole_notebook.html").render(
+            passages=passages,
+            resources=resources,
+            cells=cells,
+            nonce=secrets.token_urlsafe(),
+            has_site=self.site_assignment == resources["assignment_id"],
         )
         return Markup(f"<!DOCTYPE html>\n{page}")
 
     def _guide(self, cell: NotebookNode, pictures: Mapping[str, str]) -> Guide:
-        region = ClearSolutions(parent=self)
-        delimiters = (region.begin_solution_delimeter, region.end_solution_delimeter)
-        lines = (line for line in cell.source.splitlines() if not any(each in line for each in delimiters))
-        model, *rubrics = cells.RUBRIC.split("\n".join(lines))
-        # A criterion that ends its line keeps a line to itself.
-        rubric = re.sub(r"(?<=[.;])\n", "  \n", "\n\n".join(rubrics))
-        if cell.cell_type == "code":
-            return Guide(code_html(model.rstrip()), prose(COMMENT_SIGN.sub("", rubric).strip()))
-        return Guide(cell_html(NotebookNode(cell, source=model), pictures), prose(rubric.strip()))
+        model = NotebookNode(cell, source=rubric.split(cell.source, self.config)[0], outputs=[])
+        found = rubric.rubric_of(cell, self.config)
+        items = "\n".join(f"- **{item.points:g}** {item.text}" for item in found.items)
+        # In a prose rubric, a criterion that ends its line keeps a line to itself.
+        guidance = re.sub(r"(?<=[.;])\n", "  \n", found.guidance)
+        return Guide(cell_html(model, pictures), prose(f"{guidance}\n\n{items}".strip()))

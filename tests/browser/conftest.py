@@ -26,7 +26,7 @@ def page(browser):
         refused.append(route.request.url)
         route.abort()
 
-    with browser.new_context(viewport={"width": 1280, "height": 900}) as context:
+    with browser.new_context(viewport={"width": 1280, "height": 720}) as context:
         context.set_default_timeout(PATIENCE_SECONDS * 1000)
         context.route(lambda url: urlsplit(url).hostname not in (None, "127.0.0.1"), refuse)
         yield context.new_page()

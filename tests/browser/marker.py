@@ -1,6 +1,18 @@
-"""What a marker does in formgrader. `view` is a page, or formgrader's frame in JupyterLab."""
+"""What a marker does on the site and in formgrader. `view` is a page, or formgrader's frame in JupyterLab."""
 
 from playwright.sync_api import expect
+
+
+def open_question(page, address, question):
+    page.goto(address.replace("?", f"question?name={question}&"))
+    expect(page.locator("#answer")).to_be_visible()
+
+
+def press(page, *keys):
+    """Each key is carried out, or has failed, before the next."""
+    for key in keys:
+        page.keyboard.press(key)
+        page.evaluate("actions")
 
 
 def open_first_submission(view, notebook):

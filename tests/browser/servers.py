@@ -1,12 +1,15 @@
 """Servers on loopback, started as their users start them."""
 
 import re
+import select
 import signal
 import socket
+import socketserver
 import subprocess
 import tempfile
+import threading
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from tests.commands import invocation
@@ -20,9 +23,10 @@ LAB_OPTIONS = (
 )
 
 
-def course_mark(course, assignment):
-    arguments = ("mark", assignment, "--no-browser")
-    return _serving(invocation("autograder", *arguments, folder=course.root, workdir=course.workdir))
+def course_mark(course, assignment, *options, is_killed=False):
+    arguments = ("mark", assignment, "--no-browser", *options)
+    command = invocation("autograder", *arguments, folder=course.root, workdir=course.workdir)
+    return _serving(command, is_killed)
 
 
 def jupyterlab(folder, workdir):
@@ -31,9 +35,32 @@ def jupyterlab(folder, workdir):
     return _serving(invocation("jupyterlab", *LAB_OPTIONS, port, folder=folder, workdir=workdir))
 
 
+class Forwarder(socketserver.ThreadingTCPServer):
+    """Passes bytes from a port of its own to another on loopback, as `ssh -L` does, while `is_up`."""
+
+    daemon_threads = is_up = True
+
+    def __init__(self, port):
+        super().__init__(("127.0.0.1", 0), None)
+        self.target = port
+        threading.Thread(target=self.serve_forever, args=[0.05], daemon=True).start()
+
+    def finish_request(self, near, address):
+        with suppress(OSError), socket.create_connection(("127.0.0.1", self.target)) as far:
+            while True:
+                (source, *_), _, _ = select.select([near, far], [], [])
+                if not (chunk := source.recv(65536)) or not self.is_up:
+                    return
+                (far if source is near else near).sendall(chunk)
+
+    def __exit__(self, *_):
+        self.shutdown()
+        self.server_close()
+
+
 @contextmanager
-def _serving(command):
-    """Gives the address that the server prints, and ends it with Ctrl-C."""
+def _serving(command, is_killed=False):
+    """Gives the address that the server prints, and ends it with Ctrl-C unless it is to be killed."""
     with tempfile.TemporaryDirectory() as scratch, (log := Path(scratch, "log")).open("w") as output:
         server = subprocess.Popen(**command | {"stdout": output, "stdin": subprocess.DEVNULL})
         try:
@@ -42,8 +69,9 @@ def _serving(command):
                 assert server.poll() is None and time.monotonic() < deadline
                 time.sleep(0.2)
             yield address[1]
-            server.send_signal(signal.SIGINT)
-            assert server.wait(PATIENCE_SECONDS) == 0
+            if not is_killed:
+                server.send_signal(signal.SIGINT)
+                assert server.wait(PATIENCE_SECONDS) == 0
         finally:
             server.kill()
             server.wait()

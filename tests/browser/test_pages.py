@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import commands
-from tests.browser.marker import enter, open_first_submission
+from tests.browser.marker import enter, open_first_submission, open_question
 from tests.browser.servers import course_mark
 from tests.grading.report.hostile import RUN, markups
 from tests.small_course import RIGHT, SmallCourse
@@ -122,11 +122,14 @@ def test_the_report_and_the_feedback_it_links_to(watched, small):
 def test_marking_and_marking_again(watched, small):
     page, course = watched, small.course
     with course_mark(course, "ps1") as address:
-        without_token = page.request.get(
-            address.partition("/gradebook")[0] + "/api/students", max_redirects=0
-        )
-        assert without_token.status == 302
+        students = address.partition("mark/")[0] + "formgrader/api/students"
+        assert page.request.get(students, max_redirects=0).status == 302
+        for question in ("why", "table", "spread"):
+            open_question(page, address, question)
+            assert_harmless_and_fits_a_phone(page)
+        page.set_viewport_size({"width": 1280, "height": 720})
         page.goto(address)
+        page.get_by_role("link", name="Formgrader").click()
         open_first_submission(page, "averages")
         expect(page.locator("#why")).to_be_focused()
         expect(page.locator(".guide").first).to_contain_text("Outliers.")
@@ -136,17 +139,23 @@ def test_marking_and_marking_again(watched, small):
         expect(page.locator("#progress")).to_have_text("✓ All marked")
         page.locator("#mean_answer-comment").press_sequentially("a\nb")
         expect(page.locator("#mean_answer-comment")).to_have_value("a\nb")
+        expect(page.locator("#progress")).to_have_text("✓ All marked")
         assert_harmless_and_fits_a_phone(page)
     assert (row(course)["status"], row(course)["manual_score"]) == ("graded", "4")
     page.locator("#why").fill("2")
     page.locator("#why").blur()
-    expect(page.locator("#progress")).to_contain_text("Not saved")
+    expect(page.locator("#progress")).to_contain_text("Not saved. Is the server")
+    page.on("dialog", lambda dialog: dialog.accept())
 
     small.hand_in("eve", RIGHT)
     commands.run("autograder", course, "grade", "ps1", small.download, "--timeout", 600)
     assert row(course)["status"] == "needs-marking"
     with course_mark(course, "ps1") as address:
+        open_question(page, address, "table")
+        expect(page.locator(".changes ins").first).to_be_visible()
+        assert_harmless_and_fits_a_phone(page)
         page.goto(address)
+        page.get_by_role("link", name="Formgrader").click()
         open_first_submission(page, "averages")
         expect(page.locator("#progress")).to_have_text("2 left to mark")
         expect(page.locator("#why")).to_be_focused()

@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from autograder.core import cells
 from autograder.core.course import Course
 from tests import commands
-from tests.browser.marker import enter, open_first_submission
+from tests.browser.marker import enter, open_first_submission, open_question
 from tests.browser.servers import course_mark, jupyterlab
 from tests.paths import ROOT
 from tests.solving import load_assignment
@@ -83,7 +83,12 @@ def test_the_student_gets_back_the_mark_that_the_instructor_gave(page, tmp_path)
             enter(page, answer.locator(".comment"), "Say why the slope cancels.")
             page.goto("about:blank")
         with course_mark(course, "hw8") as address:
+            open_question(page, address, "four_counts")
+            expect(page.locator("#evidence")).to_contain_text("precision")
+            scrolling = "boxes => boxes.filter(box => box.scrollHeight > box.clientHeight + 1).length"
+            assert page.locator("html, #answer, #evidence, .scrolling").evaluate_all(scrolling) == 0
             page.goto(address)
+            page.get_by_role("link", name="Formgrader").click()
             open_first_submission(page, "2_titanic")
             assert page.locator(".to-mark .plot").first.evaluate("image => image.naturalWidth") > 100
             assert page.locator(".rubric").count() == page.locator(".to-mark").count()

@@ -21,7 +21,7 @@ def add_rubrics(notebook):
         "why", "", "Outliers, as $x^2$.\n\n**Rubric.** 4 for outliers."
     ).source
     find(notebook, "table").source = answer(
-        "table", "", "print(1)\n# Rubric: 1 for rows.\n# 0 for none."
+        "table", "", "print(1)\n# Rubric: 0 for none.\n# - 1 point: Has rows."
     ).source
 
 
@@ -35,7 +35,7 @@ def test_the_rubric_and_model_answer_stand_beside_each_answer(graded):
     )
     assert [text(each) for each in page.select(".guide")] == [
         "Rubric4 for outliers. Model answer Outliers, as x2.",
-        "Rubric1 for rows. 0 for none. Model answer print(1)",
+        "Rubric0 for none. 1 Has rows. Model answer print(1)",
     ]
     assert [each["id"] for each in page.select(".score")] == ["mean", "spread", "rows", "why", "table"]
     assert "<i>Ada</i>" in text(page.nav)

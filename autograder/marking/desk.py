@@ -1,0 +1,224 @@
+"""What markers do at once without getting in each other's way: take an answer, save, copy and undo."""
+
+import time
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from pydantic import BaseModel
+
+from autograder.base.errors import CourseError
+from autograder.base.files import digest
+from autograder.core.course import Course
+from autograder.core.rubric import RubricItem
+from autograder.grading.record.marks import StoredRubric
+from autograder.marking import edits
+from autograder.marking.book import Answer, HandMark
+from autograder.marking.claims import Claim, open_claims
+from autograder.marking.classwork import Classwork
+from autograder.marking.questions import Question
+from autograder.marking.queues import TO_DO, Queue, far_from_others, next_in
+from autograder.marking.work import Work, work_version
+
+Step = Literal["here", "next", "left", "right"]
+UNDO_STEPS = 200
+
+
+class Stale(CourseError):
+    """What the page showed has changed since, so its request was not carried out."""
+
+
+class Version(BaseModel, frozen=True):
+    """What a page saw. It sends this back with each change."""
+
+    work: str
+    rubric: str
+    score: str
+    comment: str
+
+
+@dataclass(frozen=True)
+class Visitor:
+    marker: str
+    page: str  # New each time that a question's page is loaded.
+
+
+@dataclass(frozen=True)
+class Move:
+    answer: Answer
+    mark: HandMark  # What it becomes.
+
+
+@dataclass(frozen=True)
+class _Done:
+    moves: Sequence[Move]
+    shown: str  # The answer that was on the screen.
+    version: Version
+    is_comment: bool
+
+    def continues(self, last: "_Done") -> bool:
+        is_untouched = last.shown == self.shown and last.moves[0].mark == self.moves[0].answer.mark
+        return self.is_comment and last.is_comment and is_untouched
+
+
+class Desk(Classwork):
+    def __init__(self, course: Course, assignment: str) -> None:
+        super().__init__(course, assignment)
+        self.done: dict[str, list[_Done]] = defaultdict(list)  # By page, for undo.
+
+    def version(self, question: Question, answer: Answer, work: Work) -> Version:
+        of_work = work_version(work, question)
+        return Version(work=of_work, rubric=self.rubric_version(question), **_versions(answer.mark))
+
+    def rubric_version(self, question: Question) -> str:
+        return digest([repr((self.book.rubric(question).items, question.item.max_points))])
+
+    def hand_out(
+        self,
+        visitor: Visitor,
+        question: Question,
+        answers: Sequence[Answer],
+        queue: Queue,
+        at: str,
+        step: Step,
+    ) -> Answer | None:
+        """The answer to show after `at`. It is never one that another page has open, unless it is `at`."""
+        by_id = {answer.id: answer for answer in answers}
+        order = list(by_id)
+        with open_claims(self.course.workdir) as claims:
+            others = {
+                claim.answer_id for page, claim in claims.items() if page != visitor.page
+            } & by_id.keys()
+            free = {each.id for each in answers if queue.holds(each, question.item.max_points)} - others
+            if step in ("left", "right"):
+                onward = order[::-1] if step == "left" else order
+                chosen = next_in(onward, by_id.keys() - others, at, wraps=True)
+            elif step == "here" and at in by_id:
+                chosen = at
+            elif others and at not in by_id and queue in TO_DO:
+                chosen = far_from_others(order, free)
+            else:
+                chosen = next_in(order, free, at, wraps=queue in TO_DO)
+            claims.pop(visitor.page, None)
+            if chosen and chosen not in others:
+                column = question.item.column
+                claims[visitor.page] = Claim(visitor.marker, self.assignment, column, chosen, time.time())
+        return by_id[chosen] if chosen else None
+
+    def claims(self, besides: Visitor | None = None) -> list[Claim]:
+        with open_claims(self.course.workdir) as claims:
+            others = [claim for page, claim in claims.items() if not besides or page != besides.page]
+        return [claim for claim in others if claim.assignment == self.assignment]
+
+    def leave(self, visitor: Visitor) -> None:
+        self.done.pop(visitor.page, None)
+        with open_claims(self.course.workdir) as claims:
+            claims.pop(visitor.page, None)
+
+    def identical(
+        self, visitor: Visitor, question: Question, answer: Answer, answers: Sequence[Answer]
+    ) -> list[Answer]:
+        """The unmarked answers that look exactly like this one, and that nobody has open."""
+
+        def appearance(each: Answer) -> tuple[str, float | None]:
+            return self.summaries.get(self.path(question, each), question).appearance, each.auto_score
+
+        taken, wanted = {answer.id, *(claim.answer_id for claim in self.claims(visitor))}, appearance(answer)
+        unmarked = (each for each in answers if Queue.UNMARKED.holds(each, 0) and each.id not in taken)
+        return [each for each in unmarked if appearance(each) == wanted]
+
+    def save(
+        self, visitor: Visitor, question: Question, answer_id: str, seen: Version, edit: edits.Edit
+    ) -> None:
+        answer, rubric = self.answer(question, answer_id), self.book.rubric(question)
+        now = self.version(question, answer, self.work(question, answer).if_readable())
+        _require_same_work(seen, now, with_rubric=edit.score is not None)
+        mark = edits.edited(answer, edit, rubric.items, question.item.max_points, visitor.marker)
+        # A request that is sent again, because its reply was lost, changes nothing and is no conflict.
+        then = now.model_copy(update=_versions(mark))
+        if now.score not in (seen.score, then.score):
+            raise Stale(_newer(answer))
+        if now.comment not in (seen.comment, then.comment):
+            raise Stale(f"The comment was changed on another page, to “{answer.mark.comment:.300}”.")
+        if mark.stored.ticked is not None:
+            self.book.write_rubric(question, rubric)
+        if then != now or mark.stored.come_back != answer.mark.stored.come_back:
+            is_comment = replace(mark, comment="") == replace(answer.mark, comment="")
+            self._carry_out(visitor, _Done([Move(answer, mark)], answer_id, now, is_comment))
+
+    def copy_to_identical(self, visitor: Visitor, question: Question, answer_id: str, seen: Version) -> int:
+        answer = self.answer(question, answer_id)
+        now = self.version(question, answer, self.work(question, answer))
+        if now != seen:
+            raise Stale("This answer, its mark or the rubric was changed on another page.")
+        if answer.mark.needs_marking or answer.mark.points is None:
+            raise CourseError("Mark this answer first.")
+        stored = edits.signed(answer.mark.stored, visitor.marker)
+        moves = [
+            Move(each, HandMark(stored, False, each.mark.comment or answer.mark.comment))
+            for each in self.identical(visitor, question, answer, self.answers(question))
+        ]
+        if moves:
+            self._carry_out(visitor, _Done(moves, answer_id, now, is_comment=False))
+        return len(moves)
+
+    def undo(self, visitor: Visitor, question: Question) -> str:
+        """Takes back this page's last change, and returns the id of the answer that it was made on."""
+        if not self.done[visitor.page]:
+            raise CourseError("There is nothing to undo.")
+        done = self.done[visitor.page].pop()
+        shown = self.answer(question, done.shown)
+        now = self.version(question, shown, self.work(question, shown))
+        answers = {answer.id: answer for answer in self.book.answers(question)}
+        is_as_left = all(
+            each.answer.id in answers and answers[each.answer.id].mark == each.mark for each in done.moves
+        )
+        if not is_as_left or (now.work, now.rubric) != (done.version.work, done.version.rubric):
+            raise CourseError("That cannot be undone: the mark, the answer or the rubric has changed since.")
+        for move in done.moves:
+            self.book.write(answers[move.answer.id], move.answer.mark)
+        return done.shown
+
+    def rubric_moves(self, question: Question, items: Sequence[RubricItem]) -> list[Move]:
+        """The marks that change if the rubric has these items."""
+        before, max_points = self.book.rubric(question).items, question.item.max_points
+        moves = (
+            Move(each, edits.following(each.mark, items, before, max_points))
+            for each in self.book.answers(question)
+        )
+        return [move for move in moves if move.mark != move.answer.mark]
+
+    def change_rubric(self, question: Question, items: tuple[RubricItem, ...]) -> None:
+        for move in self.rubric_moves(question, items):
+            self.book.write(move.answer, move.mark)
+        self.book.write_rubric(question, StoredRubric(items=items, source_items=question.rubric.items))
+
+    def _carry_out(self, visitor: Visitor, done: _Done) -> None:
+        for move in done.moves:
+            self.book.write(move.answer, move.mark)
+        self.book.gradebook.db.commit()
+        history = self.done[visitor.page]
+        # A comment is saved many times while it is typed, and undone at once.
+        if history and done.continues(history[-1]):
+            done = replace(done, moves=[Move(history.pop().moves[0].answer, done.moves[0].mark)])
+        history[:] = [*history[1 - UNDO_STEPS :], done]
+
+
+def _versions(mark: HandMark) -> dict[str, str]:
+    score = (mark.points, mark.stored.ticked, float(mark.stored.adjustment), mark.needs_marking)
+    return {"score": digest([repr(score)]), "comment": digest([mark.comment])}
+
+
+def _require_same_work(seen: Version, now: Version, *, with_rubric: bool) -> None:
+    if seen.work != now.work:
+        raise Stale("The student's work was replaced while you had it open. The new work is shown.")
+    if with_rubric and seen.rubric != now.rubric:
+        raise Stale("The rubric was changed on another page. The new rubric is shown.")
+
+
+def _newer(answer: Answer) -> str:
+    stored = answer.mark.stored
+    if stored.points is None:
+        return "The mark was cleared on another page."
+    return f"{stored.marker or 'Someone'} gave this answer {stored.points:g} on another page."

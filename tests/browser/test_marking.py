@@ -1,0 +1,167 @@
+"""The marking site and formgrader in a browser, through a forwarded port and under a URL prefix."""
+
+from urllib.parse import urlsplit
+
+import pytest
+from playwright.sync_api import expect
+
+from autograder.core.course import Course
+from autograder.grading.export import export
+from autograder.marking.desk import Desk
+from tests.browser.marker import open_question, press
+from tests.browser.servers import Forwarder, course_mark
+from tests.grading.conftest import Instructor, runner
+from tests.marking.conftest import unmarked_folder
+from tests.marking.marked_course import Marker
+from tests.small_course import SmallCourse
+
+__all__ = ["runner", "unmarked_folder"]
+pytestmark = pytest.mark.full
+
+
+@pytest.fixture(scope="module")
+def instructor(unmarked_folder, runner):
+    """The tests share it. Each marks a question of its own."""
+    folder = unmarked_folder[0]
+    return Instructor(SmallCourse(Course.load(folder / "course", folder / "work")), runner)
+
+
+@pytest.fixture(scope="module")
+def forwarder(instructor):
+    with (
+        course_mark(instructor.course, "ps1", "--base-url", "/user/ann/") as address,
+        Forwarder(port := urlsplit(address).port) as forwarder,
+    ):
+        forwarder.address = address.replace(f"127.0.0.1:{port}", f"127.0.0.1:{forwarder.server_address[1]}")
+        yield forwarder
+
+
+@pytest.fixture
+def page(page):
+    errors = []
+    page.on("pageerror", lambda error: errors.append(error))
+    page.on("dialog", lambda dialog: dialog.accept())
+    yield page
+    assert errors == []
+
+
+def other_marker(instructor, question, student):
+    marker = Marker(Desk(instructor.course, "ps1"), "Bo", question).open(student)
+    marker.ask("leave")
+    return marker
+
+
+def test_a_question_is_marked_by_keys_with_no_page_load(page, instructor, forwarder):
+    page.goto(forwarder.address)
+    page.get_by_label("Your name").fill("Zoë")
+    page.get_by_role("link", name="Why").click()
+    expect(page.locator("#answer")).to_be_visible()
+    page.evaluate("window.isSamePage = true")
+    while "=1+1" not in page.locator("#answer").inner_text():
+        press(page, "n")
+    expect(page.locator("#text mark")).to_have_text(["5.46", "3"])
+    press(page, "1", "4", "2", "4", "a", *"-0,5", "Escape", "c", *"a <b>", "Enter", *"fine", "Escape")
+    expect(page.locator("#comment-html")).to_have_text("a <b>\nfine")
+    press(page, "r")
+    page.get_by_label("Points of the item").first.fill("1")
+    expect(page.locator("#moves")).to_contain_text("3 → 2")
+    page.get_by_role("button", name="Apply").click()
+    expect(page.locator("#points")).to_have_value("2")
+    press(page, "n", "z", "n", "u")
+    expect(page.locator("#saved")).to_have_text("Not marked")
+    page.get_by_role("button", name="a <b>").click()
+    press(page, *"fnfnfn")
+    expect(page.locator("#finished")).to_contain_text("Go on to Table")
+    assert page.evaluate("window.isSamePage")
+    export(instructor.course, "ps1")
+    assert [row["why"] for row in instructor.rows().values()] == ["4", "4", "2", "4"]
+    assert other_marker(instructor, "why", "cy").mark["marker"] == "Zoë"
+
+
+def test_nothing_is_lost_or_changed_by_accident(page, instructor, forwarder):
+    open_question(page, forwarder.address, "table")
+    page.get_by_role("button", name="Show names").click()
+    expect(page.locator("#name")).not_to_have_text("Show names")
+    student, place = page.locator("#name").inner_text(), page.locator("#place").inner_text()
+    trouble, saved = page.locator("#trouble"), lambda: other_marker(instructor, "table", student).mark
+    for typed in ("1/2", "15"):
+        press(page, *typed, "Enter")
+        expect(trouble).to_contain_text("Not saved")
+        assert (saved()["points"], page.locator("#place").inner_text()) == (None, place)
+    press(page, *"0,5")
+    page.locator("#points").hover()
+    page.mouse.wheel(0, 200)
+    press(page, "Escape", "c", *"half typed")
+    page.reload()
+    expect(page.locator("#comment-html")).to_have_text("half typed")
+    assert (saved()["points"], saved()["comment"]) == (0.5, "half typed")
+
+    forwarder.is_up = False
+    press(page, "f", "n")
+    expect(trouble).to_contain_text("Not saved. The server does not answer.")
+    forwarder.is_up = True
+    expect(trouble).to_be_hidden()
+    assert (saved()["points"], page.locator("#place").inner_text()) == (1, place)
+
+    other_marker(instructor, "table", student).tick(points="0.25")
+    press(page, "z", "n")
+    expect(trouble).to_contain_text("Bo gave this answer 0.25")
+    assert saved()["points"] == 0.25
+    page.get_by_role("button", name="Save mine instead").click()
+    expect(trouble).to_be_hidden()
+    assert saved()["points"] == 0
+
+
+def test_formgrader_loses_nothing_either(page, instructor, forwarder):
+    def saved():
+        return other_marker(instructor, "mean", "di").mark
+
+    with instructor.gradebook() as gradebook:
+        grade = gradebook.find_grade("mean", "averages", "ps1", "di")
+        grade.manual_score, grade.needs_manual_grade = 1, True
+    open_question(page, forwarder.address, "mean")
+    notebook = page.locator("#notebook").evaluate("link => link.href")
+    page.goto(notebook)
+    box, progress = page.locator("#mean"), page.locator("#progress")
+    expect(box).to_be_focused()
+    box.hover()
+    page.mouse.wheel(0, 200)
+    with page.expect_navigation():
+        page.keyboard.press("Control+.")
+    assert (saved()["points"], saved()["needs_marking"]) == (1, True)
+
+    page.goto(notebook)
+    expect(box).to_be_focused()
+    for typed in ("1/2", "25"):
+        box.fill(typed)
+        box.blur()
+        expect(progress).to_contain_text(f"“{typed}” is not a number from 0 to 2")
+    box.fill("0,5")
+    page.locator("#mean_answer-comment").press_sequentially("half typed")
+    expect(box).to_have_value("0.5")
+    page.reload()
+    expect(page.locator("#mean_answer-comment")).to_have_value("half typed")
+    expect(progress).to_contain_text("mark")
+    assert (saved()["points"], saved()["comment"]) == (0.5, "half typed")
+
+    other_marker(instructor, "mean", "di").tick(points="2")
+    box.fill("1")
+    box.blur()
+    expect(progress).to_contain_text("changed on another page")
+    assert saved()["points"] == 2
+
+    page.goto(forwarder.address.replace("mark/?", "formgrader/manage_submissions/ps1?"))
+    page.locator("td.autograde a").first.click()
+    expect(page.locator("#error-modal")).to_contain_text("Run `course grade ps1` instead.")
+
+
+def test_a_students_need_for_attention_is_dismissed_from_the_front_page(page, instructor, forwarder):
+    with instructor.gradebook() as gradebook:
+        gradebook.find_submission_notebook("averages", "ps1", "bo").flagged = True
+    export(instructor.course, "ps1")
+    page.goto(forwarder.address)
+    page.get_by_text("1 student needs attention").click()
+    page.get_by_role("button", name="Dismiss").click()
+    expect(page.locator("#attention")).to_contain_text("Dismissed")
+    page.reload()
+    expect(page.locator("#attention")).to_have_count(0)

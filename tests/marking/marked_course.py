@@ -1,0 +1,71 @@
+"""The small course with a rubric of items, and markers who make the requests that the page makes."""
+
+from autograder.marking.desk import Visitor
+from autograder.marking.site import ACTIONS, Request
+from tests.small_course import RIGHT, WRONG, answer, find
+
+RUBRIC = """Outliers.
+
+**Rubric.** Any example will do.
+
+- 2 points: Names outliers.
+- 1.5 points: Has an example.
+- 0.5 points: Is brief.
+- -1 point: Confuses the mean with the median.
+
+Rests on: `rows_answer`"""
+COUNTED = "rows = len(open('marks.csv').readlines())\nprint(rows, 'rows, mean', 5.4567)"
+USUAL = RIGHT | {"rows_answer": COUNTED, "table": "print(mean(SAMPLE))"}
+CLASS = {
+    "007": USUAL,
+    "bo": USUAL,
+    "cy": USUAL | {"why": "=1+1, and the mean of 5.46 over my 3 rows, not 17, hides the spread <b>é"},
+    "di": WRONG | {"table": "print(mean(SAMPLE))"},
+}
+
+
+def add_rubric(small, rubric=RUBRIC):
+    def change(notebook):
+        find(notebook, "why").source = answer("why", "", rubric).source
+
+    small.edit_source("averages", change)
+
+
+class Marker:
+    def __init__(self, desk, name, question="why"):
+        self.desk, self.visitor, self.question = desk, Visitor(name, f"{name} {question}"), question
+        self.view = {"mark": None}
+
+    @property
+    def mark(self):
+        return self.view["mark"]
+
+    def ask(self, action, **fields):
+        shown = {"answer": self.mark["id"], "version": self.mark["version"]} if self.mark else {}
+        self.desk.refresh()
+        request = Request.model_validate({"question": self.question, "with_names": True} | shown | fields)
+        reply = ACTIONS[action](self.desk, self.visitor, request)
+        self.view = reply if "mark" in reply else self.view
+        return reply
+
+    def open(self, student):
+        with self.desk.book.opened():
+            answers = self.desk.book.answers(self.desk.question(self.question))
+        self.ask("open", answer=next(each.id for each in answers if each.student_id == student))
+        return self
+
+    def save(self, **edit):
+        return self.ask("save", edit=edit)["mark"]
+
+    def tick(self, *numbers, **typed):
+        return self.save(score={"ticked": [self.view["items"][n - 1]["key"] for n in numbers], **typed})
+
+    def change_rubric(self, items):
+        """Returns the preview that it agreed to."""
+        fields = {"rubric_version": self.view["rubric_version"]}
+        fields["items"] = [item | {"points": str(item["points"])} for item in items]
+        preview = self.ask("rubric", **fields)
+        assert not preview["is_applied"]
+        assert self.ask("rubric", **fields, previewed=preview["moves"])["is_applied"]
+        self.ask("open")
+        return preview
