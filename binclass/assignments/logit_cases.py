@@ -19,7 +19,13 @@ BROADCAST_HINT = (
     "Print the shapes of your intermediate arrays: is each one flat?"
 )
 NO_INTERCEPT = "no intercept"
-EXTREME = 1000.0
+STABLE_SECTION = "lecture 2, section 11 (Overflow and the stable forms)"
+GRADIENT_SECTION = "lecture 2, section 8 (The gradient of the log loss)"
+# Modules that would do a student's work. Array helpers and linear algebra are fair to use.
+ESTIMATORS = (
+    *("scipy.optimize", "scipy.stats", "sklearn._loss", "sklearn.linear_model", "sklearn.metrics"),
+    *("statsmodels.discrete", "statsmodels.genmod", "statsmodels.regression", "statsmodels.tools.numdiff"),
+)
 # A piece of an obscure error message, and the mistake that lies behind it.
 CAUSES = {
     "NDimArray": ("SymPy's exp or log on an array", "For arrays, use `np.exp` and `np.log`."),
@@ -40,16 +46,22 @@ def problem(seed: int, rows: int, columns: int) -> Data:
     return {"beta": random.uniform(-1, 1, columns), "X": X, "y": y}
 
 
-def extreme_problem(seed: int) -> Data:
-    """Scores near ±1000, on the right and on the wrong side for each class."""
-    sizes = np.random.default_rng(seed).uniform(0.9, 1.1, 5)
-    X = np.column_stack([np.ones(5), sizes * [1, -1, 1, -1, 1]])
-    return {"beta": np.array([0.5, EXTREME]), "X": X, "y": np.array([1.0, 1, 0, 0, 1])}
+# Scores near ±1000, on the right and on the wrong side for each class.
+EXTREME_SCORES = np.array([-1000.0, -745, -720, 711, 1000])
+EXTREME_PROBLEM = (
+    np.array([0.5, 1000]),
+    np.column_stack([np.ones(5), [0.97, -1.04, 1.08, -0.93, 1.01]]),
+    np.array([1.0, 1, 0, 0, 1]),
+)
 
 
-def arrays(case: Data) -> tuple[Array, Array, Array]:
-    """Fresh copies of a problem's `beta`, `X` and `y`, so that one call cannot spoil the next."""
-    return np.array(case["beta"]), np.array(case["X"]), np.array(case["y"])
+def call_for_number(function: Callable[..., Any], name: str, *args: Any) -> float:
+    return call(function, name, 1, *args)[0]
+
+
+def call_for_vector(function: Callable[..., Any], name: str, *args: Any) -> Array:
+    """It should give a number for each entry, or each column, of its first argument."""
+    return call(function, name, np.shape(args[0])[-1], *args)
 
 
 def call(function: Callable[..., Any], name: str, size: int, *args: Any) -> Array:
@@ -84,16 +96,22 @@ def _attempt_with_either_labels(function: Callable[..., Any], args: tuple[Any, .
     except Mistake as mistake:
         if not isinstance(mistake.__cause__, IndexError | TypeError):
             raise
-    return attempt(function, *(each.astype(int) if _is_labels(each) else each for each in args))
+    return attempt(
+        function, *(each.astype(int) if _is_labels(each) else each for each in copy.deepcopy(args))
+    )
 
 
 def _is_labels(value: Any) -> bool:
     return isinstance(value, np.ndarray) and value.ndim == 1 and set(value) == {0, 1}
 
 
-def call_at_extremes(function: Callable[..., Any], name: str, size: int, *args: Any) -> Array:
-    """As `call`, but an error is `nan`: `math.exp` raises where NumPy would overflow."""
-    try:
-        return call(function, name, size, *args)
-    except Mistake:
-        return np.full(size, np.nan)
+def at_extremes(caller: Callable[..., Any], *args: Any) -> Callable[[Any], Data]:
+    """Measures a function on these arguments. An error is `nan`: `math.exp` raises where NumPy overflows."""
+
+    def measure(function: Callable[..., Any]) -> Data:
+        try:
+            return {"extreme": caller(function, "", *args)}
+        except Mistake:
+            return {"extreme": np.nan}
+
+    return measure

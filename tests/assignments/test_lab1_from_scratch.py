@@ -5,12 +5,14 @@ import pytest
 import statsmodels.api as sm
 
 from binclass.assignments.lab1_from_scratch import ready, ready_made
-from binclass.assignments.lab1_from_scratch.bench import WRAPPER
-from binclass.assignments.lab1_from_scratch.progress import WRITTEN_STEPS
+from binclass.assignments.lab1_from_scratch.library import VERSIONS
+from binclass.checks.from_scratch import WRAPPER
 from binclass.checks.judging import Outcome
 from tests.solving import Solver, mistakes
 
 LAB = "lab1_from_scratch"
+STEPS = "sigmoid loss gradient finite_difference descent hessian newton errors ridge class".split()
+WRITTEN_STEPS = {f"{step}_step": function for step, function in zip(STEPS, VERSIONS, strict=True)}
 OVERFLOW, BROADCAST = "no guard against overflow or log 0", "a column broadcast against a vector"
 SIGMOID = "np.where(z >= 0, 1, small) / (1 + small)"
 LOSS = "np.mean(np.logaddexp(0, -margin))"
@@ -62,6 +64,11 @@ WRONG = [
     ("class_step", " if self.strength == 0 else None", "", "standard errors despite a penalty"),
     ("loss_step", "np.mean", "-np.mean", "minus sign missing"),
     ("loss_step", "np.mean", "np.sum", "1/N missing"),
+    ("loss_step", LOSS, "np.mean(np.log10(1 + np.exp(-margin)))", "not the natural logarithm"),
+    ("gradient_step", "len(y)", "len(beta)", "divided by the number of coefficients"),
+    ("newton_step", "range(max_steps)", "range(50)", "stopping rule ignored"),
+    ("newton_step", "<= tolerance", "<= 1e-8", "stopping rule ignored"),
+    ("class_step", "y, self.strength)", "y, 2 * self.strength)", "wrong penalised coefficients"),
     ("loss_step", "-margin", "margin", "sign of the margin flipped"),
     ("loss_step", "(X @ beta)", "(X @ beta[:, None])", BROADCAST),
     ("gradient_step", " / len(y)", "", "1/N missing"),
@@ -118,6 +125,7 @@ WRONG = [
 ]
 WRAPPERS = [
     ("sigmoid_step", "from scipy.special import expit as sigmoid"),
+    ("sigmoid_step", "from scipy.special import expit as f\ndef sigmoid(z): return f(z)"),
     ("sigmoid_step", "import scipy.special\ndef sigmoid(z): return scipy.special.expit(z)"),
     ("sigmoid_step", "ready_made('sigmoid_step')\ntheirs = sigmoid\ndef sigmoid(z): return theirs(z)"),
     (

@@ -1,206 +1,241 @@
 """Parts 4 and 5: the Hessian, Newton's method, standard errors and the penalty."""
 
+import tracemalloc
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from binclass.assignments.lab1_from_scratch import library
-from binclass.assignments.lab1_from_scratch.bench import judge_written, written_step
-from binclass.assignments.lab1_from_scratch.comparing import (
-    Formula,
-    Slip,
-    cases,
-    expect,
-    memory_on_tall_data,
-    require_lean,
-    scaled,
-    summed,
-)
 from binclass.assignments.lab1_from_scratch.loss import gradient_step, sigmoid_step
-from binclass.assignments.logit_cases import Array, arrays, call, problem
-from binclass.checks import Mistake, Seen, attempt, matrix
+from binclass.assignments.lab1_from_scratch.written import PROBLEMS, SIX_DIGITS, data_of, written_step
+from binclass.assignments.logit_cases import Array, call_for_vector, problem
+from binclass.assignments.logit_slips import OVER_COEFFICIENTS, SUMMED, slip
+from binclass.checks import Mistake, Seen, attempt, judge, matches_formula, matrix, same
 from binclass.checks.questions import Data
 
-Function = Callable[..., Any]
-STRENGTH = 0.07
+TALL, STRENGTH = 1500, 0.07
 
 
-@written_step(
-    "hessian",
+def _memory_on_tall_data(function: Callable[..., Any], *parameters: str) -> Data:
+    case = problem(104, TALL, 3)
+    tracemalloc.start()
+    try:
+        attempt(function, *(case[each] for each in parameters))
+        return {"memory": tracemalloc.get_traced_memory()[1]}
+    finally:
+        tracemalloc.stop()
+
+
+def _builds_no_large_matrix(seen: Seen) -> None:
+    if seen.memory > TALL**2 * np.dtype(float).itemsize / 2:
+        hint = (
+            "The numbers are right, but for 30,000 rows that matrix would take 7 GB. "
+            "Can you scale each row of `X` by its weight without `np.diag`?"
+        )
+        raise Mistake("builds an N × N matrix", hint, credit=0.5)
+
+
+hessian_step = written_step(
+    "hessian_step",
     "4.1 The Hessian",
-    examples=cases,
+    "hessian",
+    call=lambda hessian, name, *arguments: matrix(attempt(hessian, *arguments), name),
+    measure=lambda hessian: _memory_on_tall_data(hessian, "beta", "X", "y"),
     after=[sigmoid_step],
     hint="`X.T` has shape (d, N) and the weights have shape (N,), so `X.T * weights` scales each "
     "observation by its weight. That is X'W.",
     revisit="lecture 2, section 9 (The Hessian and convexity)",
 )
-def hessian_step(hessian: Function, cases: list[Data]) -> Data:
-    return {
-        "values": [matrix(attempt(hessian, *arrays(case)), "hessian") for case in cases],
-        "memory": memory_on_tall_data(hessian, "beta", "X", "y"),
-    }
-
-
-@judge_written(hessian_step)
-def matches_statsmodels_hessian(seen: Seen, inputs: Seen) -> None:
-    truth = library.hessian
-    slips = [
-        summed(truth),
-        scaled(
-            truth, -1, "Hessian of the log-likelihood", "The loss is a bowl. What sign has its curvature?"
+matches_formula(
+    hessian_step,
+    library.hessian,
+    slips=[
+        SUMMED,
+        OVER_COEFFICIENTS,
+        slip(
+            "Hessian of the log-likelihood", np.negative, "The loss is a bowl. What sign has its curvature?"
         ),
-        (lambda _, X, y: X.T @ X / len(y), "weights missing", "That is least squares' Hessian. Where is W?"),
-    ]
-    hint = "It should have a row and a column for each coefficient. Is each weight p times 1 - p?"
-    expect(seen.values, inputs.cases, truth, slips, Mistake("not the Hessian", hint))
-    require_lean(seen.memory)
+        slip("weights missing", lambda X: X.T @ X / len(X), "That is least squares' Hessian. Where is W?"),
+    ],
+    within=SIX_DIGITS,
+    otherwise=Mistake("not the Hessian", "Is each weight p times 1 - p?"),
+    weight=0,
+)
+hessian_is_small = judge(hessian_step)(_builds_no_large_matrix)
 
 
-def _one_signed() -> list[Data]:
-    """Every entry of a step has the same sign, which fools a stopping rule that has no absolute value."""
-    case = problem(109, 60, 2)
-    y = (case["X"][:, 1] + np.random.default_rng(109).logistic(1, size=60) > 0) * 1.0
-    return [case | {"y": y}, case | {"y": 1 - y}]
+def _stopping_on(sign: int, strength: float) -> Callable[[Array, Array], Array]:
+    """Newton's method with no absolute value in its test, for steps of this sign."""
+
+    def fit(X: Array, y: Array) -> Array:
+        beta, step = np.zeros(X.shape[1]), np.full(X.shape[1], sign)
+        penalty = strength * np.diag(np.arange(len(beta)) > 0)
+        while (sign * step).max() > 1e-8:
+            slope = library.gradient(beta, X, y) + penalty @ beta
+            step = np.linalg.solve(library.hessian(beta, X, y) + penalty, slope)
+            beta = beta - step
+        return beta
+
+    return fit
 
 
-def _stopping_early(strength: float) -> list[Slip]:
-    """Newton's method with no absolute value in its test, for either sign of the step."""
-
-    def stopping_on(sign: int) -> Formula:
-        def fit(beta: Array, X: Array, y: Array) -> Array:
-            penalty = strength * np.diag(np.arange(len(beta)) > 0)
-            beta, step = 0 * beta, np.full(len(beta), sign)
-            while (sign * step).max() > 1e-8:
-                slope = library.gradient(beta, X, y) + penalty @ beta
-                step = np.linalg.solve(library.hessian(beta, X, y) + penalty, slope)
-                beta = beta - step
-            return beta
-
-        return fit
-
-    hint = "It stops early on some data. Would your test take a step of -5 for a small one?"
-    return [(stopping_on(sign), "no absolute value in the stopping rule", hint) for sign in (1, -1)]
+STOPS_EARLY = slip(
+    "no absolute value in the stopping rule",
+    None,
+    "It stops early on some data. Would your test take a step of -5 for a small one?",
+)
 
 
-def _with_awkward_units() -> Data:
-    """Gradient descent would never finish the last of these."""
-    awkward = problem(106, 120, 3)
-    return {"cases": [*cases()["cases"], *_one_signed(), awkward | {"X": awkward["X"] * [1, 1000, 0.01]}]}
+def _newton_examples() -> list[Data]:
+    """Two whose steps have one sign in every entry, and one that gradient descent would never finish."""
+    X, awkward = problem(109, 60, 2)["X"], problem(106, 120, 3)
+    y = (X[:, 1] + np.random.default_rng(109).logistic(1, size=60) > 0) * 1.0
+    awkward["X"] *= [1, 1000, 0.01]
+    return data_of([*PROBLEMS, {"X": X, "y": y}, {"X": X, "y": 1 - y}, awkward])
 
 
-@written_step(
-    "newton",
+def _measure_newton(newton: Callable[..., Any]) -> Data:
+    X, y = PROBLEMS[0]["X"], PROBLEMS[0]["y"]
+    ignored, converged = [], call_for_vector(newton, "newton", X, y)
+    for setting in ({"max_steps": 1}, {"tolerance": 100}):
+        with suppress(Mistake, TypeError, ValueError):  # To raise an error at the limit is to heed it.
+            ignored += (
+                [*setting]
+                if same(np.ravel(attempt(newton, X.copy(), y.copy(), **setting)), converged)
+                else []
+            )
+    return {"ignored": ignored} | _memory_on_tall_data(newton, "X", "y")
+
+
+newton_step = written_step(
+    "newton_step",
     "4.2 Newton's method",
-    examples=_with_awkward_units,
+    "newton",
+    examples=_newton_examples,
+    measure=_measure_newton,
     after=[gradient_step, hessian_step],
     hint="`np.linalg.solve(H, g)` gives the step. Subtract it, and leave the loop when "
     "`np.abs(step).max()` is below the tolerance.",
     revisit="lecture 3, section 6 (Newton's method and IRLS)",
 )
-def newton_step(newton: Function, cases: list[Data]) -> Data:
-    return {
-        "values": [call(newton, "newton", len(beta), X, y) for beta, X, y in map(arrays, cases)],
-        "memory": memory_on_tall_data(newton, "X", "y"),
-    }
+matches_formula(
+    newton_step,
+    library.newton,
+    slips=[
+        slip(
+            "stops after one step",
+            lambda X, y: np.linalg.solve(X.T @ X / 4, X.T @ (y - 0.5)),
+            "Is your `return` inside the loop, or its test reversed?",
+        ),
+        *(STOPS_EARLY.giving(_stopping_on(sign, 0)) for sign in (1, -1)),
+    ],
+    within=SIX_DIGITS,
+    otherwise=Mistake(
+        "does not reach the minimum",
+        "It should match statsmodels to six digits. Print each step: they should shrink fast. "
+        "Do you subtract the step, and stop only when every entry is small in absolute value?",
+    ),
+    weight=0,
+)
 
 
-@judge_written(newton_step)
-def finds_the_maximum_likelihood(seen: Seen, inputs: Seen) -> None:
-    def one_step(beta: Array, X: Array, y: Array) -> np.ndarray:
-        return -np.linalg.solve(library.hessian(0 * beta, X, y), library.gradient(0 * beta, X, y))
-
-    slips: list[Slip] = [
-        (one_step, "stops after one step", "Is your `return` inside the loop, or its test reversed?"),
-        *_stopping_early(0),
-    ]
-    hint = (
-        "It does not match statsmodels to six digits. Print each step: they should shrink fast. "
-        "Do you subtract the step, and stop only when every entry is small in absolute value?"
-    )
-    other = Mistake("does not reach the minimum", hint)
-    expect(seen.values, inputs.cases, lambda _, X, y: library.newton(X, y), slips, other)
-    require_lean(seen.memory)
+@judge(newton_step)
+def newton_is_small_and_stops_when_told(seen: Seen) -> None:
+    _builds_no_large_matrix(seen)
+    if seen.ignored:
+        hint = f"The answer is right, but `{seen.ignored[0]}` changes nothing. When should the loop end?"
+        raise Mistake("stopping rule ignored", hint, credit=0.8)
 
 
-def _fitted_cases() -> Data:
-    return {"cases": [case | {"beta": library.newton(case["X"], case["y"])} for case in cases()["cases"]]}
-
-
-@written_step(
-    "standard_errors",
+errors_step = written_step(
+    "errors_step",
     "4.3 Standard errors",
-    examples=_fitted_cases,
+    "standard_errors",
+    examples=lambda: [each | {"beta": library.newton(each["X"], each["y"])} for each in PROBLEMS],
     after=[hessian_step],
     hint="Undo the Hessian's 1/N, invert with `np.linalg.inv`, and take out the diagonal with `np.diag`. "
     "Those are variances.",
     revisit="lecture 3, section 8 (Standard errors from the information matrix)",
 )
-def errors_step(standard_errors: Function, cases: list[Data]) -> Data:
-    return {"values": [call(standard_errors, "standard_errors", len(c["beta"]), *arrays(c)) for c in cases]}
-
-
-@judge_written(errors_step)
-def match_statsmodels_errors(seen: Seen, inputs: Seen) -> None:
-    truth = library.standard_errors
-    slips = [
-        (lambda *case: truth(*case) ** 2, "variances, not standard errors", "One square root is missing."),
-        (
-            lambda beta, X, y: truth(beta, X, y) * np.sqrt(len(y)),
+matches_formula(
+    errors_step,
+    library.standard_errors,
+    slips=[
+        slip("variances, not standard errors", np.square, "One square root is missing."),
+        slip(
             "information not scaled by N",
+            lambda right, y: right * np.sqrt(len(y)),
             "Your errors would not shrink as the sample grows. Is `hessian` a sum or a mean?",
         ),
-        (
-            lambda beta, X, y: np.diag(len(y) * library.hessian(beta, X, y)) ** -0.5,
+        slip(
             "diagonal taken before inverting",
+            lambda beta, X, y: np.diag(len(y) * library.hessian(beta, X, y)) ** -0.5,
             "That ignores how the estimates are correlated. Invert the whole matrix first.",
         ),
-    ]
-    hint = "Follow the formula from the inside out: multiply by N, invert, take the diagonal, then its root."
-    expect(seen.values, inputs.cases, truth, slips, Mistake("not the standard errors", hint))
+    ],
+    otherwise=Mistake(
+        "not the standard errors",
+        "Follow the formula from the inside out: multiply by N, invert, take the diagonal, then its root.",
+    ),
+)
 
 
-def _with_separation() -> Data:
-    separated = problem(107, 30, 3)
-    separated["y"] = (separated["X"][:, 1] > 0) * 1.0
-    return {"cases": [*cases()["cases"], separated]}
+def _ridge_examples() -> list[Data]:
+    """The last has classes that a line separates."""
+    X = problem(107, 30, 3)["X"]
+    return data_of([*PROBLEMS, {"X": X, "y": (X[:, 1] > 0) * 1.0}], strength=STRENGTH)
 
 
-@written_step(
-    "ridge",
+ridge_step = written_step(
+    "ridge_step",
     "5.1 An L2 penalty",
-    examples=_with_separation,
+    "ridge",
+    examples=_ridge_examples,
+    measure=lambda ridge: {
+        "unpenalised": call_for_vector(ridge, "ridge", PROBLEMS[0]["X"], PROBLEMS[0]["y"], 0.0)
+    },
     after=[gradient_step, hessian_step],
     hint="Copy your `newton`. Before the loop, make D from `np.eye` and set its first entry to 0. "
     "Then add one term to the gradient and one to the Hessian.",
     revisit="lecture 3, section 12 (What a penalty does)",
 )
-def ridge_step(ridge: Function, cases: list[Data]) -> Data:
-    _, X, y = arrays(cases[0])
-    return {
-        "values": [call(ridge, "ridge", len(beta), X, y, STRENGTH) for beta, X, y in map(arrays, cases)],
-        "unpenalised": call(ridge, "ridge", X.shape[1], X, y, 0.0),
-    }
-
-
-@judge_written(ridge_step)
-def matches_scikit_learn(seen: Seen, inputs: Seen) -> None:
-    def with_strength(strength: Callable[[int], float]) -> Callable[..., Array]:
-        return lambda _, X, y: library.ridge(X, y, strength(len(y)))
-
-    slips: list[Slip] = [
-        *_stopping_early(STRENGTH),
-        (
-            lambda _, X, y: library.penalised(STRENGTH, len(y), fit_intercept=False).fit(X, y).coef_,
+matches_formula(
+    ridge_step,
+    library.ridge,
+    slips=[
+        *(STOPS_EARLY.giving(_stopping_on(sign, STRENGTH)) for sign in (1, -1)),
+        slip(
             "intercept penalised",
+            lambda X, y: library.penalised(STRENGTH, len(y), fit_intercept=False).fit(X, y).coef_,
             "The first coefficient should go free. What is the top left entry of D?",
         ),
-        (with_strength(lambda _: 2 * STRENGTH), "penalty doubled", "What is the derivative of λβ²/2?"),
-        (with_strength(lambda _: STRENGTH / 2), "penalty halved", "What is the derivative of λβ²/2?"),
-        (with_strength(lambda N: STRENGTH / N), "penalty divided by N", "Only the loss is a mean."),
-    ]
-    hint = "It does not match scikit-learn. Do both the gradient and the Hessian have their penalty term?"
-    other = Mistake("not the penalised minimum", hint)
-    expect(seen.values, inputs.cases, with_strength(lambda _: STRENGTH), slips, other)
-    other = Mistake("strength ignored", "With `strength=0` it should agree with `newton`.")
-    expect([seen.unpenalised], inputs.cases[:1], with_strength(lambda _: 0), [], other)
+        slip(
+            "penalty doubled",
+            lambda X, y: library.ridge(X, y, 2 * STRENGTH),
+            "What is the derivative of λβ²/2?",
+        ),
+        slip(
+            "penalty halved",
+            lambda X, y: library.ridge(X, y, STRENGTH / 2),
+            "What is the derivative of λβ²/2?",
+        ),
+        slip(
+            "penalty divided by N",
+            lambda X, y: library.ridge(X, y, STRENGTH / len(y)),
+            "Only the loss is a mean.",
+        ),
+    ],
+    within=SIX_DIGITS,
+    otherwise=Mistake(
+        "not the penalised minimum", "Do both the gradient and the Hessian have their penalty term?"
+    ),
+    weight=0,
+)
+
+
+@judge(ridge_step)
+def ridge_uses_its_strength(seen: Seen) -> None:
+    if not same(seen.unpenalised, library.newton(PROBLEMS[0]["X"], PROBLEMS[0]["y"]), atol=1e-7):
+        raise Mistake("strength ignored", "With `strength=0` it should agree with `newton`.")

@@ -1,58 +1,72 @@
 """Part 3: gradient descent, and its learning rate."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 
 from binclass import data
 from binclass.assignments.lab1_from_scratch import library
-from binclass.assignments.lab1_from_scratch.bench import judge_written, written_step
-from binclass.assignments.lab1_from_scratch.comparing import cases, expect
 from binclass.assignments.lab1_from_scratch.loss import gradient_step
-from binclass.assignments.logit_cases import Array, arrays
-from binclass.checks import Answers, Mistake, Seen, attempt, matrix, number
+from binclass.assignments.lab1_from_scratch.written import (
+    PROBLEMS,
+    SIX_DIGITS,
+    data_of,
+    ready_made,
+    written_step,
+)
+from binclass.assignments.logit_cases import Array
+from binclass.assignments.logit_slips import slip
+from binclass.checks import Answers, Mistake, Seen, attempt, judge, matches_formula, matrix, number, probe
 from binclass.checks.questions import Data
-from binclass.checks.steps import judge_step, step
 
 SECTION = "lecture 3, section 5 (Gradient descent)"
 RATE, STEPS = 0.7, 6
 BUDGET, GOAL = 30, 1e-6
 
-
-@written_step(
-    "gradient_descent",
+descent_step = written_step(
+    "descent_step",
     "3.1 Gradient descent",
-    examples=cases,
+    "gradient_descent",
+    examples=data_of(PROBLEMS, rate=RATE, steps=STEPS),
+    call=lambda descend, name, *arguments: matrix(attempt(descend, *arguments), name),
     after=[gradient_step],
     hint="Start a list with `np.zeros(X.shape[1])`. In a loop, work out the next coefficients from "
     "`path[-1]` and append them. Return `np.array(path)`.",
     revisit=SECTION,
 )
-def descent_step(gradient_descent: Callable[..., Any], cases: list[Data]) -> Data:
-    paths = (attempt(gradient_descent, X, y, RATE, STEPS) for _, X, y in map(arrays, cases))
-    return {"paths": [matrix(path, "gradient_descent") for path in paths]}
+IN_PLACE = slip(
+    "every row is the same array",
+    lambda path: path[[-1] * (STEPS + 1)],
+    "`beta -= ...` changes the array that is already in your list. Can you make a new one?",
+)
+ONE_SHORT = slip(
+    "path one row short",
+    lambda path: path[1:],
+    "Your path is one row short. It needs the start, and then a row for every step.",
+)
+UPHILL = slip(
+    "steps uphill",
+    lambda X, y: library.gradient_descent(X, y, -RATE, STEPS),
+    "The gradient points uphill. Should you add it or subtract it?",
+)
+matches_formula(
+    descent_step,
+    library.gradient_descent,
+    slips=[
+        IN_PLACE,
+        IN_PLACE.giving(lambda path: path[[0] + [-1] * STEPS]),
+        UPHILL,
+        ONE_SHORT,
+        ONE_SHORT.giving(lambda path: path[:-1]),
+    ],
+    within=SIX_DIGITS,
+    otherwise=Mistake(
+        "not gradient descent",
+        "Row 0 should be zeros. Does each later row use `rate`, and the gradient at the row before it?",
+    ),
+)
+ready_made.values("rates_step", good_rate=5.0, bad_rate=50.0)
 
 
-@judge_written(descent_step)
-def walks_downhill(seen: Seen, inputs: Seen) -> None:
-    def walk(rate: float, rows: slice | list[int] = slice(None)) -> Callable[..., Array]:
-        return lambda _, X, y: library.gradient_descent(X, y, rate, STEPS)[rows]
-
-    one_short = "Your path is one row short. It needs the start, and then a row for every step."
-    in_place = "`beta -= ...` changes the array that is already in your list. Can you make a new one?"
-    slips = [
-        (walk(RATE, [-1] * (STEPS + 1)), "every row is the same array", in_place),
-        (walk(RATE, [0] + [-1] * STEPS), "every row is the same array", in_place),
-        (walk(-RATE), "steps uphill", "The gradient points uphill. Should you add it or subtract it?"),
-        (walk(RATE, slice(1, None)), "path one row short", one_short),
-        (walk(RATE, slice(-1)), "path one row short", one_short),
-    ]
-    hint = "Row 0 should be zeros. Does each later row use `rate`, and the gradient at the row before it?"
-    expect(seen.paths, inputs.cases, walk(RATE), slips, Mistake("not gradient descent", hint))
-
-
-@step(
+@probe(
     "3.2 Choose the learning rate",
     hint="Try `plot_descent([1, 3, 10, 30])`. Which curve drops fastest, and which never comes down? "
     "Then try rates near the best one.",
@@ -62,19 +76,21 @@ def rates_step(answers: Answers) -> Data:
     return {name: number(getattr(answers, name), name) for name in ("good_rate", "bad_rate")}
 
 
-@judge_step(rates_step)
+@judge(rates_step)
 def the_good_rate_arrives(seen: Seen) -> None:
     _require_positive(seen.good_rate, "good_rate")
     gaps = _gaps(seen.good_rate)
     if not gaps[-1] < GOAL:
         # A rate a little too large also lowers the loss at every step, so ask which way is better.
-        is_timid = (np.diff(gaps) < 0).all() and _gaps(1.01 * seen.good_rate)[-1] < gaps[-1]
-        advice = "It is still falling: be bolder." if is_timid else "Its steps overshoot: try a smaller rate."
+        is_too_small = (np.diff(gaps) < 0).all() and _gaps(1.01 * seen.good_rate)[-1] < gaps[-1]
+        advice = (
+            "It is still falling: be bolder." if is_too_small else "Its steps overshoot: try a smaller rate."
+        )
         hint = f"After {BUDGET} steps at `good_rate`, the loss is {gaps[-1]:.1e} above its minimum. {advice}"
         raise Mistake("good rate does not arrive", hint)
 
 
-@judge_step(rates_step)
+@judge(rates_step)
 def the_bad_rate_fails(seen: Seen) -> None:
     _require_positive(seen.bad_rate, "bad_rate")
     gaps = _gaps(seen.bad_rate)

@@ -6,18 +6,33 @@ import numpy as np
 import pandas as pd
 from sklearn.base import clone
 from sklearn.model_selection import cross_val_score
-from sklearn.pipeline import Pipeline
+from sklearn.pipeline import Pipeline, make_pipeline
+from sklearn.preprocessing import StandardScaler
 
 from binclass.assignments.lab1_from_scratch import library
-from binclass.assignments.lab1_from_scratch.bench import judge_written, written_step
-from binclass.assignments.lab1_from_scratch.comparing import PART_CREDIT
 from binclass.assignments.lab1_from_scratch.curvature import errors_step, ridge_step
-from binclass.assignments.logit_cases import NO_INTERCEPT, problem
-from binclass.checks import Answers, Mistake, Seen, attempt, labels, same, vector
+from binclass.assignments.lab1_from_scratch.written import LIBRARIES, ready_made, versions_before
+from binclass.assignments.logit_cases import NO_INTERCEPT, Array, problem
+from binclass.assignments.logit_slips import slip
+from binclass.checks import (
+    Answers,
+    Mistake,
+    Seen,
+    Tolerance,
+    attempt,
+    judge,
+    labels,
+    matches,
+    probe,
+    require_match,
+    same,
+    vector,
+)
 from binclass.checks.answers import WRONG_FORM
+from binclass.checks.from_scratch import calls_no_library, read_alone
 from binclass.checks.questions import Data
-from binclass.checks.steps import judge_step, step
 
+PART_CREDIT = 0.4
 STRENGTH = 0.2
 FOLDS = 5
 
@@ -33,8 +48,7 @@ def _attribute(model: Any, name: str) -> np.ndarray:
     return vector(getattr(model, name), name)
 
 
-@written_step(
-    "ScratchLogit",
+@probe(
     "6.1 The estimator",
     examples=_training_and_new_rows,
     after=[errors_step, ridge_step],
@@ -42,7 +56,16 @@ def _attribute(model: Any, name: str) -> np.ndarray:
     "with `with_ones(X)`. `np.column_stack` makes the two columns, and `predict` can call `predict_proba`.",
     revisit="lecture 3, section 13 (scikit-learn penalises by default)",
 )
-def class_step(ScratchLogit: Any, X: list[list[float]], y: list[float], new: list[list[float]]) -> Data:
+def class_step(answers: Answers, **rows: Any) -> Data:
+    own = answers.ScratchLogit
+    return read_alone(own, lambda: _fit_and_predict(own, **rows), versions_before("ScratchLogit"), LIBRARIES)
+
+
+ready_made.values("class_step", ScratchLogit=library.ScratchLogit)
+is_from_scratch = judge(class_step, weight=0)(calls_no_library)
+
+
+def _fit_and_predict(ScratchLogit: Any, X: list[list[float]], y: list[float], new: list[list[float]]) -> Data:
     model = attempt(clone, attempt(ScratchLogit))
     returns_self = attempt(model.fit, np.array(X), np.array(y)) is model
     penalised = attempt(ScratchLogit, strength=STRENGTH)
@@ -65,7 +88,7 @@ def class_step(ScratchLogit: Any, X: list[list[float]], y: list[float], new: lis
     }
 
 
-@judge_written(class_step)
+@judge(class_step)
 def fits_as_the_libraries_do(seen: Seen, inputs: Seen) -> None:
     truth = library.ScratchLogit().fit(inputs.X, inputs.y)
     if len(seen.beta) == len(truth.beta_) - 1:
@@ -74,8 +97,15 @@ def fits_as_the_libraries_do(seen: Seen, inputs: Seen) -> None:
         raise Mistake(
             "wrong coefficients", "With no penalty, `beta_` should match statsmodels, intercept first."
         )
-    if not same(seen.penalised, library.ScratchLogit(STRENGTH).fit(inputs.X, inputs.y).beta_):
-        raise Mistake("strength ignored", "Does `fit` pass `self.strength` on?", credit=PART_CREDIT)
+    require_match(
+        seen.penalised,
+        library.ScratchLogit(STRENGTH).fit(inputs.X, inputs.y).beta_,
+        [slip("strength ignored", truth.beta_, "Does `fit` pass `self.strength` on?")],
+        Mistake(
+            "wrong penalised coefficients", "With a penalty, does `fit` call `ridge`?", credit=PART_CREDIT
+        ),
+        name="beta_",
+    )
     if not same(seen.errors, np.asarray(truth.standard_errors_)):
         hint = "`standard_errors_` should come from the fitted `beta_`, and from `X` with its column of ones."
         raise Mistake("wrong standard errors", hint, credit=PART_CREDIT)
@@ -89,7 +119,7 @@ def fits_as_the_libraries_do(seen: Seen, inputs: Seen) -> None:
         raise Mistake("wrong classes", "`classes_` should be `np.array([0, 1])`.", credit=PART_CREDIT)
 
 
-@judge_written(class_step)
+@judge(class_step)
 def predicts_from_its_own_coefficients(seen: Seen, inputs: Seen) -> None:
     columns = np.insert(inputs.new, 0, 1, axis=1)[:, -len(seen.beta) :]
     p = library.sigmoid(columns @ seen.beta) if columns.shape[1] == len(seen.beta) else np.array([])
@@ -105,7 +135,7 @@ def predicts_from_its_own_coefficients(seen: Seen, inputs: Seen) -> None:
         raise Mistake("wrong predictions", hint, credit=0.6)
 
 
-@step(
+@probe(
     "6.2 Cross-validate on the credit data",
     after=[class_step],
     hint="`make_pipeline` takes the steps in order. `cross_val_score` takes the pipeline, `credit_X` and "
@@ -124,11 +154,17 @@ def pipeline_step(answers: Answers) -> Data:
     }
 
 
-@judge_step(pipeline_step)
+@ready_made.recipe("pipeline_step", "pipeline", "auc_scores")
+def _cross_validated(credit_X: pd.DataFrame, credit_y: pd.Series) -> tuple[Pipeline, Array]:
+    pipeline = make_pipeline(StandardScaler(), library.ScratchLogit())
+    return pipeline, cross_val_score(pipeline, credit_X, credit_y, cv=FOLDS, scoring="roc_auc")
+
+
+@judge(pipeline_step)
 def scores_their_own_pipeline(seen: Seen) -> None:
     if seen.steps[-1] != "ScratchLogit":
         raise Mistake("not your estimator", "The pipeline should end in your own `ScratchLogit()`.")
-    if not same(seen.scores, seen.rerun, atol=1e-4):
+    if not matches(seen.scores, seen.rerun, Tolerance(atol=1e-4, decimals=2, percent=True)):
         hint = f'`auc_scores` should hold a score for each fold, with `cv={FOLDS}` and `scoring="roc_auc"`.'
         raise Mistake("not the cross-validated AUC", hint, credit=PART_CREDIT)
     if not any(name.endswith("Scaler") for name in seen.steps):
