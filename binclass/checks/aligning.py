@@ -30,6 +30,8 @@ class Grid:
     def of(cls, value: Any) -> "Grid":
         if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
             return cls(np.asarray(value, dtype=float), (None,) * value.ndim)
+        if isinstance(value, list) and all(type(entry) is float for entry in value):
+            return cls(np.array(value), (None,))
         value = from_plain(to_plain(value))
         if isinstance(value, pd.DataFrame):
             return cls(_cells(value.to_numpy(dtype=object)), (list(value.index), list(value.columns)))
@@ -183,5 +185,5 @@ def _rows_as_entries(grid: Grid) -> Grid:
 
 
 def _cells(cells: np.ndarray) -> np.ndarray:
-    is_numeric = all(cell is None or isinstance(cell, Real) for cell in cells.flat)
+    is_numeric = all(cell is None or isinstance(cell, float | int | Real) for cell in cells.flat)
     return cells.astype(float) if is_numeric else cells

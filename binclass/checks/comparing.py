@@ -1,7 +1,7 @@
 """The one way to say "the right value, or else one of these slips"."""
 
 import inspect
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from binclass.checks.differences import difference
 from binclass.checks.equality import CLOSE, Tolerance, Within, matches
 from binclass.checks.formulas import Formula
 from binclass.checks.plain import is_sympy
-from binclass.checks.questions import Mistake
+from binclass.checks.questions import Mistake, Seen
 
 WRONG_VALUE = "wrong value"
 # A number such as 0.85 is near to many things by chance, so it is no evidence of any one slip.
@@ -89,6 +89,22 @@ def require_match(
         return
     seen = difference(given, right, name, within if isinstance(within, Tolerance) else CLOSE)
     raise mistake_for(fitting_slips(given, right, slips, within), seen, otherwise)
+
+
+def unless_charged(test: Callable[[Seen], None], seen: Seen, *earlier: Seen | None) -> None:
+    """Run a judge's `test`, but let a mistake pass if it finds the same one in an earlier answer."""
+
+    def mistake_in(answer: Seen | None) -> Mistake | None:
+        try:
+            if answer is not None:
+                test(answer)
+        except Mistake as mistake:
+            return mistake
+        return None
+
+    found = mistake_in(seen)
+    if found and not any(before and before.name == found.name for before in map(mistake_in, earlier)):
+        raise found
 
 
 def mistake_for(fitting: Sequence[Slip], seen: str, otherwise: Mistake | None) -> Mistake:

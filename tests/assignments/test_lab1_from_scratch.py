@@ -11,7 +11,18 @@ from binclass.checks.judging import Outcome
 from tests.solving import Solver, mistakes
 
 LAB = "lab1_from_scratch"
-STEPS = "sigmoid loss gradient finite_difference descent hessian newton errors ridge class".split()
+STEPS = [
+    "sigmoid",
+    "loss",
+    "gradient",
+    "finite_difference",
+    "descent",
+    "hessian",
+    "newton",
+    "errors",
+    "ridge",
+    "class",
+]
 WRITTEN_STEPS = {f"{step}_step": function for step, function in zip(STEPS, VERSIONS, strict=True)}
 OVERFLOW, BROADCAST = "no guard against overflow or log 0", "a column broadcast against a vector"
 SIGMOID = "np.where(z >= 0, 1, small) / (1 + small)"

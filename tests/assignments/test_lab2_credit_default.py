@@ -54,6 +54,10 @@ RIGHT = [
         "score = lambda y, p: pd.Series({'area_ratio': 2 * metrics.roc_auc_score(y, p) - 1,"
         " 'Error': 1 - metrics.accuracy_score(y, p >= 0.5)}).round(3)",
     ),
+    ("status_rates", {".mean()": ".mean() * 100"}),
+    ("paper_measures", {"np.mean(": "100 * np.mean("}),
+    ("driver_effects", {'["dy/dx"]': '["dy/dx"] * 100'}),
+    ("group_errors", {".T\n": ".T * 100\n"}),
     ("paper_logit", BY_STATSMODELS),
     ("paper_logit", BY_HAND),
     ("paper_logit", {"StandardScaler": "preprocessing.MinMaxScaler"}),
@@ -95,6 +99,7 @@ WRONG = [
     ("clean_codes", {"[0, 5, 6]": "[5, 6]"}, "wrong recoding"),
     ("clean_codes", {"credit.copy()": "credit.assign(PAY_1=credit.PAY_1.clip(0))"}, "status recoded"),
     ("clean_codes", "clients = credit.copy(); clients[clients.MARRIAGE == 0] = 3", "rows overwritten"),
+    ("clean_codes", {"credit.copy()": "credit.drop(columns='AGE')"}, "column missing"),
     ("split_clients", "train, test = clients[:21000], clients[21000:]", "not split at random"),
     ("split_clients", {"split(clients": "split(credit"}, "cleaning lost"),
     ("split_clients", "train, test = clients, clients.sample(9000)", "parts overlap"),
@@ -102,7 +107,6 @@ WRONG = [
     ("split_clients", {"train, test =": "test, train ="}, "test share out of range"),
     ("status_rates", {"train.": "clients."}, "test rows explored"),
     ("status_rates", {".mean()": ".sum()"}, "wrong denominator"),
-    ("status_rates", {".mean()": ".mean() * 100"}, "percentages"),
     ("paper_measures", {"!= y": "== y"}, "accuracy, not error"),
     ("paper_measures", {"score(y, p) - 1": "score(y, p >= 0.5) - 1"}, "AUC from labels"),
     (

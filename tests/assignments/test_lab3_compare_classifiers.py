@@ -105,6 +105,16 @@ WRONG = [
     ("shared_folds", "folds = model_selection.ShuffleSplit(3, random_state=0)", "not a set of folds"),
     ("tuning_function", {"X_train, y_train": "X, y"}, "tuned on the test rows"),
     ("tuning_function", {"X_train, y_train": "X_test, y_test"}, "tuned on the test rows"),
+    (
+        "tuning_function",
+        {"X_train, y_train": "X_train[:99], y_train[:99]"},
+        "not tuned on all the training rows",
+    ),
+    (
+        "bootstrap_intervals",
+        {"middle_95(draws)": "middle_95(pd.DataFrame([draws.mean() - 0.05, draws.mean() + 0.05]))"},
+        "wrong intervals",
+    ),
     ("tuning_function", {"cv=folds": "cv=3"}, "different folds"),
     ("tuning_function", {', scoring="roc_auc"': ""}, "not tuned by AUC"),
     ("tuning_function", {'"roc_auc"': "metrics.make_scorer(metrics.roc_auc_score)"}, "not tuned by AUC"),

@@ -7,6 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from binclass import data
+from binclass.checks.measures import area_under_roc
 
 STATUS, BILLS, PAYMENTS = ([f"{stem}{m}" for m in range(1, 7)] for stem in ("PAY_", "BILL_AMT", "PAY_AMT"))
 MONEY = ["LIMIT_BAL", *BILLS, *PAYMENTS]
@@ -59,11 +60,7 @@ def groups(accounts: pd.DataFrame) -> dict[str, np.ndarray]:
 
 def area_ratio(y: ArrayLike, p: ArrayLike) -> float:
     """2 AUC − 1, for outcomes `y` and probabilities `p`. It is quick enough to call thousands of times."""
-    defaults, scores = np.asarray(y) == 1, np.asarray(p, dtype=float)
-    payers, defaulters = np.sort(scores[~defaults]), np.sort(scores[defaults])
-    below = np.searchsorted(payers, defaulters, "left")
-    above = len(payers) - np.searchsorted(payers, defaulters, "right")
-    return float(np.mean(below - above) / len(payers))
+    return 2 * area_under_roc(y, p) - 1
 
 
 def error_rate(y: ArrayLike, p: ArrayLike) -> float:

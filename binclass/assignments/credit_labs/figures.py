@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from statsmodels.stats.proportion import proportion_confint
 
 from binclass.assignments.credit_labs.accounts import PAPER, groups
-from binclass.assignments.credit_labs.reading import labelled, labelled_table
+from binclass.checks.labelled import labelled, labelled_table
 from binclass.plots import BLUE, GREY, INK, ORANGE, SKY, evaluation
 
 POLICY_NAMES = {
@@ -67,9 +67,15 @@ def credit_report(
     figure.suptitle(f"Card default: results on {len(test):,} test clients", weight="bold", size=13)
 
 
+def _as_shares(rates: np.ndarray) -> np.ndarray:
+    return rates / 100 if rates.max() > 1 else rates
+
+
 def _error_rates(test: pd.DataFrame, audit: pd.DataFrame, ax: Axes) -> None:
     members = groups(test)
-    rates = labelled_table(audit, "audit", list(members), ["false positive rate", "false negative rate"])
+    rates = _as_shares(
+        labelled_table(audit, "audit", list(members), ["false positive rate", "false negative rate"])
+    )
     for outcome, label, marker, color in [
         (0, "payers frozen", "o", INK),
         (1, "defaulters missed", "^", GREY),
@@ -107,7 +113,7 @@ def tuning_curves(searches: Mapping[str, Any]) -> None:
 def league_table(results: pd.DataFrame, intervals: pd.DataFrame, gaps: pd.DataFrame) -> None:
     """Lab 3's results: each area ratio beside the paper's, and each model's lead over the logit."""
     models = ["logit", "knn", "tree", "forest", "svm", "network"]
-    ratios = pd.Series(labelled_table(results, "results", models, ["area ratio"])[:, 0], models)
+    ratios = pd.Series(_as_shares(labelled_table(results, "results", models, ["area ratio"]))[:, 0], models)
     ratios = ratios.sort_values()
     rivals = ratios.drop("logit")
     own = labelled_table(intervals, "intervals", list(ratios.index), ["low", "high"])

@@ -6,13 +6,25 @@ import numpy as np
 import pandas as pd
 
 from binclass.assignments.credit_labs.accounts import drivers
-from binclass.assignments.credit_labs.reading import agrees, expect, labelled, labelled_table
 from binclass.assignments.lab2_credit_default.preparing import identify, rebuild, split_clients
 from binclass.assignments.lab2_credit_default.recipes import FEATURES, marginal_effects, plain_logit
-from binclass.checks import Answers, Mistake, Seen, attempt, same
+from binclass.checks import (
+    RATE,
+    Answers,
+    Mistake,
+    Seen,
+    Slip,
+    Tolerance,
+    attempt,
+    judge,
+    matches,
+    probe,
+    require_match,
+    same,
+)
 from binclass.checks.answers import WRONG_FORM
+from binclass.checks.labelled import labelled, labelled_table
 from binclass.checks.questions import Data
-from binclass.checks.steps import judge_step, step
 
 
 def _fitted(answers: Answers) -> Any:
@@ -23,7 +35,7 @@ def _fitted(answers: Answers) -> Any:
     return fit
 
 
-@step(
+@probe(
     "5.1 Odds ratios",
     after=[split_clients],
     hint='`smf.logit("default ~ a + b", drivers(train)).fit()` fits a logit with an intercept.\n'
@@ -42,7 +54,7 @@ def driver_odds(answers: Answers) -> Data:
     }
 
 
-@judge_step(driver_odds)
+@judge(driver_odds)
 def fits_the_small_logit(seen: Seen) -> None:
     rows = drivers(*rebuild(seen.train))
     if seen.n_rows != len(rows):
@@ -55,24 +67,19 @@ def fits_the_small_logit(seen: Seen) -> None:
         )
     scaler, logit = plain_logit(rows, FEATURES)
     if not same(seen.slopes, logit.coef_[0] / scaler.scale_, atol=1e-3):
-        raise Mistake(
-            "not the logit asked for", "Fit a logit, not a probit or a line, on just the four features."
-        )
+        raise Mistake("not the logit asked for", "Fit a logit, not a probit or a line, on the four features.")
 
 
-@judge_step(driver_odds)
+@judge(driver_odds)
 def turns_coefficients_into_odds(seen: Seen) -> None:
-    table, log_odds = np.array(seen.table), np.column_stack([seen.slopes, seen.ends])
-    if agrees(table, log_odds):
-        raise Mistake(
-            "log-odds, not odds ratios", "A coefficient adds to the log-odds. What multiplies the odds?"
-        )
-    if not agrees(table[:, 0], np.exp(seen.slopes)):
-        raise Mistake("wrong odds ratios", "By what factor do the odds change when a feature rises by one?")
-    if not (agrees(table[:, 1:], np.exp(seen.ends)) or same(table[:, 1:], np.exp(seen.ends), rtol=1e-4)):
-        hint = (
-            "Take the 95% interval of each coefficient, and treat both its ends as you did the coefficient."
-        )
+    table, within = np.array(seen.table), Tolerance(rtol=1e-4, decimals=2)
+    logs = Slip(
+        "log-odds, not odds ratios", np.log, "A coefficient adds to the log-odds. What multiplies the odds?"
+    )
+    other = Mistake("wrong odds ratios", "By what factor do the odds change when a feature rises by one?")
+    require_match(table[:, 0], np.exp(seen.slopes), [logs], other, name="odds ratio", within=within)
+    if not matches(table[:, 1:], np.exp(seen.ends), within):
+        hint = "Take the 95% interval of each coefficient, and treat its ends as you did the coefficient."
         raise Mistake("wrong intervals", hint, credit=0.5)
 
 
@@ -86,7 +93,7 @@ def _one_more_unit(fit: Any) -> pd.Series:
     return pd.Series(changes, fit.params.index)
 
 
-@step(
+@probe(
     "5.2 Average marginal effects",
     after=[driver_odds],
     hint="`explained.get_margeff` averages over the clients by default. Look up its `dummy` option.\n"
@@ -110,24 +117,20 @@ def driver_effects(answers: Answers) -> Data:
     }
 
 
-@judge_step(driver_effects)
+@judge(driver_effects)
 def averages_the_effects(seen: Seen) -> None:
     # For a feature that is not a dummy, a whole step is as sound as the derivative.
-    choices = zip(seen.effects, seen.average, seen.counted, seen.stepped, strict=True)
-    if all(any(agrees(effect, sound) for sound in sounds) for effect, *sounds in choices):
-        return
-    at_mean = Mistake(
-        "effects at the mean", "This is one imaginary, average client. Average over the real ones."
-    )
+    sound = np.array([seen.average, seen.counted, seen.stepped])
+    chosen = [
+        next((each for each in sound[:, at] if matches(effect, each, RATE)), sound[0, at])
+        for at, effect in enumerate(seen.effects)
+    ]
+    at_mean = "This is one imaginary, average client. Average over the real ones."
     jump = "A 0/1 feature cannot change a little. What happens when it jumps from 0 to 1?"
-    slips = [
-        (
-            seen.slopes,
-            Mistake("coefficients, not effects", "These change the log-odds, not the probability."),
-        ),
-        (seen.derivatives, Mistake("derivative of a dummy", jump, credit=0.5)),
-        (100 * np.array(seen.average), Mistake("percentages", "Give 0.05 for five points.", credit=0.5)),
-        *((effects, at_mean) for effects in seen.at_mean),
+    known = [
+        Slip("coefficients, not effects", seen.slopes, "These change the log-odds, not the probability."),
+        Slip("derivative of a dummy", seen.derivatives, jump, credit=0.5),
+        *(Slip("effects at the mean", effects, at_mean) for effects in seen.at_mean),
     ]
     hint = "Use `explained` to find the change in each training client's probability, then average."
-    expect(seen.effects, seen.average, slips, Mistake("wrong effects", hint))
+    require_match(seen.effects, chosen, known, Mistake("wrong effects", hint), name="effects", within=RATE)

@@ -5,8 +5,10 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+from sklearn.base import clone
+from sklearn.metrics import log_loss
 
-from binclass.assignments.credit_labs import reading
+from binclass.assignments.credit_labs import slips
 from binclass.assignments.credit_labs.accounts import CONDUCT, PERSONAL, STATUS
 from binclass.assignments.credit_labs.columns import (
     STILL_A_NUMBER,
@@ -14,13 +16,27 @@ from binclass.assignments.credit_labs.columns import (
     require_every_column,
     taken_as_numbers,
 )
+from binclass.assignments.credit_labs.splits import require_test_rows
 from binclass.assignments.lab2_credit_default.preparing import identify, rebuild, split_clients
-from binclass.assignments.lab2_credit_default.recipes import PREDICTORS, forecast, plain_logit
-from binclass.assignments.lab2_credit_default.reproducing import BALANCED, LABELS, OTHER_CLASS
-from binclass.checks import Answers, Mistake, Seen, attempt, same
+from binclass.assignments.lab2_credit_default.recipes import PREDICTORS, plain_logit
+from binclass.checks import (
+    ROUNDED,
+    Answers,
+    Mistake,
+    Seen,
+    attempt,
+    judge,
+    probabilities,
+    probe,
+    require_match,
+    same,
+)
 from binclass.checks.answers import WRONG_FORM
+from binclass.checks.labelled import columns_of
+from binclass.checks.models import (
+    predicted_probabilities,
+)
 from binclass.checks.questions import Data
-from binclass.checks.steps import judge_step, step
 
 SAMPLE = 40
 UNSEEN_STATUS = 9
@@ -33,9 +49,7 @@ def _pipeline(answers: Answers) -> Any:
 
 def _inputs(model: Any, rows: pd.DataFrame) -> list[str]:
     if not hasattr(model, "steps"):
-        raise Mistake(
-            WRONG_FORM, "`scorecard` should be one scikit-learn pipeline, with the logit at its end."
-        )
+        raise Mistake(WRONG_FORM, "`scorecard` should be one scikit-learn pipeline that ends in the logit.")
     columns = list(getattr(model, "feature_names_in_", CONDUCT))
     if missing := [column for column in columns if column not in rows.columns]:
         hint = f"`scorecard` expects a column `{missing[0]}`. Can it take a client's row as it is in `test`?"
@@ -44,11 +58,7 @@ def _inputs(model: Any, rows: pd.DataFrame) -> list[str]:
 
 
 def _predict(model: Any, rows: pd.DataFrame) -> np.ndarray:
-    def predict_proba() -> np.ndarray:
-        return forecast(model, rows)
-
-    _inputs(model, rows)
-    return reading.probabilities(attempt(predict_proba), "scorecard.predict_proba")
+    return predicted_probabilities(model, rows[_inputs(model, rows)], "scorecard")
 
 
 def _accepts_a_new_status(model: Any, sample: pd.DataFrame) -> bool:
@@ -68,8 +78,6 @@ def _left_out(model: Any, train: pd.DataFrame) -> list[str]:
 
 def _refits(model: Any, train: pd.DataFrame, test: pd.DataFrame) -> Data:
     """What the pipeline gives a few clients, and what it would give after a fit on either set of rows."""
-    from sklearn.base import clone
-
     columns, sample = _inputs(model, train), train.head(SAMPLE)
 
     def outputs(fitted: Any) -> Data:
@@ -85,7 +93,7 @@ def _refits(model: Any, train: pd.DataFrame, test: pd.DataFrame) -> Data:
     return {"own": own, "honest": honest, "leaky": leaky}
 
 
-@step(
+@probe(
     "4.1 Status as categories, in a pipeline",
     after=[split_clients],
     hint="`make_column_transformer` takes pairs of (transformer, list of columns), and drops the rest.\n"
@@ -96,7 +104,7 @@ def category_pipeline(answers: Answers) -> Data:
     model, train, test = _pipeline(answers), answers.train, answers.test
     identity = identify(train, "train")
     identify(test, "test")
-    reading.columns_of(train, "train", CONDUCT)
+    columns_of(train, "train", CONDUCT)
     p_train, sample = _predict(model, train), train.head(SAMPLE)
     barred = [column for column in ["default", "ID", *PERSONAL] if column in sample.columns]
     shuffled = {c: _predict(model, sample.assign(**{c: np.roll(sample[c], 1)})) for c in barred}
@@ -112,17 +120,15 @@ def category_pipeline(answers: Answers) -> Data:
     }
 
 
-@judge_step(category_pipeline, weight=0)
+@judge(category_pipeline, weight=0)
 def is_a_logit_without_the_outcome(seen: Seen) -> None:
     if "default" in seen.uses:
-        raise Mistake(
-            reading.OUTCOME_LEAK, "The predictions depend on `default`. Will you know it in September?"
-        )
+        raise Mistake(slips.OUTCOME_LEAK, "The predictions use `default`. Will you know it in September?")
     if seen.library.startswith("sklearn.") and not seen.library.startswith("sklearn.linear_model"):
         raise Mistake("not a logit", "End the pipeline with a logistic regression. Lab 3 tries the others.")
 
 
-@judge_step(category_pipeline, weight=3)
+@judge(category_pipeline, weight=3)
 def takes_every_column_in_its_form(seen: Seen) -> None:
     if seen.numbers:
         hint = f"Each step in `{seen.numbers[0]}` adds the same amount to the log-odds. Is it encoded?"
@@ -130,7 +136,7 @@ def takes_every_column_in_its_form(seen: Seen) -> None:
     require_every_column(seen.left_out)
 
 
-@judge_step(category_pipeline, weight=2)
+@judge(category_pipeline, weight=2)
 def learns_from_the_training_rows(seen: Seen) -> None:
     def is_leaky(output: str) -> bool:
         own = np.array(seen.own[output])
@@ -140,20 +146,16 @@ def learns_from_the_training_rows(seen: Seen) -> None:
     if is_leaky("p"):
         raise Mistake("fitted on the test rows", "`scorecard` has seen the test clients. What went to `fit`?")
     if is_leaky("prepared"):
-        hint = (
-            "The scaler or the encoder has seen the test clients. Fit the whole pipeline, once, on `train`."
-        )
+        hint = "The scaler or the encoder has seen the test clients. Fit the whole pipeline on `train`."
         raise Mistake("prepared before the split", hint)
 
 
-@judge_step(category_pipeline, weight=2)
+@judge(category_pipeline, weight=2)
 def fits_the_training_rows(seen: Seen) -> None:
-    from sklearn.metrics import log_loss
-
     (train,) = rebuild(seen.train)
     y = train["default"]
     if _is_calibrated_for_equal_classes(np.array(seen.p_train), y.to_numpy()):
-        raise BALANCED()
+        raise slips.REWEIGHTED.mistake()
     benchmark = log_loss(y, plain_logit(train).predict_proba(train[PREDICTORS]))
     # Missing columns have already cost their points.
     if not seen.left_out and log_loss(y, seen.p_train) > 1.02 * benchmark:
@@ -166,20 +168,20 @@ def _is_calibrated_for_equal_classes(p: np.ndarray, y: np.ndarray) -> bool:
     return bool(abs((p[y == 0].mean() + p[y == 1].mean()) / 2 - 0.5) < 0.02)
 
 
-@judge_step(category_pipeline)
+@judge(category_pipeline)
 def judges_conduct_alone(seen: Seen) -> None:
     if seen.uses:
         raise Mistake("not conduct alone", f"The predictions depend on `{seen.uses[0]}`. Use only `CONDUCT`.")
 
 
-@judge_step(category_pipeline)
+@judge(category_pipeline)
 def copes_with_a_new_status(seen: Seen) -> None:
     if not seen.accepts_new:
         hint = "A status that is not in `train` raises an error. See `OneHotEncoder`'s `handle_unknown`."
         raise Mistake("fails on a new status", hint)
 
 
-@step(
+@probe(
     "4.2 Forecast the test clients",
     after=[category_pipeline],
     hint="The pipeline prepares the columns itself. Give `predict_proba` the same columns of `test` "
@@ -187,16 +189,13 @@ def copes_with_a_new_status(seen: Seen) -> None:
     revisit="lecture 4, section 1 (From probability to action)",
 )
 def scorecard_forecast(answers: Answers) -> Data:
-    p, n_train = reading.probabilities(answers.p_hat, "p_hat"), len(identify(answers.train, "train")["ID"])
+    p, n_train = probabilities(answers.p_hat, "p_hat"), len(identify(answers.train, "train")["ID"])
     identify(answers.test, "test")
-    reading.require_test_rows(len(p), n_train, len(answers.test), "p_hat")
+    require_test_rows(len(p), n_train, len(answers.test), "p_hat")
     return {"p": p, "own": _predict(_pipeline(answers), answers.test)}
 
 
-@judge_step(scorecard_forecast)
+@judge(scorecard_forecast)
 def forecasts_with_the_scorecard(seen: Seen) -> None:
-    own = np.array(seen.own)
-    other = Mistake(
-        "not the scorecard's forecast", "Did you change `scorecard` or `test` after making `p_hat`?"
-    )
-    reading.expect(seen.p, own, [(1 - own, OTHER_CLASS()), (own >= 0.5, LABELS())], other)
+    other = Mistake("not the scorecard's forecast", "Did you change `scorecard` or `test` after making it?")
+    require_match(seen.p, seen.own, [slips.OTHER_CLASS, slips.LABELS], other, name="p_hat", within=ROUNDED)

@@ -6,11 +6,23 @@ import numpy as np
 import pandas as pd
 
 from binclass.assignments.credit_labs.accounts import load_accounts
-from binclass.assignments.credit_labs.reading import columns_of, expect, labelled, require_sound_split
+from binclass.assignments.credit_labs.splits import require_sound_split
 from binclass.assignments.lab2_credit_default import recipes
-from binclass.checks import Answers, Mistake, Seen, same
+from binclass.checks import (
+    RATE,
+    Answers,
+    Mistake,
+    Seen,
+    Slip,
+    judge,
+    matches_formula,
+    probe,
+    require_match,
+    same,
+    value_question,
+)
+from binclass.checks.labelled import by_label, columns_of
 from binclass.checks.questions import Data
-from binclass.checks.steps import judge_step, step
 
 CODED = ["EDUCATION", "MARRIAGE"]
 
@@ -37,18 +49,18 @@ def rebuild(*identities: Data) -> list[pd.DataFrame]:
     ]
 
 
-@step(
+@probe(
     "1.1 Clean the codes",
     hint="Start from `credit.copy()`. A column's `replace` takes a list of old values and one new value.\n"
     "It returns a new column, which you must assign back.",
     revisit="lecture 8, section 2 (Clean the data)",
 )
 def clean_codes(answers: Answers) -> Data:
-    clients = answers.clients
-    return {"clients": identify(clients, "clients"), **columns_of(clients, "clients", ["PAY_1"])}
+    clients = identify(answers.clients, "clients")
+    return {"clients": clients, "PAY_1": columns_of(answers.clients, "clients", recipes.PREDICTORS)["PAY_1"]}
 
 
-@judge_step(clean_codes, weight=0)
+@judge(clean_codes, weight=0)
 def keeps_every_client(seen: Seen) -> None:
     everyone = load_accounts().ID
     if len(seen.clients["ID"]) == len(everyone) and set(seen.clients["ID"]) != set(everyone):
@@ -59,32 +71,29 @@ def keeps_every_client(seen: Seen) -> None:
         raise Mistake("clients dropped", hint)
 
 
-@judge_step(clean_codes, weight=3)
+@judge(clean_codes, weight=3)
 def folds_odd_codes_into_other(seen: Seen) -> None:
     raw, clean = (
-        frame.set_index("ID").loc[seen.clients["ID"]] for frame in (load_accounts(), recipes.cleaned())
+        each.set_index("ID").loc[seen.clients["ID"]] for each in (load_accounts(), recipes.cleaned())
     )
     for column in CODED:
-        unchanged = Mistake(
-            "undocumented codes remain",
-            f"`{column}` is as it was. Did you assign the result back? "
-            "In pandas 3, `inplace=True` on one column of a table does nothing.",
+        hint = "Did you assign the result back? In pandas 3, `inplace=True` on a column does nothing."
+        unchanged = Slip(
+            "undocumented codes remain", raw[column].to_numpy(), f"`{column}` is as it was. {hint}"
         )
-        hint = f"In `{column}`, the documented codes should stay, and all the rest should become “other”."
-        expect(
-            seen.clients[column], clean[column], [(raw[column], unchanged)], Mistake("wrong recoding", hint)
+        other = Mistake(
+            "wrong recoding", "The documented codes should stay, and all the rest become “other”."
         )
+        require_match(seen.clients[column], clean[column].to_numpy(), [unchanged], other, name=column)
 
 
-@judge_step(clean_codes)
+@judge(clean_codes)
 def leaves_the_status_alone(seen: Seen) -> None:
     if not same(seen.PAY_1, rebuild(seen.clients)[0].PAY_1):
-        raise Mistake(
-            "status recoded", "Leave the repayment status as it is. Part 2 asks what its codes mean."
-        )
+        raise Mistake("status recoded", "Leave the status as it is. Part 2 asks what its codes mean.")
 
 
-@step(
+@probe(
     "1.2 Lock the test clients away",
     after=[clean_codes],
     hint="Give `train_test_split` the one table `clients`, and it returns two: the training part first.",
@@ -94,7 +103,7 @@ def split_clients(answers: Answers) -> Data:
     return {name: identify(getattr(answers, name), name) for name in ("train", "test", "clients")}
 
 
-@judge_step(split_clients)
+@judge(split_clients)
 def splits_soundly(seen: Seen) -> None:
     require_sound_split(seen.train["ID"], seen.test["ID"], seen.clients["ID"])
     if any(0 in seen.train[column] and 0 not in seen.clients[column] for column in CODED):
@@ -102,33 +111,36 @@ def splits_soundly(seen: Seen) -> None:
         raise Mistake("cleaning lost", hint, credit=0.5)
 
 
-@step(
+status_rates = value_question(
+    "status_rates",
     "2.1 Default rate by repayment status",
+    variable="rate_by_status",
+    read=lambda rates, name: by_label(rates, name, heading="mean|rate|share"),
+    uses={"train": lambda train, name: columns_of(train, name, ["PAY_1", "default"])},
     after=[split_clients],
     hint="The mean of a column of zeros and ones is the share of ones. Which column should you `groupby`?",
     revisit="lecture 8, section 3 (Explore)",
 )
-def status_rates(answers: Answers) -> Data:
-    rates, train = answers.rate_by_status, identify(answers.train, "train")
-    status = columns_of(answers.train, "train", ["PAY_1"])["PAY_1"]
-    return {
-        "rates": labelled(rates, "rate_by_status", list(np.unique(status))),
-        "train": train,
-        "status": status,
-    }
 
 
-@judge_step(status_rates)
-def averages_the_training_rows(seen: Seen) -> None:
-    train = rebuild(seen.train)[0].assign(PAY_1=seen.status)
-    rates, counts = recipes.rates_by_status(train), train.groupby("PAY_1")["default"].sum()
-    peeked = Mistake("test rows explored", "These are the rates of all the clients. Which may you look at?")
-    divisor = Mistake("wrong denominator", "Of the clients who have this status, what share defaulted?")
-    slips = [
-        (recipes.rates_by_status(load_accounts()).reindex(rates.index), peeked),
-        (100 * rates, Mistake("percentages", "Give each rate as a share, from 0 to 1.", credit=0.5)),
-        *((counts / total, divisor) for total in (1, counts.sum(), len(train))),
-    ]
-    expect(
-        seen.rates, rates, slips, Mistake("wrong rates", "Average `default` within each `PAY_1` of `train`.")
-    )
+def _defaults(train: Data) -> pd.Series:
+    return pd.DataFrame(train).groupby("PAY_1")["default"].sum()
+
+
+COUNTS = Slip("wrong denominator", _defaults, "Of the clients who have this status, what share defaulted?")
+matches_formula(
+    status_rates,
+    lambda train: recipes.rates_by_status(pd.DataFrame(train)),
+    slips=[
+        Slip(
+            "test rows explored",
+            lambda: recipes.rates_by_status(load_accounts()),
+            "These are the rates of all the clients. Which may you look at?",
+        ),
+        COUNTS,
+        COUNTS.giving(lambda train: _defaults(train) / sum(train["default"])),
+        COUNTS.giving(lambda train: _defaults(train) / len(train["default"])),
+    ],
+    within=RATE,
+    otherwise=Mistake("wrong rates", "Average `default` within each `PAY_1` of `train`."),
+)

@@ -1,4 +1,4 @@
-"""The ready-made version of each step. The judges use some of them to work out what to expect."""
+"""The ready-made version of each step. The judges use some of them to work out the right values."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,9 +6,16 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import train_test_split
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
+from statsmodels.formula import api as formulas
 
 from binclass.assignments.credit_labs import accounts
 from binclass.assignments.credit_labs.accounts import CONDUCT, MONEY, PERSONAL, STATUS
+from binclass.checks.measures import count_outcomes
 from binclass.checks.steps import ReadyMade
 
 ready_made = ReadyMade()
@@ -24,8 +31,6 @@ def cleaned() -> pd.DataFrame:
 
 @ready_made.recipe("split_clients", "train", "test")
 def split(clients: pd.DataFrame) -> list[pd.DataFrame]:
-    from sklearn.model_selection import train_test_split
-
     return train_test_split(clients, test_size=0.3, stratify=clients["default"], random_state=2005)
 
 
@@ -41,10 +46,6 @@ def scoring_function() -> Callable[[ArrayLike, ArrayLike], dict[str, float]]:
 
 def plain_logit(rows: pd.DataFrame, columns: list[str] = PREDICTORS, **options: Any) -> Any:
     """A logit on these columns taken as numbers, with a penalty too weak to matter."""
-    from sklearn.linear_model import LogisticRegression
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     # Centring would put back some of what a model without an intercept lacks.
     scaler = StandardScaler(with_mean=options.get("fit_intercept", True))
     logit = LogisticRegression(C=1e4, solver="newton-cholesky", tol=1e-6, **options)
@@ -57,13 +58,10 @@ def paper_probabilities(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
 
 
 def category_logit() -> Any:
-    from sklearn import compose, linear_model, pipeline, preprocessing
-
-    prepare = compose.make_column_transformer(
-        (preprocessing.OneHotEncoder(handle_unknown="ignore"), STATUS),
-        (preprocessing.StandardScaler(), MONEY),
+    prepare = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), STATUS), (StandardScaler(), MONEY)
     )
-    return pipeline.make_pipeline(prepare, linear_model.LogisticRegression(solver="newton-cholesky"))
+    return make_pipeline(prepare, LogisticRegression(solver="newton-cholesky"))
 
 
 @ready_made.recipe("category_pipeline", "scorecard")
@@ -78,9 +76,7 @@ def forecast(scorecard: Any, test: pd.DataFrame) -> np.ndarray:
 
 @ready_made.recipe("driver_odds", "explained", "odds_ratios")
 def explanation(train: pd.DataFrame) -> tuple[Any, pd.DataFrame]:
-    from statsmodels.formula.api import logit
-
-    fit = logit("default ~ " + " + ".join(FEATURES), accounts.drivers(train)).fit(disp=False)
+    fit = formulas.logit("default ~ " + " + ".join(FEATURES), accounts.drivers(train)).fit(disp=False)
     ends = fit.conf_int()
     return fit, np.exp(pd.DataFrame({"odds ratio": fit.params, "low": ends[0], "high": ends[1]}))
 
@@ -92,10 +88,6 @@ def marginal_effects(explained: Any, **options: Any) -> pd.Series:
 @ready_made.recipe("driver_effects", "effects")
 def average_effects(explained: Any) -> pd.Series:
     return marginal_effects(explained, dummy=True)
-
-
-def count_outcomes(y: ArrayLike, frozen: ArrayLike) -> np.ndarray:
-    return np.bincount(2 * np.ravel(y).astype(int) + np.ravel(frozen).astype(int), minlength=4).reshape(2, 2)
 
 
 @ready_made.recipe("freeze_rule", "tau", "frozen", "matrix")

@@ -5,10 +5,20 @@ from functools import partial
 from binclass.assignments.credit_labs import columns
 from binclass.assignments.credit_labs.accounts import CONDUCT
 from binclass.assignments.lab3_compare_classifiers import rules
-from binclass.assignments.lab3_compare_classifiers.searches import chances, describe
-from binclass.checks import Answers, Mistake, Seen, attempt
-from binclass.checks.questions import Data, Judge, Question
-from binclass.checks.steps import judge_step, step
+from binclass.assignments.lab3_compare_classifiers.searches import describe
+from binclass.checks import (
+    Answers,
+    Mistake,
+    Seen,
+    attempt,
+    judge,
+    probe,
+)
+from binclass.checks.comparing import unless_charged
+from binclass.checks.models import (
+    predicted_probabilities,
+)
+from binclass.checks.questions import Data, Question, declare
 
 # A forest holds trees, so it is looked for first. What is none of these may be the student's own logit.
 FAMILIES = {
@@ -22,8 +32,8 @@ NEEDS_NO_SCALING = {"tree", "forest"}
 STEP_NAMES = "In a pipeline, a setting is named by its step in lower case, two underscores, and its own name."
 
 
-def contestant(model: str, title: str, hint: str, revisit: str) -> tuple[Question, Judge]:
-    """The question and the judge for the search in `MODEL_search`."""
+def contestant(model: str, title: str, hint: str, revisit: str) -> Question:
+    """Declares the question and the judge for the search in `MODEL_search`."""
     variable = f"{model}_search"
 
     def read(answers: Answers) -> Data:
@@ -32,17 +42,20 @@ def contestant(model: str, title: str, hint: str, revisit: str) -> tuple[Questio
         offered = [column for column in CONDUCT if column in X.columns]
         seen["left_out"] = attempt(columns.left_out, search.best_estimator_, X, offered)
         if model == "logit":
-            seen["numbers"] = columns.taken_as_numbers(partial(chances, search, name=variable), X)
+            seen["numbers"] = columns.taken_as_numbers(
+                partial(predicted_probabilities, search, name=variable), X
+            )
         return seen
 
     read.__name__ = f"tuned_{model}"
-    question = step(title, after=[rules.tuning_function], hint=hint, revisit=revisit)(read)
+    question = probe(title, after=[rules.tuning_function], hint=hint, revisit=revisit)(read)
 
     def competes_fairly(seen: Seen, earlier: dict[str, Seen]) -> None:
         family = next((name for name, kinds in FAMILIES.items() if kinds & set(seen.classes)), "logit")
         if family != model:
             raise Mistake("wrong kind of model", f"`{variable}` holds another model. Is it a copy of a cell?")
-        _follows_the_rules(seen, earlier.get("tuning_function"))
+        for rule in rules.RULES:
+            unless_charged(rule, seen, earlier.get("tuning_function"))
         if model not in NEEDS_NO_SCALING and not seen.prepares:
             hint = "This model depends on the units of its columns. What should come before it in a pipeline?"
             raise Mistake("columns not scaled", hint, credit=0.5)
@@ -54,56 +67,45 @@ def contestant(model: str, title: str, hint: str, revisit: str) -> tuple[Questio
             hint = "Class weights inflate the probabilities. What would that do to the cost in part 4?"
             raise Mistake("classes reweighted", hint, credit=0.5)
         if seen.candidates < 2:
-            raise Mistake(
-                "nothing to tune", "Give the grid at least two values that can be fitted.", credit=0.5
-            )
+            raise Mistake("nothing to tune", "Give the grid two or more values that fit.", credit=0.5)
 
-    return question, judge_step(question)(competes_fairly)
-
-
-def _follows_the_rules(search: Seen, tune: Seen | None) -> None:
-    """A rule that the student's `tune` breaks has already cost its points."""
-    if search.rows > search.n_train and (tune is None or tune.rows == tune.n_train):
-        raise rules.TEST_ROWS()
-    if not rules.uses_shared_folds(search) and (tune is None or search.folds != tune.folds):
-        raise rules.OTHER_FOLDS()
-    if not rules.uses_auc(search) and (tune is None or rules.uses_auc(tune)):
-        raise rules.OTHER_MEASURE()
+    declare(judge(question)(competes_fairly))
+    return question
 
 
-tuned_logit, logit_judge = contestant(
+tuned_logit = contestant(
     "logit",
     "2.1 The benchmark: a logit",
     '`make_column_transformer((OneHotEncoder(handle_unknown="ignore"), STATUS), (StandardScaler(), MONEY))` '
     f"prepares the columns.\n{STEP_NAMES}",
     "lecture 3, section 12 (What a penalty does)",
 )
-tuned_knn, knn_judge = contestant(
+tuned_knn = contestant(
     "knn",
     "2.2 Nearest neighbours",
     f"{STEP_NAMES}\nHere that is `kneighborsclassifier__n_neighbors`. `model.get_params()` lists them all.",
     "lecture 6, section 3 (Distances, and why to scale)",
 )
-tuned_tree, tree_judge = contestant(
+tuned_tree = contestant(
     "tree",
     "2.3 A decision tree",
     "With no pipeline, the grid's key is the setting's own name, such as `min_samples_leaf`.",
     "lecture 6, section 5 (Tree depth)",
 )
-tuned_forest, forest_judge = contestant(
+tuned_forest = contestant(
     "forest",
     "2.4 A random forest",
     "Fixed settings go to `RandomForestClassifier` itself. Only the one being tuned goes in the grid.",
     "lecture 6, section 6 (Random forests)",
 )
-tuned_svm, svm_judge = contestant(
+tuned_svm = contestant(
     "svm",
     "2.5 A support vector machine",
     "Build from the inside: the `SVC`, the calibration around it, `Subsampled`, and last the pipeline.\n"
     "Each of the two wrappers calls what it holds `estimator`, which explains the long name of `C`.",
     "lecture 6, section 10 (Four kernels)",
 )
-tuned_network, network_judge = contestant(
+tuned_network = contestant(
     "network",
     "2.6 A neural network",
     f"{STEP_NAMES}\nA single number, such as 16, means one hidden layer of that many neurons.",

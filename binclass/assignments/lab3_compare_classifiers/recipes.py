@@ -1,4 +1,4 @@
-"""The ready-made version of each step. The judges use some of them to work out what to expect."""
+"""The ready-made version of each step. The judges use some of them to work out the right values."""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -6,8 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import clone
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.model_selection import GridSearchCV, StratifiedKFold, train_test_split
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+from sklearn.tree import DecisionTreeClassifier
 
 from binclass.assignments.credit_labs import accounts
+from binclass.assignments.credit_labs.subsample import Subsampled
 from binclass.assignments.lab2_credit_default.recipes import category_logit
 from binclass.checks.steps import ReadyMade
 
@@ -19,77 +30,34 @@ Tune = Callable[[Any, Mapping[str, Any]], Any]
 
 @ready_made.recipe("split_rows", "X_train", "X_test", "y_train", "y_test")
 def split(X: pd.DataFrame, y: pd.Series) -> list[Any]:
-    from sklearn.model_selection import train_test_split
-
     return train_test_split(X, y, test_size=0.3, stratify=y, random_state=2005)
 
 
-@ready_made.recipe("shared_folds", "folds")
-def three_folds() -> Any:
-    from sklearn.model_selection import StratifiedKFold
-
-    return StratifiedKFold(3, shuffle=True, random_state=0)
+ready_made.values("shared_folds", folds=StratifiedKFold(3, shuffle=True, random_state=0))
 
 
 @ready_made.recipe("tuning_function", "tune")
 def tuner(X_train: pd.DataFrame, y_train: pd.Series, folds: Any) -> Tune:
-    from sklearn.model_selection import GridSearchCV
-
     return lambda model, grid: GridSearchCV(model, grid, cv=folds, scoring="roc_auc").fit(X_train, y_train)
 
 
 def scaled(model: Any) -> Any:
-    from sklearn.pipeline import make_pipeline
-    from sklearn.preprocessing import StandardScaler
-
     return make_pipeline(StandardScaler(), model)
 
 
-@ready_made.recipe("tuned_logit", "logit_search")
-def logit(tune: Tune) -> Any:
-    return tune(category_logit(), {"logisticregression__C": [0.01, 0.1, 1]})
+def _search_recipe(name: str, model: Any, setting: str, values: list[float]) -> None:
+    ready_made.recipe(f"tuned_{name}", f"{name}_search")(lambda tune: tune(clone(model), {setting: values}))
 
 
-@ready_made.recipe("tuned_knn", "knn_search")
-def knn(tune: Tune) -> Any:
-    from sklearn.neighbors import KNeighborsClassifier
-
-    return tune(scaled(KNeighborsClassifier()), {"kneighborsclassifier__n_neighbors": [10, 100, 300]})
-
-
-@ready_made.recipe("tuned_tree", "tree_search")
-def tree(tune: Tune) -> Any:
-    from sklearn.tree import DecisionTreeClassifier
-
-    return tune(DecisionTreeClassifier(random_state=0), {"min_samples_leaf": [20, 200, 1000]})
-
-
-@ready_made.recipe("tuned_forest", "forest_search")
-def forest(tune: Tune) -> Any:
-    from sklearn.ensemble import RandomForestClassifier
-
-    return tune(
-        RandomForestClassifier(50, max_samples=0.25, random_state=0), {"min_samples_leaf": [5, 20, 200]}
-    )
-
-
-@ready_made.recipe("tuned_svm", "svm_search")
-def svm(tune: Tune) -> Any:
-    from sklearn.calibration import CalibratedClassifierCV
-    from sklearn.svm import SVC
-
-    from binclass.assignments.credit_labs.subsample import Subsampled
-
-    machine = CalibratedClassifierCV(SVC(class_weight="balanced"), cv=3, ensemble=False)
-    return tune(scaled(Subsampled(machine)), {"subsampled__estimator__estimator__C": [0.03, 0.3, 3]})
-
-
-@ready_made.recipe("tuned_network", "network_search")
-def network(tune: Tune) -> Any:
-    from sklearn.neural_network import MLPClassifier
-
-    layers = MLPClassifier(early_stopping=True, learning_rate_init=0.01, batch_size=500, random_state=0)
-    return tune(scaled(layers), {"mlpclassifier__hidden_layer_sizes": [2, 8, 32]})
+_forest = RandomForestClassifier(50, max_samples=0.25, random_state=0)
+_svm = Subsampled(CalibratedClassifierCV(SVC(class_weight="balanced"), cv=3, ensemble=False))
+_network = MLPClassifier(early_stopping=True, learning_rate_init=0.01, batch_size=500, random_state=0)
+_search_recipe("logit", category_logit(), "logisticregression__C", [0.01, 0.1, 1])
+_search_recipe("knn", scaled(KNeighborsClassifier()), "kneighborsclassifier__n_neighbors", [10, 100, 300])
+_search_recipe("tree", DecisionTreeClassifier(random_state=0), "min_samples_leaf", [20, 200, 1000])
+_search_recipe("forest", _forest, "min_samples_leaf", [5, 20, 200])
+_search_recipe("svm", scaled(_svm), "subsampled__estimator__estimator__C", [0.03, 0.3, 3])
+_search_recipe("network", scaled(_network), "mlpclassifier__hidden_layer_sizes", [2, 8, 32])
 
 
 @ready_made.recipe("choose_champion", "searches", "cv_scores", "champion")

@@ -1,15 +1,28 @@
 """Part 5: the paired bootstrap, and its intervals."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
+from binclass.assignments.credit_labs import slips
 from binclass.assignments.credit_labs.accounts import area_ratio
-from binclass.assignments.credit_labs.reading import agrees, columns_of, labelled_table, on_trial
 from binclass.assignments.lab3_compare_classifiers.recipes import MODELS, middle, paired_bootstrap
 from binclass.assignments.lab3_compare_classifiers.testing import forecasts_and_outcomes, one_look
-from binclass.checks import Answers, Mistake, Seen, same
+from binclass.checks import (
+    RATE,
+    Answers,
+    Mistake,
+    Seen,
+    Slip,
+    judge,
+    probe,
+    require_match,
+    same,
+)
+from binclass.checks.answers import attempt_on_example
+from binclass.checks.labelled import columns_of, labelled_table
 from binclass.checks.questions import Data
-from binclass.checks.steps import judge_step, step
 
 TRIAL_DRAWS, FEWEST_DRAWS = 200, 200
 # Honest spreads from 200 draws differ by about 6%, so this is five standard errors on a log scale.
@@ -31,7 +44,7 @@ def _draws(answers: Answers) -> dict[str, np.ndarray]:
     return draws
 
 
-@step(
+@probe(
     "5.1 A paired bootstrap",
     examples=twin_forecasts,
     after=[one_look],
@@ -40,20 +53,20 @@ def _draws(answers: Answers) -> dict[str, np.ndarray]:
     revisit="lecture 6, section 6 (Random forests)",
 )
 def paired_draws(answers: Answers, y: list[int], p: list[float]) -> Data:
-    trial = on_trial(answers.bootstrap, pd.Series(y), pd.DataFrame(dict.fromkeys(MODELS, p)), TRIAL_DRAWS)
+    trial = attempt_on_example(
+        answers.bootstrap, pd.Series(y), pd.DataFrame(dict.fromkeys(MODELS, p)), TRIAL_DRAWS
+    )
     first, second = columns_of(trial, "bootstrap(y, p, n_draws)", MODELS[:2]).values()
     return {"first": first, "second": second, "draws": _draws(answers), **forecasts_and_outcomes(answers)}
 
 
-@judge_step(paired_draws, weight=0)
+@judge(paired_draws, weight=0)
 def makes_the_draws_asked_for(seen: Seen) -> None:
     if len(seen.first) != TRIAL_DRAWS:
-        raise Mistake(
-            "wrong number of draws", "`bootstrap` should return `n_draws` rows, whatever `n_draws` is."
-        )
+        raise Mistake("wrong number of draws", "`bootstrap` should return `n_draws` rows, for any `n_draws`.")
 
 
-@judge_step(paired_draws, weight=2)
+@judge(paired_draws, weight=2)
 def resamples_the_clients(seen: Seen, inputs: Seen) -> None:
     draws, whole = np.array(seen.first), area_ratio(inputs.y, inputs.p)
     spread = paired_bootstrap(inputs.y, pd.DataFrame({"p": inputs.p}), 1_000)["p"].std()
@@ -61,12 +74,14 @@ def resamples_the_clients(seen: Seen, inputs: Seen) -> None:
         hint = "Every draw is the same. Do you sample with replacement, and seed once, outside the loop?"
         raise Mistake("draws do not vary", hint)
     if abs(draws.mean() - (whole + 1) / 2) < spread / 2:
-        raise Mistake("AUC, not area ratio", "Each draw should be an area ratio.", credit=0.5)
+        raise slips.AUC.mistake()
     if not abs(draws.mean() - whole) < spread / 2:
         hint = "The draws do not centre on the area ratio of `y` and `p`. Do you take the same rows of both?"
         raise Mistake("draws off centre", hint)
     if not 1 / SPREAD_FACTOR < draws.std() / spread < SPREAD_FACTOR:
-        raise Mistake("wrong sample size", "Each draw needs as many clients as `y` has, with replacement.")
+        how = "more" if draws.std() > spread else "less"
+        hint = f"The draws vary {how} than they should. Does each take `len(y)` clients, with replacement?"
+        raise Mistake("wrong sample size", hint)
     _require_own_forecasts(seen)
 
 
@@ -82,20 +97,20 @@ def _require_own_forecasts(seen: Seen) -> None:
             raise Mistake("not draws of the test results", hint)
 
 
-@judge_step(paired_draws, weight=2)
+@judge(paired_draws, weight=2)
 def scores_every_model_on_the_same_clients(seen: Seen) -> None:
     if not np.array_equal(seen.first, seen.second, equal_nan=True):
         hint = "Two identical models got different scores in one draw. Do all models meet the same sample?"
         raise Mistake("draws not paired", hint)
 
 
-@judge_step(paired_draws)
+@judge(paired_draws)
 def draws_enough(seen: Seen) -> None:
     if len(seen.draws["logit"]) < FEWEST_DRAWS:
         raise Mistake("too few draws", f"The tails of an interval need at least {FEWEST_DRAWS} draws.")
 
 
-@step(
+@probe(
     "5.2 Intervals, and gaps",
     after=[paired_draws],
     hint="`draws.quantile(q)` gives one number for each model. A 95% interval leaves 2.5% in each tail.\n"
@@ -110,42 +125,42 @@ def bootstrap_intervals(answers: Answers) -> Data:
     }
 
 
-def _is_middle(given: list[list[float]], draws: pd.DataFrame, share: float = 0.95) -> bool:
-    """Any rule for a quantile lands within a draw or so of the usual one."""
-    ends, slack = np.array([(1 - share) / 2, (1 + share) / 2]), 1.5 / len(draws)
+def _require_middle(name: str, given: Any, draws: pd.DataFrame, known: list[Slip], other: Mistake) -> None:
+    """Any rule for a quantile lands within a draw or so of the usual one. A normal interval is sound too."""
+    ends, slack = np.array([0.025, 0.975]), 1.5 / len(draws)
     lowest, highest = (draws.quantile(np.clip(ends + shift, 0, 1)).T.to_numpy() for shift in (-slack, slack))
-    return agrees(given, middle(draws, share)) or bool(((lowest <= given) & (given <= highest)).all())
-
-
-def _require_95(given: list[list[float]], draws: pd.DataFrame, other: Mistake) -> None:
     normal = np.column_stack([draws.mean() + z * draws.std() for z in (-1.96, 1.96)])
-    if _is_middle(given, draws) or same(given, normal, atol=0.02 * draws.std().max()):
+    if ((lowest <= given) & (given <= highest)).all() or same(given, normal, atol=0.02 * draws.std().max()):
         return
-    if _is_middle(given, draws, 0.9):
-        raise Mistake("90% interval", "How much should each tail hold, if both hold 5% together?", credit=0.5)
-    raise other
+    hint = "How much should each tail hold, if both hold 5% together?"
+    narrow = Slip("90% interval", middle(draws, 0.9), hint, credit=0.5)
+    require_match(given, middle(draws), [narrow, *known], other, name=name, within=RATE)
 
 
-@judge_step(bootstrap_intervals)
+@judge(bootstrap_intervals)
 def takes_the_middle_of_the_draws(seen: Seen) -> None:
     other = Mistake("wrong intervals", "Between which two quantiles does the middle 95% of a column lie?")
-    _require_95(seen.intervals, pd.DataFrame(seen.draws), other)
+    _require_middle("intervals", seen.intervals, pd.DataFrame(seen.draws), [], other)
 
 
-@judge_step(bootstrap_intervals)
+@judge(bootstrap_intervals)
 def subtracts_within_each_draw(seen: Seen) -> None:
-    draws, ends = pd.DataFrame(seen.draws), np.array(seen.intervals)
-    leads = draws[MODELS[1:]].sub(draws["logit"], axis=0)
-    other = Mistake("wrong gaps", "In each draw, subtract the logit's area ratio. Then take the quantiles.")
     if np.isnan(seen.gaps).any():
         hint = (
             "A table minus a column matches the column's index to the table's columns. Which axis is meant?"
         )
-        other = Mistake("gaps missing", hint)
-    elif _is_middle(seen.gaps, -leads):
-        other = Mistake(
-            "gaps reversed", "A model that beats the logit should have a positive gap.", credit=0.5
-        )
-    elif any(agrees(seen.gaps, ends[1:] - logit) for logit in (ends[0], ends[0, ::-1])):
-        other = Mistake("intervals subtracted", "That throws the pairing away. Subtract first, in each draw.")
-    _require_95(seen.gaps, leads, other)
+        raise Mistake("gaps missing", f"`gaps` has missing values. {hint}")
+    draws, ends = pd.DataFrame(seen.draws), np.array(seen.intervals)
+    leads = draws[MODELS[1:]].sub(draws["logit"], axis=0)
+    unpaired = "That throws the pairing away. Subtract first, in each draw."
+    known = [
+        Slip(
+            "gaps reversed",
+            middle(-leads),
+            "A model that beats the logit should have a positive gap.",
+            credit=0.5,
+        ),
+        *(Slip("intervals subtracted", ends[1:] - logit, unpaired) for logit in (ends[0], ends[0, ::-1])),
+    ]
+    other = Mistake("wrong gaps", "In each draw, subtract the logit's area ratio. Then take the quantiles.")
+    _require_middle("gaps", seen.gaps, leads, known, other)
