@@ -50,6 +50,13 @@ def mark_count(path: Path) -> int:
     return row_count(path, "grade", "manual_score IS NOT NULL")
 
 
+def students_in(path: Path) -> list[tuple[str, str, str]]:
+    """Each student's id, name and e-mail address. It takes no lock, and reads a gradebook of any age."""
+    with _connect(path) as connection:
+        rows = connection.exec_driver_sql("SELECT id, first_name, last_name, email FROM student")
+        return [(key, f"{first or ''} {last or ''}", email or "") for key, first, last, email in rows]
+
+
 def has_old_schema(path: Path) -> bool:
     with _connect(path) as connection:
         found = {name: columns for (_, name), columns in inspect(connection).get_multi_columns().items()}
