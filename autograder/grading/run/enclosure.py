@@ -14,7 +14,7 @@ from autograder.grading.run import usage
 from autograder.grading.run.limits import Limits
 from autograder.grading.run.scratch import Scratch
 from autograder.grading.run.stops import RunnerFault, Stop
-from autograder.grading.run.warden import END, START, signal_group
+from autograder.grading.run.warden import END, PING, PONG, START, signal_group
 
 
 class Enclosure:
@@ -44,9 +44,14 @@ class Enclosure:
         self.bytes_at_start, self.files_at_start = sum(sizes), len(sizes)
 
     def has_ended(self) -> bool:
-        if not _is_alive(self.warden):
-            raise RunnerFault("The notebook's processes were ended from outside.")
-        return not _is_alive(self.child)
+        if _is_alive(self.child) and _is_alive(self.warden):
+            return False
+        # A warden that has ended the child itself no longer answers.
+        with contextlib.suppress(OSError):
+            self.orders.write(PING)
+            if self.reports.readline() == PONG:
+                return True
+        raise RunnerFault("The notebook's processes were ended from outside.")
 
     def breach(self) -> Stop | None:
         """The limit on processes, memory or disk that the notebook is over, if any."""

@@ -20,7 +20,8 @@ from autograder.grading.run.plan import Plan
 from autograder.grading.run.scratch import Scratch
 from autograder.grading.run.usage import descendants
 
-START, END = b"s", b"e"
+START, END, PING = b"s", b"e", b"p"
+PONG = b"true\n"
 
 
 def guard(
@@ -35,7 +36,8 @@ def guard(
             _first = confinement.enclose_children()
             child = start(scratch)
             os.write(reports, json.dumps([os.getpid(), child]).encode() + b"\n")
-            _next_order(orders, plan.lifeline)
+            while _next_order(orders, plan.lifeline) == PING:
+                os.write(reports, PONG)
     finally:
         signal.signal(signal.SIGTERM, signal.SIG_IGN)
         _end_all(child)
