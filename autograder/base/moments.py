@@ -6,7 +6,8 @@ from datetime import UTC, datetime
 from dateutil import parser, tz
 
 ZONE_NAME = re.compile(r"\s([A-Za-z_]+(?:/[\w+-]+)+)$")
-# Read twice, with other defaults, a text shows what it leaves out.
+NOT_A_DATE = "is not a date"
+# A text is read twice, with different defaults. What differs is what the text leaves out.
 START, END = datetime(2001, 1, 1), datetime(2002, 3, 3, 23, 59, 59)
 
 
@@ -26,7 +27,7 @@ def parse_moment(text: str, *, whole_day: bool = False) -> datetime:
         first.utcoffset()
     except (ValueError, OverflowError) as error:
         raise ValueError(
-            str(error) if isinstance(error.__cause__ or error, _UnknownZone) else "is not a date"
+            str(error) if isinstance(error.__cause__ or error, _UnknownZone) else NOT_A_DATE
         ) from None
     if not 1970 < first.year < 3000 or str(first.year) not in text or first.year != second.year:
         raise ValueError("has no full year")

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable
 from pathlib import Path
 from typing import Any, TypeVar
 
-from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, ValidationInfo, model_validator
 
 from autograder.base.decoding import decoded
 from autograder.base.errors import CourseError
@@ -35,10 +35,14 @@ class Table(BaseModel):
 
     @model_validator(mode="before")
     @classmethod
-    def _has_only_known_keys(cls, given: Any) -> Any:
+    def _has_only_known_keys(cls, given: Any, info: ValidationInfo) -> Any:
         if isinstance(given, dict):
-            check_names(given, [each.alias or name for name, each in cls.model_fields.items()], "a setting")
+            cls.check_keys(given, info.context)
         return given
+
+    @classmethod
+    def check_keys(cls, given: dict[str, Any], context: Any) -> None:
+        check_names(given, [each.alias or name for name, each in cls.model_fields.items()], "a setting")
 
 
 def read_settings(path: Path, shape: type[Shape], context: Any = None) -> Shape:

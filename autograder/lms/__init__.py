@@ -10,6 +10,6 @@ def read_class_list(sheet: Sheet) -> ClassList | None:
     return canvas.read_class_list(sheet) or moodle.read_class_list(sheet)
 
 
-def grade_column(class_list: ClassList, assignment: str) -> GradeColumn:
+def grade_column(class_list: ClassList, assignment: str, title: str | None = None) -> GradeColumn:
     """The text of a `ValueError` completes a sentence about the sheet."""
-    return (canvas if class_list.lms == canvas.NAME else moodle).grade_column(class_list, assignment)
+    return (canvas if class_list.lms == canvas.NAME else moodle).grade_column(class_list, assignment, title)

@@ -5,17 +5,23 @@ import re
 from autograder.base.names import squashed, words
 from autograder.lms import columns
 from autograder.lms.formats import ClassList, GradeColumn, Label, Seat
-from autograder.lms.sheets import Sheet, parse_number
+from autograder.lms.sheets import Row, Sheet, parse_number
 
 NAME = "Canvas"
 ANONYMOUS = "anon_"  # It starts the account of work that is graded anonymously.
+# In a name Canvas keeps Ruby's word characters. Unlike Python's, they include combining marks.
 FILE_NAME = re.compile(
-    r"(?:(?P<late_anon>LATE_)?(?P<anon>anon_[A-Za-z0-9]{1,12})|(?P<name>\w*?)(?P<late>_LATE|_late)?_(?P<user>[1-9][0-9]*))"
+    r"(?:(?P<late_anon>LATE_)?(?P<anon>anon_[A-Za-z0-9]{1,12})|(?P<name>[\w\x80-\U0010ffff]*?)(?P<late>_LATE|_late)?_(?P<user>[1-9][0-9]*))"
     r"_(?:(?P<attachment>[1-9][0-9]*)_(?P<file>.+)|(?P<page>(?:text|link)\.html))",
     re.DOTALL,
 )
 ASSIGNMENT_TITLE = re.compile(r"(.+) \([0-9]+\)")
-NOT_TO_GRADE = {"EX": "excused in Canvas", "N/A": "not assigned this work in Canvas"}
+EXCUSED = "EX"
+NOT_TO_GRADE = {EXCUSED: "excused in Canvas", "N/A": "not assigned this work in Canvas"}
+UPLOAD_ADVICE = (
+    "Canvas names each re-uploaded feedback page after the student's own file, so tell students to change "
+    "its ending from .ipynb to .html."
+)
 
 
 def read_label(file_name: str) -> Label | None:
@@ -48,6 +54,7 @@ def read_class_list(sheet: Sheet) -> ClassList | None:
                 row[account],
                 " ".join(row[each] for each in names),
                 tuple(filter(None, (row[each] for each in ids))),
+                group=row[columns.find_column(header, columns.GROUP)],
             )
             for row in rows
             if row[account]
@@ -57,14 +64,14 @@ def read_class_list(sheet: Sheet) -> ClassList | None:
     return None
 
 
-def grade_column(class_list: ClassList, assignment: str) -> GradeColumn:
+def grade_column(class_list: ClassList, assignment: str, title: str | None = None) -> GradeColumn:
     header, *below = class_list.heading
     titles = {
         index: match[1]
         for index in range(len(header.cells))
         if (match := ASSIGNMENT_TITLE.fullmatch(header[index]))
     }
-    index = _choose(titles, assignment)
+    index = _titled(titles, header, title) if title else _choose(titles, assignment)
     maximum = next((row[index] for row in below if parse_number(row[index])), None)
     if maximum is None:
         shown = below[-1][index] if below else ""
@@ -91,8 +98,23 @@ def _choose(titles: dict[int, str], assignment: str) -> int:
     if len(chosen := same or starting or only) != 1:
         raise ValueError(
             f"does not show which column is {assignment}: it has {', '.join(titles.values())}. "
-            f"Rename the assignment in Canvas, or delete the other assignments' columns from the file"
+            'Choose one with --column "TITLE"'
         )
+    return chosen[0]
+
+
+def _titled(titles: dict[int, str], header: Row, wanted: str) -> int:
+    """By the title with Canvas's number, or without it. The number outlasts a change of title."""
+    number = re.search(r"\([0-9]+\)$", wanted)
+    chosen = [
+        index
+        for index, title in titles.items()
+        if (number and header[index].endswith(number[0])) or squashed(title) == squashed(wanted)
+    ]
+    if len(chosen) != 1:
+        shown = ", ".join(header[index] for index in chosen or titles)
+        problem = "several columns" if chosen else "no column"
+        raise ValueError(f'has {problem} titled “{wanted}”. Choose with --column "TITLE" from: {shown}')
     return chosen[0]
 
 

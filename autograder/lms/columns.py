@@ -1,4 +1,4 @@
-"""The titles that class lists give to their columns, the most telling first."""
+"""The titles that class lists give to their columns, the most reliable first."""
 
 from collections.abc import Sequence
 
@@ -36,7 +36,22 @@ FULL_NAME = (
 )
 GIVEN_NAME = ("first name", "given name", "forename", "vorname", "prénom", "名字", "名")
 FAMILY_NAME = ("last name", "family name", "surname", "nachname", "nom", "姓氏", "姓")
-GROUP = ("group", "群組", "分組", "小组", "gruppe", "groupe", "grupo")
+GROUP = (
+    "group",
+    "群組",
+    "分組",
+    "小组",
+    "群组",
+    "分组",
+    "小組",
+    "組別",
+    "组别",
+    "team",
+    "gruppe",
+    "groupe",
+    "grupo",
+    "groep",
+)
 
 
 def find_columns(header: Row, titles: Sequence[str]) -> list[int]:

@@ -30,6 +30,12 @@ class Seat:
     ids: tuple[str, ...]  # Student number, login and the like, the most lasting first.
     email: str = ""
     group: str = ""
+    maybe_groups: tuple[str, ...] = ()  # Where no title is known, the cells in the places that it may have.
+    submitted: str = ""  # The time, as the sheet spells it.
+
+    @property
+    def group_names(self) -> tuple[str, ...]:
+        return (self.group,) if self.group else self.maybe_groups
 
 
 @dataclass(frozen=True)
@@ -48,3 +54,8 @@ class ClassList:
     seats: tuple[Seat, ...]
     name_columns: tuple[int, ...]  # They hold what students typed, and the LMS does not read them back.
     separator: str
+
+
+def member_key(field: str, student_id: str) -> str:
+    """In a group's `origin`, the key of one member's own `account` or `prefix`."""
+    return f"{field} of {student_id}"

@@ -2,7 +2,7 @@
 
 import re
 
-from autograder.base.names import listing, squashed
+from autograder.base.names import listing, safe_name, squashed
 from autograder.lms import columns
 from autograder.lms.formats import ClassList, GradeColumn, Label, Seat
 from autograder.lms.sheets import Row, Sheet, parse_number
@@ -14,11 +14,16 @@ FILE_NAME = re.compile(
 )
 IDENTIFIER = re.compile(r"(?P<word>[^\d,;]+?) ?(?P<number>[0-9]+)")
 PARTICIPANT = {
-    squashed(word) for word in ("Participant", "Participante", "Teilnehmer/in", "參與者", "参与者", "参加者")
+    squashed(word)
+    for word in ("Participant", "Participante", "Teilnehmer/in", "參與者", "参与者", "参加者", "Deelnemer")
 }
 IDENTIFIER_TITLES = ("Identifier", "識別碼", "标识符")
 GRADE_TITLES = ("Grade", "成績", "成绩")
-NO = {"no", "否", "nein", "non"}
+NO = {"no", "否", "nein", "non", "nee", "nej", "nei", "ei", "não", "nie", "нет", "いいえ", "아니오"}
+UPLOAD_ADVICE = (
+    "In Moodle, upload worksheet.csv before feedback.zip. Once feedback files are in, Moodle skips the rows, "
+    "unless you tick “Allow updating records that have been modified more recently”."
+)
 
 
 def read_label(file_name: str) -> Label | None:
@@ -29,8 +34,17 @@ def read_label(file_name: str) -> Label | None:
     return Label(NAME, match["number"] or name, "" if squashed(name) in PARTICIPANT else name, rest, prefix)
 
 
+def feedback_prefix(name: str, participant: str) -> str:
+    """Moodle reads the number between the first two underscores."""
+    return f"{safe_name(name).replace('_', ' ')}_{participant}_assignsubmission_file_/"
+
+
 def read_class_list(sheet: Sheet) -> ClassList | None:
-    """A worksheet is in the site's language, so it is known by its `Participant 4711` cells."""
+    """A worksheet is in the site's language, so it is known by its ids and the order of its columns.
+
+    The order: identifier, [name, other fields], status, [dates], [group], [marker], grade, maximum,
+    [workflow], can be changed, time of submission, [online text], time of grading, [comments].
+    """
     top = sheet.rows[:20]
     titled = [row for row in top if columns.find_columns(row, IDENTIFIER_TITLES)]
     for header in titled or top:
@@ -42,17 +56,16 @@ def read_class_list(sheet: Sheet) -> ClassList | None:
         word = next(iter(found.values()))["word"]
         rows = tuple(row for row, match in found.items() if match["word"] == word)
         has_shape = len(header.cells) >= 7 and _maximum_column(rows) is not None
-        if squashed(word) in PARTICIPANT or (has_shape and (titled or " " in rows[0][identifier])):
+        is_no_roster = titled or " " in rows[0][identifier] or _time_columns(rows, _maximum_column(rows))
+        if squashed(word) in PARTICIPANT or (has_shape and is_no_roster):
             return _class_list(sheet, header, rows, identifier)
     return None
 
 
-def grade_column(class_list: ClassList, assignment: str) -> GradeColumn:
+def grade_column(class_list: ClassList, assignment: str, title: str | None = None) -> GradeColumn:
+    """A worksheet has one column of grades, so neither the assignment nor a title is needed to find it."""
     header, rows = class_list.heading[0], tuple(seat.row for seat in class_list.seats)
-    grade = columns.find_column(header, GRADE_TITLES)
-    maximum = columns.find_column(header, ["Maximum grade"]) or (
-        _maximum_column(rows) if grade is None else grade + 1
-    )
+    grade, maximum = _grade_and_maximum(header, rows)
     maxima = {parse_number(row[maximum]) for row in rows}
     if maximum is None or not any(maxima):
         raise ValueError("has no maximum grade. In Moodle, set the grade type to Point and download it again")
@@ -73,9 +86,7 @@ def grade_column(class_list: ClassList, assignment: str) -> GradeColumn:
 
 
 def _class_list(sheet: Sheet, header: Row, rows: tuple[Row, ...], identifier: int) -> ClassList:
-    name = columns.find_column(header, columns.FULL_NAME)
-    if name is None and len({row[identifier + 1] for row in rows}) > max(3, len(rows) / 2):
-        name = identifier + 1  # Under blind marking the status stands here, and it has few values.
+    name, (_, maximum) = columns.find_column(header, columns.FULL_NAME), _grade_and_maximum(header, rows)
     ids = columns.find_columns(header, (*columns.STUDENT_NUMBER, *columns.LOGIN))
     group = columns.find_column(header, columns.GROUP)
     emails = (
@@ -84,6 +95,15 @@ def _class_list(sheet: Sheet, header: Row, rows: tuple[Row, ...], identifier: in
         if all(re.fullmatch(r"\S+@\S+", row[column]) for row in rows)
     )
     email = columns.find_column(header, columns.EMAIL) or next(emails, None)
+    if name is None and identifier + 1 != email and _holds_names(rows, identifier + 1, maximum, email):
+        name = identifier + 1
+    # The status is there too, and is told from a group by the names in the download.
+    before_grade = range(max(identifier + 2, maximum - 3), maximum - 1) if maximum and group is None else ()
+    maybe_groups = [each for each in before_grade if each not in (name, email, *ids)]
+    times = _time_columns(rows, maximum)
+    submitted = columns.find_column(header, ["Last modified (submission)"]) or (
+        times[0] if times[1:] else None
+    )
     seats = tuple(
         Seat(
             row,
@@ -92,6 +112,8 @@ def _class_list(sheet: Sheet, header: Row, rows: tuple[Row, ...], identifier: in
             tuple(filter(None, (row[each] for each in ids))),
             row[email],
             row[group],
+            tuple(row[each] for each in maybe_groups),
+            row[submitted].strip("-"),
         )
         for row in rows
         if (match := IDENTIFIER.fullmatch(row[identifier]))
@@ -100,7 +122,32 @@ def _class_list(sheet: Sheet, header: Row, rows: tuple[Row, ...], identifier: in
     return ClassList(NAME, (header,), seats, typed, sheet.separator)
 
 
+def _holds_names(rows: tuple[Row, ...], column: int, maximum: int | None, email: int | None) -> bool:
+    """Under blind marking the status stands here instead, and it has few values."""
+    different = len({row[column] for row in rows})
+    has_room = maximum is not None and maximum - column >= 3
+    return email is not None or different > max(3, len(rows) / 2) or (has_room and different == len(rows) > 1)
+
+
+def _grade_and_maximum(header: Row, rows: tuple[Row, ...]) -> tuple[int | None, int | None]:
+    grade = columns.find_column(header, GRADE_TITLES)
+    titled = columns.find_column(header, ["Maximum grade"])
+    return grade, titled or (_maximum_column(rows) if grade is None else grade + 1)
+
+
 def _maximum_column(rows: tuple[Row, ...]) -> int | None:
-    """The last column that holds one and the same number in every row."""
+    """The last column that holds one and the same number in every row, and best one that times follow."""
     same = (column for column in range(2, len(rows[0].cells)) if len({row[column] for row in rows}) == 1)
-    return max((column for column in same if parse_number(rows[0][column])), default=None)
+    numbers = (column for column in same if parse_number(rows[0][column]))
+    return max(numbers, key=lambda column: (bool(_time_columns(rows, column)), column), default=None)
+
+
+def _time_columns(rows: tuple[Row, ...], maximum: int | None) -> list[int]:
+    """Those after the maximum grade in which most cells are a date, or Moodle's dash for none."""
+    return [
+        column
+        for column in (range(maximum + 2, maximum + 6) if maximum else ())
+        if 2
+        * sum(bool(re.search(r"^-$|\d{4}.*\d[:.h]\d\d|\d:\d\d.*\d{4}", row[column][:80])) for row in rows)
+        > len(rows)
+    ]

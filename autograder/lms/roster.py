@@ -1,8 +1,8 @@
 """The class list: `roster.csv` or `roster.xlsx` in the work folder."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from autograder import lms
@@ -12,20 +12,27 @@ from autograder.base.names import folded, safe_id, squashed
 from autograder.core.course import Course
 from autograder.core.model import Person
 from autograder.lms import columns
-from autograder.lms.formats import ClassList
-from autograder.lms.sheets import Row, Sheet, read_sheets
+from autograder.lms.formats import ClassList, Seat
+from autograder.lms.sheets import Row, Sheet, encoding_remarks, read_sheets
 
 FILE_NAMES = ("roster.csv", "roster.xlsx")
 ID_TITLES = (*columns.STUDENT_NUMBER, "id", *columns.LOGIN)
 CANVAS_TEST_STUDENT = ("studenttest", "teststudent")
+# What a column of groups is for, if its title names no assignment.
+ANY_WORK, MAYBE_A_GROUP = "", "?"
 
 
 @dataclass(frozen=True)
 class Enrolled(Person):
-    """A person whom the roster also gives a login, or an account in an LMS."""
+    """A person whom the roster also gives a login, an account in an LMS, or a group."""
 
     logins: tuple[str, ...] = ()
     account: tuple[str, str] | None = None  # The LMS, and its id.
+    groups: tuple[tuple[str, str], ...] = ()  # What each is for, and its name.
+
+
+def enrolled(person: Person) -> Enrolled:
+    return person if isinstance(person, Enrolled) else Enrolled(person.student_id, person.name, person.email)
 
 
 def load_roster(course: Course) -> tuple[Person, ...]:
@@ -35,6 +42,17 @@ def load_roster(course: Course) -> tuple[Person, ...]:
             f"{course.workdir} has both {' and '.join(FILE_NAMES)}. Remove the one that is out of date."
         )
     return read_roster(paths[0]) if paths else ()
+
+
+def roster_remarks(course: Course) -> list[str]:
+    path = course.workdir / FILE_NAMES[0]
+    return encoding_remarks(read_sheets(path)[0], path) if path.exists() else []
+
+
+def is_installed(course: Course, path: Path) -> bool:
+    """Whether this file is the roster."""
+    rosters = (course.workdir / name for name in FILE_NAMES)
+    return any(each.exists() and each.read_bytes() == path.read_bytes() for each in rosters)
 
 
 def install_roster(course: Course, path: Path) -> tuple[Person, ...]:
@@ -81,15 +99,36 @@ def _listed(sheet: Sheet) -> Iterable[tuple[Row, Person]] | None:
     )
 
 
+def person_in(seat: Seat, lms_name: str) -> Enrolled:
+    student_id = next(iter(seat.ids), seat.email or seat.account)
+    groups = tuple((ANY_WORK if seat.group else MAYBE_A_GROUP, name) for name in seat.group_names if name)
+    return Enrolled(student_id, seat.name, seat.email, seat.ids[1:], (lms_name, seat.account), groups)
+
+
 def _enrolled(class_list: ClassList) -> Iterator[tuple[Row, Person]]:
+    group_columns = {i: each for i, each in _group_columns(class_list.heading[0]).items() if each != ANY_WORK}
     for seat in class_list.seats:
-        if squashed(seat.name) in CANVAS_TEST_STUDENT:
-            continue
-        student_id = next(iter(seat.ids), seat.email or seat.account)
-        yield (
-            seat.row,
-            Enrolled(student_id, seat.name, seat.email, seat.ids[1:], (class_list.lms, seat.account)),
-        )
+        if squashed(seat.name) not in CANVAS_TEST_STUDENT:
+            person = person_in(seat, class_list.lms)
+            yield seat.row, replace(person, groups=person.groups + _groups(seat.row, group_columns))
+
+
+def _group_columns(header: Row) -> dict[int, str]:
+    """What each is for: `hw8 group` is for hw8. Moodle's `Groups` are often sections."""
+    found = dict.fromkeys(columns.find_columns(header, columns.GROUP)[:1], ANY_WORK)
+    for column, title in enumerate(map(squashed, header.cells)):
+        if parts := re.fullmatch("(.*?)(?:{})(.*)".format("|".join(columns.GROUP)), title):
+            rest = parts[1] + parts[2]
+            if rest in ("name", "id", "no", "number") and ANY_WORK not in found.values():
+                rest = ANY_WORK
+            if column not in found and (rest or ANY_WORK not in found.values()):
+                found[column] = MAYBE_A_GROUP if rest == "s" else rest
+    return found
+
+
+def _groups(row: Row, group_columns: Mapping[int, str]) -> tuple[tuple[str, str], ...]:
+    names = ((purpose, row[column]) for column, purpose in group_columns.items())
+    return tuple((purpose, name) for purpose, name in names if squashed(name) not in ("", "none", "na", "no"))
 
 
 def _people(header: Row, rows: list[Row]) -> Iterator[tuple[Row, Person]]:
@@ -104,6 +143,7 @@ def _people(header: Row, rows: list[Row]) -> Iterator[tuple[Row, Person]]:
     if given is None and family is not None and full is not None:
         given, full = full, None  # "Name" and "Surname".
     width = max(index for index, title in enumerate(header.cells) if title.strip()) + 1
+    group_columns = _group_columns(header)
     for row in rows:
         if "\n" in row.text.strip() and row.text.count('"') % 2:
             raise ValueError(f"line {row.line} opens a quotation mark that is never closed")
@@ -115,8 +155,13 @@ def _people(header: Row, rows: list[Row]) -> Iterator[tuple[Row, Person]]:
         student_id = row[ids[0] if ids else email]
         if _is_footer(row, student_id, name):
             continue
-        if known_as := tuple(filter(None, (row[column] for column in logins))):
-            yield row, Enrolled(student_id or known_as[0], name, row[email], known_as)
+        known_as, groups = (
+            tuple(filter(None, (row[column] for column in logins))),
+            _groups(row, group_columns),
+        )
+        if known_as or groups:
+            student_id = student_id or next(iter(known_as), row[email])
+            yield row, Enrolled(student_id, name, row[email], known_as, groups=groups)
         else:
             yield row, Person(student_id or row[email], name, row[email])
 

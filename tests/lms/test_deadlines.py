@@ -75,6 +75,12 @@ def test_the_late_policy(load, hours, score, penalty):
     assert deadline.penalty("ada", None, score, 50) == 0
 
 
+def test_a_flat_penalty_needs_no_time_and_spares_an_extension(load):
+    deadline = load(f"flat_percent = 20\npercent_per_day = 10\n{PLAIN}[hw8.extensions]\nbo = 2026-12-04")
+    assert [deadline.penalty(each, None, 40, 50, is_late=True) for each in ("ada", "bo")] == [10, 0]
+    assert [deadline.penalty("ada", DUE + timedelta(hours=each), 40, 50, True) for each in (0, 1)] == [0, 15]
+
+
 def test_an_extension_is_right_across_the_end_of_summer_time(load):
     deadline = load(
         'timezone = "Europe/London"\n[hw8]\ndue = "2026-10-24 12:00"\npercent_per_day = 10\n'

@@ -52,9 +52,9 @@ def table(text, separator=","):
 
 @pytest.fixture
 def fill(tmp_path):
-    def fill(sheet, *students):
+    def fill(sheet, *students, title=None):
         path = write(tmp_path, {"sheet.csv": sheet}) / "sheet.csv"
-        filled = fill_worksheet(results(*students), path, tmp_path / "out.csv")
+        filled = fill_worksheet(results(*students), path, tmp_path / "out.csv", title)
         return (tmp_path / "out.csv").read_bytes().decode(), " ".join(filled.remarks)
 
     return fill
@@ -123,6 +123,8 @@ def test_a_moodle_worksheet_changes_only_in_its_grades(fill):
     ("second", "reason"),
     [
         (student("12", essay=None), "waiting to be marked"),
+        (student("12", is_held=True), "until you say whose work it is"),
+        (student("12", marks=(), status=Status.EXCUSED), "excused"),
         (student("12", code=None), "not fully scored"),
         (student("12", marks=(), status=Status.NEEDS_ATTENTION), "not fully scored"),
         (student("12", marks=(), status=Status.UNREADABLE), "unreadable"),
@@ -156,6 +158,11 @@ def test_a_zero_is_uploaded_and_extra_credit_stops_at_the_maximum(fill):
             '"7,00"',
         ),
         (
+            "Id,Naam,Status,Cijfer,Maximumcijfer,Wijzigbaar,Ingestuurd,Beoordeeld,Feedback",
+            'Xyz11,Ada Lin,Ingestuurd,{},"8,00",Ja,"dinsdag, 1 december 2026, 21:05",-,5',
+            '"7,00"',
+        ),
+        (
             "Tunniste,Nimi,Tila,Arvosana,Enintään,Muutettavissa,Muokattu",
             "Osallistuja 11,Ada Lin,Ok,{},8,Kyllä,-",
             "7.00",
@@ -178,7 +185,9 @@ def test_a_worksheet_saved_in_excel_goes_back_as_moodle_reads_it(fill, saved_as)
     else:
         csv.writer(text := io.StringIO(), delimiter=";").writerows(rows)
         sheet = text.getvalue().encode(saved_as)
-    assert table(fill(sheet, ADA, MING)[0]) == table(MOODLE.format("87.50", "75.00"))
+    text, remarks = fill(sheet, ADA, MING)
+    assert ("read as Big5, which gives “王 小明”" in remarks) == (saved_as == "cp950")
+    assert table(text) == table(MOODLE.format("87.50", "75.00"))
 
 
 def test_a_locked_grade_stays_and_a_name_stays_text(fill):
@@ -210,6 +219,18 @@ def test_a_canvas_gradebook_changes_only_in_this_assignment(fill, excused):
     assert fill(CANVAS.format("", excused), *students)[0] == CANVAS.format("14.00", excused)
 
 
+@pytest.mark.parametrize("title", ["homework 8", "Homework 8 (77)", "An earlier title (77)"])
+def test_a_canvas_column_can_be_chosen_and_an_excuse_is_uploaded(fill, title):
+    sheet = CANVAS.replace("Hw 8 (", "Homework 8 (")
+    students = (
+        student("11", "team1", lms="Canvas"),
+        student("12", lms="Canvas", marks=(), status=Status.EXCUSED),
+    )
+    assert fill(sheet.format("", ""), *students, title=title)[0] == sheet.format("14.00", "EX")
+    with pytest.raises(CourseError, match=r"no column titled “Essay”.*Homework 8 \(77\)"):
+        fill(sheet.format("", ""), *students, title="Essay")
+
+
 def test_a_canvas_gradebook_with_semicolons_and_decimal_commas(fill):
     sheet = "Student;ID;SIS Login ID;Section;Homework 8: Titanic (77)\n"
     sheet += " Points Possible;;;;10,00\nLin, Ada;11;alin;A;{}\n"
@@ -239,7 +260,7 @@ def test_a_sheet_that_does_not_fit_is_an_error_that_says_why(fill, tmp_path, she
 
 @settings(derandomize=True, max_examples=200, deadline=None, database=None)
 @given(
-    st.text("ab林é", min_size=1, max_size=6),
+    st.text("ab林é\u0e34\u0940", min_size=1, max_size=6),
     st.integers(1, 10**9),
     st.text("a_12 (-林", min_size=1, max_size=12),
 )

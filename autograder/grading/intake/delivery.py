@@ -4,12 +4,12 @@ import posixpath
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from datetime import UTC
 
-from autograder.base.moments import nbgrader_timestamp, parse_moment
+from autograder.base.moments import nbgrader_timestamp
 from autograder.base.names import folded, safe_name
 from autograder.core.model import Note, Stray
 from autograder.grading.intake.entries import Entry
+from autograder.grading.intake.stamps import StampFormat
 
 MAX_FILES = 2000
 MAX_BYTES = 500_000_000
@@ -59,16 +59,18 @@ class Delivery:
     notes: tuple[Note, ...] = ()
 
 
-def from_folder(student_id: str, entries: Sequence[Entry], timestamp: str | None = None) -> Delivery:
+def from_folder(
+    student_id: str, entries: Sequence[Entry], timestamp: str | None = None, stamps: StampFormat | None = None
+) -> Delivery:
     """A folder that the instructor or nbgrader made, so the timestamp at its top is believed."""
-    stamps = {entry.parts[0]: entry for entry in entries if entry.parts in ((TIMESTAMP,), (SECRET,))}
-    if timestamp is None and TIMESTAMP in stamps:
-        timestamp = stamps[TIMESTAMP].text()[:MAX_STAMP]
-    facts, notes = Facts(secret=stamps[SECRET].text()[:MAX_STAMP] if SECRET in stamps else ""), []
+    texts = {entry.parts[0]: entry for entry in entries if entry.parts in ((TIMESTAMP,), (SECRET,))}
+    if timestamp is None and TIMESTAMP in texts:
+        timestamp = texts[TIMESTAMP].text()[:MAX_STAMP]
+    facts, notes = Facts(secret=texts[SECRET].text()[:MAX_STAMP] if SECRET in texts else ""), []
     if timestamp is not None:
         try:
-            moment = parse_moment(timestamp)
-            facts = replace(facts, timestamp=nbgrader_timestamp(moment.replace(tzinfo=moment.tzinfo or UTC)))
+            moment = (stamps or StampFormat()).read(timestamp)
+            facts = replace(facts, timestamp=nbgrader_timestamp(moment))
         except ValueError as cause:
             text = f"The timestamp “{timestamp.strip()[:40]}” {cause}, so no late penalty was applied."
             notes.append(Note(text, attention=True))

@@ -76,14 +76,19 @@ def _canvas_labels(groups: Groups, notebooks: Sequence[str]) -> dict[str, Label]
         name: label
         for name in groups
         if (label := canvas.read_label(name))
-        and "." in label.rest
+        and ("." in label.rest or groups[name][0].is_notebook)
         and not (f"{label.order}_{label.rest}".startswith(tuple(notebooks)))
     }
-    uploads = [label.order for label in labels.values() if label.order]
+    # An attachment id is one file's. It comes twice only where the members of a group each have a copy.
+    uploads = {
+        (label.order, label.rest, tuple(entry.checksum for entry in groups[name]))
+        for name, label in labels.items()
+        if label.order
+    }
     accounts = {(label.account, label.name) for label in labels.values()}
     with_notebooks = [name for name, entries in groups.items() if any(entry.is_notebook for entry in entries)]
     is_canvas = (
-        len(set(uploads)) == len(uploads)
+        len({order for order, _, _ in uploads}) == len(uploads)
         and len(dict(accounts)) == len(accounts)
         and 2 * sum(name in labels for name in with_notebooks) >= len(with_notebooks)
     )

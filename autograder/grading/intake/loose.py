@@ -29,7 +29,7 @@ class _Item:
 def deliveries(
     groups: Mapping[str, Sequence[Entry]], assignment: str, notebooks: Sequence[str]
 ) -> list[Delivery]:
-    """Files go together if they give the same name and id. Less than that never makes two versions of one."""
+    """Files go together if they give the same name and id. With less, they are never two versions."""
     signed: dict[tuple[str, str], list[_Item]] = defaultdict(list)
     others: list[_Item] = []
     for name, entries in groups.items():
@@ -73,7 +73,7 @@ def _delivery(items: Sequence[_Item]) -> Delivery:
     first, typed = items[0], items[0].typed
     if all(typed):
         return Delivery(Sender(TYPED, "/".join(first.key), typed.name, typed.student_id), entries)
-    # Known by its content, as another student's file may come with as little to go by tomorrow.
+    # Known by its content, as another student may later send a file with the same name.
     content = digest(f"{entry.parts} {entry.checksum}" for entry in entries)[:12]
     given_id = typed.student_id or typed.name or first.hint or first.name.rpartition(".")[0]
     return Delivery(Sender(TYPED if any(typed) else UNSIGNED, content, typed.name, given_id), entries)

@@ -26,6 +26,10 @@ class Roster:
             logins = person.logins if isinstance(person, Enrolled) else ()
             keys = [("id", person.student_id), ("id key", id_key(person.student_id))]
             keys += [("name", spelling) for spelling in spellings(person.name)]
+            groups = person.groups if isinstance(person, Enrolled) else ()
+            keys += [
+                ("label", squashed(group) + each) for _, group in groups for each in spellings(person.name)
+            ]
             keys += [
                 ("login", id_key(each))
                 for text in (person.student_id, person.email, *logins)
@@ -51,13 +55,26 @@ class Roster:
         return set().union(*(self.index["name", spelling] for spelling in spellings(name)))
 
     def in_label(self, label: str) -> set[Person]:
-        """By the whole as a name, or else by an id in it, which some sites put before the name."""
+        """By the whole as a name, or else by the group or the id that some sites put before the name."""
         ids = [word for word in re.findall(r"[A-Za-z0-9]{4,}", label) if not word.isalpha()]
-        return self.named(label) or set().union(*map(self.with_id, ids))
+        return (
+            self.named(label) or self.index["label", squashed(label)] or set().union(*map(self.with_id, ids))
+        )
 
 
-def match(senders: Sequence[Sender], typed: Mapping[str, Typed], roster: Roster) -> dict[str, Match]:
-    """By sender's key. The rules run from the strongest evidence to the weakest."""
+def typed_ids(text: str) -> list[str]:
+    """Partners type their ids on one line. Spaces separate two ids only if each has many digits."""
+    ids = re.split(r"\s*[,;/&+、，]\s*|\s+and\s+|(?<=\d{3})\s+(?=\D{0,2}\d{4})", text)
+    return [each for each in ids if each] or [text]
+
+
+def match(
+    senders: Sequence[Sender],
+    typed: Mapping[str, Typed],
+    roster: Roster,
+    earlier: Mapping[str, str] | None = None,
+) -> dict[str, Match]:
+    """By sender's key, as `earlier` is. The rules run from the strongest evidence to the weakest."""
     matches: dict[str, Match] = {}
 
     def apply(
@@ -98,10 +115,24 @@ def match(senders: Sequence[Sender], typed: Mapping[str, Typed], roster: Roster)
             & roster.known_as(typed[sender.key].student_id)
         )
     )
+    # Next week's roster may no longer tell two namesakes apart.
+    apply(
+        lambda sender: {
+            person
+            for person in roster.index["id", (earlier or {}).get(sender.key, "")]
+            if sender.is_from_lms and (not sender.name or person in roster.in_label(sender.name))
+        }
+    )
     apply(lambda sender: {person for person in by_name(sender) if _is_in_same_order(person, sender)})
     apply(by_name)
     apply(
         lambda sender: roster.known_as(typed[sender.key].student_id) if sender.kind != FOLDER else (),
+        _by_typed_id,
+    )
+    apply(
+        lambda sender: (
+            roster.known_as(typed_ids(typed[sender.key].student_id)[0]) if sender.kind == TYPED else ()
+        ),
         _by_typed_id,
     )
     apply(lambda sender: roster.named(sender.name) if sender.kind == TYPED else (), _by_typed_name)

@@ -8,6 +8,7 @@ from autograder.core.model import Stray
 from autograder.grading.intake import labelled, loose
 from autograder.grading.intake.delivery import UNSIGNED, Delivery, from_folder, refusals
 from autograder.grading.intake.entries import Entry
+from autograder.grading.intake.stamps import StampFormat
 from autograder.grading.intake.typed import identities
 
 WRAPPERS = ("submitted", "submissions")
@@ -19,6 +20,7 @@ class Names:
     assignment: str
     notebooks: Sequence[str]
     other_assignments: Collection[str]
+    stamps: StampFormat | None = None
 
 
 @dataclass
@@ -82,7 +84,7 @@ def _add_folder(result: Sorted, student_id: str, entries: Sequence[Entry], names
         if entry.parts[0] not in other
     ]
     if not other or any(not entry.is_folder for entry in own):
-        result.deliveries.append(from_folder(student_id, own))
+        result.deliveries.append(from_folder(student_id, own, stamps=names.stamps))
 
 
 def _wrappers(groups: dict[str, list[Entry]], names: Names, *, is_alone: bool) -> set[str]:

@@ -10,6 +10,7 @@ from autograder.grading.intake.delivery import FOLDER, TYPED, UNSIGNED
 from autograder.grading.intake.entries import Reader
 from autograder.grading.intake.exchange import from_exchange, from_own_submitted
 from autograder.grading.intake.sorting import Names, Sorted, sort_download
+from autograder.grading.intake.stamps import stamp_format
 
 EXCHANGE = "the exchange"
 KINDS = {FOLDER: "a folder per student", TYPED: "loose notebooks", UNSIGNED: "loose notebooks"}
@@ -31,7 +32,9 @@ def read_sources(
             f"{path} is the course's own folder. Give the download, or the folder with the students' work."
         )
     others = set(course.assignments()) - {assignment.name}
-    names = Names(assignment.name, [template.name for template in assignment.templates], others)
+    names = Names(
+        assignment.name, [template.name for template in assignment.templates], others, stamp_format(course)
+    )
     found = sort_download(reader.download(path, skip=course.workdir), names)
     if not any(not entry.is_folder for delivery in found.deliveries for entry in delivery.entries):
         example = "".join(f" It has {stray.name}: {stray.reason}" for stray in found.strays[:1])
@@ -50,7 +53,7 @@ def describe(source: str, found: Sorted) -> list[str]:
 
 
 def _refuse_other_assignment(course: Course, names: Names, found: Sorted, path: Path) -> None:
-    """Stored work is never dropped, so last week's download is best stopped at the door."""
+    """Stored work is never dropped, so another assignment's download is refused before it is stored."""
     files = [
         entry.parts[-1] for delivery in found.deliveries for entry in delivery.entries if entry.is_notebook
     ]

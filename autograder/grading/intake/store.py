@@ -4,21 +4,28 @@ A submission's folder is whole before the index names it, and never changes. The
 """
 
 import json
+import os
 import shutil
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
-from datetime import datetime
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
+
+from pydantic import TypeAdapter
 
 from autograder.base.errors import CourseError
 from autograder.base.files import digest, write_whole
 from autograder.core.model import Note, Stray, SubmittedFile
 from autograder.grading.intake.delivery import Delivery, Facts, Sender, keep, refusals
 from autograder.grading.intake.entries import Entry, Unreadable
+from autograder.grading.intake.membership import Group
 from autograder.grading.intake.typed import Typed, identities
+from autograder.lms.roster import Enrolled
 
 FORMAT = 1
+_GROUPS, _SEATS = TypeAdapter(list[Group]), TypeAdapter(list[Enrolled])
 
 
 @dataclass(frozen=True)
@@ -26,6 +33,16 @@ class StoredFile:
     size: int
     checksum: int
     time: str
+
+
+@dataclass(frozen=True)
+class ListedTime:
+    """A time of submission that a sheet gave."""
+
+    text: str
+    moment: str  # In ISO format, and perhaps without a zone. Empty if there is a problem.
+    problem: str
+    is_from_worksheet: bool
 
 
 @dataclass(frozen=True)
@@ -37,6 +54,10 @@ class Attempt:
     facts: Facts
     typed: tuple[Typed, ...]
     notes: tuple[Note, ...]
+
+    @property
+    def contents(self) -> set[tuple[int, int]]:
+        return {(file.size, file.checksum) for file in self.files.values()}
 
     def is_before(self, other: "Attempt") -> bool:
         """Whether times or the LMS's numbering show it."""
@@ -81,6 +102,14 @@ class Store:
             self.attempts = {each["folder"]: _attempt(each) for each in index.get("attempts", [])}
             self.ids: dict[str, str] = index.get("ids", {})  # By sender.
             self.shown: dict[str, dict[str, str]] = index.get("shown", {})  # What `submitted/ID` may hold.
+            # By sender, the roster's id wherever the match was beyond doubt.
+            named = {
+                key: each for key, each in self.ids.items() if key in self.senders and self.senders[key].name
+            }
+            self.matched: dict[str, str] = index.get("matched", named)
+            self.groups = _GROUPS.validate_python(index.get("groups", []))
+            self.seats = _SEATS.validate_python(index.get("seats", []))  # Moodle's.
+            self.times = {folder: ListedTime(**each) for folder, each in index.get("times", {}).items()}
             self.strays = {
                 source: [Stray(**each) for each in strays]
                 for source, strays in index.get("strays", {}).items()
@@ -100,6 +129,10 @@ class Store:
             "ids": self.ids,
             "shown": self.shown,
             "strays": self.strays,
+            "matched": self.matched,
+            "groups": self.groups,
+            "seats": self.seats,
+            "times": self.times,
         }
         text = json.dumps(index, default=vars)
         if text != self.saved:
@@ -116,7 +149,7 @@ class Store:
     def add(self, delivery: Delivery, source: str) -> tuple[Attempt, list[Stray]]:
         """Also returns the files that it refused."""
         kept, refused = keep(delivery.entries)
-        if _folder(delivery, kept) not in self.attempts:
+        if self._known(delivery, kept) is None:
             refused += self._write(delivery, kept)
         strays = refusals(refused)
         notes = [
@@ -124,8 +157,13 @@ class Store:
             *(Note(f"{stray.name} was left out. {stray.reason}", attention=True) for stray in strays),
         ]
         folder, sender = _folder(delivery, kept), delivery.sender
-        if attempt := self.attempts.get(folder):
+        if attempt := self._known(delivery, kept):
+            folder = attempt.folder
+            attempt = replace(attempt, facts=replace(attempt.facts, timestamp=delivery.facts.timestamp))
+            self.attempts[folder] = attempt
             attempt = self._again(attempt, delivery.facts, source)
+            with suppress(FileNotFoundError):
+                os.utime(self.root / folder)
         else:
             files = {
                 name: StoredFile(each.size, each.checksum, each.time.isoformat() if each.time else "")
@@ -147,11 +185,22 @@ class Store:
 
     def is_newer(self, delivery: Delivery) -> bool:
         """Whether this work is not stored yet, and is not known to be older than what is."""
-        if _folder(delivery, keep(delivery.entries)[0]) in self.attempts:
-            return False
+        if known := self._known(delivery, keep(delivery.entries)[0]):
+            return known.facts.timestamp != delivery.facts.timestamp
         if delivery.sender.key not in self.senders or not delivery.facts.timestamp:
             return True
         return delivery.facts.timestamp > self.latest(delivery.sender.key).facts.timestamp
+
+    def last_seen(self, attempt: Attempt) -> datetime:
+        """When a download last had these files."""
+        return datetime.fromtimestamp((self.root / attempt.folder).stat().st_mtime, UTC)
+
+    def _known(self, delivery: Delivery, kept: Mapping[str, Entry]) -> Attempt | None:
+        """Work from the exchange may have been stored while its timestamp could not be read."""
+        untimed = replace(delivery, facts=replace(delivery.facts, timestamp=""))
+        is_same = delivery.facts.secret and not delivery.facts.is_by_hand
+        folders = [_folder(each, kept) for each in ([delivery, untimed] if is_same else [delivery])]
+        return next((self.attempts[each] for each in folders if each in self.attempts), None)
 
     def latest(self, sender: str) -> Attempt:
         return latest_first(attempt for attempt in self.attempts.values() if attempt.sender == sender)[0]

@@ -1,56 +1,89 @@
-"""From senders to students: who is one person, under which id, and what is in doubt."""
+"""From senders to students: who is one person or one group, and under which id."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
 from itertools import chain, count
 
-from autograder.base.names import folded, id_key, listing, safe_id, spellings
+from autograder.base.names import folded, may_be_one, safe_id
 from autograder.core.model import Note, Person
 from autograder.grading.intake.delivery import FOLDER, TYPED, UNSIGNED, Sender
-from autograder.grading.intake.matching import Match, Roster, match
+from autograder.grading.intake.doubts import Doubts
+from autograder.grading.intake.groups import Sharing, group_senders
+from autograder.grading.intake.matching import Roster, match
+from autograder.grading.intake.membership import Group, groups_for
+from autograder.grading.intake.reassigned import reassign
 from autograder.grading.intake.store import Attempt, Store, latest_first
+from autograder.grading.intake.student import Student, latest_typed
 from autograder.grading.intake.typed import Typed
-
-
-@dataclass
-class Student:
-    senders: list[Sender]
-    person: Person | None = None
-    student_id: str = ""
-    attempts: list[Attempt] = field(default_factory=list)  # The latest first.
-    notes: list[Note] = field(default_factory=list)
-
-    @property
-    def typed(self) -> Typed:
-        return _typed(self.attempts)
-
-    @property
-    def name(self) -> str:
-        """Canvas gives `linada`. The notebook may have the same name as it is written."""
-        given = next((sender.name for sender in self.senders if sender.name), "")
-        is_better = not given or (
-            " " not in given and given.islower() and spellings(given) & spellings(self.typed.name)
-        )
-        return (self.person and self.person.name) or (self.typed.name if is_better else given)
-
-    @property
-    def account(self) -> Sender | None:
-        """Where results go back to."""
-        return next((sender for sender in reversed(self.senders) if sender.is_from_lms), None)
+from autograder.lms import canvas
 
 
 def identify(
-    store: Store, people: Sequence[Person], owners: Mapping[str, str] | None = None
+    store: Store,
+    people: Sequence[Person],
+    owners: Mapping[str, str] | None = None,
+    former: Sequence[Person] = (),
 ) -> list[Student]:
-    roster, senders = Roster(people), list(store.senders.values())
+    """`former` people were on an earlier roster. It updates `store.matched` and `store.groups`, unsaved."""
+    everyone, owners, assignment = [*people, *former], owners or {}, store.root.name
+    roster, groups = Roster(everyone), groups_for(people, store.groups, assignment)
+    labels = {
+        key: group
+        for key, group in group_senders(list(store.senders.values()), groups, roster).items()
+        if key not in owners or _is_within(owners[key], group, store.senders[key])
+    }
+    students = _by_person(store, roster, labels)
+    _order_attempts(students, store)
+    _give_ids(students, everyone)
+    students = reassign(
+        students, {key: each for key, each in owners.items() if key not in labels}, roster, store
+    )
+    _order_attempts(students, store)
+    sharing = Sharing(students, roster, store, assignment)
+    sharing.share(groups, labels, owners)
+    students = sharing.students
+    store.groups = [
+        each for each in groups if each.has_accounts or any(each is used for used in sharing.used)
+    ]
+    _order_attempts(students, store)
+    left_out = {person.student_id for person in former} if people else set()
+    for student in students:
+        student.is_decided = student.is_decided or any(sender.key in owners for sender in student.senders)
+        staying = [member for member in student.group if member.student_id not in left_out]
+        student.is_off_roster = not staying if student.group else student.student_id in left_out
+        student.group = staying or student.group
+        student.notes += _about_group_name(student, roster)
+    Doubts(students, everyone, assignment).add_notes()
+    return sorted(students, key=lambda student: student.student_id)
+
+
+def _is_within(owner: str, group: Group, sender: Sender) -> bool:
+    """Whether a decision leaves the work with the group whose name it came under."""
+    return owner in group.ids or owner.endswith(safe_id(sender.given_id))
+
+
+def _about_group_name(student: Student, roster: Roster) -> list[Note]:
+    """Canvas names a group's file after the group, with one member's id."""
+    sender, person = student.account, student.person
+    if student.group or student.is_decided or not sender or sender.kind != canvas.NAME or not person:
+        return []
+    if person not in roster.with_account(sender) or may_be_one(sender.name, person.name):
+        return []
+    text = (
+        f"It came under the name {sender.name}. If that is a group, add a column `Group` with that name "
+        "to the roster, so that every member gets the grade."
+    )
+    return [Note(text, attention=True)]
+
+
+def _by_person(store: Store, roster: Roster, labels: Mapping[str, Group]) -> list[Student]:
+    senders = list(store.senders.values())
     attempts = defaultdict(list)
     for attempt in store.attempts.values():
         attempts[attempt.sender].append(attempt)
-    typed = {key: _typed(latest_first(each)) for key, each in attempts.items()}
-    matches = match(senders, typed, roster)
-    for key, owner in (owners or {}).items():
-        matches[key] = Match(next(iter(roster.with_id(owner)), Person(owner, "")))
+    typed = {key: latest_typed(latest_first(each)) for key, each in attempts.items()}
+    matches = match([each for each in senders if each.key not in labels], typed, roster, store.matched)
+    store.matched = {key: each.person.student_id for key, each in matches.items() if not each.notes}
 
     students: dict[Person | str, Student] = {}
     for sender in senders:
@@ -59,29 +92,20 @@ def identify(
             found.person if found else sender.key, Student([], found.person if found else None)
         )
         student.senders.append(sender)
+        student.attempts += attempts[sender.key]
         student.notes += found.notes if found else ()
     for sender in senders:
-        if sender.key in students and (holder := _owner(sender, list(students.values()), typed, attempts)):
-            holder.senders += students.pop(sender.key).senders
+        if sender.key in students and (owner := _owner(sender, list(students.values()), typed, attempts)):
+            joined = students.pop(sender.key)
+            owner.senders += joined.senders
+            owner.attempts += joined.attempts
+    return list(students.values())
 
-    everyone = list(students.values())
+
+def _order_attempts(students: Sequence[Student], store: Store) -> None:
     arrival = {folder: position for position, folder in enumerate(store.attempts)}
-    for student in everyone:
-        own = (attempt for sender in student.senders for attempt in attempts[sender.key])
-        student.attempts = latest_first(sorted(own, key=lambda attempt: arrival[attempt.folder]))
-    _give_ids(everyone, people)
-    claimants = defaultdict(list)
-    for student in everyone:
-        claimants[id_key(student.typed.student_id)].append(student)
-    for student in everyone:
-        student.notes += _doubts(
-            student, roster if people else None, claimants[id_key(student.typed.student_id)]
-        )
-    return sorted(everyone, key=lambda student: student.student_id)
-
-
-def _typed(attempts: Sequence[Attempt]) -> Typed:
-    return next((attempt.typed[0] for attempt in attempts if attempt.typed), Typed())
+    for student in students:
+        student.attempts = latest_first(sorted(student.attempts, key=lambda each: arrival[each.folder]))
 
 
 def _owner(
@@ -99,23 +123,19 @@ def _owner(
             and (not mine or typed[other.key].key[1] in ("", mine))
         ]
     elif sender.kind == UNSIGNED:
-        files = _contents(attempts[sender.key][-1])
+        files = attempts[sender.key][-1].contents
         owners = [
             student
             for student in students
             for other in student.senders
             if other.kind == FOLDER
             and files
-            and any(files <= _contents(each) for each in attempts[other.key])
+            and any(files <= each.contents for each in attempts[other.key])
             and sender not in student.senders
         ]
     else:
         return None
     return owners[0] if len(owners) == 1 else None
-
-
-def _contents(attempt: Attempt) -> set[tuple[int, int]]:
-    return {(file.size, file.checksum) for file in attempt.files.values()}
 
 
 def _give_ids(students: Sequence[Student], people: Sequence[Person]) -> None:
@@ -142,52 +162,3 @@ def _give_ids(students: Sequence[Student], people: Sequence[Person]) -> None:
 
 def _rank(sender: Sender) -> int:
     return {FOLDER: 0, TYPED: 2, UNSIGNED: 3}.get(sender.kind, 1)
-
-
-def _doubts(student: Student, roster: Roster | None, claimants: Sequence[Student]) -> list[Note]:
-    notes, typed, kinds = [], student.typed, {sender.kind for sender in student.senders}
-    if kinds == {UNSIGNED} and not student.person:
-        notes.append(
-            Note(
-                "Nothing says whose this is. Put it in a folder named by the student's id, and grade that.",
-                True,
-            )
-        )
-    if len(kinds - {UNSIGNED}) > 1:
-        sources = " and ".join(
-            sorted(
-                {FOLDER: "a folder", TYPED: "a loose notebook"}.get(kind, kind) for kind in kinds - {UNSIGNED}
-            )
-        )
-        notes.append(
-            Note(
-                f"Work came from {sources}. The last to arrive is graded, unless timestamps say otherwise.",
-                TYPED in kinds,
-            )
-        )
-    if (
-        len(ids := {each.key[1]: each.student_id for each in student.attempts[0].typed if each.student_id})
-        > 1
-    ):
-        notes.append(
-            Note(f"The notebooks give different student ids: {', '.join(ids.values())}.", attention=True)
-        )
-    if typed.student_id and id_key(typed.student_id) != id_key(student.student_id):
-        owners = roster.known_as(typed.student_id) if roster else set()
-        others = {person.student_id for person in owners} or {each.student_id for each in claimants} - {
-            student.student_id
-        }
-        if others and student.person not in owners:
-            notes.append(
-                Note(
-                    f"The id typed here, {typed.student_id}, is also that of {listing(sorted(others), 3)}.",
-                    True,
-                )
-            )
-    if roster and not student.person:
-        namesakes = sorted(
-            person.student_id for person in roster.named(student.name) | roster.named(student.student_id)
-        )
-        maybe = f" It may be {' or '.join(namesakes)}." if namesakes else ""
-        notes.append(Note(f"Not matched to anyone on the roster.{maybe}", attention=bool(namesakes)))
-    return notes

@@ -11,19 +11,25 @@ from dataclasses import replace
 from pathlib import Path
 
 from autograder.core.course import Course
-from autograder.grading.intake.delivery import SECRET, TIMESTAMP, Delivery, Sender, from_folder, keep
+from autograder.grading.intake.delivery import SECRET, TIMESTAMP, Delivery, from_folder, keep
 from autograder.grading.intake.entries import Reader, files_in
+from autograder.grading.intake.stamps import stamp_format
 from autograder.grading.intake.store import Attempt, Store, signature
 
 
 class SubmittedFolders:
     def __init__(self, course: Course, assignment: str, store: Store) -> None:
         self.course, self.assignment, self.store = course, assignment, store
+        self.stamps = stamp_format(course)
         self.found: dict[str, str] = {}  # By id, the signature of what the folder holds.
         self.not_all_stored: set[str] = set()
 
-    def changed_senders(self) -> list[Sender]:
-        return [delivery.sender for _, delivery in self._changes()]
+    def changed_ids(self, ids: Mapping[str, str]) -> set[str]:
+        """`ids` has each sender's present id, which may no longer be the folder's name."""
+        return {
+            folder if folder in ids.values() else ids.get(delivery.sender.key, folder)
+            for folder, delivery in self._changes()
+        }
 
     def take_changes(self, reader: Reader) -> list[str]:
         """Returns the ids of the folders that had changed."""
@@ -39,7 +45,7 @@ class SubmittedFolders:
     def _changes(self) -> Iterator[tuple[str, Delivery]]:
         """Each folder that holds something which was not written from the store."""
         for student_id in self._ids():
-            delivery = from_folder(student_id, files_in(self._folder(student_id)))
+            delivery = from_folder(student_id, files_in(self._folder(student_id)), stamps=self.stamps)
             kept, refused = keep(delivery.entries)
             self.found[student_id] = signature(
                 kept, delivery.facts.timestamp, delivery.facts.secret, *(note.text for note in delivery.notes)

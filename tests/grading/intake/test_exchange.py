@@ -73,6 +73,45 @@ def test_work_that_waits_on_the_exchange_is_named(course):
     assert stored(course, named(), ()).waiting == ("ada", "cy")
 
 
+@pytest.mark.parametrize(
+    ("zone", "pattern"),
+    [
+        ("Asia/Taipei", "%Y-%m-%d %H:%M:%S.%f %Z"),
+        ("America/Chicago", "%Y-%m-%d %H:%M:%S.%f %Z"),
+        ("Asia/Kolkata", "%F %T.%f %Z"),
+        ("Asia/Singapore", "%Y-%m-%d %H:%M:%S.%f %Z"),
+        ("America/Sao_Paulo", "%d.%m.%Y %H:%M:%S.%f"),
+        ("Asia/Taipei", "%Y-%m-%dT%H:%M:%S.%f%z"),
+    ],
+)
+def test_the_exchanges_own_zone_and_format_are_read(tmp_path, zone, pattern):
+    course = make_course(
+        tmp_path, f"c.Exchange.timezone = {zone!r}\nc.Exchange.timestamp_format = {pattern!r}"
+    )
+    start = datetime.now(UTC)
+    submit(course, "ada", "work")
+    [ada] = take(course).submissions
+    assert start < ada.time < datetime.now(UTC)
+
+
+@pytest.mark.parametrize(("name", "hour"), [("CDT", 6), ("CST", 7), ("UTC", 1)])
+def test_the_hour_that_comes_twice_in_a_collected_folder(tmp_path, name, hour):
+    course = make_course(tmp_path, "c.Exchange.timezone = 'America/Chicago'")
+    files = {"ada/hw8/a.ipynb": notebook(), "ada/hw8/timestamp.txt": f"2026-11-01 01:30:00.000000 {name}"}
+    write(course.root / "submitted", files)
+    assert take(course).submissions[0].time == datetime(2026, 11, 1, hour, 30, tzinfo=UTC)
+
+
+def test_work_stored_with_an_unread_timestamp_gets_its_time_and_is_not_stored_twice(tmp_path):
+    submit(make_course(tmp_path, "c.Exchange.timezone = 'Asia/Taipei'"), "ada", "work")
+    assert take(make_course(tmp_path)).submissions[0].time is None
+    course = make_course(tmp_path, "c.Exchange.timezone = 'Asia/Taipei'")
+    assert stored(course, named(), ()).waiting == ("ada",)
+    [ada] = take(course).submissions
+    assert (ada.time is not None, ada.earlier, ada.notes) == (True, (), ())
+    assert stored(course, named(), ()).waiting == ()
+
+
 def test_nbgrader_collect_may_run_first_or_in_between(course):
     with open_gradebook(course):
         for text in ("old", "new"):

@@ -85,15 +85,15 @@ def test_namesakes_are_not_guessed(course, tmp_path, name, typed):
 @pytest.mark.parametrize(
     ("name", "student_id"), [("José Núñez", "0813"), ("Cy Ray", "12"), ("Participant", "12")]
 )
-def test_a_copied_id_takes_nobodys_place(course, tmp_path, name, student_id):
+def test_a_copied_id_does_not_move_the_work_and_holds_both(course, tmp_path, name, student_id):
     files = {
         moodle("Ada Lin", 11): notebook("a", "Ada Lin", "0811"),
         moodle(name, 12): notebook("b", "Ada Lin", "0811"),
     }
     intake = take(course, write(tmp_path / "a.zip", files), ROSTER)
     assert works(intake) == {"0811": ["a"], student_id: ["b"]}
-    assert not attention(by_id(intake)["0811"])
-    assert "also that of 0811" in attention(by_id(intake)[student_id])
+    assert all(each.is_held for each in intake.submissions)
+    assert f"`course reassign hw8 {student_id} 0811`" in attention(by_id(intake)[student_id])
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,104 @@
+"""Times of submission from Moodle's worksheet, and from a sheet of ids and times."""
+
+import os
+from datetime import UTC, datetime
+
+import pytest
+
+from autograder.base.errors import CourseError
+from autograder.core.model import Person
+from autograder.grading.intake import learn_from_sheets, stored
+from autograder.lms.times import read_time
+from tests.grading.intake.downloads import attention, moodle, named, notebook, take, write
+
+DEADLINES = 'timezone = "Asia/Taipei"\n[hw8]\ndue = "2020-12-01 12:00"\n'
+TIME = datetime(2020, 12, 1, 13, 5, tzinfo=UTC)
+ENGLISH = "Tuesday, 1 December 2020, 9:05 PM"
+WORKSHEET = 'a,b,c,d,e,f,g,h\nDeelnemer11,Ada Lin,Ok,,8,Ja,"{}","Friday, 4 December 2020, 1:00 PM"\n'
+
+
+@pytest.fixture
+def learn(course, tmp_path):
+    write(course.workdir, {"deadlines.toml": DEADLINES})
+
+    def learn(text, roster=()):
+        remarks = learn_from_sheets(course, named(), roster, [write(tmp_path, {"s.csv": text}) / "s.csv"])
+        return stored(course, named(), roster).submissions[0], " ".join(remarks)
+
+    return learn
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        ENGLISH,
+        "dinsdag, 1 december 2020, 21:05",
+        "Dienstag, 1. Dezember 2020, 21:05",
+        "martes, 1 de diciembre de 2020, 21:05",
+        "tiistai, 1. joulukuuta 2020, 21.05",
+        "2020年 12月 1日(二) 21:05",
+        "2020年12月1日 星期二 下午9:05",
+    ],
+)
+def test_moodles_time_in_the_sites_language(text):
+    assert read_time(text) == datetime(2020, 12, 1, 21, 5)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "01/12/2020 21:05",
+        "Dienstag, 01.12.2020, 21:05",
+        "1. Dezember 2020",
+        "1 December, 21:05",
+        "gestern 21:05",
+    ],
+)
+def test_a_time_is_never_guessed(text):
+    with pytest.raises(ValueError):
+        read_time(text)
+
+
+def test_a_worksheets_time_belongs_to_the_files_that_were_stored_then(course, tmp_path, learn):
+    take(course, write(tmp_path / "a.zip", {moodle("Ada Lin", 11): notebook("a")}))
+    assert learn(WORKSHEET.format(ENGLISH))[0].time == TIME
+    write(course.submitted("11", "hw8"), {"2_titanic.ipynb": notebook("mended")})
+    assert take(course).submissions[0].time == TIME
+    take(course, write(tmp_path / "a.zip", {moodle("Ada Lin", 11): notebook("b")}, day=2))
+    ada, remarks = learn(WORKSHEET.format(ENGLISH))
+    assert (ada.time, "older than the work" in remarks) == (None, True)
+
+
+def test_a_change_after_the_download_is_not_charged_to_the_earlier_files(course, tmp_path, learn):
+    path = write(tmp_path / "a.zip", {moodle("Ada Lin", 11): notebook()})
+    take(course, path)
+    for folder in course.workdir.glob("intake/hw8/*/"):
+        os.utime(folder, (TIME.timestamp() - 3600,) * 2)
+    ada, _ = learn(WORKSHEET.format(ENGLISH))
+    assert (ada.time, "Download again" in attention(ada)) == (None, True)
+    assert take(course, path).submissions[0].time == TIME
+
+
+def test_a_time_that_cannot_be_read_needs_attention(course, tmp_path, learn):
+    take(course, write(tmp_path / "a.zip", {moodle("Ada Lin", 11): notebook()}))
+    ada, remarks = learn(WORKSHEET.format("01/12/2020 21:05"))
+    assert (ada.time, "day and month" in attention(ada), "cannot be read" in remarks) == (None, True, True)
+
+
+@pytest.mark.parametrize(
+    "sheet",
+    [
+        "user_id,submitted_at\n101,2020-12-01T13:05:00Z\n9,2020-12-01T13:05:00Z",
+        "Student ID;Time\n811;2020-12-01 21:05\n9;x",
+    ],
+)
+def test_canvas_needs_a_sheet_of_times(course, tmp_path, learn, sheet):
+    roster = [Person("0811", "Ada Lin")]
+    [ada] = take(
+        course, write(tmp_path / "a.zip", {"linada_LATE_101_9_p.ipynb": notebook()}), roster
+    ).submissions
+    assert (ada.is_late, "--times" in attention(ada)) == (True, True)
+    ada, remarks = learn(sheet, roster)
+    assert (ada.time, ada.notes, "no submission: 9." in remarks) == (TIME, (), True)
+    with pytest.raises(CourseError, match="sheet of times"):
+        learn("id,when\n101,2020-12-01 21:05")
