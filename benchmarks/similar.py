@@ -1,86 +1,121 @@
 """`course similar` on simulated Hw 8 classes: what it finds, what it lists wrongly, and its CPU time."""
 
+import csv
 import json
-import resource
+import os
 import tempfile
-import time
 from base64 import b64encode
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from random import Random
 
+import nbformat
 import typer
+from nbformat import NotebookNode
 
 from autograder.base.files import write_whole
 from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.results import ClassResults, Mark, Status, StudentResult
+from autograder.core.model import Graded, Judged, Score
 from autograder.demo.students import SimulatedStudent
-from autograder.grading.record.questions import items_of
-from autograder.term.similarity import write_similar
-from benchmarks.measuring import ROOT
+from autograder.grading.intake import collect
+from autograder.grading.judge.reference import grading_key
+from autograder.grading.record.database import open_gradebook
+from autograder.grading.record.freshness import fingerprint
+from autograder.grading.record.identity import record_identities
+from autograder.grading.record.questions import record_questions, save_overview
+from autograder.grading.record.scores import Recorder
+from autograder.term.similarity.material import course_material
+from autograder.term.similarity.pairs import compare
+from benchmarks.measuring import ROOT, measure
 from benchmarks.simulated.copying import COPIES, simulated_class
-from benchmarks.simulated.honest import Answers
+from benchmarks.simulated.honest import Answers, works_of
 
+Ids = tuple[int, int]
 # About the size of one plot, which a graded notebook holds and the comparison has to read past.
 PLOT = {"output_type": "display_data", "data": {"image/png": b64encode(Random(0).randbytes(40_000)).decode()}}
 
 
 def main(size: int = 40, classes: int = 10, large: int = 1000) -> None:
-    """CLASSES honest classes of SIZE, as many with planted copies, and then one of LARGE, which is timed."""
+    """CLASSES honest classes of SIZE, as many with planted copies, and the whole command on one of LARGE."""
     with tempfile.TemporaryDirectory() as scratch:
-        course = Course.load(ROOT, Path(scratch))
+        course = Course.load(ROOT, Path(scratch, "work"))
         assignment = Assignment.load(course, "hw8")
-        _measure(course, assignment, size, range(100, 100 + classes), copies=0)
-        _measure(course, assignment, size, range(200, 200 + classes), copies=len(COPIES))
-        _measure(course, assignment, large, range(300, 300 + bool(large)), copies=len(COPIES))
-    print(f"Peak memory: {resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6:.2f} GB")
+        material = course_material(course, assignment)
+        for copies, first_seed in ((0, 400), (len(COPIES), 500)) if classes else ():
+            outcomes = []
+            for seed in range(first_seed, first_seed + classes):
+                students, planted = simulated_class(size, seed, copies)
+                pairs = compare(works_of(students), material).pairs
+                listed = [
+                    (int(each.first.student.student_id), int(each.second.student.student_id))
+                    for each in pairs
+                ]
+                outcomes.append((planted, listed))
+            print(f"{classes} classes of {size}, with {copies} copies in each")
+            _show(outcomes)
+        if large:
+            _time_the_command(course, assignment, large)
 
 
-def _measure(course: Course, assignment: Assignment, size: int, seeds: range, copies: int) -> None:
-    found, planted_in_all, wrongly_listed, seconds = Counter[str](), Counter[str](), 0, 0.0
-    for seed in seeds:
-        students, planted = simulated_class(size, seed, copies)
-        results = write_graded(course, assignment, students)
-        started = time.process_time()
-        comparison, _ = write_similar(course, assignment, results)
-        seconds += time.process_time() - started
-        listed = {
-            (int(each.first.student.student_id), int(each.second.student.student_id))
-            for each in comparison.pairs
-        }
-        planted_in_all.update(planted.values())
-        found.update(kind for pair, kind in planted.items() if pair in listed)
-        wrongly_listed += len(listed - planted.keys())
-    if seeds:
-        print(f"{len(seeds)} × {size} students, {copies} copies: {seconds / len(seeds):.1f} s of CPU each")
-        print(f"  honest pairs listed: {wrongly_listed}")
-    for kind, count in planted_in_all.items():
+def _time_the_command(course: Course, assignment: Assignment, size: int) -> None:
+    students, planted = simulated_class(size, seed=600, copies=len(COPIES))
+    _record_without_running(course, assignment, students)
+    before = os.times()
+    measure(course, "autograder", "similar", assignment.name)
+    after = os.times()
+    seconds = after.children_user + after.children_system - before.children_user - before.children_system
+    print(f"course similar, {size} students: {seconds:.0f} s of CPU")
+    with (course.out(assignment.name) / "similar.csv").open(encoding="utf-8-sig") as sheet:
+        _show([(planted, [(int(row["student_a"]), int(row["student_b"])) for row in csv.DictReader(sheet)])])
+
+
+def _show(outcomes: Sequence[tuple[Mapping[Ids, str], Collection[Ids]]]) -> None:
+    """Each outcome is a class's planted pairs, and the pairs that were listed."""
+    found = Counter(planted.get(pair) for planted, listed in outcomes for pair in listed)
+    print(f"  honest pairs listed: {found[None]}")
+    for kind, count in Counter(kind for planted, _ in outcomes for kind in planted.values()).items():
         print(f"  {kind}: {found[kind]} of {count} found", flush=True)
 
 
-def write_graded(course: Course, assignment: Assignment, students: Sequence[Answers]) -> ClassResults:
-    """The notebooks as grading leaves them. Where the simulation has no answer, it uses the solution's."""
+def _record_without_running(course: Course, assignment: Assignment, students: Sequence[Answers]) -> None:
+    """A real work folder and gradebook, in which every score is 0."""
+    download, name = course.workdir.parent / "download", assignment.name
     solved = SimulatedStudent("", "").notebooks(assignment)
-    items = items_of(assignment, {})
     for number, answers in enumerate(students):
-        for name, notebook in solved.items():
-            filled = [
-                cell
-                | {"source": answers.get(cells.grade_id(cell), cell.source)}
-                | ({"outputs": [PLOT]} if cell.cell_type == "code" and cells.is_manual(cell) else {})
-                for cell in notebook.cells
-            ]
-            path = course.autograded(f"{number:04}", assignment.name) / name
-            write_whole(path, json.dumps(notebook | {"cells": filled}))
-    marks = tuple(Mark(item, 0) for item in items)
-    graded = (
-        StudentResult(f"{each:04}", f"Simulated {each}", Status.GRADED, marks)
-        for each in range(len(students))
+        for file, notebook in solved.items():
+            write_whole(download / f"{number:04}" / file, json.dumps(_filled(notebook, answers)))
+    with open_gradebook(course) as gradebook:
+        submissions = collect(course, assignment, download, []).submissions
+        record_questions(gradebook, course, assignment)
+        save_overview(gradebook, assignment, {}, [])
+        record_identities(gradebook, course, name, submissions)
+        recorder, key = Recorder(gradebook, course, assignment), grading_key(course, name)
+        for submission in submissions:
+            answers = students[int(submission.student_id)]
+            judged = tuple(
+                _all_zero(Path(file).stem, _filled(each, answers)) for file, each in solved.items()
+            )
+            recorder.save(Graded(submission, judged), fingerprint(submission, key), timeout=30)
+
+
+def _filled(solved: NotebookNode, answers: Answers) -> NotebookNode:
+    """Where the simulation has no answer, the solution's stays."""
+    notebook = nbformat.from_dict(solved)
+    for cell in notebook.cells:
+        cell.source = answers.get(cells.grade_id(cell), cell.source)
+        if cell.cell_type == "code" and cells.is_manual(cell):
+            cell.outputs = [PLOT]
+    return notebook
+
+
+def _all_zero(name: str, notebook: NotebookNode) -> Judged:
+    scored = filter(cells.is_scored, notebook.cells)
+    return Judged(
+        name, notebook, tuple(Score(cells.grade_id(each), 0, cells.points(each), None, "") for each in scored)
     )
-    return ClassResults(assignment.name, items, tuple(graded))
 
 
 if __name__ == "__main__":

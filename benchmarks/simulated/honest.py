@@ -2,8 +2,12 @@
 
 import re
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from random import Random
+
+from autograder.core.results import Status, StudentResult
+from autograder.term.similarity.work import Text, Work
 
 PROSE = tomllib.loads(Path(__file__).with_name("prose.toml").read_text(encoding="utf-8"))
 CODE = tomllib.loads(Path(__file__).with_name("code.toml").read_text(encoding="utf-8"))
@@ -23,6 +27,17 @@ def honest_answers(random: Random) -> Answers:
         chosen = [idea for idea in ideas if random.random() < thoroughness] or ideas[:1]
         answers[cell] = " ".join(f"{' '.join(_choose(idea, random).split())}." for idea in chosen)
     return answers
+
+
+def works_of(students: Sequence[Answers]) -> list[Work]:
+    """Each student's id is their place in the list."""
+    return [
+        Work(
+            StudentResult(str(number), "", Status.GRADED),
+            {cell: [Text(source, is_code=cell not in PROSE)] for cell, source in answers.items()},
+        )
+        for number, answers in enumerate(students)
+    ]
 
 
 def _choose(text: str, random: Random) -> str:

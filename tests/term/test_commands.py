@@ -83,7 +83,8 @@ def test_the_term_follows_marks_weights_and_decisions(course):
         '[first]\nassignments = ["ps1"]\nweight = 80\n[second]\nassignments = ["ps2"]\nweight = 20'
     )
     call(course, "decide", "ps1", "ada", "--excuse")
-    assert {each: totals(course)[each]["total"] for each in ("ada", "bo")} == {"ada": "100", "bo": "35"}
+    rows = totals(course)
+    assert (rows["ada"]["total"], rows["bo"]["total"]) == ("100", "35")
 
 
 def test_a_changed_source_opens_the_totals(course):

@@ -1,34 +1,24 @@
 """Comparing simulated students' answers. `test_commands.py` has the whole command."""
 
+from dataclasses import replace
 from random import Random
 
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.core.results import Status, StudentResult
 from autograder.term.similarity.pairs import compare
 from autograder.term.similarity.passages import Sharing, highlight
 from autograder.term.similarity.tokens import READINGS, own_functions
-from autograder.term.similarity.work import Text, Work
+from autograder.term.similarity.work import Text
 from benchmarks.simulated.copying import COPIES, OWN_CODE, OWN_PROSE, renamed, reworded, simulated_class
-from benchmarks.simulated.honest import PROSE
+from benchmarks.simulated.honest import PROSE, works_of
 
 WORDS, STRUCTURE, _ = READINGS
 
 
-def works_of(students, groups=None):
-    return [
-        Work(
-            StudentResult(str(number), "", Status.GRADED, group=(groups or {}).get(number, ())),
-            {cell: [Text(source, cell not in PROSE)] for cell, source in answers.items()},
-        )
-        for number, answers in enumerate(students)
-    ]
-
-
-def listed(students, material=(), groups=None):
-    pairs = compare(works_of(students, groups), material).pairs
+def listed(students, material=()):
+    pairs = compare(works_of(students), material).pairs
     return {(int(each.first.student.student_id), int(each.second.student.student_id)): each for each in pairs}
 
 
@@ -59,6 +49,7 @@ def test_planted_copies_are_listed_with_their_questions_and_nobody_else_is():
     assert found["one original written answer, reworded"].questions == ("worse_error",)
     assert found["one original function, renamed"].questions[0] == "features_answer"
     assert set(found["all prose, reworded"].questions) == PROSE.keys()
+    assert planted[next(iter(pairs))] == "everything, unchanged"
     scores = [pair.score for pair in pairs.values()]
     assert scores == sorted(scores, reverse=True) and scores[-1] >= 1
 
@@ -87,7 +78,9 @@ def test_what_the_course_gave_is_left_out(passage, cell):
 
 
 def test_two_submissions_with_an_author_in_common_are_no_pair():
-    assert listed(with_passage(honest(), {0, 1}), groups={0: ("0", "1")}) == {}
+    first, *others = works_of(with_passage(honest(), {0, 1}))
+    in_group = replace(first, student=replace(first.student, group=("0", "1")))
+    assert compare([in_group, *others], []).pairs == []
 
 
 def test_a_passage_is_found_in_another_question_and_in_a_comment():

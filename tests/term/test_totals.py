@@ -171,7 +171,7 @@ def test_a_mistake_persists_if_it_comes_up_in_two_assignments():
     (mistake,) = trends.recurring_mistakes(term)
     assert (mistake.name, mistake.repeaters) == ("leak", ["ada"])
     assert mistake.students == {"hw1": {"ada", "bo"}, "hw2": {"ada"}}
-    assert [each.name for each in trends.recurring_sections(term)] == ["4.1", "2.3"]
+    assert [each.name for each in trends.recurring_sections(term)] == ["2.3"]
 
 
 def test_what_people_typed_stays_text(course, sheet):

@@ -44,7 +44,10 @@ def compare(works: Sequence[Work], material: Sequence[Sequence[Text]]) -> Compar
     questions = list(dict.fromkeys(question for work in works for question in work.answers))
     evidence = [gather_evidence(reading, works, questions, material) for reading in READINGS]
     scores = np.array([score_pairs(each) for each in evidence])
-    best = scores.max(axis=0)
+    is_code = np.array([each.reading.is_code for each in evidence])
+    # Prose and code are separate evidence, and add up. The two readings of code are not.
+    kinds = (scores[~is_code].max(axis=0), scores[is_code].max(axis=0))
+    best = np.sum([np.where(kind >= 1, kind, 0) for kind in kinds], axis=0)
     listed = [
         (first, second)
         for first, second in np.argwhere(np.triu(best >= 1))

@@ -56,17 +56,14 @@ def recurring_mistakes(term: Term) -> list[Recurring]:
 
 
 def recurring_sections(term: Term) -> list[Recurring]:
-    """Different mistakes may point to one section of a lecture."""
-    return _recurring(term, lambda finding: finding.revisit)
+    """Different mistakes may point to one section of a lecture. A section that adds nothing is left out."""
+    shown = [each.students for each in recurring_mistakes(term)]
+    return [each for each in _recurring(term, lambda finding: finding.revisit) if each.students not in shown]
 
 
 def _reasons(row: Row, counted: Sequence[str], usual: Mapping[str, float]) -> list[str]:
     reasons = []
     missing = [name for name in counted if row.entries[name].state is State.MISSING]
-    if len(missing) > 1:
-        reasons.append(f"No work for {', '.join(missing)}.")
-    elif missing and missing == counted[-1:]:
-        reasons.append(f"No work for the latest assignment, {missing[0]}.")
     if row.so_far.percent is not None and row.so_far.percent < LOW_PERCENT:
         reasons.append(f"Under {LOW_PERCENT}% of the points so far.")
     # Beside the class, so that a hard assignment is not taken for a student's decline.
@@ -84,6 +81,10 @@ def _reasons(row: Row, counted: Sequence[str], usual: Mapping[str, float]) -> li
                 f"Lost ground in {latest}: {percents[latest]:.0f}% where the median was "
                 f"{usual[latest]:.0f}%, after {before:.0f}% in earlier work."
             )
+    if missing and missing == counted[-1:]:
+        reasons.append(f"No work for the latest assignment, {missing[0]}.")
+    elif len(missing) > 1 or (missing and reasons):
+        reasons.append(f"No work for {', '.join(missing)}.")
     return reasons
 
 
