@@ -1,6 +1,7 @@
 """Derivations as chains of equal expressions.
 
-`writing` is the student's side, and the only module that needs SymPy. It turns each line into one of the
-`trees`, which `values` computes. `forms` tells a new form of an expression from an old one in disguise,
-and `proofs` decides whether a chain proves its identity.
+`writing` is the student's side and `declaring` is the author's. Both turn SymPy into `trees`, which `values`
+computes. `proofs` decides whether a chain proves its identity. It asks `false_steps` whether each step is
+true, and `rearranging` or `differentiating` whether a line shows work. Those two compare expressions by
+their `forms` and by the values of their `pieces`. `failed_cells` notices a chain that is out of date.
 """

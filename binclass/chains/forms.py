@@ -1,123 +1,249 @@
-"""Tells a new form of an expression from an old one in disguise.
+"""Whether two expressions differ only by routine tidying.
 
-All the lines of a true chain have one value, so we compute them again in an arithmetic that is wrong on
-purpose: a bracket that adds unlike exponentials, such as 1 + exp(-x), is scaled by a factor that depends on
-its exponents. Reordering, multiplying by 1, adding and subtracting, and any other step that treats the
-bracket as a sealed box still keeps the value. A step that uses what is inside the bracket changes it.
+All the lines of a true chain have one value, so they are told apart by a normal form: a sum of products.
+Finding it reorders, collects like terms, cancels equal factors and adds exponents. It never puts fractions
+over one denominator, and never changes a bracket in a denominator, since those steps are real work.
 """
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator
 from decimal import Decimal
-from typing import NamedTuple
+from fractions import Fraction
+from math import floor
+from typing import Any
 
-from binclass.chains.trees import ADD, EXP, MULTIPLY, POWER, Tree, subtract, times
-from binclass.chains.values import ROWS, Calculator, Notation, close
+from binclass.chains.trees import (
+    ADD,
+    DERIVATIVE,
+    EXP,
+    LOG,
+    MAX_EXPONENT,
+    MULTIPLY,
+    PI,
+    POWER,
+    RAISE,
+    SUM,
+    Tree,
+    exp,
+    is_a,
+    log,
+    operands,
+    times,
+    with_operands,
+)
+from binclass.chains.values import MAX_OPERATIONS, Notation, TooMuchWork
 
-SEED = 8
+SEED = 8  # Of the first point at which the pieces of expressions are compared.
+BRACKET, NUMBER = "bracket", "number"
+UNIT = Fraction(1)
+MAX_TERMS = 500
+
+# An atom is what tidying cannot open. It is known by its place in `Form.atoms`.
+Product = tuple[tuple[int, Fraction], ...]  # Atoms, each with its power.
+Terms = tuple[tuple[Product, Fraction], ...]  # Products, each with its coefficient.
 
 
-class _Term(NamedTuple):
-    value: Decimal
-    exponent: Decimal
-    spelling: int
-    has_bracket: bool
+class Form:
+    """Gives two trees the same number when tidying makes them the same.
 
-
-class Form(Calculator):
-    """Gives two trees the same number when they are the same expression, lightly rearranged.
-
-    With `spelling`, 1 differs from exp(0) inside a bracket, and exp(-x) from 1 / exp(x).
+    With `spelling`, 1 differs from exp(0) inside a bracket, and exp(-x) from 1 / exp(x). With `multiply_out`,
+    tidying opens the brackets of a product. With `split_logs`, it makes the log of a product a sum.
     """
 
-    def __init__(self, notation: Notation, *, spelling: bool) -> None:
-        # Outcomes strictly between 0 and 1, so that neither y nor 1 - y hides a term.
-        outcomes = tuple(1 / Decimal(row + 7).sqrt() for row in range(ROWS))
-        super().__init__(notation, {**notation.point(SEED), notation.outcome: outcomes})
-        self.spelling = spelling
-        self.divisors: set[str] = set()
-        if p := notation.probability:
-            rest = subtract(1, p)
-            # Cancelling 1 - p is the heart of a logit's gradient, though it looks like multiplying by 1.
-            self.divisors = {
-                _rounded(self(each, row)) for row in range(ROWS) for each in (rest, times(p, rest))
-            }
+    def __init__(
+        self, notation: Notation, *, spelling: bool, multiply_out: bool = True, split_logs: bool = False
+    ) -> None:
+        self.notation = notation
+        self.spelling, self.multiply_out, self.split_logs = spelling, multiply_out, split_logs
+        self.atoms: list[Any] = []
+        self._places: dict[Hashable, int] = {}
+        self._known: dict[Tree, Terms] = {}
+
+    def __call__(self, tree: Tree, row: int = 0) -> Decimal:
+        return self.value(tree)
 
     def value(self, tree: Tree) -> Decimal:
-        value = super().value(tree)
-        is_reciprocal = _is(tree, POWER) and tree[2] == -1
-        return 2 * value if is_reciprocal and _rounded(1 / value) in self.divisors else value
+        return Decimal(self._place((BRACKET, self.terms(tree))))
 
     def add(self, terms: list[Tree]) -> Decimal:
-        parts = [self._term(part) for term in terms for part in summands(term)]
-        value = sum((part.value for part in parts), Decimal(0))
-        # Another scale under a derivative sign, so that applying a rule of calculus gives a new form.
-        salt = Decimal("0.61") if self.nudges else Decimal("0.37")
-        outcome = self.notation.outcome
-        if outcome and close(abs(value), 1 - self.point[outcome][self.row]):
-            return value * salt  # 1 - y is sealed too: the two halves of a loss merge only by real work.
-        kinds = _unlike(parts)
-        if len(kinds) < 2:
-            return value
-        if len({kind.value > 0 for kind in kinds}) > 1:
-            salt = -salt  # Or a difference's scale would cancel that of the matching sum.
-        if any(kind.has_bracket for kind in kinds):
-            salt += 1  # Or the scale of a sum of fractions would cancel that of their denominator.
-        # Above 1, which keeps a probability below 1.
-        return value * (1 + sum(1 / (1 + (kind.exponent - salt) ** 2 + kind.spelling) for kind in kinds))
+        return self.value((ADD, *terms))
 
-    def _term(self, term: Tree) -> _Term:
-        exponentials = [(base[1], power) for base, power in factors(term) if _is(base, EXP)]
-        exponent = sum((self.value(argument) * power for argument, power in exponentials), Decimal(0))
-        spelling = sum((1 if power > 0 else 10) + 100 * (argument == 0) for argument, power in exponentials)
-        has_bracket = any(_is(base, ADD) for base, _ in factors(term))
-        return _Term(self.value(term), exponent, spelling if self.spelling else 0, has_bracket)
+    def terms(self, tree: Tree) -> Terms:
+        """The normal form. Two that come from different `Form` objects cannot be compared."""
+        if tree not in self._known:
+            self._known[tree] = self._tidied(self.notation.written_out(tree))
+        return self._known[tree]
+
+    def _tidied(self, tree: Tree) -> Terms:
+        if isinstance(tree, int):
+            return _collected([((), Fraction(tree))])
+        if isinstance(tree, str):
+            return self._atom(tree)
+        if is_a(tree, ADD):
+            return _collected(term for each in tree[1:] for term in self._tidied(each))
+        if is_a(tree, MULTIPLY, POWER):
+            return self._product(
+                (self._tidied(base), power, self._spelled(base)) for base, power in _powers(tree, UNIT)
+            )
+        if is_a(tree, RAISE):
+            return self._tidied(exp(times(tree[2], log(tree[1]))))
+        inner = self._tidied(tree[1])
+        if is_a(tree, EXP):
+            return self._product((self._exp(product), power, ()) for product, power in inner)
+        if is_a(tree, LOG):
+            return self._log(inner)
+        if is_a(tree, SUM, DERIVATIVE):
+            return self._linear(inner, tree[0], *tree[2:])
+        return self._atom((tree[0], inner))
+
+    def _product(self, bases: Iterable[tuple[Terms, Fraction, Hashable]]) -> Terms:
+        powers: dict[int, Fraction] = defaultdict(Fraction)
+        for base, power, spelling in bases:
+            if not base:
+                return ()
+            product, coefficient = base[0]
+            if len(base) > 1:  # 2 + 2u is twice the bracket 1 + u.
+                product = tuple(each for each in product if self.atoms[each[0]] == PI)
+                scaled = _times(base, ((tuple((atom, -n) for atom, n in product), 1 / coefficient),))
+                powers[self._place((BRACKET, scaled, spelling))] += power
+            for atom, inner in (*product, (self._place((NUMBER, coefficient)), UNIT)):
+                powers[atom] += inner * power
+        coefficient = UNIT
+        for atom in [atom for atom in powers if is_a(self.atoms[atom], NUMBER)]:
+            number, whole = self.atoms[atom][1], floor(powers[atom])
+            if abs(whole) * (number.numerator * number.denominator).bit_length() > MAX_OPERATIONS:
+                raise TooMuchWork
+            coefficient *= number**whole
+            powers[atom] = Fraction(0) if number == 1 else powers[atom] - whole
+        return self._opened(_collected(powers.items()), coefficient)
+
+    def _opened(self, product: Product, coefficient: Fraction) -> Terms:
+        brackets = [
+            (atom, power)
+            for atom, power in product
+            if is_a(self.atoms[atom], BRACKET) and power > 0 and power.denominator == 1
+            if self.multiply_out or (len(product), power) == (1, 1)
+        ]
+        terms: Terms = ((tuple(each for each in product if each not in brackets), coefficient),)
+        for atom, power in brackets:
+            if power > MAX_EXPONENT:
+                raise TooMuchWork
+            for _ in range(int(power)):
+                terms = _times(terms, self.atoms[atom][1])
+        return terms
+
+    def _exp(self, product: Product) -> Terms:
+        if len(product) == 1 and product[0][1] == 1 and is_a(atom := self.atoms[product[0][0]], LOG):
+            return atom[1]
+        return self._atom((EXP, product))
+
+    def _log(self, inner: Terms) -> Terms:
+        if len(inner) == 1 and inner[0][1] == 1:
+            product = inner[0][0]
+            if self.split_logs or all(is_a(self.atoms[atom], EXP) for atom, _ in product):
+                return _collected((self._log_of_atom(atom), power) for atom, power in product)
+        return self._atom((LOG, inner))
+
+    def _log_of_atom(self, place: int) -> Product:
+        atom = self.atoms[place]
+        if is_a(atom, EXP):
+            return atom[1]
+        return ((self._place((LOG, atom[1] if is_a(atom, BRACKET) else self._atom(atom))), UNIT),)
+
+    def _linear(self, inner: Terms, kind: str, *variable: str) -> Terms:
+        """A sum over the rows, or a derivative, taken term by term with the constant factors outside."""
+        constants = (
+            {PI, self.notation.size, *self.notation.numbers} if kind == SUM else {PI, self.notation.size}
+        )
+        result: list[tuple[Product, Fraction]] = []
+        for product, coefficient in inner:
+            outside = tuple(each for each in product if self.atoms[each[0]] in constants)
+            inside = tuple(each for each in product if each not in outside)
+            if variable and not inside:
+                continue
+            if variable and [power for _, power in inside] == [1] and is_a(self.atoms[inside[0][0]], SUM):
+                taken = self._linear(self._linear(self.atoms[inside[0][0]][1], kind, *variable), SUM)
+            else:
+                taken = self._atom((kind, ((inside, UNIT),), *variable))
+            result += _times(taken, ((outside, coefficient),))
+        return _collected(result)
+
+    def _spelled(self, bracket: Tree) -> Hashable:
+        found = (each for term in summands(bracket) for each in factors(term)) if self.spelling else ()
+        return tuple(sorted((self.terms(b[1]), b[1] == 0, power) for b, power in found if is_a(b, EXP)))
+
+    def _atom(self, atom: Hashable) -> Terms:
+        return ((((self._place(atom), UNIT),), UNIT),)
+
+    def _place(self, atom: Hashable) -> int:
+        if atom not in self._places:
+            self._places[atom] = len(self.atoms)
+            self.atoms.append(atom)
+        return self._places[atom]
 
 
 def factors(tree: Tree, power: int = 1) -> Iterator[tuple[Tree, int]]:
     """A product's factors, each with its whole power, which is negative below the line."""
-    if _is(tree, MULTIPLY):
+    if is_a(tree, MULTIPLY):
         for factor in tree[1:]:
             yield from factors(factor, power)
-    elif _is(tree, POWER) and tree[3] == 1:
+    elif is_a(tree, POWER) and tree[3] == 1:
         yield from factors(tree[1], power * tree[2])
     else:
         yield tree, power
 
 
 def summands(tree: Tree) -> list[Tree]:
-    """A sum's terms, with plain brackets and whole multiples of brackets opened."""
-    if _is(tree, ADD):
+    """A sum's terms, with plain brackets and constant multiples of brackets opened."""
+    if is_a(tree, ADD):
         return [part for term in tree[1:] for part in summands(term)]
-    if _is(tree, MULTIPLY):
-        numbers = [factor for factor in tree[1:] if isinstance(factor, int)]
-        others = [factor for factor in tree[1:] if not isinstance(factor, int)]
+    if is_a(tree, MULTIPLY):
+        numbers = [each for each in tree[1:] if _is_number(each)]
+        others = [each for each in tree[1:] if not _is_number(each)]
         if len(others) == 1:
             return [times(*numbers, part) for part in summands(others[0])]
     return [tree]
 
 
-def _unlike(terms: list[_Term]) -> list[_Term]:
-    """One term for each exponential that is left when opposite terms cancel and like terms are collected."""
-    left: list[_Term] = []
-    for term in terms:
-        if opposite := next((other for other in left if close(other.value, -term.value)), None):
-            left.remove(opposite)
-        else:
-            left.append(term)
-    kinds: list[_Term] = []
-    for term in left:
-        for index, kind in enumerate(kinds):
-            if kind.spelling == term.spelling and close(kind.exponent, term.exponent):
-                kinds[index] = kind._replace(value=kind.value + term.value)
-                break
-        else:
-            kinds.append(term)
-    return [kind for kind in kinds if not close(kind.value, 0)]
+def outline(tree: Tree) -> str:
+    """The expression as it was typed, apart from order and grouping. Nothing is collected or cancelled."""
+    terms = []
+    for term in summands(tree):
+        numbers, powers = UNIT, defaultdict[tuple[str, bool], Fraction](Fraction)
+        for base, power in _powers(term, UNIT):
+            if isinstance(base, int) and power in (1, -1) and base:
+                numbers *= Fraction(base) ** int(power)
+            elif is_a(base, ADD):
+                powers[outline(base), power > 0] += power
+            else:
+                powers[
+                    str(with_operands(base, [*map(outline, operands(base))])).replace("'", ""), power > 0
+                ] += power
+        terms.append(f"{numbers}{''.join(sorted(f'*{base}^{n}' for (base, _), n in powers.items()))}")
+    return f"({'+'.join(sorted(terms))})"
 
 
-def _rounded(value: Decimal) -> str:
-    return f"{abs(value):.20e}"
+def _is_number(tree: Tree) -> bool:
+    return all(isinstance(base, int) or base == PI for base, _ in factors(tree))
 
 
-def _is(tree: Tree, kind: str) -> bool:
-    return isinstance(tree, tuple) and tree[0] == kind
+def _powers(tree: Tree, power: Fraction) -> Iterator[tuple[Tree, Fraction]]:
+    """Like `factors`, but roots are opened too."""
+    if is_a(tree, MULTIPLY, POWER):
+        for each in operands(tree):
+            yield from _powers(each, power * Fraction(*tree[2:]) if is_a(tree, POWER) else power)
+    else:
+        yield tree, power
+
+
+def _collected(pairs: Iterable[tuple[Any, Fraction]]) -> tuple[tuple[Any, Fraction], ...]:
+    totals: dict[Any, Fraction] = defaultdict(Fraction)
+    for key, amount in pairs:
+        totals[key] += amount
+    return tuple(sorted(pair for pair in totals.items() if pair[1]))
+
+
+def _times(left: Terms, right: Terms) -> Terms:
+    if len(left) * len(right) > MAX_TERMS:
+        raise TooMuchWork
+    return _collected((_collected((*a, *b)), m * n) for a, m in left for b, n in right)

@@ -1,12 +1,14 @@
 """An expression as plain data: a whole number, a name, or a tuple of an operation and its operands."""
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from binclass.checks import Mistake
 
 Tree = Any
 ADD, MULTIPLY, POWER, EXP, LOG, DERIVATIVE, SUM = "+", "*", "^", "exp", "log", "d", "sum"
+RAISE = "**"  # A power whose exponent is an expression. That of a POWER is two whole numbers: a fraction.
+PI = "pi"
 
 MAX_LINES = 40
 MAX_NODES = 400
@@ -57,10 +59,41 @@ def total(term: Tree) -> Tree:
     return (SUM, term)
 
 
+def is_a(tree: Tree, *kinds: str) -> bool:
+    return isinstance(tree, tuple) and tree[0] in kinds
+
+
+def operands(tree: Tree) -> tuple[Tree, ...]:
+    """The expressions directly inside this one."""
+    if not isinstance(tree, tuple):
+        return ()
+    return tree[1:2] if is_a(tree, POWER, DERIVATIVE) else tree[1:]
+
+
+def with_operands(tree: Tree, new: Sequence[Tree]) -> Tree:
+    return (tree[0], *new, *tree[1 + len(new) :]) if isinstance(tree, tuple) else tree
+
+
+def subtrees(tree: Tree) -> Iterator[Tree]:
+    """The tree, and then every expression inside it."""
+    yield tree
+    for operand in operands(tree):
+        yield from subtrees(operand)
+
+
+def replaced(tree: Tree, old: Tree, new: Tree) -> Tree:
+    return new if tree == old else with_operands(tree, [replaced(each, old, new) for each in operands(tree)])
+
+
+def order_of(tree: Tree) -> int:
+    """The largest number of derivatives inside one another."""
+    return is_a(tree, DERIVATIVE) + max(map(order_of, operands(tree)), default=0)
+
+
 def read_lines(
     lines: Any, names: Collection[str], functions: Mapping[str, Callable[[Tree], Tree]]
 ) -> list[Tree]:
-    """Trees from untrusted JSON, within the limits, with the named functions written out."""
+    """Trees from untrusted JSON, within the limits, with each named function passed to its entry."""
     if not isinstance(lines, list):
         raise Mistake(NOT_A_CHAIN, "Give the lines of the derivation to `chain(...)`.")
     if len(lines) > MAX_LINES:
@@ -94,16 +127,21 @@ class _Reader:
             case [str(kind), expression, str(name)] if kind == DERIVATIVE:
                 self._limit(order + 1, MAX_ORDER, "derivatives inside one another")
                 return derivative(self.read(expression, depth + 1, order + 1), self.read(name, depth, order))
+            case [str(kind), base, exponent] if kind == RAISE:
+                if isinstance(base, int) and RAISE not in self.functions:
+                    hint = "A power of a number needs a plain exponent. For a power of e, write `exp(...)`."
+                    raise Mistake(NOT_ALLOWED, hint)
+                return (RAISE, self.read(base, depth + 1, order), self.read(exponent, depth + 1, order))
             case [str(kind), operand] if kind in (EXP, LOG, SUM):
                 return (kind, self.read(operand, depth + 1, order))
-            case [str(kind), operand] if kind in self.functions:
+            case [str(kind), operand] if kind in self.functions and kind != RAISE:
                 return self.functions[kind](self.read(operand, depth + 1, order))
         what = (
             f"`{node[0]:.30}`"
-            if isinstance(node, list) and node and isinstance(node[0], str)
+            if isinstance(node, list | tuple) and node and isinstance(node[0], str)
             else "something"
         )
-        known = ", ".join(f"`{name}`" for name in [EXP, LOG, *self.functions, "Derivative"])
+        known = ", ".join(f"`{name}`" for name in [EXP, LOG, *self.functions, "Derivative"] if name != RAISE)
         raise Mistake(
             NOT_ALLOWED, f"Line {self.line} uses {what}, which the check cannot read. It knows {known}."
         )

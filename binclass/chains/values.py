@@ -8,7 +8,10 @@ from decimal import Decimal
 from functools import lru_cache
 from math import prod
 
-from binclass.chains.trees import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, POWER, Tree
+import mpmath
+
+from binclass.chains import trees
+from binclass.chains.trees import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, POWER, RAISE, SUM, Tree
 
 PRECISE = decimal.Context(prec=60, Emax=999, Emin=-999)
 # Central differences of up to third order are then good to about 1e-24.
@@ -16,6 +19,10 @@ NUDGE = Decimal("1e-12")
 TOLERANCE = Decimal("1e-18")
 ROWS = 3
 MAX_OPERATIONS = 5000
+# The functions that are computed by mpmath, under SymPy's names. All others are defined from these.
+SPECIAL = {name: getattr(mpmath, name) for name in ("sin", "cos", "asin", "acos", "atan", "erf")} | {
+    "Abs": abs
+}
 
 Point = Mapping[str, tuple[Decimal, ...]]
 
@@ -35,25 +42,43 @@ class Notation:
     size: str = ""  # The number of observations.
     definitions: Mapping[str, Tree] = field(default_factory=dict)
     functions: Mapping[str, Callable[[Tree], Tree]] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
         return list(filter(None, [*self.numbers, *self.columns, self.outcome, self.size, *self.definitions]))
 
+    def meaning(self, tree: Tree) -> Tree | None:
+        """The definition of a name, or of a function at its argument. Anything else has none."""
+        if isinstance(tree, str):
+            return self.definitions.get(tree)
+        if isinstance(tree, tuple) and tree[0] in self.functions and tree[0] not in (RAISE, *SPECIAL):
+            return self.functions[tree[0]](tree[1])
+        return None
+
+    def written_out(self, tree: Tree) -> Tree:
+        """The tree with every definition put in, except that of pi."""
+        if tree != trees.PI and (meaning := self.meaning(tree)) is not None:
+            return self.written_out(meaning)
+        return trees.with_operands(tree, [self.written_out(each) for each in trees.operands(tree)])
+
     def point(self, seed: int) -> Point:
-        """Random values, for each name and row. They are positive for an even seed, else negative."""
+        """Random values for each name and row, in the upper half of its range if the seed is even."""
         source = random.Random(seed)
 
-        def draw() -> Decimal:
-            return Decimal((-1) ** seed * source.uniform(0.3, 1.7))
+        def draw(name: str) -> Decimal:
+            low, high = self.ranges.get(name, (-2, 2))
+            return Decimal((low + high) / 2 + (high - low) / 4 * (-1) ** seed * source.uniform(0.3, 1.7))
 
-        point = {name: (draw(),) * ROWS for name in self.numbers}
-        point |= {name: tuple(draw() for _ in range(ROWS)) for name in self.columns}
+        point = {name: (draw(name),) * ROWS for name in self.numbers}
+        point |= {name: tuple(draw(name) for _ in range(ROWS)) for name in self.columns}
         outcomes = tuple(Decimal((seed + row) % 2) for row in range(ROWS))
         return point | {self.outcome: outcomes, self.size: (Decimal(ROWS),) * ROWS}
 
 
 class Calculator:
+    """Computes trees at one point. A derivative is a central difference."""
+
     def __init__(self, notation: Notation, point: Point) -> None:
         self.notation, self.point = notation, point
         self.row, self.operations = 0, 0
@@ -82,11 +107,13 @@ class Calculator:
         if kind == POWER:
             base, above, below = operands
             return _finite(self.value(base) ** (Decimal(above) / below))
-        if kind in (EXP, LOG):
+        if kind == RAISE:
+            return _finite(self.value(operands[0]) ** self.value(operands[1]))
+        if kind in (EXP, LOG) or kind in SPECIAL:
             return _transcendental(kind, self.value(operands[0]))
         if kind == DERIVATIVE:
             return (self._nudged(*operands, by=NUDGE) - self._nudged(*operands, by=-NUDGE)) / (2 * NUDGE)
-        return self._over_rows(operands[0])
+        return self._over_rows(operands[0]) if kind == SUM else self.value(self.notation.meaning(tree))
 
     def add(self, terms: list[Tree]) -> Decimal:
         return sum(map(self.value, terms), Decimal(0))
@@ -125,7 +152,13 @@ def close(left: Decimal, right: Decimal | int) -> bool:
 
 @lru_cache(maxsize=4096)
 def _transcendental(kind: str, argument: Decimal) -> Decimal:
-    return _finite(argument.exp() if kind == EXP else argument.ln())
+    if kind not in SPECIAL:
+        return _finite(argument.exp() if kind == EXP else argument.ln())
+    with mpmath.workdps(PRECISE.prec):
+        value = SPECIAL[kind](mpmath.mpf(str(argument)))
+        if value.imag:
+            raise ArithmeticError
+        return _finite(Decimal(str(value.real)))
 
 
 def _finite(value: Decimal) -> Decimal:

@@ -45,7 +45,11 @@ def as_trees(lines: Any, name: str) -> list[Tree]:
         raise Mistake(NOT_A_CHAIN, f"Write `{name} = chain(first_line, second_line, ...)`.")
     if not lines:
         raise NotAttempted(f"`{name}` has no lines yet.")
-    return [_tree(_expression(line, number), 1) for number, line in enumerate(lines, 1)]
+    return [as_tree(_expression(line, number)) for number, line in enumerate(lines, 1)]
+
+
+def as_tree(expression: sp.Expr | float) -> Tree:
+    return _tree(_with_plain_orders(sp.sympify(expression, strict=True)), 1)
 
 
 def _expression(line: Any, number: int) -> sp.Expr:
@@ -82,12 +86,18 @@ def _tree(node: sp.Basic, depth: int) -> Tree:
         return number.numerator if number.denominator == 1 else trees.over(*number.as_integer_ratio())
     if node.is_Symbol:
         return node.name
+    if node in (sp.pi, sp.Float(math.pi)):
+        return trees.PI
     if node is sp.E:
         return trees.exp(1)
     if node.is_Pow and node.base in (sp.E, sp.Float(math.e)):
         return trees.exp(_tree(node.exp, depth + 1))
     if node.is_Pow:
-        return (trees.POWER, _tree(node.base, depth + 1), *_fraction(node.exp.doit()).as_integer_ratio())
+        with sp.evaluate(True):
+            base, exponent = _tree(node.base, depth + 1), node.exp.doit()
+        if exponent.is_Rational or exponent.is_Float:
+            return (trees.POWER, base, *_fraction(exponent).as_integer_ratio())
+        return (trees.RAISE, base, _tree(node.exp, depth + 1))
     if isinstance(node, sp.Derivative):
         tree = _tree(node.expr, depth + 1)
         for variable in node.variables[: trees.MAX_ORDER + 1]:
@@ -104,6 +114,5 @@ def _tree(node: sp.Basic, depth: int) -> Tree:
 def _fraction(number: sp.Basic) -> Fraction:
     if number.is_Rational:
         return Fraction(number.p, number.q)
-    if number.is_Float:  # Python has already turned a typed 1 / 3 into a float.
-        return Fraction(str(number)).limit_denominator(trees.MAX_NUMBER)
-    raise Mistake(NOT_ALLOWED, "An exponent must be a plain number. For a power of e, write `exp(...)`.")
+    # Python has already turned a typed 1 / 3 into a float.
+    return Fraction(str(number)).limit_denominator(trees.MAX_NUMBER)

@@ -7,6 +7,7 @@ from binclass.checks.declared_judges import matches_formula, matches_reference
 from binclass.checks.differences import difference
 from binclass.checks.equality import CLOSE, RATE, ROUNDED, Tolerance, matches
 from binclass.checks.judging import same
+from binclass.checks.proofs import proof_holds, proof_question
 from binclass.checks.questions import Mistake, NotAttempted, Seen, judge, private_inputs, probe
 from binclass.checks.solution import matches_solution
 from binclass.checks.visible import visible_checks
@@ -36,6 +37,8 @@ __all__ = [
     "private_inputs",
     "probabilities",
     "probe",
+    "proof_holds",
+    "proof_question",
     "require_match",
     "same",
     "table",

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from binclass.assignments.hw8 import sigmoid
-from binclass.assignments.hw8.sigmoid import identities
+from binclass.assignments.hw8.sigmoid import derivations
 from binclass.chains.proofs import FALSE_STEP, NO_WORK, UNFINISHED, verify
 from binclass.chains.trees import NOT_A_CHAIN, NOT_ALLOWED, TOO_LARGE
 from binclass.checks import Mistake
@@ -248,7 +248,8 @@ def visible(name, lines):
 def test_the_visible_check_names_the_first_false_step():
     middle = "exp(-x) / (1 + exp(-x)) ** 2, -exp(-x) * f(x) ** 2, x"
     assert visible("derivative", between("derivative", middle)) == (
-        "Line 3 is not equal to line 2. It has the opposite sign."
+        "Line 3 is not equal to line 2. It has the opposite sign. "
+        "At x = 1.5, line 2 is 0.1491 and line 3 is -0.1491."
     )
 
 
@@ -301,7 +302,7 @@ def test_the_visible_check_warns_of_a_chain_that_would_earn_nothing():
 
 
 def test_a_line_fitted_to_the_visible_points_fails_at_the_hidden_ones():
-    roots = [identities.ONE_NUMBER.point(seed)["x"][0] for seed in (0, 1)]
+    roots = [derivations.symmetry.identity.notation.point(seed)["x"][0] for seed in (0, 1)]
     factors = " * ".join(f"(x - {round(root, 4)}) ** 12" for root in roots)
     lines = between("symmetry", f"f(-x) + {factors}, exp(-x) / (1 + exp(-x))")
     with pytest.raises(IndexError):
@@ -309,7 +310,7 @@ def test_a_line_fitted_to_the_visible_points_fails_at_the_hidden_ones():
     assert result("symmetry", lines) == (0.5, FALSE_STEP)
 
 
-NAMES = st.sampled_from(identities.LOGIT.names)
+NAMES = st.sampled_from(derivations.gradient.identity.notation.names)
 TREES = st.recursive(
     st.integers(-3, 3) | NAMES,
     lambda inner: (
@@ -327,4 +328,4 @@ JUNK = st.recursive(st.none() | st.floats() | st.text(max_size=3) | TREES, st.li
 @given(st.lists(TREES, max_size=3) | JUNK)
 def test_arbitrary_data_is_a_mistake_and_never_a_crash(lines):
     with pytest.raises(Mistake):
-        verify(identities.GRADIENT, lines, [0, 1])
+        verify(derivations.gradient.identity, lines, [0, 1])
