@@ -5,14 +5,15 @@ import re
 
 import chardet
 
-# Unicode, and the code pages in which Windows saves Western European, Chinese, Japanese and Korean text.
-ENCODINGS = ["utf-8", "cp1252", "big5hkscs", "gb18030", "cp932", "cp949"]
+# Unicode, and the code pages of Windows for Western European, Chinese, Japanese, Korean and Cyrillic text.
+ENCODINGS = ["utf-8", "cp1252", "big5hkscs", "gb18030", "cp932", "cp949", "cp1251"]
 FAMILIAR_NAMES = {
     "cp1252": "Windows-1252",
     "big5hkscs": "Big5",
     "gb18030": "GBK",
     "cp932": "Shift JIS",
     "cp949": "EUC-KR",
+    "cp1251": "Windows-1251",
 }
 
 

@@ -127,8 +127,8 @@ def _by_account(sheet: GivenSheet, students: Sequence[Student]) -> tuple[dict[St
         for sender in (
             each for each in student.senders if each.kind == moodle.NAME and each.key.removesuffix(OWN) == key
         ):
-            seat = by_account.get(sender.account)
-            own = [seat] if seat and may_be_one(sender.name, seat.name) else []
+            found = by_account.get(sender.account)
+            own = [found] if found and may_be_one(sender.name, found.name) else []
             if rows := (sender.name and by_group.get(squashed(sender.name))) or own:
                 texts[student] = [each.submitted for each in rows]
     return texts, []

@@ -74,8 +74,8 @@ def _by_account(
             continue
         elif team := in_group.get(squashed(name)):
             seated |= {seat.row.line: student for seat in team if works[squashed(name)] == 1}
-        elif (seat := by_account.get(account)) and (lms == canvas.NAME or may_be_one(name, seat.name)):
-            seated[seat.row.line] = student
+        elif (own := by_account.get(account)) and (lms == canvas.NAME or may_be_one(name, own.name)):
+            seated[own.row.line] = student
     return seated
 
 
