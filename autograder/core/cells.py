@@ -11,7 +11,7 @@ RUBRIC = re.compile(r"^[ \t]*(?:\*\*Rubric[.:]?\*\*|# Rubric:)", re.MULTILINE)
 
 
 def grade_id(cell: NotebookNode) -> str:
-    return cell.metadata.get("nbgrader", {}).get("grade_id", "")
+    return cell["metadata"].get("nbgrader", {}).get("grade_id", "")
 
 
 def points(cell: NotebookNode) -> float:
@@ -29,7 +29,7 @@ def is_task(cell: NotebookNode) -> bool:
 
 def is_test(cell: NotebookNode) -> bool:
     """Running it decides its points."""
-    return _flag(cell, "grade") and not is_answer(cell) and cell.cell_type == "code"
+    return _flag(cell, "grade") and not is_answer(cell) and cell["cell_type"] == "code"
 
 
 def is_scored(cell: NotebookNode) -> bool:
@@ -48,7 +48,7 @@ def is_protected(cell: NotebookNode) -> bool:
 
 def is_own(cell: NotebookNode) -> bool:
     """The student added it."""
-    return bool(cell.metadata.get(OWN))
+    return bool(cell["metadata"].get(OWN))
 
 
 def is_students(cell: NotebookNode) -> bool:
@@ -71,7 +71,7 @@ def work_by_question(notebook: NotebookNode) -> dict[str, list[NotebookNode]]:
             work[grade_id(cell)] = answer
         if is_students(cell):
             answer.append(cell)
-            if cell.cell_type == "code" and not is_manual(cell):
+            if cell["cell_type"] == "code" and not is_manual(cell):
                 code, was_test = [*([] if was_test else code), cell], False
     return work
 
@@ -91,7 +91,7 @@ def comment_cells(notebook: NotebookNode) -> dict[str, str]:
     """
     places, answer = {}, ""
     for cell in notebook.cells:
-        if is_answer(cell) and cell.cell_type == "code":
+        if is_answer(cell) and cell["cell_type"] == "code":
             answer = grade_id(cell)
         if is_scored(cell):
             places[grade_id(cell)] = answer if is_test(cell) else grade_id(cell)
@@ -108,4 +108,4 @@ def _lines(source: str) -> set[str]:
 
 
 def _flag(cell: NotebookNode, name: str) -> bool:
-    return bool(cell.metadata.get("nbgrader", {}).get(name))
+    return bool(cell["metadata"].get("nbgrader", {}).get(name))

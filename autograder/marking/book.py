@@ -57,6 +57,7 @@ class Book:
     def __init__(self, course: Course, assignment: str) -> None:
         self.course, self.assignment = course, assignment
         self.gradebook = api.Gradebook(course.database_url, course.course_id)
+        self._cell_ids: dict[Any, dict[tuple[str, str], str]] = {}
 
     @contextmanager
     def opened(self, *, to_write: bool = False) -> Iterator[None]:
@@ -69,6 +70,7 @@ class Book:
             except CourseError as error:
                 raise Busy(str(error)) from None
             stack.callback(self.gradebook.close)
+            stack.callback(self._cell_ids.clear)
             try:
                 yield
                 self.gradebook.db.commit()
@@ -85,14 +87,14 @@ class Book:
         columns = (grade.id, grade.notebook_id, grade.auto_score, grade.manual_score, grade.extra_credit)
         query = (
             select(*columns, grade.needs_manual_grade, api.SubmittedAssignment.student_id, MARKS.c.body)
-            .add_columns(comment.id.label("comment_id"), comment.manual_comment)
+            .add_columns(comment.id, comment.manual_comment)
             .join(api.SubmittedNotebook, api.SubmittedNotebook.id == grade.notebook_id)
             .join(api.SubmittedAssignment, api.SubmittedAssignment.id == api.SubmittedNotebook.assignment_id)
             .outerjoin(comment, is_its_comment)
             .outerjoin(MARKS, MARKS.c.id == grade.id)
             .where(grade.cell_id == self._question_id(question), *([grade.id == only] if only else []))
         )
-        return [_answer(row) for row in self.gradebook.db.execute(query.order_by(grade.id))]
+        return [_answer(row) for row in self.gradebook.db.execute(query.order_by(grade.id)).all()]
 
     def write(self, answer: Answer, mark: HandMark) -> None:
         values = {"manual_score": mark.points, "needs_manual_grade": mark.needs_marking}
@@ -120,21 +122,26 @@ class Book:
 
     def _cell_id(self, question: Question, name: str, *kinds: Any) -> str:
         for kind in kinds:
-            query = (
-                select(kind.id).join(api.Notebook, api.Notebook.id == kind.notebook_id).join(api.Assignment)
-            )
-            names = (api.Assignment.name == self.assignment, api.Notebook.name == question.item.notebook)
-            if found := self.gradebook.db.scalar(query.where(kind.name == name, *names)):
+            if kind not in self._cell_ids:
+                query = select(api.Notebook.name, kind.name, kind.id).join(
+                    kind, api.Notebook.id == kind.notebook_id
+                )
+                rows = self.gradebook.db.execute(
+                    query.join(api.Assignment).where(api.Assignment.name == self.assignment)
+                )
+                self._cell_ids[kind] = {(notebook, cell): cell_id for notebook, cell, cell_id in rows}
+            if found := self._cell_ids[kind].get((question.item.notebook, name)):
                 return found
         return ""
 
 
 def _answer(row: Any) -> Answer:
-    needs_marking = row.needs_manual_grade or (row.manual_score is None and row.auto_score is None)
-    mark = HandMark(stored_mark(row.body, row.manual_score), needs_marking, row.manual_comment or "")
-    return Answer(
-        row.id, row.student_id, row.notebook_id, row.comment_id, row.auto_score, row.extra_credit, mark
+    grade_id, notebook_id, auto_score, points, extra_credit, waits, student_id, body, comment_id, comment = (
+        row
     )
+    needs_marking = waits or (points is None and auto_score is None)
+    mark = HandMark(stored_mark(body, points), needs_marking, comment or "")
+    return Answer(grade_id, student_id, notebook_id, comment_id, auto_score, extra_credit, mark)
 
 
 @lru_cache(maxsize=8192)

@@ -18,7 +18,7 @@ from autograder.marking.book import Answer, HandMark
 from autograder.marking.claims import Claim, open_claims
 from autograder.marking.classwork import Classwork
 from autograder.marking.questions import Question
-from autograder.marking.queues import TO_DO, Queue, far_from_others, next_in
+from autograder.marking.queues import TO_DO, Queue, far_from_others, next_in, queues_of
 from autograder.marking.work import Work, work_version
 
 Step = Literal["here", "next", "left", "right"]
@@ -90,7 +90,9 @@ class Desk(Classwork):
             others = {
                 claim.answer_id for page, claim in claims.items() if page != visitor.page
             } & by_id.keys()
-            free = {each.id for each in answers if queue.holds(each, question.item.max_points)} - others
+            free = {
+                each.id for each in answers if queue in queues_of(each, question.item.max_points)
+            } - others
             if step in ("left", "right"):
                 onward = order[::-1] if step == "left" else order
                 chosen = next_in(onward, by_id.keys() - others, at, wraps=True)
@@ -119,14 +121,14 @@ class Desk(Classwork):
     def identical(
         self, visitor: Visitor, question: Question, answer: Answer, answers: Sequence[Answer]
     ) -> list[Answer]:
-        """The unmarked answers that look exactly like this one, and that nobody has open."""
+        """The unmarked ones that look exactly like it and are not open. `answers` is from `in_like_order`."""
 
         def appearance(each: Answer) -> tuple[str, float | None]:
-            return self.summaries.get(self.path(question, each), question).appearance, each.auto_score
+            return self.summaries.last_read(self.path(question, each), question).appearance, each.auto_score
 
         taken, wanted = {answer.id, *(claim.answer_id for claim in self.claims(visitor))}, appearance(answer)
-        unmarked = (each for each in answers if Queue.UNMARKED.holds(each, 0) and each.id not in taken)
-        return [each for each in unmarked if appearance(each) == wanted]
+        same = (each for each in answers if each.id not in taken and appearance(each) == wanted)
+        return [each for each in same if Queue.UNMARKED in queues_of(each, question.item.max_points)]
 
     def save(
         self, visitor: Visitor, question: Question, answer_id: str, seen: Version, edit: edits.Edit
@@ -157,7 +159,7 @@ class Desk(Classwork):
         stored = edits.signed(answer.mark.stored, visitor.marker)
         moves = [
             Move(each, HandMark(stored, False, each.mark.comment or answer.mark.comment))
-            for each in self.identical(visitor, question, answer, self.answers(question))
+            for each in self.identical(visitor, question, answer, self.in_like_order(question))
         ]
         if moves:
             self._carry_out(visitor, _Done(moves, answer_id, now, is_comment=False))

@@ -14,21 +14,19 @@ class Queue(StrEnum):
     LOST_POINTS = "lost points"
     ALL = "all"
 
-    def holds(self, answer: Answer, max_points: float) -> bool:
-        mark = answer.mark
-        match self:
-            case Queue.CHANGED:
-                return mark.needs_marking and mark.points is not None and not mark.stored.come_back
-            case Queue.UNMARKED:
-                return mark.needs_marking and mark.points is None and not mark.stored.come_back
-            case Queue.COME_BACK:
-                return mark.stored.come_back
-            case Queue.LOST_POINTS:
-                return answer.score is not None and answer.score < max_points
-        return True
-
 
 TO_DO = (Queue.CHANGED, Queue.UNMARKED, Queue.COME_BACK)
+
+
+def queues_of(answer: Answer, max_points: float) -> list[Queue]:
+    queues, mark, score = [Queue.ALL], answer.mark, answer.score
+    if mark.stored.come_back:
+        queues.append(Queue.COME_BACK)
+    elif mark.needs_marking:
+        queues.append(Queue.UNMARKED if mark.points is None else Queue.CHANGED)
+    if score is not None and score < max_points:
+        queues.append(Queue.LOST_POINTS)
+    return queues
 
 
 def next_in(order: Sequence[str], free: Collection[str], after: str, *, wraps: bool) -> str | None:

@@ -18,7 +18,7 @@ from autograder.marking.changes import changes
 from autograder.marking.desk import Desk, Visitor
 from autograder.marking.page import TEMPLATES
 from autograder.marking.questions import Question
-from autograder.marking.queues import Queue
+from autograder.marking.queues import Queue, queues_of
 from autograder.marking.work import Work
 
 OFFERED_COMMENTS = 100
@@ -50,7 +50,8 @@ def progress(desk: Desk) -> list[dict[str, Any]]:
 
 
 def counts(question: Question, answers: Sequence[Answer]) -> dict[str, int]:
-    return {queue: sum(queue.holds(each, question.item.max_points) for each in answers) for queue in Queue}
+    found = Counter(queue for each in answers for queue in queues_of(each, question.item.max_points))
+    return {queue: found[queue] for queue in Queue}
 
 
 def question_state(desk: Desk, question: Question, answers: Sequence[Answer]) -> dict[str, Any]:

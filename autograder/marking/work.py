@@ -30,7 +30,7 @@ class Work:
     @classmethod
     def read(cls, path: Path, question: Question) -> "Work":
         try:
-            return cls.of(read_graded(path), question)
+            return cls.by_question(read_graded(path), [question])[question.item.name]
         except (OSError, ValueError):
             problem = (
                 "The graded notebook of this answer is missing or damaged. `course grade` writes it again."
@@ -38,9 +38,14 @@ class Work:
             return cls(NotebookNode(cells=[]), [], {}, problem)
 
     @classmethod
-    def of(cls, notebook: NotebookNode, question: Question) -> "Work":
-        answer = cells.work_by_question(notebook).get(question.item.name, [])
-        return cls(notebook, answer, cells.cells_named(notebook, question.rubric.rests_on))
+    def by_question(cls, notebook: NotebookNode, questions: Iterable[Question]) -> dict[str, "Work"]:
+        answers = cells.work_by_question(notebook)
+        return {
+            each.item.name: cls(
+                notebook, answers.get(each.item.name, []), cells.cells_named(notebook, each.rubric.rests_on)
+            )
+            for each in questions
+        }
 
     def if_readable(self) -> "Work":
         if self.problem:
@@ -94,14 +99,17 @@ class Summaries:
             if path not in self.files or self.files[path][0] != written:
                 self.files[path] = written, self._read(path, question.item.notebook)
         except (OSError, ValueError):
-            return Summary(appearance=str(path))  # The marker is told on reaching this answer.
-        return self.files[path][1][question.item.name]
+            self.files.pop(path, None)  # The marker is told on reaching this answer.
+        return self.last_read(path, question)
+
+    def last_read(self, path: Path, question: Question) -> Summary:
+        found = self.files.get(path)
+        return found[1][question.item.name] if found else Summary(appearance=str(path))
 
     def _read(self, path: Path, name: str) -> dict[str, Summary]:
-        notebook = read_graded(path)
-        works = {
-            each.item.name: Work.of(notebook, each) for each in self.questions if each.item.notebook == name
-        }
+        works = Work.by_question(
+            read_graded(path), [each for each in self.questions if each.item.notebook == name]
+        )
         return {question: Summary(work.text, work.appearance) for question, work in works.items()}
 
 
