@@ -63,7 +63,7 @@ def random_class(size: int, seed: int = 0, simulation: Simulation | None = None)
     mixes: dict[frozenset[str], tuple[Variant, ...]] = {}
     while len(mixes) < size:
         wrong = random.sample(simulation.wrong, random.randint(0, 3))
-        mix = _compatible([*wrong, *random.sample(simulation.right, 4)])
+        mix = _without_clashes([*wrong, *random.sample(simulation.right, 4)])
         mixes[frozenset(variant.label for variant in mix)] = mix
     return [
         SimulatedStudent(f"sim{number:03}", f"Simulated {number:03}", mix, sentences=simulation.written)
@@ -71,7 +71,8 @@ def random_class(size: int, seed: int = 0, simulation: Simulation | None = None)
     ]
 
 
-def _compatible(variants: Sequence[Variant]) -> tuple[Variant, ...]:
+def _without_clashes(variants: Sequence[Variant]) -> tuple[Variant, ...]:
+    """Leaves out each variant that edits a cell which an earlier one edits."""
     kept: list[Variant] = []
     for variant in variants:
         if all(variant.edits.keys().isdisjoint(other.edits) for other in kept):

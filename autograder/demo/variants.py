@@ -1,4 +1,4 @@
-"""One way to answer, told as a few edits to the reference solution."""
+"""One way to answer, given as a few edits to the reference solution."""
 
 import copy
 from collections.abc import Iterable, Mapping

@@ -54,6 +54,8 @@ class Answer:
 
 
 class Book:
+    """One assignment's part of the gradebook."""
+
     def __init__(self, course: Course, assignment: str) -> None:
         self.course, self.assignment = course, assignment
         self.gradebook = api.Gradebook(course.database_url, course.course_id)

@@ -40,6 +40,8 @@ class Version(BaseModel, frozen=True):
 
 @dataclass(frozen=True)
 class Visitor:
+    """A marker on one open page."""
+
     marker: str
     page: str  # New each time that a question's page is loaded.
 
@@ -51,21 +53,23 @@ class Move:
 
 
 @dataclass(frozen=True)
-class _Done:
+class _UndoStep:
     moves: Sequence[Move]
     shown: str  # The answer that was on the screen.
     version: Version
     is_comment: bool
 
-    def continues(self, last: "_Done") -> bool:
+    def continues(self, last: "_UndoStep") -> bool:
         is_untouched = last.shown == self.shown and last.moves[0].mark == self.moves[0].answer.mark
         return self.is_comment and last.is_comment and is_untouched
 
 
 class Desk(Classwork):
+    """The class's work as the open pages share it."""
+
     def __init__(self, course: Course, assignment: str) -> None:
         super().__init__(course, assignment)
-        self.done: dict[str, list[_Done]] = defaultdict(list)  # By page, for undo.
+        self.undo_steps: dict[str, list[_UndoStep]] = defaultdict(list)  # By page.
 
     def version(self, question: Question, answer: Answer, work: Work) -> Version:
         of_work = work_version(work, question)
@@ -114,7 +118,7 @@ class Desk(Classwork):
         return [claim for claim in others if claim.assignment == self.assignment]
 
     def leave(self, visitor: Visitor) -> None:
-        self.done.pop(visitor.page, None)
+        self.undo_steps.pop(visitor.page, None)
         with open_claims(self.course.workdir) as claims:
             claims.pop(visitor.page, None)
 
@@ -147,7 +151,7 @@ class Desk(Classwork):
             self.book.write_rubric(question, rubric)
         if then != now or mark.stored.come_back != answer.mark.stored.come_back:
             is_comment = replace(mark, comment="") == replace(answer.mark, comment="")
-            self._carry_out(visitor, _Done([Move(answer, mark)], answer_id, now, is_comment))
+            self._carry_out(visitor, _UndoStep([Move(answer, mark)], answer_id, now, is_comment))
 
     def copy_to_identical(self, visitor: Visitor, question: Question, answer_id: str, seen: Version) -> int:
         answer = self.answer(question, answer_id)
@@ -162,14 +166,14 @@ class Desk(Classwork):
             for each in self.identical(visitor, question, answer, self.in_like_order(question))
         ]
         if moves:
-            self._carry_out(visitor, _Done(moves, answer_id, now, is_comment=False))
+            self._carry_out(visitor, _UndoStep(moves, answer_id, now, is_comment=False))
         return len(moves)
 
     def undo(self, visitor: Visitor, question: Question) -> str:
         """Takes back this page's last change, and returns the id of the answer that it was made on."""
-        if not self.done[visitor.page]:
+        if not self.undo_steps[visitor.page]:
             raise CourseError("There is nothing to undo.")
-        done = self.done[visitor.page].pop()
+        done = self.undo_steps[visitor.page].pop()
         shown = self.answer(question, done.shown)
         now = self.version(question, shown, self.work(question, shown))
         answers = {answer.id: answer for answer in self.book.answers(question)}
@@ -196,11 +200,11 @@ class Desk(Classwork):
             self.book.write(move.answer, move.mark)
         self.book.write_rubric(question, StoredRubric(items=items, source_items=question.rubric.items))
 
-    def _carry_out(self, visitor: Visitor, done: _Done) -> None:
+    def _carry_out(self, visitor: Visitor, done: _UndoStep) -> None:
         for move in done.moves:
             self.book.write(move.answer, move.mark)
         self.book.gradebook.db.commit()
-        history = self.done[visitor.page]
+        history = self.undo_steps[visitor.page]
         # A comment is saved many times while it is typed, and undone at once.
         if history and done.continues(history[-1]):
             done = replace(done, moves=[Move(history.pop().moves[0].answer, done.moves[0].mark)])

@@ -144,7 +144,7 @@ def checked_items(typed: Sequence[TypedItem], max_points: float) -> tuple[Rubric
 
 
 def from_source(rubric: StoredRubric, source_items: Sequence[RubricItem]) -> list[RubricItem] | None:
-    """If the author has changed the items since marking began: theirs, each with the key of its likest."""
+    """If the author has changed the items since marking began: theirs, with the keys of similar old ones."""
     wordings = ([(item.points, item.text) for item in each] for each in (rubric.items, rubric.source_items))
     if [(item.points, item.text) for item in source_items] in wordings:
         return None

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from autograder.base.errors import CourseError
 from autograder.base.names import id_key, squashed
-from autograder.lms.sheets import as_text, read_sheets
+from autograder.lms.sheets import as_text, encoding_remarks, read_sheets
 from autograder.marking import edits
 from autograder.marking.book import Answer
 from autograder.marking.classwork import Classwork
@@ -58,7 +58,7 @@ class _Reader:
 
     def read(self, path: Path) -> Loading:
         faults = []
-        for line, row in _rows(path):
+        for line, row in _rows(path, self.loading.remarks):
             try:
                 self._take(line, row)
             except CourseError as fault:
@@ -71,6 +71,9 @@ class _Reader:
 
     def _take(self, line: int, row: dict[str, str]) -> None:
         if not (row["points"] or row["comment"]):
+            return
+        if not (row["question"] or row["version"] or row["student_id"] in self.classwork.students):
+            self.loading.remarks.append(f"line {line} names no answer, and was left out.")
             return
         if row["beyond"]:
             raise CourseError("It has more cells than the header. Is there a comma outside quotes?")
@@ -123,11 +126,12 @@ class _Reader:
         return found[0]
 
 
-def _rows(path: Path) -> Iterator[tuple[int, dict[str, str]]]:
+def _rows(path: Path, remarks: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
     """The rows below a header, in every tab that has one."""
     known, has_header = {squashed(name): name for name in COLUMNS}, False
     for sheet in read_sheets(path):
         header: list[str] = []
+        remarks += encoding_remarks(sheet, path)
         for row in sheet.rows:
             titles = [known.get(squashed(cell), "") for cell in row.cells]
             if set(titles) >= NEEDED:

@@ -59,6 +59,8 @@ class Work:
     @property
     def appearance(self) -> str:
         """Equal for two answers only if their text, their outputs and their evidence are all the same."""
+        if not self.text:  # The work for a task may be anywhere in the notebook.
+            return digest(cell.source for cell in self.notebook.cells)
         evidence = [cell for group in self.evidence.values() for cell in group]
         words = [
             cell.source.strip() for cell in (*self.answer, *(e for e in evidence if not e.get("outputs")))
@@ -115,7 +117,7 @@ class Summaries:
 
 @lru_cache(maxsize=64)
 def like_order(texts: tuple[str, ...]) -> tuple[int, ...]:
-    """Positions in `texts`. It starts at the most typical, and goes on to the likest that is left."""
+    """Positions in `texts`. It starts at the most typical, and goes on to the most similar that is left."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
     places: dict[str, list[int]] = {}

@@ -7,6 +7,8 @@ import pytest
 from autograder.base.errors import CourseError
 from autograder.commands.demo import run_demo
 from autograder.core.course import Course
+from autograder.grading.export import export
+from autograder.marking.classwork import Classwork
 from tests import commands
 from tests.grading.classroom import read_grades
 from tests.paths import ROOT
@@ -61,8 +63,18 @@ def test_feedback_names_the_mistake_and_holds_no_solution(demo):
     assert any(name.startswith("Simulated reference_4701_assignsubmission_file") for name in names)
 
 
+def test_the_written_answers_differ_and_have_their_evidence(demo):
+    classwork = Classwork(demo, "hw8")
+    question = classwork.question("four_counts")
+    with classwork.book.opened():
+        waiting = [each for each in classwork.answers(question) if each.mark.needs_marking]
+    works = [classwork.work(question, each) for each in waiting]
+    assert len({work.text for work in works}) >= 6
+    assert all(work.evidence["confusion_counts_answer"][0].outputs for work in works)
+
+
 def test_export_uploads_only_final_grades(demo):
-    commands.run("autograder", demo, "export", "hw8", "--worksheet", "build/demo/moodle/worksheet.csv")
+    export(demo, "hw8", worksheet=demo.root / "build/demo/moodle/worksheet.csv")
     with (demo.out("hw8") / "worksheet.csv").open(encoding="utf-8-sig", newline="") as sheet:
         filled = {row["Full name"]: float(row["Grade"]) for row in csv.DictReader(sheet) if row["Grade"]}
     assert filled == {"Simulated blank": 0, "Simulated code only": float(by_role(demo)["code only"]["total"])}

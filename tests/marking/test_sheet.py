@@ -74,8 +74,9 @@ def test_the_commands_write_a_sheet_keep_a_filled_one_and_load_it(instructor):
     ],
 )
 def test_a_sheet_loads_however_it_was_saved(desk, rows, tmp_path, name, points, how):
-    rows["007", "why"].update(points=points, comment=COMMENT)
-    loading = load_sheet(desk, save(tmp_path / name, reversed(rows.values()), **how), "Zed")
+    rows["007", "why"].update(points=points, comment=COMMENT, answer="First, this.\nThen, that.\n" * 20)
+    rows["total", ""] = dict.fromkeys(rows["007", "why"], "") | {"student_id": "Total", "points": "4.5"}
+    loading = load_sheet(desk, save(tmp_path / name, [*rows.values()][::-1], **how), "Zed")
     assert marks(desk) == {"007": (2.5, COMMENT), "di": (2, "=π is not it")}
     assert (len(loading.moves), loading.skipped) == (1, [])
     assert Marker(desk, "Ann").open("di").mark["ticked"] == ["s1"]

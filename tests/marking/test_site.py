@@ -15,6 +15,7 @@ from autograder.marking.desk import Desk, Stale
 from autograder.marking.work import like_order
 from tests.grading.report.graded_class import text
 from tests.marking.marked_course import CLASS, RUBRIC, USUAL, Marker, add_rubric
+from tests.small_course import cell
 
 
 def html(markup):
@@ -232,3 +233,15 @@ def test_withdrawn_work_is_not_offered_and_a_lost_notebook_stops_nobody(instruct
     with pytest.raises(CourseError, match="missing or damaged"):
         ann.tick(1)
     assert ann.ask("open", step="next")["name"] in ("007", "di")
+
+
+def test_a_task_is_marked_by_its_mark_scheme_and_only_the_same_notebooks_are_identical(instructor):
+    scheme = "Be tidy.\n=== BEGIN MARK SCHEME ===\n- 1 point: Is tidy.\n=== END MARK SCHEME ==="
+    task = cell("tidy", scheme, points=1, markdown=True)
+    task.metadata.nbgrader.update(task=True, grade=False)
+    instructor.small.edit_source("averages", lambda notebook: notebook.cells.append(task))
+    instructor.grade()
+    ann = Marker(Desk(instructor.course, "ps1"), "Ann", "tidy").open("bo")
+    assert ann.save(score={"ticked": ["s1"]}, comment="Neat")["identical"] == 1
+    card = text(feedback(instructor, "bo").select_one("#question-tidy"))
+    assert "Is tidy. +1" in card and "Neat" in card

@@ -41,7 +41,7 @@ MATH_ATTRIBUTES = {
 STYLES = {"background-color", "border-left", "color", "font-style", "font-weight", "padding", "text-align"}
 
 
-def _keep_address(tag: str, attribute: str, value: str) -> str | None:
+def _allowed_address(tag: str, attribute: str, value: str) -> str | None:
     if attribute == "src":
         return value if PICTURE.fullmatch(value) else None
     if attribute == "href":
@@ -62,29 +62,29 @@ CLEANER = nh3.Cleaner(
         **{tag: {"colspan", "rowspan"} for tag in ("td", "th")},
         **dict.fromkeys(MATH_TAGS, MATH_ATTRIBUTES),
     },
-    attribute_filter=_keep_address,
+    attribute_filter=_allowed_address,
     filter_style_properties=STYLES,
     url_schemes={"data", "http", "https", "mailto"},
 )
 
 
 def clean(html: str) -> Markup:
-    if _is_too_intricate(html):
+    if _is_too_large_or_deep(html):
         return TOO_INTRICATE
     cleaned = CLEANER.clean(html.encode(errors="replace").decode())
     # A parser repeats each tag that is left open in every paragraph after it.
     return Markup(cleaned) if len(cleaned) <= MAX_GROWTH * len(html) else TOO_INTRICATE
 
 
-def _is_too_intricate(html: str) -> bool:
+def _is_too_large_or_deep(html: str) -> bool:
     """Parsing takes time in the square of the depth."""
     if html.count("<") > MAX_TAGS:
         return True
-    unclosed, depth = Counter[str](), 0
+    open_tags, depth = Counter[str](), 0
     for closes, name in TAG.findall(html):
-        if name not in NEEDS_NO_END and (not closes or unclosed[name]):
+        if name not in NEEDS_NO_END and (not closes or open_tags[name]):
             step = -1 if closes else 1
-            unclosed[name] += step
+            open_tags[name] += step
             depth += step
             if depth > MAX_DEPTH:
                 return True

@@ -38,7 +38,7 @@ class Remark:
 
 @dataclass(frozen=True)
 class Passage:
-    """A stretch of the notebook, with what was said about it."""
+    """One cell of the notebook, or an answer with the cells that the student added below it."""
 
     html: Markup
     is_students: bool
@@ -85,24 +85,28 @@ class _PageWriter:
 
     def write(self, path: Path, student: StudentResult, graded: Path) -> None:
         # The page itself says what it was made from, so one that anything else wrote is replaced.
-        opening = f"<!DOCTYPE html><!-- {self._inputs(student, graded)} -->\n"
+        opening = f"<!DOCTYPE html><!-- {self._inputs_digest(student, graded)} -->\n"
         if path.exists():
             with path.open("rb") as page:
                 if page.read(len(opening)) == opening.encode():
                     return
         write_whole(path, opening + self._render(student, graded))
 
-    def _inputs(self, student: StudentResult, graded: Path) -> str:
+    def _inputs_digest(self, student: StudentResult, graded: Path) -> str:
         marks = [
             (mark.points, mark.verdict, mark.is_by_hand, mark.is_pending, mark.details)
             for mark in student.marks
         ]
         totals = (student.late_penalty, student.adjustment, student.adjustment_reason, student.is_final)
-        said = (student.comments.get(self.name), student.student_notes.get(self.name), _cause(student))
+        texts = (
+            student.comments.get(self.name),
+            student.student_notes.get(self.name),
+            _why_unreadable(student),
+        )
         # Plain nbgrader can rewrite the notebook without changing the fingerprint.
         version = (student.fingerprint, graded.exists() and graded.stat().st_mtime_ns)
         return digest(
-            [self.key, repr((student.student_id, student.name, student.group, totals, marks, said, version))]
+            [self.key, repr((student.student_id, student.name, student.group, totals, marks, texts, version))]
         )
 
     def _render(self, student: StudentResult, graded: Path) -> str:
@@ -117,7 +121,7 @@ class _PageWriter:
             notebook=self.name,
             results=self.results,
             student=student,
-            cause=_cause(student),
+            cause=_why_unreadable(student),
             tally=_Subtotal.of(marks),
             tallies={name: _Subtotal.of(its_marks) for name, its_marks in by_notebook.items()},
             remarks=remarks,
@@ -185,23 +189,23 @@ class _Subtotal:
 
 
 def _remark(mark: Mark, comment: str) -> Remark:
-    stands, message = standing(mark), ""
-    if stands is Standing.PENDING and mark.is_by_hand:
+    kind, message = standing(mark), ""
+    if kind is Standing.PENDING and mark.is_by_hand:
         message = "The answer or its points changed after it was marked, so it will be marked again."
-    elif stands is Standing.PENDING and not mark.item.is_manual:
+    elif kind is Standing.PENDING and not mark.item.is_manual:
         # The fault's own message may quote the reference solution.
         message = "This could not be checked automatically, so your instructor will look at it."
     elif mark.is_by_hand and mark.verdict and not mark.item.is_manual:
         automatic = mark.verdict.points(mark.item.max_points)
         if automatic not in (None, mark.points):
             message = f"The automatic check gave {number(automatic)}. Your marker changed that."
-    elif mark.verdict and stands in (Standing.BLANK, Standing.BLOCKED):
+    elif mark.verdict and kind in (Standing.BLANK, Standing.BLOCKED):
         message = mark.verdict.message
-    return Remark(mark, stands, findings(mark), message, comment)
+    return Remark(mark, kind, findings(mark), message, comment)
 
 
-def _cause(student: StudentResult) -> str:
-    """Why nothing could be read. The notes after the first are for the instructor alone."""
+def _why_unreadable(student: StudentResult) -> str:
+    """The notes after the first are for the instructor alone."""
     return student.notes[0].text if student.status == Status.UNREADABLE else ""
 
 

@@ -36,14 +36,14 @@ def typeset(tex: str, *, is_block: bool) -> str:
         for element in formula.iter():
             element.text = element.text and html.unescape(element.text)
         for element in list(formula.iter()):
-            _follow_tex(element)
+            _space_as_tex_does(element)
         return tostring(formula, encoding="unicode", short_empty_elements=False)
     except Exception:  # Its errors for bad TeX share no other base class.
         return as_typed
 
 
-def _follow_tex(element: Element) -> None:
-    """Mends the places where a browser's MathML would not look like TeX."""
+def _space_as_tex_does(element: Element) -> None:
+    """Corrects the places where a browser's MathML would not look like TeX."""
     text = element.text or ""
     if element.tag == "mo" and text in ("/", "|", "‖", "⊤", "."):
         element.attrib.update(lspace="0", rspace="0")

@@ -1,4 +1,4 @@
-"""The templates that the feedback, the class report and the marker's view are made from."""
+"""The templates that the feedback, the class report and the marking pages are made from."""
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -16,10 +16,12 @@ def signed(value: float) -> str:
 
 
 def counted(count: float, noun: str) -> str:
+    """Such as "1 point" or "2 points"."""
     return f"{number(count)} {noun}{'' if count == 1 else 's'}"
 
 
 def sentence(text: str) -> str:
+    """With a capital first letter."""
     return text[:1].upper() + text[1:]
 
 

@@ -46,7 +46,7 @@ SET_ASIDE = re.compile(rf"x{TOKEN}n(\d+)x")
 def prose(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
     """`pictures` maps the names that the text may use to data addresses. Other pictures are left out."""
     if "![" not in text and "<img" not in text and len(text) <= MAX_CHARACTERS:
-        return _shared_prose(text)
+        return _cached_prose(text)
     uses = Counter[str]()
 
     def built_in(tag: re.Match[str]) -> str:
@@ -71,7 +71,7 @@ def line_html(text: str) -> Markup:
 
 
 @lru_cache(maxsize=512)
-def _shared_prose(text: str) -> Markup:
+def _cached_prose(text: str) -> Markup:
     """Most of a notebook's text is the same for the whole class."""
     return clean(_html(text))
 

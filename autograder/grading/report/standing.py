@@ -7,7 +7,7 @@ from binclass.checks.judging import Finding, Outcome
 
 
 class Standing(Enum):
-    """Each has a sign and words as well as a colour."""
+    """How an answer did. Each kind has a sign and words as well as a colour."""
 
     FULL = ("✓", "full marks")
     PART = ("◐", "part marks")
