@@ -1,6 +1,7 @@
 """Moodle: "Download all submissions", the zip of feedback files, and the grading worksheet."""
 
 import re
+from collections import Counter
 
 from autograder.base.names import listing, safe_name, squashed
 from autograder.lms import columns
@@ -136,10 +137,14 @@ def _grade_and_maximum(header: Row, rows: tuple[Row, ...]) -> tuple[int | None, 
 
 
 def _maximum_column(rows: tuple[Row, ...]) -> int | None:
-    """The last column that holds one and the same number in every row, and best one that times follow."""
-    same = (column for column in range(2, len(rows[0].cells)) if len({row[column] for row in rows}) == 1)
-    numbers = (column for column in same if parse_number(rows[0][column]))
-    return max(numbers, key=lambda column: (bool(_time_columns(rows, column)), column), default=None)
+    """The last column with one number in most rows and times after it, or else with one number in all."""
+    found = []
+    for column in range(2, len(rows[0].cells)):
+        [(cell, count)] = Counter(row[column] for row in rows).most_common(1)
+        has_times = parse_number(cell) and 2 * count > len(rows) and _time_columns(rows, column)
+        if has_times or (parse_number(cell) and count == len(rows)):
+            found.append((bool(has_times), column))
+    return max(found)[1] if found else None
 
 
 def _time_columns(rows: tuple[Row, ...], maximum: int | None) -> list[int]:

@@ -119,9 +119,11 @@ def _rows(lines: Sequence[str], separator: str) -> tuple[Row, ...]:
 
 
 def _regularity(rows: Sequence[Row]) -> tuple[int, int]:
-    """How many rows share a width of two or more, and that width."""
-    widths = Counter(len(row.cells) for row in rows if len(row.cells) > 1)
-    return max(((count, width) for width, count in widths.items()), default=(0, 0))
+    """How many lines belong to rows that share a width of two or more, and that width."""
+    lines = Counter[int]()
+    for row in rows:
+        lines[len(row.cells)] += len(row.text.splitlines())
+    return max(((count, width) for width, count in lines.items() if width > 1), default=(0, 0))
 
 
 def _filled(rows: Iterable[Row]) -> tuple[Row, ...]:

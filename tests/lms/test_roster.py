@@ -146,7 +146,7 @@ NAMES = st.text("Aab林é,;\"'=|", min_size=1, max_size=8)
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(
-    st.dictionaries(st.from_regex(r"[0-9b]{1,8}", fullmatch=True), NAMES, min_size=1, max_size=6),
+    st.dictionaries(st.text("0123456789b", min_size=1, max_size=8), NAMES, min_size=1, max_size=6),
     st.sampled_from(",;\t"),
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
 )

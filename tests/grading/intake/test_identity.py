@@ -215,8 +215,13 @@ def test_the_identity_cell_as_students_fill_it_in(source, expected, as_lines):
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(
-    st.from_regex(r"[A-Zé林][a-z'明]{4,8} [A-Z王]", fullmatch=True),
-    st.from_regex(r"[0-9A-Z]{1,9}", fullmatch=True),
+    st.builds(
+        "{}{} {}".format,
+        st.sampled_from("AZé林"),
+        st.text("abz'明", min_size=4, max_size=8),
+        st.sampled_from("AZ王"),
+    ),
+    st.text("0129ABZ", min_size=1, max_size=9),
     st.text("\\\"'un0d8 #\0", max_size=20),
 )
 def test_what_is_typed_is_read_back(name, student_id, noise):

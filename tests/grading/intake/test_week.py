@@ -5,11 +5,8 @@ import zipfile
 from autograder.demo.damage import as_file
 from autograder.grading import pipeline
 from autograder.grading.export import export
-from autograder.grading.run import Limits, open_runner
 from autograder.lms.roster import install_roster
-from tests.grading.conftest import Instructor
 from tests.grading.intake.downloads import moodle, write
-from tests.small_course import SmallCourse
 
 WORKSHEET = """\
 Identifier,Full name,ID number,Status,Grade,Maximum grade
@@ -19,20 +16,18 @@ Participant 13,Cy Ray,0813,No submission,,32.00
 """
 
 
-def test_marks_follow_a_student_to_their_roster_id_and_reach_the_worksheet(tmp_path):
-    small = SmallCourse.create(tmp_path)
+def test_marks_follow_a_student_to_their_roster_id_and_reach_the_worksheet(instructor, tmp_path):
+    small, runner = instructor.small, instructor.runner
     files = {
         moodle(name, number, f"{stem}.ipynb"): as_file(notebook)
         for name, number in (("Ada Lin", 11), ("王 小明", 12))
         for stem, notebook in small.notebooks().items()
     }
     sheet = write(tmp_path, {"sheet.csv": WORKSHEET.format("")}) / "sheet.csv"
-    with open_runner(None, "ps1", Limits(cell_seconds=20), private=[]) as runner:
-        instructor = Instructor(small, runner)
-        pipeline.grade(small.course, "ps1", write(tmp_path / "a.zip", files), runner, jobs=1, timeout=20)
-        instructor.mark("11", why=3, table=1)
-        install_roster(small.course, sheet)
-        pipeline.grade(small.course, "ps1", None, runner, jobs=1, timeout=20)
+    pipeline.grade(small.course, "ps1", write(tmp_path / "a.zip", files), runner, jobs=1, timeout=20)
+    instructor.mark("11", why=3, table=1)
+    install_roster(small.course, sheet)
+    pipeline.grade(small.course, "ps1", None, runner, jobs=1, timeout=20)
     statuses = {student_id: row["status"] for student_id, row in instructor.rows().items()}
     assert statuses == {"0811": "graded", "0812": "needs-marking", "0813": "missing"}
 
