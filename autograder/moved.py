@@ -58,6 +58,7 @@ MOVED = {
     "cli:publish": "commands.publish",
     "cli:release": "commands.release",
     "intake.typed:ID_LINE LINE MAX_LENGTH NAME_LINE VALUE": "core.typed",
+    "slides:HEIGHT WIDTH": "site.decks",
     "terminal:Step progress_bar": "base.console",
 }
 

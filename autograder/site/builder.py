@@ -5,8 +5,10 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+
+import nbformat
 
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
@@ -15,9 +17,13 @@ from autograder.publish.colab import COLAB
 from autograder.publish.edition import edition
 from autograder.publish.leaks import require_no_leaks
 from autograder.publish.links import relinked
-from autograder.publish.material import INDEX, Material
+from autograder.publish.material import INDEX, Material, as_bytes
 from autograder.publish.readme import GUIDE, INSTALLING_HEADING, README, course_title
 from autograder.publish.settings import Settings
+from autograder.site.decks import deck_html, deck_name
+from autograder.site.libraries import bundle
+from autograder.site.notebooks import as_page, link_to_deck, show_as_model_answers
+from autograder.site.search import write_index
 
 HOME = "index.md"
 CHAPTERS = {"lectures": "Lectures", "labs": "Labs", "homework": "Homework", "solutions": "Model answers"}
@@ -33,23 +39,35 @@ def build_site(course: Course) -> Path:
     site = course.root / "build" / "site"
     with tempfile.TemporaryDirectory() as scratch:
         source, pages = Path(scratch, "source"), Path(scratch, "pages")
-        for path, content in _sources(files).items():
+        libraries = bundle(course.root, source / "assets")
+        in_order = [path for path in material.in_teaching_order(material.assignments) if path in files]
+        for path, content in _sources(files, in_order).items():
             write_whole(source / path, content)
-        write_whole(source / "conf.py", _configuration(course_title(course), settings))
+        write_whole(source / "conf.py", _configuration(course_title(course), settings, libraries))
         options = ["--quiet", "--fail-on-warning", "--doctree-dir", f"{scratch}/doctrees"]
         done = subprocess.run(
             [sys.executable, "-m", "sphinx", *options, source, pages], capture_output=True, text=True
         )
         if done.returncode:
             raise CourseError(f"The site was not built:\n{done.stderr.replace(f'{source}/', '').strip()}")
+        write_index(pages)
+        places = {path: path.replace(".ipynb", ".html").replace(".md", ".html") for path in files}
+        places = {path: page for path, page in places.items() if (pages / page).is_file()}
+        places |= {path: f"lectures/{deck_name(path)}" for path in material.lectures}
+        for path, lecture in material.lectures.items():
+            write_whole(pages / places[path], deck_html(lecture, path, places.get, "../_static", libraries))
         # An old page may be of work that has since been held back.
         shutil.rmtree(site, ignore_errors=True)
         shutil.copytree(pages, site)
     return site / "index.html"
 
 
-def _sources(files: Mapping[str, bytes]) -> dict[str, bytes]:
-    notebooks = [path for path in files if path.endswith(".ipynb") and path.partition("/")[0] in CHAPTERS]
+def _sources(files: Mapping[str, bytes], in_order: Sequence[str]) -> dict[str, bytes]:
+    answers = [path for path in files if path.startswith("solutions/") and path.endswith(".ipynb")]
+    notebooks = [*in_order, *answers]
+    references = [
+        path for path in files if path.startswith("lectures/") and path.endswith(".md") and path != INDEX
+    ]
 
     def on_site(path: str) -> str:
         """A folder has no page, so its first notebook stands for it."""
@@ -58,19 +76,30 @@ def _sources(files: Mapping[str, bytes]) -> dict[str, bytes]:
 
     pages = {
         page: relinked(files[page].decode(), page, on_site)
-        for page in (README, GUIDE, INDEX)
+        for page in (README, GUIDE, INDEX, *references)
         if page in files
     }
-    chapters = {"": [GUIDE] if GUIDE in pages else []} | {
-        title: [each for each in notebooks if each.startswith(f"{folder}/")]
-        for folder, title in CHAPTERS.items()
+    # Next and Previous follow this order.
+    chapters = {
+        "": [GUIDE] * (GUIDE in pages) + [f"Overview <{INDEX}>"] * (INDEX in pages),
+        "The course": list(in_order),
+        "Reference": references,
+        CHAPTERS["solutions"]: answers,
     }
-    if INDEX in pages:
-        chapters["Lectures"].insert(0, f"Overview <{INDEX}>")
     contents = "".join(_contents(title, paths) for title, paths in chapters.items() if paths)
     pages[HOME] = pages.pop(README).partition(INSTALLING_HEADING)[0] + contents
     beside = {path: content for path, content in files.items() if path.partition("/")[0] in CHAPTERS}
+    beside |= {path: _notebook_page(path, files) for path in notebooks}
     return beside | {page: text.encode() for page, text in pages.items()}
+
+
+def _notebook_page(path: str, files: Mapping[str, bytes]) -> bytes:
+    notebook = nbformat.reads(files[path].decode(), as_version=4)
+    if path.startswith("lectures/"):
+        link_to_deck(notebook, deck_name(path))
+    elif path.startswith("solutions/"):
+        show_as_model_answers(notebook, path, files)
+    return as_bytes(as_page(notebook))
 
 
 def _contents(title: str, paths: list[str]) -> str:
@@ -78,8 +107,10 @@ def _contents(title: str, paths: list[str]) -> str:
     return "\n".join(["", "```{toctree}", ":hidden:", *caption, *paths, "```", ""])
 
 
-def _configuration(title: str, settings: Settings) -> str:
+def _configuration(title: str, settings: Settings, libraries: Mapping[str, str]) -> str:
+    minisearch = libraries["minisearch"]
     theme: dict[str, object] = {"home_page_in_toc": True, "footer_content_items": [], "navbar_persistent": []}
+    theme |= {"search_as_you_type": False}
     if settings.repo:
         theme |= {
             "repository_url": f"https://github.com/{settings.repo}",
@@ -97,8 +128,16 @@ def _configuration(title: str, settings: Settings) -> str:
         "myst_heading_anchors": 3,
         "html_theme": "sphinx_book_theme",
         "html_theme_options": theme,
-        "html_static_path": [str(Path(__file__).parent / "static")],
-        "html_css_files": ["course.css"],
+        "exclude_patterns": ["assets"],
+        "templates_path": [str(Path(__file__).parent / "templates")],
+        "html_context": {"minisearch": minisearch if "//" in minisearch else f"_static/{minisearch}"},
+        "html_static_path": ["assets"],
+        "html_css_files": ["course.css", "derivation.css"],
+        "html_js_files": [("site.js", {"defer": "defer"})],
+        "mathjax_path": "maths.js",
+        "myst_update_mathjax": False,
         "html_use_index": False,
     }
-    return "".join(f"{name} = {value!r}\n" for name, value in values.items())
+    # Sphinx cannot see the maths in a derivation, so every page loads MathJax.
+    setup = "def setup(app):\n    app.set_html_assets_policy('always')\n"
+    return "".join(f"{name} = {value!r}\n" for name, value in values.items()) + setup

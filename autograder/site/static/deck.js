@@ -1,0 +1,80 @@
+// Lays each topic's blocks out on as few slides as hold them at a readable size, and starts reveal.js.
+const SMALLEST = 24, USUAL = 28, LARGEST = 38; // Of the text, in pixels.
+const FULL_ENOUGH = 0.5; // A slide that is emptier than this goes on past the author's break.
+
+const fits = (slide) => slide.scrollHeight <= slide.clientHeight && slide.scrollWidth <= slide.clientWidth;
+const blocksOf = (slide) => [...slide.querySelectorAll(":scope > .block:not(.is-note)")];
+const filled = (slide) => {
+  const last = blocksOf(slide).at(-1);
+  return last ? (last.offsetTop + last.offsetHeight) / slide.clientHeight : 0;
+};
+const setSize = (slide, pixels) => (slide.style.fontSize = `${pixels}px`);
+
+function belongsToNext(block, next) {
+  const announces = block.matches(".is-text") && (/:\s*$/.test(block.textContent) || next.matches(".is-formula"));
+  const ran = block.matches(".is-code") && next.matches(".is-output") && next.dataset.type === "-";
+  return announces || ran || next.matches(".is-caption, .is-answer");
+}
+
+function layOut(topic) {
+  const heading = topic.firstElementChild;
+  const slides = [];
+  const newSlide = (...blocks) => {
+    const slide = Object.assign(document.createElement("div"), { className: "page" });
+    slide.append(heading.cloneNode(true), ...blocks);
+    slide.classList.toggle("continued", slides.length > 0);
+    setSize(slide, USUAL);
+    topic.append(slide);
+    slides.push(slide);
+    return slide;
+  };
+  const blocks = [...topic.querySelectorAll(":scope > .block")];
+  let slide = newSlide();
+  for (const block of blocks) {
+    const before = blocksOf(slide);
+    const isTied = before.length > 0 && belongsToNext(before.at(-1), block);
+    const isBreak = ["slide", "subslide"].includes(block.dataset.type) && filled(slide) > FULL_ENOUGH && !isTied;
+    slide.append(block);
+    if (block.matches(".is-note") || !before.length) continue;
+    setSize(slide, isTied || filled(slide) < 1 + FULL_ENOUGH / 4 ? SMALLEST + 1 : USUAL);
+    const hasRoom = slide.scrollHeight <= slide.clientHeight;
+    setSize(slide, USUAL);
+    if (isBreak || !hasRoom) slide = newSlide(...(isTied && before.length > 1 ? [before.at(-1)] : []), block);
+  }
+  return slides;
+}
+
+function finish(slide) {
+  let size = LARGEST;
+  do setSize(slide, size);
+  while (!fits(slide) && --size >= SMALLEST / 2);
+  blocksOf(slide).forEach((block, place) => {
+    const waits = block.dataset.type === "fragment" || block.matches(".is-answer");
+    block.classList.toggle("fragment", waits && place > 0);
+  });
+  const notes = Object.assign(document.createElement("aside"), { className: "notes" });
+  notes.append(...slide.querySelectorAll(".is-note"));
+  const section = document.createElement("section");
+  section.append(slide, notes);
+  return section;
+}
+
+async function showDeck(size) {
+  const lecture = document.getElementById("lecture");
+  await mathsReady;
+  await Promise.all([document.fonts.ready, ...[...lecture.querySelectorAll("img")].map((each) => each.decode())]);
+  // A figure grows and shrinks with the text around it.
+  for (const picture of lecture.querySelectorAll(".is-figure img")) picture.style.width = `${picture.naturalWidth / 20}em`;
+  const sections = [...lecture.children].flatMap(layOut).map(finish);
+  document.querySelector(".slides").append(...sections);
+  lecture.remove();
+  await Reveal.initialize({
+    ...size,
+    center: false,
+    hash: true,
+    slideNumber: "c/t",
+    transition: "none",
+    scrollActivationWidth: null,
+    plugins: [RevealNotes],
+  });
+}

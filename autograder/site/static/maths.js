@@ -1,0 +1,20 @@
+// Loads MathJax. `mathsReady` settles once the page is typeset.
+const mathsReady = new Promise((resolve) => {
+  const here = document.currentScript;
+  const address = (name) => new URL(LIBRARIES[name], here.src).href;
+  const dollars = "dollars" in here.dataset;
+  window.MathJax = {
+    loader: { load: ["a11y/assistive-mml"] },
+    tex: { inlineMath: [["\\(", "\\)"], ...(dollars ? [["$", "$"]] : [])] },
+    output: { fontPath: address("@mathjax/mathjax-newcm-font"), displayOverflow: "linebreak" },
+    options: {
+      processHtmlClass: "tex2jax_process|math",
+      // Speech needs a worker, which a page that is opened from a disk cannot start. Screen readers get MathML.
+      menuOptions: { settings: { enrich: false, speech: false, braille: false, assistiveMml: true } },
+    },
+    startup: { pageReady: () => MathJax.startup.defaultPageReady().finally(resolve) },
+  };
+  const script = Object.assign(document.createElement("script"), { src: `${address("mathjax")}/tex-chtml.js` });
+  script.onerror = resolve;
+  document.head.append(script);
+});

@@ -1,0 +1,57 @@
+// One form for a word's plural, and for its British and American spellings.
+const plain = (word) =>
+  word
+    .toLowerCase()
+    .replace(/(?<=..[iy])z(?=e|ing|ation)/, "s")
+    .replace(/(?<=...)our/, "or")
+    .replace(/ll(?=ed|ing)/, "l")
+    .replace(/sced/, "sked")
+    .replace(/(?<=..)ies$/, "y")
+    .replace(/(?<=ss)es$|(?<=..[^s])s$/, "");
+
+const index = new MiniSearch({ fields: ["title", "terms", "text"], processTerm: plain });
+index.addAll(SECTIONS.map((section, id) => ({ id, ...section })));
+const words = (text) => MiniSearch.getDefault("tokenize")(text).filter(Boolean).map(plain).join(" ");
+
+function find(query) {
+  const phrase = ` ${words(query)} `;
+  const has = (text) => ` ${words(text)} `.includes(phrase);
+  const boostDocument = (id) => {
+    const { title, text, weight } = SECTIONS[id];
+    return weight * (` ${words(title)} ` === phrase ? 4 : has(title) || has(text) ? 2 : 1);
+  };
+  const options = { combineWith: "AND", boost: { title: 4, terms: 3 }, boostDocument };
+  const exact = index.search(query, options);
+  return exact.length ? exact : index.search(query, { ...options, prefix: true, fuzzy: 0.2 });
+}
+
+function element(tag, properties, ...children) {
+  const made = Object.assign(document.createElement(tag), properties);
+  made.append(...children);
+  return made;
+}
+
+function snippet(text, terms) {
+  const pieces = text.split(/([\p{L}\p{N}]+)/u);
+  const isHit = (piece) => terms.includes(plain(piece));
+  const start = Math.max(0, pieces.findIndex(isHit) - 24);
+  const shown = pieces.slice(start, start + 80).map((piece) => (isHit(piece) ? element("mark", {}, piece) : piece));
+  return element("p", {}, start ? "… " : "", ...shown, start + 80 < pieces.length ? " …" : "");
+}
+
+function show(query) {
+  const hits = query.trim() ? find(query) : [];
+  document.getElementById("search-count").textContent = query.trim() && `Sections found: ${hits.length}`;
+  document.getElementById("search-hits").replaceChildren(
+    ...hits.slice(0, 30).map(({ id, terms }) => {
+      const { address, page, title, text } = SECTIONS[id];
+      const place = element("small", {}, page === title ? "" : page);
+      return element("li", {}, element("a", { href: address }, title), " ", place, snippet(text, terms));
+    }),
+  );
+}
+
+const box = document.querySelector("#search-form input");
+box.value = new URLSearchParams(location.search).get("q") ?? "";
+box.addEventListener("input", () => show(box.value));
+show(box.value);
