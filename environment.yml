@@ -20,6 +20,7 @@ dependencies:
   - markdown-it-py>=3,<5
   - markupsafe>=2.1,<4
   - matplotlib>=3.10,<4
+  - mpmath>=1.3,<2
   - nbclient>=0.10,<1
   - nbconvert>=7.16,<8
   - nbformat>=5.10,<6

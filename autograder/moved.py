@@ -41,6 +41,7 @@ MOVED = {
     "results": "core.results",
     "roster": "lms.roster",
     "run": "grading.run",
+    "run.habits": "grading.run.stand_ins",
     "sheets": "lms.sheets",
     "startup": "base.startup",
     "terminal": "commands.summary",

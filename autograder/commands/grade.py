@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -43,6 +44,13 @@ def grade(
     portable: Annotated[
         bool, typer.Option("--portable", help="Run on standard Jupyter kernels, which is slower.")
     ] = False,
+    worksheet: Annotated[
+        Path | None,
+        typer.Option(metavar="FILE", help="Moodle's grading worksheet, for its groups and times."),
+    ] = None,
+    times: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="A sheet of ids and times of submission.")
+    ] = None,
 ) -> None:
     """Grade the submissions that are new or changed, and write grades, feedback and the class report."""
     course = current_course()
@@ -55,6 +63,7 @@ def grade(
         student=student,
         roster=roster,
         portable=portable,
+        sheets=[each for each in (roster, worksheet, times) if each],
     )
 
 
@@ -68,6 +77,7 @@ def grade_and_show(
     student: str | None = None,
     roster: Path | None = None,
     portable: bool = False,
+    sheets: Sequence[Path] = (),
 ) -> None:
     from autograder.grading.run import Limits, open_runner
 
@@ -93,10 +103,11 @@ def grade_and_show(
             student=student,
             progress=console.progress_bar,
             is_timeout_given=timeout is not None,
+            sheets=sheets,
         )
         unprotected = runner.unprotected if grading.graded else ""
     summary.show_class(grading.after)
-    console.say(*grading.remarks, *filter(None, [unprotected]))
+    console.say(*course.remarks, *grading.remarks, *filter(None, [unprotected]))
     unchanged = f" The other {grading.skipped} had not changed." if grading.skipped and not student else ""
     console.say(f"Graded {grading.graded} in {time.monotonic() - started:.1f} s.{unchanged}")
     summary.show_changes(grading.before, grading.after)

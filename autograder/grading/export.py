@@ -14,7 +14,7 @@ from autograder.core.course import Course
 from autograder.core.exchange import release_feedback
 from autograder.core.model import Person
 from autograder.core.results import ClassResults
-from autograder.grading.intake import stored
+from autograder.grading.intake import learn_from_sheets, stored
 from autograder.grading.judge.reference import grading_key
 from autograder.grading.record.database import load_records, open_gradebook, was_graded
 from autograder.grading.record.freshness import fingerprint, outdated
@@ -41,15 +41,30 @@ class Export:
     remarks: tuple[str, ...]
 
 
-def export(course: Course, name: str, *, worksheet: Path | None = None, to_exchange: bool = True) -> Export:
+def export(
+    course: Course,
+    name: str,
+    *,
+    worksheet: Path | None = None,
+    to_exchange: bool = True,
+    column: str | None = None,
+    times: Path | None = None,
+) -> Export:
     assignment = Assignment.load(course, name)
     roster, deadline = load_roster(course), load_deadline(course, name)
     require_graded(course, name)
+    if column and not worksheet:
+        raise CourseError("--column chooses a column of the gradebook that you give with --worksheet FILE.")
     with open_gradebook(course, f"export {name}") as gradebook:
-        results, remarks = _results(gradebook, course, assignment, roster, deadline), list[str]()
+        sheets, decisions = [each for each in (worksheet, times) if each], load_decisions(course, name)
+        remarks = learn_from_sheets(course, assignment, roster, sheets, owners(decisions)) if sheets else []
+        results = _results(gradebook, course, assignment, roster, deadline)
         if worksheet:
-            remarks += fill_worksheet(results, worksheet, course.out(name) / WORKSHEET).remarks
-            update_overview(gradebook, name, worksheet=_final_grades(results))
+            remembered = overview_of(gradebook, name).column
+            filled = fill_worksheet(results, worksheet, course.out(name) / WORKSHEET, column or remembered)
+            remarks += filled.remarks
+            chosen = filled.title if column else remembered
+            update_overview(gradebook, name, worksheet=_final_grades(results), column=chosen)
         remarks += _write(gradebook, course, assignment, results, deadline)
         if to_exchange:
             ids = [student.student_id for student in results.students if student.gets_feedback]

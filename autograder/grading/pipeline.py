@@ -53,6 +53,7 @@ def grade(
     student: str | None = None,
     progress: Progress = lambda results, total: results,
     is_timeout_given: bool = True,
+    sheets: Sequence[Path] = (),
 ) -> Grading:
     """`timeout` is the runner's. Unless the user gave it, a larger one of an earlier run is used."""
     assignment = Assignment.load(course, name)
@@ -66,7 +67,7 @@ def grade(
         largest = max(
             timeout, overview_of(gradebook, name).timeout, *(each.timeout for each in records.values())
         )
-        intake = collect(course, assignment, path, roster, owners(decisions))
+        intake = collect(course, assignment, path, roster, owners(decisions), sheets)
         _require_work(intake.submissions, name, path)
         remarks = [*intake.remarks, *record_questions(gradebook, course, assignment)]
         save_overview(gradebook, assignment, checks.titles, intake.strays)

@@ -1,6 +1,5 @@
 """This course's site and decks, opened from the disk in a browser that has no network."""
 
-import re
 import shutil
 from urllib.parse import unquote, urlsplit
 
@@ -20,7 +19,8 @@ PHONE = {"width": 375, "height": 720}
 CUT_MATHS = """() => {
     const edge = document.querySelector("article").getBoundingClientRect().right + 1;
     const parts = document.querySelectorAll(".derivation :is(.reason, mjx-math), div.math mjx-math");
-    return [...parts].filter((each) => each.getBoundingClientRect().right > edge).map((each) => each.outerHTML.slice(0, 300));
+    const cut = [...parts].filter((each) => each.getBoundingClientRect().right > edge);
+    return cut.map((each) => each.dataset.latex ?? each.textContent);
 }"""
 
 
@@ -120,7 +120,7 @@ def test_next_follows_the_front_pages_order_and_the_titanic_link_opens_the_titan
     for address in listed[1:]:
         assert page.locator("a.right-next").evaluate("link => link.href") == (site / address).as_uri()
         page.goto((site / address).as_uri(), wait_until="domcontentloaded")
-    visit("lectures/README.html").get_by_role("link", name=re.compile("Homework 8.*Titanic")).click()
+    visit("lectures/README.html").locator("article table a", has_text="Titanic").first.click(timeout=20_000)
     expect(page.locator("article h1")).to_contain_text("Titanic")
 
 
@@ -142,7 +142,7 @@ def test_a_wide_page_keeps_reasons_beside_their_steps_and_pads_its_tables(visit)
     )
     assert reason["x"] > formula["x"] + formula["width"]
     styles = page.locator("table.dataframe :is(th, td)").evaluate_all(
-        "all => all.map((each) => getComputedStyle(each)).map((style) => [style.textAlign, style.paddingLeft])"
+        "all => all.map((each) => getComputedStyle(each)).map((css) => [css.textAlign, css.paddingLeft])"
     )
     assert {align for align, _ in styles} == {"right"} and "0px" not in {padding for _, padding in styles}
 
@@ -171,8 +171,8 @@ def test_each_lecture_links_to_a_deck_whose_slides_have_a_heading_and_can_be_rea
     page.wait_for_selector(".reveal.ready")
     slides = page.locator(".page").evaluate_all(
         """all => all.map((each) => ({
-            heading: each.firstElementChild.textContent, size: parseInt(each.style.fontSize), text: each.textContent,
-            hasPicture: !!each.querySelector("img")
+            heading: each.firstElementChild.textContent, size: parseInt(each.style.fontSize),
+            text: each.textContent, hasPicture: !!each.querySelector("img")
         }))"""
     )
     assert [each["text"][:200] for each in slides if not each["heading"] or each["size"] < 22] == []

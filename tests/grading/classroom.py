@@ -4,6 +4,7 @@ import csv
 
 from nbgrader.api import Gradebook
 
+from autograder.core.layout import sqlite_url
 from autograder.demo.damage import as_file
 from tests.solving import load_assignment
 
@@ -22,7 +23,7 @@ def read_grades(course, assignment="hw8"):
 
 
 def auto_scores(database, assignment):
-    with Gradebook(f"sqlite:///{database}") as gradebook:
+    with Gradebook(sqlite_url(database)) as gradebook:
         return {
             (submission.student_id, notebook.name, grade.name): grade.auto_score
             for submission in gradebook.assignment_submissions(assignment)

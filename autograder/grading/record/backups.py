@@ -17,7 +17,7 @@ from autograder.grading.record.internals import copy_database, damage_in, row_co
 LATEST, DAYS = 20, 10  # Kept: so many of the latest, and before them the last one of so many days.
 FOR_GOOD = "kept"  # A backup whose name ends in this is never deleted.
 SETTINGS = ("roster.csv", "roster.xlsx", "deadlines.toml", "decisions.toml", "term.toml")
-INDEXES = "intake/*/*.json"
+INDEXES = ("intake/*.json", "intake/*/*.json")
 GRADES = "out/*/grades.csv"
 STATE = "state.txt"  # Tells whether anything has changed since.
 NAME = re.compile(r"(?:gradebook-)?(?P<time>\d{8}-\d{6})(?:\.db|(?P<fraction>\.\d{3})-(?P<reason>.*))")
@@ -73,7 +73,7 @@ def _restore_small_files(course: Course, backup: Path) -> None:
         else:
             (course.workdir / name).unlink(missing_ok=True)
     # A sound index stays, because it may list work that came in after the backup.
-    for index in backup.glob(INDEXES):
+    for index in (path for pattern in INDEXES for path in backup.glob(pattern)):
         present = course.workdir / index.relative_to(backup)
         try:
             json.loads(present.read_bytes())
@@ -82,7 +82,7 @@ def _restore_small_files(course: Course, backup: Path) -> None:
 
 
 def _small_files(course: Course, *more: str) -> Iterator[Path]:
-    return (path for pattern in (*SETTINGS, INDEXES, *more) for path in sorted(course.workdir.glob(pattern)))
+    return (path for pattern in (*SETTINGS, *INDEXES, *more) for path in sorted(course.workdir.glob(pattern)))
 
 
 def _state(course: Course) -> str:

@@ -1,11 +1,13 @@
 """Who sent what, and when. Marks stay with the work they were given to, whatever its id becomes."""
 
+import filecmp
 import shutil
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 
 from nbgrader import api
 
+from autograder.base.files import write_whole
 from autograder.core.course import Course
 from autograder.core.model import Note, Submission
 from autograder.grading.record.database import drop_record
@@ -51,6 +53,7 @@ def record_identities(
             students[each.student_id].last_name = each.name
         if each.student_id in rows:
             rows[each.student_id].timestamp = naive_utc(each)
+            _copy_timestamp(course, assignment, each.student_id)
         identity = {field: getattr(each, field) for field in IDENTITY} | {
             "origin": dict(each.origin),
             "uploads": 1 + len(each.earlier),
@@ -60,6 +63,15 @@ def record_identities(
         if record != saved.get(student_id) or student_id in leftovers or student_id in moves:
             save(gradebook, assignment, student_id, record)
     session.commit()
+
+
+def _copy_timestamp(course: Course, assignment: str, student_id: str) -> None:
+    """Formgrader takes work for ungraded if the two folders' timestamps differ."""
+    source, copy = (
+        each(student_id, assignment) / "timestamp.txt" for each in (course.submitted, course.autograded)
+    )
+    if source.exists() and copy.parent.exists() and not (copy.exists() and filecmp.cmp(source, copy, False)):
+        write_whole(copy, source.read_bytes())
 
 
 def naive_utc(submission: Submission) -> datetime | None:

@@ -45,6 +45,7 @@ class Overview(BaseModel):
     strays: tuple[Stray, ...] = ()
     timeout: float = 0  # The largest limit that it has been graded with.
     worksheet: str = ""  # A digest of the grades that were filled into worksheet.csv.
+    column: str = ""  # The title that `--column` chose.
 
 
 Record = TypeVar("Record", StudentRecord, Overview)

@@ -1,3 +1,12 @@
+// For what cannot be broken into lines, such as a formula in a box.
+function shrinkWideMaths() {
+  for (const maths of document.querySelectorAll("article mjx-math")) {
+    const { left, width } = maths.getBoundingClientRect();
+    const room = maths.closest("article > section").getBoundingClientRect().right - left;
+    if (width > room && !maths.closest("table")) maths.style.fontSize = `${Math.max(0.6, (0.98 * room) / width)}em`;
+  }
+}
+
 // Loads MathJax. `mathsReady` settles once the page is typeset.
 const mathsReady = new Promise((resolve) => {
   const here = document.currentScript;
@@ -12,7 +21,7 @@ const mathsReady = new Promise((resolve) => {
       // Speech needs a worker, which a page that is opened from a disk cannot start. Screen readers get MathML.
       menuOptions: { settings: { enrich: false, speech: false, braille: false, assistiveMml: true } },
     },
-    startup: { pageReady: () => MathJax.startup.defaultPageReady().finally(resolve) },
+    startup: { pageReady: () => MathJax.startup.defaultPageReady().then(shrinkWideMaths).finally(resolve) },
   };
   const script = Object.assign(document.createElement("script"), { src: `${address("mathjax")}/tex-chtml.js` });
   script.onerror = resolve;
