@@ -132,6 +132,15 @@ def test_withdrawn_work_is_in_no_pair(course):
     assert pairs(course) == []
 
 
+def test_a_group_is_no_pair_and_each_member_gets_its_points(course):
+    (course.workdir / "roster.csv").write_text(
+        "student_id,name,group\nada,Ada,A\ned,Ed,A\nbo,Bo,\ncy,Cy,\ndi,Di,\nblank1,B One,\nblank2,B Two,\n"
+    )
+    rows = totals(course)
+    assert rows["ed"]["total"] == rows["ada"]["total"] == "95.24"
+    assert pairs(course) == [("ada", "bo", "why")]
+
+
 def test_what_cannot_be_compared_is_said(course, monkeypatch):
     assert "too few" in call(course, "similar", "ps2")
     monkeypatch.setattr(work, "MAX_CELL_CHARACTERS", len(OWN_PROSE) + len(MARKUP))

@@ -11,8 +11,8 @@ from binclass.checks.judging import Finding
 
 LOW_PERCENT = 50
 FAR_BELOW = 20  # In percentage points.
-# These say only that an `assert` failed, which is a different mistake in each question.
-UNNAMED_MISTAKES = ("test fails", "partial credit")
+# These say only that a test failed, which is a different mistake in each question.
+UNNAMED_MISTAKES = ("test fails", "partial credit", "wrong value")
 
 
 @dataclass(frozen=True)
