@@ -40,9 +40,11 @@ def local_links(markdown):
     return re.findall(r"\]\((?!https://)([^)#]+)", markdown)
 
 
-def test_there_are_eight_and_each_has_tests_that_run_it():
-    assert [int(path.name[:2]) for path in LECTURES] == list(range(1, 9))
-    tested = sorted(path.stem.removeprefix("test_") for path in (ROOT / "tests/lectures").glob("test_0*.py"))
+def test_they_are_numbered_in_order_and_each_has_tests_that_run_it():
+    assert [int(path.name[:2]) for path in LECTURES] == list(range(1, len(LECTURES) + 1))
+    tested = sorted(
+        path.stem.removeprefix("test_") for path in (ROOT / "tests/lectures").glob("test_[0-9]*.py")
+    )
     assert tested == [path.stem for path in LECTURES]
 
 
@@ -53,7 +55,8 @@ def test_it_is_a_valid_notebook_under_a_megabyte(saved):
 
 
 def test_it_has_two_to_three_thousand_words_and_is_well_illustrated(saved):
-    words = [word for word in re.sub("<.*?>", " ", saved.without_maths).split() if re.search(r"\w", word)]
+    body = saved.without_maths.partition("\n## Exercises")[0]
+    words = [word for word in re.sub("<.*?>", " ", body).split() if re.search(r"\w", word)]
     figures = sum("image/png" in output.get("data", {}) for output in saved.outputs)
     assert 2_000 <= len(words) <= 3_000
     assert len(words) / figures < 400
@@ -67,10 +70,10 @@ def test_it_opens_with_outcomes_and_prerequisites(saved):
 
 
 def test_numbered_sections_lead_to_a_summary_and_folded_questions(saved):
-    *sections, summary, questions = saved.headings
+    *sections, summary, questions, exercises = saved.headings
     assert [title.partition(". ")[0] for title in sections] == [str(n + 1) for n in range(len(sections))]
-    assert (summary, questions) == ("Summary", "Check yourself")
-    ending = saved.prose.partition("## Check yourself")[2]
+    assert (summary, questions, exercises) == ("Summary", "Check yourself", "Exercises")
+    ending = saved.prose.partition("## Check yourself")[2].partition("## Exercises")[0]
     asked = re.findall(r"^\*\*\d\.", ending, re.MULTILINE)
     # Without the blank lines, Markdown inside the fold is shown as typed.
     answers = re.findall(r"<details><summary>Answer</summary>\n\n.+?\n\n</details>", ending, re.DOTALL)
@@ -92,10 +95,12 @@ def test_its_outputs_come_from_one_clean_run(saved):
     assert not any("execution" in cell.metadata for cell in saved.code)
 
 
-def test_it_has_a_slider_where_promised_and_saves_no_dead_widget(saved):
+def test_a_slider_is_saved_as_a_picture_and_not_as_a_dead_widget(saved):
     sliders = [cell for cell in saved.code if "explore(" in cell.source]
     assert bool(sliders) == (saved.path.name[:2] in {"01", "04", "05"})
-    assert all(skipped(cell) and not cell.outputs for cell in sliders)
+    assert all(
+        [sorted(out.data) for out in cell.outputs] == [["image/png", "text/plain"]] for cell in sliders
+    )
     assert "widgets" not in saved.notebook.metadata
 
 
@@ -107,19 +112,19 @@ def test_its_maths_is_written_in_the_way_that_every_viewer_renders(saved):
 
 def test_its_links_and_section_numbers_lead_somewhere(saved):
     assert [link for link in local_links(saved.without_maths) if not (FOLDER / link).exists()] == []
-    for named, linked in re.findall(r"\[[Ll]ecture (\d)\]\(0(\d)", saved.prose):
-        assert named == linked
-    for other, section in re.findall(r"(?:[Ll]ecture (\d), )?[Ss]ection (\d+)", saved.prose):
+    for named, linked in re.findall(r"\[[Ll]ecture (\d+)\]\((\d\d)", saved.prose):
+        assert int(named) == int(linked)
+    for other, section in re.findall(r"(?:[Ll]ecture (\d+), )?[Ss]ection (\d+)", saved.prose):
         cited = Saved(LECTURES[int(other) - 1]) if other else saved
         assert any(title.startswith(f"{section}. ") for title in cited.headings)
 
 
 def test_the_index_lists_the_lectures_in_order():
     links = local_links((FOLDER / "README.md").read_text(encoding="utf-8"))
-    assert [link for link in links if link.endswith(".ipynb")] == [path.name for path in LECTURES]
+    assert [link for link in links if link[0].isdigit()] == [path.name for path in LECTURES]
 
 
 def test_the_index_links_to_every_lab_and_homework():
     links = local_links((FOLDER / "README.md").read_text(encoding="utf-8"))
     linked = {(FOLDER / link).resolve() for link in links if link.startswith(("../labs", "../homework"))}
-    assert linked == {path for kind in ("labs", "homework") for path in (ROOT / kind).glob("[!.]*/")}
+    assert linked == {path for kind in ("labs", "homework") for path in (ROOT / kind).glob("[!.]*/*.ipynb")}

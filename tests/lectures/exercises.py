@@ -1,0 +1,20 @@
+import re
+
+SOLUTION = re.compile(
+    r"<details><summary>Solution</summary>\n\n```python\n(.+?)\n```\n.*?</details>", re.DOTALL
+)
+
+
+def shown(outputs):
+    return "\n".join(output.get("data", {}).get("text/plain", "") for output in outputs)
+
+
+def test_each_exercise_is_open_at_first_and_its_folded_solution_passes(lecture):
+    """An exercise is four cells: the task, the cell to fill in, its check, and the folded solution."""
+    checks = [place for place, cell in enumerate(lecture.cells) if cell.source.startswith("check_exercise(")]
+    assert 2 <= len(checks) <= 3
+    for place in checks:
+        check = lecture.cells[place]
+        assert "not attempted" in shown(check.outputs)
+        lecture.run(SOLUTION.search(lecture.cells[place + 1].source)[1])
+        assert ": passed" in shown(lecture.run(check.source))
