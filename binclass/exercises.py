@@ -20,14 +20,14 @@ def check_exercise(
 ) -> None:
     """Show whether `answer()` gives `right`, and how it differs if not. `None` or `...` is not attempted."""
 
-    def your_code() -> Any:
+    def your_answer() -> Any:
         try:
             return answer()
         except NameError as error:
             raise NotAttempted(f"`{error.name}` is not defined yet.") from None
 
     try:
-        given = attempt(your_code)
+        given = attempt(your_answer)
         if given is None or given is Ellipsis:
             raise NotAttempted("Write your answer in the cell above, and run both cells again.")
         require_match(given, right, slips, Mistake("not the right value", hint), within=within)
