@@ -25,7 +25,7 @@ def question_lists(course: Course, assignments: Iterable[Assignment]) -> dict[st
 
 def _listed(assignment: Assignment) -> bytes:
     """Each test cell's title by its id, or null where the notebook gives it none."""
-    titles = {}
+    titles: dict[str, str | None] = {}
     for template in assignment.templates:
         known = question_titles(template.released)
         tests = map(cells.grade_id, filter(cells.is_test, template.released.cells))

@@ -9,7 +9,7 @@ import io
 import json
 import warnings
 from collections.abc import Iterable
-from dataclasses import asdict, replace
+from dataclasses import asdict
 from typing import Any
 
 from IPython import get_ipython
@@ -55,7 +55,7 @@ def matches_solution(
         return
     limits = {key: float(limit) for key, limit in {"rtol": rtol, "atol": atol}.items() if limit is not None}
     wording = {"name": str(name), "hint": str(hint), "revisit": str(revisit)}
-    report = _carried(value, name) | wording | {"within": asdict(replace(within, **limits))}
+    report = _carried(value, name) | wording | {"within": asdict(within) | limits}
     if not _reports:
         # Sent when the cell ends, because the student's code may clear the cell's output before that.
         shell.events.register("post_run_cell", _send)

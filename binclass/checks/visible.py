@@ -76,17 +76,22 @@ class VisibleChecks:
     def _question(self, name: str) -> Question:
         if name not in self.catalogue.questions:
             raise ValueError(f"No question is named {name!r}. Try {', '.join(self.catalogue.questions)}.")
-        question, listed = self.catalogue.questions[name], self._listed()
-        # A question does not wait for one that has been dropped from the notebook.
-        after = tuple(each for each in question.after if each.name in listed or not listed)
-        return replace(question, title=listed.get(name) or question.title, after=after)
+        return self.as_in_notebook(self.catalogue.questions[name])
+
+    def as_in_notebook(self, question: Question) -> Question:
+        """With the notebook's title. It does not wait for a question that the notebook has dropped."""
+        listed = self._listed
+        after = (each for each in question.after if each.name in listed or not listed)
+        title = listed.get(question.name) or question.title
+        return replace(question, title=title, after=tuple(map(self.as_in_notebook, after)))
 
     def _in_notebook(self) -> list[str]:
         """In the notebook's order. One that is too new to be listed counts once it has been checked."""
         defined = self.catalogue.questions
-        names = [*(self._listed() or defined), *(name for name in defined if name in self._checked)]
+        names = [*(self._listed or defined), *(name for name in defined if name in self._checked)]
         return [name for name in dict.fromkeys(names) if name in defined]
 
+    @cached_property
     def _listed(self) -> dict[str, str | None]:
         """The notebooks' test cells and their titles, which `course build` writes beside the module."""
         assignment = self.module.removeprefix("binclass.assignments.").partition(".")[0]

@@ -3,7 +3,7 @@
 import ast
 import importlib.util
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from nbformat import NotebookNode
 
@@ -34,6 +34,22 @@ def kit_compares_values() -> bool:
 
 def compares_values(cell: NotebookNode) -> bool:
     return any(_called_name(call) == COMPARISON for call in _calls(cell))
+
+
+def compared_names(cell: NotebookNode, answers: Collection[str]) -> list[str]:
+    """For each statement that calls `matches_solution`, the answer that it compares, or ""."""
+    names = []
+    for statement in statements(cell.source) or ():
+        match statement:
+            case ast.Expr(ast.Call(args=[ast.Name(name), *_]) as call) if _called_name(call) == COMPARISON:
+                names.append(name if name in answers else "")
+            case ast.Expr(ast.Call(args=[ast.Call(ast.Name(name)), *_]) as call) if (
+                _called_name(call) == COMPARISON
+            ):
+                names.append(f"{name}(...)" if name in answers else "")
+            case _ if any(_called_name(call) == COMPARISON for call in _calls_in(statement)):
+                names.append("")
+    return names
 
 
 def checked_names(cell: NotebookNode) -> set[str]:
@@ -83,7 +99,7 @@ def _cause_in_probed_cell(cell: NotebookNode, imported: dict[str, str]) -> str:
 
 def _names_from_kit(notebook: NotebookNode) -> dict[str, str]:
     """What the notebook imports from the kit: each name as it is used, with its name in the kit."""
-    names = {}
+    names: dict[str, str] = {}
     code = (cell.source for cell in notebook.cells if cell.cell_type == "code" and "binclass" in cell.source)
     for node in (node for source in code for each in statements(source) or () for node in ast.walk(each)):
         if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] == "binclass":
@@ -95,8 +111,11 @@ def _names_from_kit(notebook: NotebookNode) -> dict[str, str]:
 
 
 def _calls(cell: NotebookNode) -> Iterator[ast.Call]:
-    nodes = (node for statement in statements(cell.source) or () for node in ast.walk(statement))
-    return (node for node in nodes if isinstance(node, ast.Call))
+    return (call for statement in statements(cell.source) or () for call in _calls_in(statement))
+
+
+def _calls_in(statement: ast.stmt) -> Iterator[ast.Call]:
+    return (node for node in ast.walk(statement) if isinstance(node, ast.Call))
 
 
 def _called_name(call: ast.Call, imported: dict[str, str] | None = None) -> str:

@@ -48,7 +48,7 @@ def _libraries() -> list[str]:
 
 
 def _settings_files(course: Course) -> dict[str, Path]:
-    paths = [Path(folder, "nbgrader_config.py") for folder in (course.root, *jupyter_config_path())]
+    paths = [Path(folder, "nbgrader_config.py") for folder in [str(course.root), *jupyter_config_path()]]
     frame = course.config.get("IncludeHeaderFooter", {})
     paths += [course.root / frame[side] for side in ("header", "footer") if frame.get(side)]
     paths.append(course.root / "autotests.yml")
@@ -73,7 +73,12 @@ def _what_counts(cell: NotebookNode, course: Course) -> str:
         source = FOR_MARKERS.sub("", source)
     marks = cell.metadata.get("nbgrader", {})
     kind = [cell.cell_type, cells.is_answer(cell), cells.is_test(cell), cells.is_protected(cell)]
-    labels = [cells.grade_id(cell), marks.get("points"), cell.metadata.get("title"), cell.metadata.get("tags") or []]
+    labels = [
+        cells.grade_id(cell),
+        marks.get("points"),
+        cell.metadata.get("title"),
+        cell.metadata.get("tags") or [],
+    ]
     return json.dumps([*kind, *labels, source])
 
 

@@ -68,6 +68,8 @@ def judge_values(cell: NotebookNode, wanted: Sequence[Data], asserts: Verdict) -
     share = sum(each.share for each in verdicts) / len(wanted)
     # Where only comparisons were still to come, an error costs those alone.
     keeps_earlier = has_stopped and len(given) < len(wanted) and not _asserts_after_first_value(cell.source)
+    if asserts.outcome == Outcome.NOT_ATTEMPTED:
+        asserts = replace(asserts, findings=(Finding("answer missing", "Part of it is not written yet."),))
     findings = tuple(dict.fromkeys(finding for each in (*verdicts, asserts) for finding in each.findings))
     if asserts.outcome == Outcome.PASSED and not findings:
         return asserts

@@ -1,6 +1,7 @@
 """`matches_solution`, in an ordinary nbgrader course, on real kernels."""
 
 import json
+import shutil
 
 import nbformat
 import pytest
@@ -19,7 +20,7 @@ from tests.small_course import answer, cell, hidden
 ODDS = """from binclass.checks import Slip, matches_solution
 inverted = Slip("odds inverted", lambda right: 1 / right, "Are the odds of a likely event small?", credit=0.5)
 matches_solution(odds(np.linspace(0.0137, 0.99, 20)), slips=[inverted])"""
-PAIR = 'matches_solution(total, name="total", rtol=0.01)\nmatches_solution(rates, name="rates")'
+PAIR = 'matches_solution(total, rtol=0.01)\nmatches_solution(rates, name="rates")'
 RIGHT = {
     "odds_answer": "def odds(p):\n    return np.asarray(p) / (1 - np.asarray(p))",
     "pair_answer": "total = 100.5\nrates = {'men': 0.2, 'women': 0.7}",
@@ -93,6 +94,7 @@ def test_each_student_gets_the_points_that_their_values_earn(course, verdicts):
 def test_the_feedback_names_the_slip_or_says_how_the_value_differs(course, verdicts):
     assert [each.name for each in verdicts["inverted", "odds"].findings] == ["odds inverted"]
     assert verdicts["negated", "pair"].findings[0].hint == "`total` has the opposite sign."
+    assert verdicts["half", "pair"].findings[0].hint == "`rates` is not defined."
     assert {verdicts["blank", name].outcome for name in COLUMNS} == {Outcome.NOT_ATTEMPTED}
     assert "odds inverted" in (course.out("ps") / "report.html").read_text().lower()
 
@@ -103,9 +105,10 @@ def test_no_value_and_no_hidden_input_reaches_a_student(course, verdicts):
         assert VALUES not in (course.autograded(student, "ps") / "first.ipynb").read_text()
 
 
-def test_plain_nbgrader_gives_the_same_scores(course, verdicts):
-    commands.run("nbgrader", course, "generate_assignment", "ps")
-    commands.run("nbgrader", course, "autograde", "ps", "--student", "inverted")
+def test_plain_nbgrader_gives_the_same_scores(course, verdicts, tmp_path):
+    elsewhere = Course.load(course.root, tmp_path)  # So that it runs the solution itself.
+    commands.run("nbgrader", elsewhere, "generate_assignment", "ps")
+    commands.run("nbgrader", elsewhere, "autograde", "ps", "--student", "inverted")
     theirs = auto_scores(course.root / "gradebook.db", "ps")
     assert theirs == {
         key: score for key, score in auto_scores(course.database, "ps").items() if key in theirs
@@ -113,7 +116,8 @@ def test_plain_nbgrader_gives_the_same_scores(course, verdicts):
     assert sorted(theirs.values()) == [0, 2, 2]
 
 
-def test_a_standard_kernel_reports_the_values_too(course, tmp_path):
+def test_a_standard_kernel_reports_the_values_too(course, verdicts, tmp_path):
+    shutil.copytree(course.workdir / "reference", tmp_path / "reference")
     elsewhere = Course.load(course.root, tmp_path)
     with open_runner(None, "ps", Limits(), private=[], portable=True) as runner:
         pipeline.grade(
