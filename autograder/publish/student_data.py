@@ -1,13 +1,14 @@
 """Recognising the students of the gradebook and the roster in a text."""
 
-import sqlite3
 from collections.abc import Collection, Iterator, Mapping
-from contextlib import closing
 from dataclasses import dataclass
 from itertools import combinations, product
 
+from sqlalchemy.exc import DatabaseError
+
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
+from autograder.grading.record.internals import students_in
 from autograder.lms.roster import load_roster
 from autograder.publish.secrets import Words, words_of
 
@@ -56,8 +57,8 @@ def _in_gradebook(course: Course) -> list[tuple[str, str, str]]:
     if not course.database.exists():
         return []
     try:
-        with closing(sqlite3.connect(f"{course.database.as_uri()}?mode=ro", uri=True)) as database:
-            rows = database.execute("SELECT id, first_name, last_name, email FROM student").fetchall()
-    except sqlite3.DatabaseError as error:
-        raise CourseError(f"{course.database} cannot be read for the students' names: {error}.") from error
-    return [(key, f"{first or ''} {last or ''}", email or "") for key, first, last, email in rows]
+        return students_in(course.database)
+    except DatabaseError as error:
+        raise CourseError(
+            f"{course.database} cannot be read for the students' names: {error.orig}."
+        ) from error

@@ -187,7 +187,12 @@ def test_the_isolation_tests_hold(repository, installed, tmp_path):
     installed.new_course(tmp_path)
     shutil.copytree(repository / "tests", tmp_path / "tests")
     installed.run(
-        "python", "-m", "pytest", "--import-mode=importlib", "tests/run/test_isolation.py", folder=tmp_path
+        "python",
+        "-m",
+        "pytest",
+        "--import-mode=importlib",
+        "tests/grading/run/test_isolation.py",
+        folder=tmp_path,
     )
 
 

@@ -19,10 +19,11 @@ def test_autograde_and_both_runners_give_the_same_scores(tmp_path):
     plain, fast, portable = (Course.load(ROOT, tmp_path / name) for name in ("plain", "fast", "portable"))
     for student in (MIXED, SimulatedStudent("blank", "Simulated blank", codes=False, writes=False)):
         hand_in(plain.submitted(student.student_id, "hw8"), student)
+    commands.run("autograder", fast, "grade", "hw8", plain.workdir / "submitted")
+    for other in (plain, portable):
+        shutil.copytree(fast.workdir / "reference", other.workdir / "reference")
     commands.run("nbgrader", plain, "generate_assignment", "hw8")
     commands.run("nbgrader", plain, "autograde", "hw8")
-    commands.run("autograder", fast, "grade", "hw8", plain.workdir / "submitted")
-    shutil.copytree(fast.workdir / "reference", portable.workdir / "reference")
     commands.run("autograder", portable, "grade", "hw8", plain.workdir / "submitted", "--portable")
     theirs = auto_scores(plain.database, "hw8")
     assert sum(score or 0 for key, score in theirs.items() if key[0] == "mixed") > 60

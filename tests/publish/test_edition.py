@@ -1,6 +1,7 @@
 import os
 import re
 import tomllib
+import zipfile
 
 import nbformat
 import pytest
@@ -11,8 +12,8 @@ from autograder.publish.command import publish
 from autograder.publish.links import local_links
 from autograder.publish.settings import Settings
 from tests.paths import ROOT
-from tests.publish.courses import SOLUTION, commit_all, git, run, snapshot, write
-from tests.small_course import find
+from tests.publish.courses import SOLUTION, add_cell, commit_all, git, run, snapshot, write
+from tests.small_course import answer, find
 
 
 def dead_links(folder):
@@ -135,3 +136,20 @@ def test_a_folder_too_large_to_verify_is_refused(course, students):
     write(students / "film.mp4", "")
     os.truncate(students / "film.mp4", 300_000_000)
     assert "too much to verify" in run("publish", students, status=1)
+
+
+def test_a_picture_pasted_into_a_model_answer_goes_out_only_with_that_answer(course, students):
+    text = "![](attachment:curve.png)\n\n**Rubric.** Compare ![](attachment:scale.png)"
+    pasted = answer("sketch", "", text, points=1, markdown=True)
+    pasted.attachments = {"curve.png": {"image/png": "Q1VSVkUh"}, "scale.png": {"image/png": "U0NBTEUh"}}
+    add_cell(course.source("ps2") / "median.ipynb", pasted)
+    run("build")
+    run("release", "ps2", "--no-run")
+    run("publish", students, "--solutions", "ps2")
+    with zipfile.ZipFile(course.out("ps2") / "ps2.zip") as archive:
+        files = {name: archive.read(name) for name in archive.namelist()}
+    files |= snapshot(course.root / "homework") | snapshot(course.workdir) | snapshot(students)
+    assert [name for name, content in files.items() if b"Q1VSVkUh" in content] == [
+        "solutions/ps2/median.ipynb"
+    ]
+    assert not any(b"U0NBTEUh" in content for content in files.values())

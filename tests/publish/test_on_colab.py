@@ -150,7 +150,7 @@ def test_a_solved_notebook_passes_its_checks(finished, path):
 def test_the_release_zip_is_enough_and_work_saved_by_colab_earns_full_marks(colab, finished, here, tmp_path):
     titanic, sigmoid = (finished(f"solutions/hw8/{name}.ipynb")[0] for name in ("2_titanic", "1_sigmoid"))
     colab.reset()
-    commands.run("autograder", here, "release", "hw8")
+    commands.run("autograder", here, "release", "hw8", "--no-run")
     archive, content, download = here.out("hw8") / "hw8.zip", tmp_path / "content", tmp_path / "download"
     from_zip = nbformat.reads(zipfile.ZipFile(archive).read("hw8/2_titanic.ipynb").decode(), 4)
     for cell in filter(cells.is_answer, from_zip.cells):
