@@ -1,14 +1,13 @@
 import re
-import shutil
 
-import nbformat
 import pytest
 
 from autograder.core.course import Course
 from tests import commands
+from tests.authoring import copy_kit, hand_in, write_files, write_notebook
 from tests.grading.classroom import read_grades
 from tests.paths import ROOT
-from tests.small_course import KERNEL, answer, cell
+from tests.small_course import cell
 
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
@@ -26,28 +25,31 @@ def test_every_link_within_the_repository_resolves(page):
         assert not anchor or anchor in anchors(target), anchor
 
 
-def test_the_worked_example_grades_with_no_edit_elsewhere(tmp_path):
-    root, download = tmp_path / "course", tmp_path / "download"
-    shutil.copytree(ROOT / "binclass", root / "binclass")
-    shutil.copy(ROOT / "nbgrader_config.py", root)
+def test_the_manuals_question_gets_the_same_scores_at_both_levels(tmp_path):
+    root = copy_kit(tmp_path / "course")
     page = (ROOT / "docs" / "writing-assignments.md").read_text()
-    for name, code in re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL):
-        (root / name).parent.mkdir(parents=True, exist_ok=True)
-        (root / name).write_text(code)
-    for folder, body in {
-        root / "solutions" / "hw9": "return p / (1 - p)",
-        download / "right": "return [each / (1 - each) for each in p]",
-        download / "inverted": "return (1 - p) / p",
-        download / "fitted": "return [0.25, 1]",
-    }.items():
-        cells = [
-            cell("imports", re.search(r"`(from binclass.*?)`", page)[1]),
-            answer("odds_answer", "def odds(p):\n", body),
-            cell("odds", 'check("odds")', points=4),
-        ]
-        folder.mkdir(parents=True)
-        nbformat.write(nbformat.v4.new_notebook(cells=cells, metadata=KERNEL), folder / "hw9.ipynb")
+    write_files(root, dict(re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL)))
+    text, solution, test, written = re.findall(r"```(?:python|markdown)\n(.*?)```", page, re.DOTALL)[:4]
+    write_notebook(
+        root / "solutions" / "hw9" / "hw9.ipynb",
+        cell("imports", re.search(r"`(from binclass.*?)`", page)[1]),
+        cell("text", text, markdown=True),
+        cell("odds_answer", solution, solution=True),
+        cell("in_the_cell", test, points=4),
+        cell("odds", 'check("odds")', points=4),
+        cell("why", written, points=2, solution=True, markdown=True),
+    )
+    bodies = {
+        "right": "1 / (1 / p - 1)",
+        "inverted": "(1 - p) / p",
+        "fitted": "1 if isinstance(p, float) else [0.25, 1]",
+    }
+    students = {name: {"odds_answer": f"def odds(p):\n    return {body}"} for name, body in bodies.items()}
     course = Course.load(root, tmp_path / "work")
-    commands.run("autograder", course, "grade", "hw9", download)
-    totals = {student: row["total"] for student, row in read_grades(course, "hw9").items()}
-    assert totals == {"right": "4", "inverted": "2", "fitted": "0"}
+    commands.run(
+        "autograder", course, "grade", "hw9", hand_in(course, "hw9", tmp_path / "download", students)
+    )
+    scores = {
+        student: (row["in_the_cell"], row["odds"]) for student, row in read_grades(course, "hw9").items()
+    }
+    assert scores == {"right": ("4", "4"), "inverted": ("2", "2"), "fitted": ("0", "0")}

@@ -25,6 +25,7 @@ jobs:
       - uses: actions/checkout@v5
         with:
           persist-credentials: false
+          fetch-depth: 0 # Some tests make a course folder with the first released version.
       - uses: actions/setup-python@v6
         with:
           python-version: ${{ matrix.python }}

@@ -14,7 +14,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package, because a student's code may read every other part of an installation.
 PACKED = "starter/course"
 FOLDERS = ("lectures", "solutions", "labs", "homework", "docs")
-FILES = ("nbgrader_config.py", "course.toml", "LICENSE")
+FILES = ("nbgrader_config.py", "course.toml", "autotests.yml", "LICENSE")
 DRAFT = ".course-init"
 
 
@@ -26,7 +26,7 @@ def material(root: Path) -> dict[str, Path]:
 def start_course(folder: Path) -> None:
     """A failure leaves the folder as it was. A kill leaves a hidden draft, which the next run drops."""
     _require_empty(folder)
-    files, draft = _course_files(), folder / DRAFT
+    files, draft = course_files(), folder / DRAFT
     with ExitStack() as undo:
         for new in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
             new.mkdir()
@@ -53,7 +53,8 @@ def _require_empty(folder: Path) -> None:
         raise CourseError(f"{folder} is not empty: it holds {shown}. Name a new or empty folder.")
 
 
-def _course_files() -> dict[str, Path]:
+def course_files() -> dict[str, Path]:
+    """Every file of a new course, by its path there."""
     # An editable install has nothing packed, and lies in the checkout.
     root = PACKAGE / PACKED if (PACKAGE / PACKED).is_dir() else PACKAGE.parent
     return {

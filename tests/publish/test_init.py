@@ -36,7 +36,14 @@ def test_it_holds_the_course_and_not_the_tool(mine):
         assert files_under(mine / folder).keys() == files_under(ROOT / folder).keys() != set()
     assert [path.name for path in (mine / "autograder").iterdir()] == ["assignments"]
     files = {path.name for path in mine.iterdir() if path.is_file()}
-    assert files == {".gitignore", "LICENSE", "README.md", "course.toml", "nbgrader_config.py"}
+    assert files == {
+        ".gitignore",
+        "LICENSE",
+        "README.md",
+        "autotests.yml",
+        "course.toml",
+        "nbgrader_config.py",
+    }
 
 
 def test_its_student_copies_match_their_sources(mine):
