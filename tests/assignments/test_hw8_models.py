@@ -146,7 +146,7 @@ WRONG = {
     "folds change between models": ("ground_rules", {", random_state=0": ""}),
     "too few folds": ("ground_rules", {"n_splits=5": "n_splits=2"}),
     "scored by another metric": ("benchmark", {"scoring=metric": "scoring='f1'"}),
-    "not the common folds": ("knn_tuning", KNN.format("cv=4", TRAIN) + KEEP),
+    "not the common folds": ("knn_tuning", KNN.format("cv=5", TRAIN) + KEEP),
     "too few candidates": ("knn_tuning", {"1, 3, 5, 9, 15, 25, 45": "9"}),
     "tuned on the test rows": ("knn_tuning", KNN.format(FAIR, "X_test, y_test") + KEEP),
     "not fitted on the training rows": ("knn_tuning", "knn = KNeighborsClassifier(9).fit(X_test, y_test)"),
@@ -164,17 +164,38 @@ WRONG = {
     ),
     "a model is missing": ("confusion_matrices", {', "network": network': ""}),
     "resamples not paired": ("intervals", {"- draws[rival]": "- draws[rival][::-1]"}),
+    "gain has the wrong sign": ("intervals", {"draws[best] - draws[rival]": "draws[rival] - draws[best]"}),
+    "wrong standard error": ("choice", "gap_se = 3 * gap_se"),
     "wrong rival": ("intervals", {'rival = "logit"': 'rival = "knn"'}),
     "wrong interval": ("intervals", "interval = np.percentile(draws[best], [25, 75])"),
 }
 
 
 @pytest.mark.parametrize("mistake", WRONG)
-def test_a_mistake_is_named_and_earns_partial_credit(solver, mistake):
+def test_a_mistake_is_named_and_costs_once(solver, mistake):
     question, code = WRONG[mistake]
-    verdict = redo(solver, question, **{question: code})[question]
-    assert [finding.name for finding in verdict.findings] == [mistake]
-    assert 0 < verdict.share < 1
+    later = PART_6.partition(question)[2] if question in PART_6.split() else PART_6
+    # The reference's searches do not fit other features or other folds.
+    later = "" if question in ("features", "ground_rules") else later
+    verdicts = redo(solver, f"{question} {later}", **{question: code})
+    assert list(mistakes(verdicts)) == [question]
+    assert [finding.name for finding in verdicts[question].findings] == [mistake]
+    assert 0 < verdicts[question].share < 1
+
+
+@pytest.mark.parametrize(
+    ("edit", "points"),
+    [
+        ({"2.5, 97.5": "5, 95"}, 4),
+        ({"2.5, 97.5": "0.5, 99.5"}, 4),
+        ("interval = test_score + np.array([-0.05, 0.05])\ngain_interval = (-0.05, 0.05)", 2),
+        ("interval = test_score + np.array([-0.04, 0.04])", 4),
+        ("gain_interval = (-0.07, -0.01)", 4),
+    ],
+)
+def test_an_interval_of_another_level_or_a_typed_one_is_wrong(solver, edit, points):
+    verdict = redo(solver, "intervals", intervals=edit)["intervals"]
+    assert ([finding.name for finding in verdict.findings], verdict.points(6)) == (["wrong interval"], points)
 
 
 def test_the_logit_must_face_its_strongest_challenger(solver):
@@ -185,7 +206,7 @@ def test_the_logit_must_face_its_strongest_challenger(solver):
     assert mistakes(redo(solver, "intervals", intervals=weakest)) == {"intervals": "wrong rival"}
 
 
-def test_each_challenger_has_the_judges_that_its_tuple_holds(solver):
+def test_each_challenger_has_the_judges_that_share_its_points(solver):
     for name in ("knn", "tree", "forest", "svm", "network"):
         assert sum(each.weight for each in solver.checks.catalogue.judges_of(f"{name}_tuning")) == 7
 
@@ -201,9 +222,20 @@ def test_a_slip_copied_to_every_search_costs_once(solver, slip):
     assert list(mistakes(redo(solver, f"knn_tuning tree_tuning {PART_6}", **code))) == ["knn_tuning"]
 
 
-def test_a_standard_deviation_used_throughout_costs_once(solver):
-    slips = {"comparison": {" / np.sqrt(len(cv_scores))": ""}, "choice": {" / np.sqrt(len(differences))": ""}}
-    assert list(mistakes(redo(solver, PART_6, **slips))) == ["comparison"]
+@pytest.mark.parametrize("formula", ["std()", "std() / 5", "var() / 5"])
+def test_a_wrong_formula_for_both_standard_errors_costs_once(solver, formula):
+    comparison = {"std() / np.sqrt(len(cv_scores))": formula}
+    choice = {"std() / np.sqrt(len(differences))": formula}
+    assert list(mistakes(redo(solver, PART_6, comparison=comparison, choice=choice))) == ["comparison"]
+
+
+def test_a_table_of_training_scores_costs_once(solver):
+    assert list(mistakes(redo(solver, PART_6, comparison={"_test_score": "_train_score"}))) == ["comparison"]
+
+
+def test_a_metric_that_is_not_on_offer_costs_once(solver):
+    code = {"ground_rules": {'"accuracy"': '"recall"'}, "knn_tuning": {"1, 3, 5, 9, ": ""}}
+    assert list(mistakes(redo(solver, "ground_rules benchmark knn_tuning", **code))) == ["ground_rules"]
 
 
 def test_tuning_on_the_test_rows_is_named_only_when_the_choice_follows_them(solver):

@@ -5,12 +5,21 @@ from unittest.mock import patch
 
 import pytest
 
-from autograder.assignments.hw8_simulated.titanic import RIGHT, SPLIT, WRONG
+from autograder.assignments.hw8_simulated.titanic import (
+    FEMALE,
+    MATRIX,
+    P_TEST,
+    RIGHT,
+    SPLIT,
+    STATSMODELS,
+    WRONG,
+)
 from autograder.core import cells
 from autograder.demo.variants import Variant, edited
 from binclass import data
 from binclass.checks.judging import Outcome
 from binclass.checks.visible import VisibleChecks
+from tests.assignments.titanic import titanic_solver
 from tests.paths import outside_data
 from tests.solving import Solver, mistakes, run_quietly
 
@@ -20,7 +29,7 @@ FIT = "LogisticRegression()"
 
 @pytest.fixture(scope="module")
 def solver():
-    return Solver("hw8", "2_titanic")
+    return titanic_solver()
 
 
 def each(variants):
@@ -101,6 +110,21 @@ ALSO_RIGHT = (
         },
     ),
     fitted_with("l1_ratio=1, solver='liblinear', C=0.05"),
+    Variant(
+        "the lasso shrinks the intercept to 0",
+        {
+            "features_answer": {'drop="first"': 'drop=["male", 3]'},
+            "logit_fit_answer": {FIT: "LogisticRegression(l1_ratio=1, solver='liblinear', C=0.1)"},
+            "odds_answer": {FEMALE: 'odds_ratios["Sex_female"]'},
+        },
+    ),
+    Variant(
+        "the lasso, with every dummy",
+        {
+            "features_answer": {'drop="first", ': 'drop="if_binary", '},
+            "logit_fit_answer": {FIT: "LogisticRegression(l1_ratio=1, solver='liblinear', C=0.1)"},
+        },
+    ),
     fitted_with("l1_ratio=0.5, solver='saga', C=0.1, random_state=0"),
     Variant(
         "a pipeline that scales again",
@@ -199,6 +223,68 @@ ALSO_WRONG = (
         {"metrics": "scored on the training rows"},
     ),
     Variant(
+        "gives recall's formula for precision, and F1 from that",
+        {"metrics_answer": {"tp / (tp + fp)": "tp / (tp + fn)"}},
+        {"metrics": "wrong precision"},
+    ),
+    Variant(
+        "types a number that is near the training rows' specificity",
+        {"metrics_answer": {"tn / (tn + fp)\n": "round(np.mean(p_train[y_train == 0] < 0.5), 2)\n"}},
+        {"metrics": "wrong specificity"},
+    ),
+    Variant(
+        "crosses two Series with different indexes",
+        {"confusion_counts_answer": {MATRIX: "pd.crosstab(y_test, pd.Series(y_pred))"}},
+        {"confusion_counts": "index lost"},
+    ),
+    Variant(
+        "counts against shuffled outcomes",
+        {"confusion_counts_answer": {"(y_test,": "(y_test.sort_index(),"}},
+        {"confusion_counts": "wrong counts"},
+    ),
+    *(
+        Variant(
+            f"fits {model}",
+            {
+                "logit_fit_answer": STATSMODELS.replace("Logit", model),
+                "predictions_answer": {P_TEST: "model.predict(sm.add_constant(X_test))"},
+            },
+            {"logit_fit": "another model than the logit"},
+        )
+        for model in ("Probit", "OLS")
+    ),
+    Variant(
+        "takes labels for probabilities throughout",
+        {
+            "logit_fit_answer": {"predict_proba(X_train)[:, 1]": "predict(X_train)"},
+            "predictions_answer": {P_TEST: "model.predict(X_test)"},
+        },
+        {"logit_fit": "labels in place of probabilities"},
+    ),
+    Variant(
+        "predicts the test rows in another order",
+        {"predictions_answer": {"(X_test)": "(X_test.sort_index())"}},
+        {"predictions": "predictions are not the model's"},
+    ),
+    Variant(
+        "gives a coefficient for the odds ratio",
+        {"odds_answer": {FEMALE: '-coefficients["Sex_male"]'}},
+        {"odds": "log odds in place of odds"},
+    ),
+    features(
+        "loses the index in scaling, and fills the gaps that follow",
+        "for X in (X_train, X_test):\n"
+        "    X[['Age', 'Fare']] = pd.DataFrame(X[['Age', 'Fare']].to_numpy())\n"
+        "X_train, X_test = X_train.fillna(0), X_test.fillna(0)",
+        "index lost",
+    ),
+    features(
+        "adds columns to a scaled table that has no index",
+        "X_train, X_test = (X.reset_index(drop=True).assign(Sex_male=X.Sex_male).fillna(0)"
+        " for X in (X_train, X_test))",
+        "index lost",
+    ),
+    Variant(
         "skips the AUC",
         {"metrics_answer": {"roc_auc = ": "_ = "}},
         {"metrics": "part missing or in the wrong form"},
@@ -236,6 +322,23 @@ def test_a_mistake_is_named_and_costs_once(solver, variant):
     assert lost.share > 0 or "baseline" in variant.mistakes
 
 
+@pytest.mark.parametrize(
+    "variant",
+    [
+        features("sorts the rows", "X_train, X_test = X_train.sort_index(), X_test.sort_index()", True),
+        Variant("fits the dead", {"logit_fit_answer": {", y_train)": ", 1 - y_train)"}}, {"logit_fit": True}),
+    ],
+    ids=lambda variant: variant.label,
+)
+def test_a_mistake_that_spoils_the_model_still_costs_once(solver, variant):
+    assert mistakes(solver.verdicts(variant)).keys() == variant.mistakes.keys()
+
+
+def test_tables_that_are_joined_by_different_indexes_are_named(solver):
+    join = "X_train = pd.concat([X_train.iloc[:, :2].reset_index(drop=True), X_train.iloc[:, 2:]], axis=1)"
+    assert [each.name for each in solver.verdict_after("features", join).findings] == ["index lost"]
+
+
 @pytest.mark.parametrize("seed", range(25))
 def test_right_answers_combine_on_any_split(solver, seed):
     chance = random.Random(seed)
@@ -245,14 +348,6 @@ def test_right_answers_combine_on_any_split(solver, seed):
         if not any(variant.edits.keys() & other.edits.keys() for other in chosen):
             chosen.append(variant)
     assert mistakes(solver.verdicts(*chosen)) == {}, [variant.label for variant in chosen]
-
-
-def test_a_median_from_everyone_is_not_named_when_the_values_cannot_prove_it(solver):
-    seed_42 = Variant("the same median", {"split_answer": {SPLIT: "test_size=0.2, random_state=42"}})
-    early = imputed(
-        "", "train, test = (rows.fillna({'Age': titanic.Age.median()}) for rows in (train, test))", None
-    )
-    assert mistakes(solver.verdicts(seed_42, early, until="features")) == {}
 
 
 def test_a_gap_that_scaling_spreads_over_a_column_is_one_mistake(solver):

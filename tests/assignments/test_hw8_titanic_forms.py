@@ -4,12 +4,13 @@ import pytest
 
 from autograder.demo.variants import Variant
 from binclass.checks.judging import Outcome
-from tests.solving import Solver, mistakes
+from tests.assignments.titanic import titanic_solver
+from tests.solving import mistakes
 
 
 @pytest.fixture(scope="module")
 def solver():
-    return Solver("hw8", "2_titanic")
+    return titanic_solver()
 
 
 MADE_UP = {

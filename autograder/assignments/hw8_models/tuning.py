@@ -5,44 +5,48 @@ from collections.abc import Callable
 import numpy as np
 
 from autograder.assignments.hw8.titanic.sample import Earlier, Sample
-from autograder.assignments.hw8_models import evidence
-from autograder.assignments.hw8_models.evidence import claimed, metrics_that_repeat, repeats, standard_error
-from binclass.assignments.hw8.titanic.form import given
-from binclass.assignments.hw8_models import form, questions
-from binclass.assignments.hw8_models.questions import TEST_ONCE, TUNE, benchmark, ground_rules
+from autograder.assignments.hw8_models import searches
+from autograder.assignments.hw8_models.searches import (
+    claimed_scores,
+    metrics_that_repeat,
+    mistake_of,
+    repeats,
+)
+from binclass.assignments.hw8.titanic.form import required
+from binclass.assignments.hw8_models import form
+from binclass.assignments.hw8_models.questions import TEST_ONCE, TUNE, TUNING, benchmark, ground_rules
 from binclass.checks import Mistake, Seen, judge, same
-from binclass.checks.questions import Judge, Question
 
 ON_TEST_ROWS = "tuned on the test rows"
 Test = Callable[[Seen, Earlier], None]
 
 
 @judge(ground_rules, weight=0)
-def has_real_training_rows(earlier: Earlier) -> None:
+def has_training_rows(earlier: Earlier) -> None:
     Sample.latest(earlier)
 
 
 @judge(ground_rules)
 def names_a_metric(seen: Seen) -> None:
-    given(seen, "metric")
+    required(seen, "metric")
 
 
 shares_out_the_rows = judge(ground_rules, weight=1.5)(form.folds_share_out_the_rows)
 keeps_the_folds = judge(ground_rules, weight=1.5)(form.folds_stay_the_same)
 
 
-def _is_a_real_model(seen: Seen, earlier: Earlier) -> None:
+def _is_of_the_kind_asked_for(seen: Seen, earlier: Earlier) -> None:
     Sample.latest(earlier)
     form.is_of_its_family(seen)
 
 
 def _is_fitted_on_training_rows(seen: Seen, earlier: Earlier) -> None:
-    if not evidence.is_left_to_chance(seen) and not same(seen.ranking, seen.refitted, atol=0.02):
+    if not searches.depends_on_chance(seen) and not same(seen.ranking, seen.refitted, atol=0.02):
         hint = f"Fitting `{seen.family}` on `X_train` gives another model than yours. Which rows did it see?"
         raise Mistake("not fitted on the training rows", hint, revisit=TEST_ONCE)
 
 
-benchmark_is_real = judge(benchmark, weight=0)(_is_a_real_model)
+benchmark_is_a_logit = judge(benchmark, weight=0)(_is_of_the_kind_asked_for)
 benchmark_is_fitted = judge(benchmark)(_is_fitted_on_training_rows)
 
 
@@ -53,7 +57,7 @@ def cross_validates_the_benchmark(seen: Seen, earlier: Earlier) -> None:
         return
     if metrics:
         raise _other_metric("logit_scores", credit=2 / 3)
-    if repeats(claimed(seen), seen.again[seen.metric], exactly=False):
+    if repeats(claimed_scores(seen), seen.again[seen.metric], exactly=False):
         raise _other_folds("logit_scores")
     raise Mistake("wrong fold scores", "`logit_scores` should hold one score for each of `folds`.")
 
@@ -69,7 +73,7 @@ def _other_folds(name: str) -> Mistake:
 
 
 def _uses_the_common_folds(seen: Seen, earlier: Earlier) -> None:
-    if evidence.folds_are_fixed(earlier) and not evidence.has_common_folds(seen, earlier):
+    if searches.folds_are_fixed(earlier) and not searches.has_common_folds(seen, earlier):
         raise _other_folds(f"{seen.family}_search")
 
 
@@ -83,7 +87,7 @@ def _uses_the_metric(seen: Seen, earlier: Earlier) -> None:
 
 
 def _searched_test_rows(seen: Seen) -> bool:
-    return any(same(claimed(seen), scores) for scores in seen.with_test_rows)
+    return any(same(claimed_scores(seen), scores) for scores in seen.with_test_rows)
 
 
 def _searches_the_training_rows(seen: Seen, earlier: Earlier) -> None:
@@ -98,14 +102,15 @@ def _searches_the_training_rows(seen: Seen, earlier: Earlier) -> None:
     _is_fitted_on_training_rows(seen, earlier)
 
 
-def _follows_the_evidence(seen: Seen, earlier: Earlier) -> None:
+def _keeps_a_good_candidate(seen: Seen, earlier: Earlier) -> None:
     form.chose_a_candidate(seen)
-    table = np.nan_to_num(seen.table)
-    leader = table[table.mean(axis=1).argmax()]
-    behind = leader - claimed(seen)
-    if behind.mean() <= max(standard_error(leader), standard_error(claimed(seen))) + 1e-9:
+    if searches.kept_one_near_the_best(seen):
         return
-    tested, is_clearly_behind = np.array(seen.test_scores), behind.mean() > 2 * standard_error(behind)
+    behind = searches.best_scores(seen) - claimed_scores(seen)
+    tested, is_clearly_behind = (
+        np.array(seen.test_scores),
+        behind.mean() > 2 * searches.standard_error(behind),
+    )
     if is_clearly_behind and len(tested) and np.flatnonzero(tested == tested.max()).tolist() == [seen.chosen]:
         hint = (
             f"`{seen.family}` is the candidate that does best on the test rows, though cross-validation puts "
@@ -116,44 +121,29 @@ def _follows_the_evidence(seen: Seen, earlier: Earlier) -> None:
     raise Mistake("choice goes against the cross-validation", hint, revisit=TUNE)
 
 
-def _mistake_of(test: Test, seen: Seen, earlier: Earlier) -> Mistake | None:
-    try:
-        test(seen, earlier)
-    except Mistake as mistake:
-        return mistake
-    return None
-
-
-def _once(test: Test) -> Test:
+def _charged_once(test: Test) -> Test:
     """A slip that is copied from one search to the next costs only where it first appears."""
 
     def decide(seen: Seen, earlier: Earlier) -> None:
-        if (mistake := _mistake_of(test, seen, earlier)) is None:
+        if (mistake := mistake_of(test, seen, earlier)) is None:
             return
-        order = list(evidence.QUESTION_OF)
-        for family, before in evidence.real_searches(earlier).items():
+        order = list(searches.QUESTION_OF)
+        for family, before in searches.by_family(earlier).items():
             if order.index(family) < order.index(seen.family):
                 its_test = cross_validates_the_benchmark.decide if family == "logit" else test
-                if getattr(_mistake_of(its_test, before, earlier), "name", None) == mistake.name:
+                if getattr(mistake_of(its_test, before, earlier), "name", None) == mistake.name:
                     return
         raise mistake
 
     return decide
 
 
-def _search_judges(question: Question) -> tuple[Judge, ...]:
-    return (
-        judge(question, weight=0)(_is_a_real_model),
-        judge(question, weight=1.5)(form.has_candidates),
-        judge(question, weight=1)(_once(_uses_the_common_folds)),
-        judge(question, weight=1)(_once(_uses_the_metric)),
-        judge(question, weight=2)(_once(_searches_the_training_rows)),
-        judge(question, weight=1.5)(_once(_follows_the_evidence)),
-    )
-
-
-knn_judges = _search_judges(questions.knn_tuning)
-tree_judges = _search_judges(questions.tree_tuning)
-forest_judges = _search_judges(questions.forest_tuning)
-svm_judges = _search_judges(questions.svm_tuning)
-network_judges = _search_judges(questions.network_tuning)
+_SEARCH_TESTS: dict[Callable[..., None], float] = {
+    _is_of_the_kind_asked_for: 0,
+    form.has_candidates: 1.5,
+    _charged_once(_uses_the_common_folds): 1,
+    _charged_once(_uses_the_metric): 1,
+    _charged_once(_searches_the_training_rows): 2,
+    _charged_once(_keeps_a_good_candidate): 1.5,
+}
+judges = [judge(each, weight=weight)(test) for each in TUNING for test, weight in _SEARCH_TESTS.items()]

@@ -2,27 +2,26 @@
 
 import numpy as np
 
-from binclass.assignments.hw8.titanic.form import given
+from binclass.assignments.hw8.titanic.form import required
 from binclass.assignments.hw8_models.reading import FAMILIES
 from binclass.checks import Mistake, Seen
 from binclass.checks.answers import WRONG_FORM
+from binclass.checks.models import holds_out_each_row_equally
 
 FEWEST_FOLDS = FEWEST_CANDIDATES = 3
 
 
 def folds_share_out_the_rows(seen: Seen) -> None:
-    folds = given(seen, "folds")
+    folds = required(seen, "folds")
     if len(folds) < FEWEST_FOLDS:
         raise Mistake("too few folds", f"Use at least {FEWEST_FOLDS} folds. Can two scores show a spread?")
-    held = np.concatenate(folds)
-    places, times = np.unique(held, return_counts=True)
-    if not np.array_equal(places, np.arange(seen.size)) or np.ptp(times):
+    if not holds_out_each_row_equally(folds, seen.size):
         hint = "Every training row, and no other, should take its turn in a held-out fold."
         raise Mistake("folds do not share out the training rows", hint)
 
 
 def folds_stay_the_same(seen: Seen) -> None:
-    if given(seen, "folds") != seen.folds_again:
+    if required(seen, "folds") != seen.folds_again:
         hint = "`folds` gives other folds each time it is used. What would make its shuffle repeat?"
         raise Mistake("folds change between models", hint)
 
@@ -46,12 +45,12 @@ def chose_a_candidate(seen: Seen) -> None:
 
 
 def has_every_model(seen: Seen, name: str) -> None:
-    if absent := [model for model in FAMILIES if model not in given(seen, name)]:
+    if absent := [model for model in FAMILIES if model not in required(seen, name)]:
         credit = 1 - len(absent) / len(FAMILIES)
         raise Mistake("a model is missing", f"`{name}` has nothing for {', '.join(absent)}.", credit=credit)
 
 
 def is_an_interval(seen: Seen, name: str) -> None:
-    ends = given(seen, name)
+    ends = required(seen, name)
     if len(ends) != 2 or not ends[0] <= ends[1]:
         raise Mistake(WRONG_FORM, f"`{name}` should be two numbers: the lower end, then the upper.")

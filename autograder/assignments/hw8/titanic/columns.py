@@ -50,7 +50,7 @@ def continuous_column(X: Array, values: Array) -> int | None:
     return max(found, key=lambda each: abs(np.corrcoef(X[known, each], values[known])[0, 1]), default=None)
 
 
-def holds(X: Array, passengers: pd.DataFrame, name: str) -> bool:
+def encodes(X: Array, passengers: pd.DataFrame, name: str) -> bool:
     """Whether the features keep what this column of the file says."""
     values = raw(passengers, name)
     if name in CONTINUOUS:

@@ -1,4 +1,4 @@
-"""Telling a fitted logit from its numbers alone, whichever library, solver or penalty made it."""
+"""Recognising a fitted logit from its numbers alone, whichever library, solver or penalty made it."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -46,7 +46,7 @@ def slopes(values: list[float] | None, columns: int) -> Array | None:
     return np.array(values[-columns:], dtype=float)
 
 
-def stated(fit: Seen, sample: Sample) -> Logit | None:
+def from_coefficients(fit: Seen, sample: Sample) -> Logit | None:
     """The model of `intercept` and `coefficients`, on the scale where it gives `p_train` if there is one."""
     X = sample.train.X
     beta = slopes(fit.coefficients, X.shape[1])
@@ -58,7 +58,7 @@ def stated(fit: Seen, sample: Sample) -> Logit | None:
     return next((model for model in _on_each_scale(beta, X) if model.gives(X, p)), Logit(beta))
 
 
-def implied(p: list[float] | None, X: Array) -> Logit | None:
+def from_probabilities(p: list[float] | None, X: Array) -> Logit | None:
     """The logit that gives these probabilities, if one does."""
     if p is None or len(p) != len(X):
         return None
@@ -68,7 +68,7 @@ def implied(p: list[float] | None, X: Array) -> Logit | None:
 
 def best_fit(X: Array, y: Array) -> Logit:
     """By Newton's method, with just enough penalty to survive separation and a full set of dummies."""
-    X, y = complete(X, y)
+    X, y = complete_rows(X, y)
     spread = X.std(axis=0)
     model = Logit(np.zeros(X.shape[1] + 1), X.mean(axis=0), np.where(spread > 0, spread, 1))
     Z, beta, penalty = model.design(X), model.beta, 1e-2
@@ -82,26 +82,26 @@ def best_fit(X: Array, y: Array) -> Logit:
     return Logit(beta, model.centre, model.scale)
 
 
-def progress(model: Logit, X: Array, y: Array) -> float:
+def share_of_best_fit(model: Logit, X: Array, y: Array) -> float:
     """The share of the way from the log loss with no features to the lowest possible."""
-    X, y = complete(X, y)
+    X, y = complete_rows(X, y)
     scores = (np.full(len(y), logit(y.mean())), model.scores(X), best_fit(X, y).scores(X))
     start, reached, lowest = (np.mean(np.logaddexp(0, z) - y * z) for z in scores)
     return float((start - reached) / (start - lowest))
 
 
-def likeness(model: Logit, X: Array, y: Array) -> float:
+def correlation_with_best_fit(model: Logit, X: Array, y: Array) -> float:
     """The correlation of its scores with those of the best fit."""
-    X, y = complete(X, y)
+    X, y = complete_rows(X, y)
     return float(np.corrcoef(model.scores(X), best_fit(X, y).scores(X))[0, 1])
 
 
-def imbalance(model: Logit, X: Array, y: Array, first: int = 0) -> float:
+def gradient_left(model: Logit, X: Array, y: Array, first: int = 0) -> float:
     """How far the first-order conditions are from holding, for the likeliest penalty and class weights.
 
     With `first=1`, the intercept's condition is left out.
     """
-    X, y = complete(X, y)
+    X, y = complete_rows(X, y)
     Z, beta = model.design(X), model.beta
     misses, errors = [], y - expit(Z @ beta)
     # The last weight for survivors is the one that would explain the intercept.
@@ -112,7 +112,8 @@ def imbalance(model: Logit, X: Array, y: Array, first: int = 0) -> float:
             return np.inf
         for penalised in (np.r_[0, beta[1:]], beta):  # Some solvers penalise the intercept.
             ridge_and_lasso = np.column_stack([penalised, np.sign(penalised)])
-            is_free = np.r_[True, beta[1:] != 0]
+            # The lasso holds whatever it penalises at 0, as long as that gradient is small.
+            is_free = np.r_[penalised is not beta or beta[0] != 0, beta[1:] != 0]
             strengths = nnls(ridge_and_lasso[is_free], gradient[is_free])[0]
             miss = np.abs(gradient - ridge_and_lasso @ strengths) - np.where(is_free, 0, strengths[1])
             misses.append((miss / np.maximum(1, Z.std(axis=0)))[first:].max())
@@ -121,7 +122,7 @@ def imbalance(model: Logit, X: Array, y: Array, first: int = 0) -> float:
     return float(min(misses))
 
 
-def complete(X: Array, y: Array) -> tuple[Array, Array]:
+def complete_rows(X: Array, y: Array) -> tuple[Array, Array]:
     rows = np.isfinite(X).all(axis=1)
     return X[rows], y[rows]
 

@@ -1,4 +1,4 @@
-"""The student's own split and features, set beside the passengers of the data file."""
+"""The student's own split and features, beside the passengers of the data file."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,64 +8,57 @@ import numpy as np
 import pandas as pd
 
 from autograder.assignments.hw8.titanic.arithmetic import Array
-from autograder.assignments.hw8.titanic.columns import CONTINUOUS, DISCRETE, coded_rows, holds
-from binclass.assignments.hw8.titanic.form import a_row_per_passenger, same_columns
-from binclass.checks import Mistake, NotAttempted, Seen
-from binclass.checks.questions import Data
+from autograder.assignments.hw8.titanic.columns import coded_rows
+from binclass.checks import NotAttempted, Seen
 
 Earlier = Mapping[str, Seen]
-FEWEST_ROWS = 20
 
 
 @dataclass(frozen=True)
-class Part:
+class Rows:
+    """The training rows or the test rows. What does not fit the student's features is NaN."""
+
+    rows: list[int]  # In the data file.
     passengers: pd.DataFrame
     X: Array
     y: Array
 
     @classmethod
-    def of(cls, name: str, rows: list[int], X: list[list[float]], split: Seen | None) -> "Part":
-        """With the student's own outcomes if they can serve, since a slip in them has been named already."""
-        people, own = coded_rows(rows), getattr(split, f"y_{name}", None) or []
-        can_serve = getattr(split, name, None) == rows and len(own) == len(rows) and set(own) == {0, 1}
-        return cls(
-            people, np.array(X, dtype=float), np.array(own if can_serve else people["Survived"], float)
-        )
+    def of(cls, subset: str, seen: Seen, split: Seen | None) -> "Rows":
+        """With the student's own outcomes if possible, since a mistake in them has cost its points."""
+        rows = getattr(seen, subset) or getattr(split, subset, None)
+        if not rows:
+            raise NotAttempted("This needs `train` and `test`, as rows of `titanic`, first.")
+        X, y = np.array(getattr(seen, f"X_{subset}"), dtype=float), getattr(seen, f"y_{subset}") or []
+        people = coded_rows(rows)
+        if len(rows) != len(X):
+            people = pd.DataFrame(np.nan, range(len(X)), people.columns)
+        if X.shape[1] != len(seen.X_train[0]):
+            X = np.full((len(X), len(seen.X_train[0])), np.nan)
+        is_usable = len(y) == len(X) and set(y) == {0, 1}
+        return cls(rows, people, X, np.array(y if is_usable else people["Survived"], dtype=float))
 
 
 @dataclass(frozen=True)
 class Sample:
-    train: Part
-    test: Part
+    train: Rows
+    test: Rows
 
     @classmethod
     def of(cls, seen: Seen, earlier: Earlier) -> "Sample":
-        """From what `feature_tables` read. Features that describe no real passengers are refused."""
-        split = earlier.get("split")
-        rows: Data = {part: getattr(seen, part) or getattr(split, part, None) for part in ("train", "test")}
-        if not all(rows.values()):
-            raise NotAttempted("This needs `train` and `test`, as rows of `titanic`, first.")
-        same_columns(seen)
-        a_row_per_passenger(Seen(**vars(seen) | rows))
-        train, test = (Part.of(part, rows[part], getattr(seen, f"X_{part}"), split) for part in rows)
-        names = DISCRETE + CONTINUOUS
-        if len(train.X) < FEWEST_ROWS or not any(holds(train.X, train.passengers, name) for name in names):
-            hint = "No column of `X_train` follows the passengers of `train`. Are the rows in the same order?"
-            raise Mistake("features do not match the rows", hint)
-        return cls(train, test)
+        """From what `feature_tables` read."""
+        return cls(Rows.of("train", seen, earlier.get("split")), Rows.of("test", seen, earlier.get("split")))
 
     @classmethod
     def latest(cls, earlier: Earlier) -> "Sample":
-        """The features that the model was given. A fault in them has been named where they were made."""
+        """The features that the model was given. A mistake in them has cost its points where it was made."""
         for name in ("logit_fit", "features"):
-            if name in earlier:
-                try:
-                    return cls.of(earlier[name], earlier)
-                except Mistake:
-                    continue
+            if name in earlier and np.isfinite((sample := cls.of(earlier[name], earlier)).train.y).all():
+                return sample
         raise NotAttempted("This needs `X_train` and `X_test` for the passengers of your split first.")
 
     @cached_property
-    def whole(self) -> Part:
-        both = pd.concat([self.train.passengers, self.test.passengers])
-        return Part(both, np.vstack([self.train.X, self.test.X]), np.r_[self.train.y, self.test.y])
+    def whole(self) -> Rows:
+        train, test = self.train, self.test
+        people = pd.concat([train.passengers, test.passengers])
+        return Rows(train.rows + test.rows, people, np.vstack([train.X, test.X]), np.r_[train.y, test.y])

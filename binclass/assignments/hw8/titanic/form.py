@@ -6,37 +6,47 @@ from typing import Any
 import numpy as np
 
 from binclass.assignments.hw8.titanic.reading import passengers
-from binclass.checks import Mistake, Seen, judge
+from binclass.checks import Mistake, Seen, judge, probabilities, probe
 from binclass.checks.answers import WRONG_FORM
-from binclass.checks.questions import Judge, Question
+from binclass.checks.leaks import SUBSETS
+from binclass.checks.questions import Data, Question, declare
 
 ON_TRAINING_ROWS = "scored on the training rows"
 DROPPED = "passengers dropped"
+INDEX_LOST = "index lost"
 UNREAD = "part missing or in the wrong form"
+GROUPS = {"rate_by_sex": 2, "rate_by_class": 3, "rate_by_age": 3}
 
 
-def preview(question: Question, *tests: Callable[[Seen], None]) -> Judge:
-    """Run these tests in the notebook only. The grader, which has a reference, gives each its own points."""
+def question(
+    title: str, *tests: Callable[[Seen], None], **details: Any
+) -> Callable[[Callable[..., Data]], Question]:
+    """A `probe`, with tests of form that run in the notebook only. The grader gives each its own points."""
 
-    def in_the_notebook(seen: Seen, reference: Seen | None) -> None:
+    def check_form(seen: Seen, reference: Seen | None) -> None:
         if reference is None:
             for name in getattr(seen, "unread", ()):
-                given(seen, name)
+                required(seen, name)
             for test in tests:
                 test(seen)
 
-    return judge(question, weight=0)(in_the_notebook)
+    def make(read: Callable[..., Data]) -> Question:
+        made = probe(title, **details)(read)
+        declare(judge(made, weight=0)(check_form))
+        return made
+
+    return make
 
 
-def given(seen: Seen, name: str) -> Any:
-    """One of several variables that a probe read with `parts`."""
+def required(seen: Seen, name: str) -> Any:
+    """A variable that `read_each` was asked for. It is a mistake if it could not be read."""
     if getattr(seen, name) is None:
         raise Mistake(UNREAD, f"{seen.unread[name]!s:.400}")
     return getattr(seen, name)
 
 
 def each_passenger_once(seen: Seen) -> None:
-    train, test = given(seen, "train"), given(seen, "test")
+    train, test = required(seen, "train"), required(seen, "test")
     if len({*train, *test}) < len(train) + len(test):
         hint = "Some passengers appear twice. Can a model be tested on people it was fitted to?"
         raise Mistake("training and test rows overlap", hint)
@@ -46,9 +56,9 @@ def each_passenger_once(seen: Seen) -> None:
 
 def outcomes_follow_the_rows(seen: Seen) -> None:
     survived = passengers()["Survived"].to_numpy()
-    for part in ("train", "test"):
-        if not np.array_equal(given(seen, f"y_{part}"), survived[given(seen, part)]):
-            hint = f"`y_{part}` should say who survived among the rows of `{part}`, in the same order."
+    for subset in SUBSETS:
+        if not np.array_equal(required(seen, f"y_{subset}"), survived[required(seen, subset)]):
+            hint = f"`y_{subset}` should say who survived among the rows of `{subset}`, in the same order."
             raise Mistake("outcomes do not match the rows", hint)
 
 
@@ -60,14 +70,18 @@ def same_columns(seen: Seen) -> None:
 
 
 def a_row_per_passenger(seen: Seen) -> None:
-    for part in ("train", "test"):
-        rows, features = getattr(seen, part), getattr(seen, f"X_{part}")
+    for subset in SUBSETS:
+        rows, features = getattr(seen, subset), getattr(seen, f"X_{subset}")
         if rows is not None and len(rows) != len(features):
-            hint = (
-                f"`X_{part}` has {len(features)} rows and `{part}` has {len(rows)}. "
-                "If you joined tables, did they have the same index?"
-            )
-            raise Mistake("features do not match the rows", hint)
+            hint = f"`X_{subset}` has {len(features)} rows and `{subset}` has {len(rows)}."
+            if len(features) == len({*rows, *range(len(rows))}):
+                raise index_lost(hint)
+            raise Mistake("features do not match the rows", f"{hint} Is there one row for each passenger?")
+
+
+def index_lost(symptom: str) -> Mistake:
+    hint = "pandas joins tables by their index. What index has a table that is made from a scaler's array?"
+    return Mistake(INDEX_LOST, f"{symptom} {hint}", credit=1 / 3)
 
 
 def no_gaps(seen: Seen) -> None:
@@ -76,20 +90,20 @@ def no_gaps(seen: Seen) -> None:
         if np.isnan(values).any():
             hint = (
                 f"`{name}` still has missing values. Did you fill every column, and assign the result? "
-                "In pandas 3, `table[column].fillna(..., inplace=True)` changes nothing."
+                "In pandas 3, `table[column].fillna(..., inplace=True)` changes nothing. "
+                "Joining tables that have different indexes also leaves gaps."
             )
             raise Mistake("missing values remain", hint)
         if np.isinf(values).any():
             raise Mistake("infinite values", f"`{name}` holds an infinity. What is the log of a fare of 0?")
 
 
-def probabilities(seen: Seen, name: str) -> None:
-    values = np.array(given(seen, name))
+def holds_probabilities(seen: Seen, name: str) -> None:
+    values = np.array(required(seen, name))
     if np.isin(values, (0, 1)).all():
         hint = f"`{name}` holds only 0 and 1. Which method gives probabilities?"
         raise Mistake("labels in place of probabilities", hint)
-    if (values < 0).any() or (values > 1).any():
-        raise Mistake("not probabilities", f"`{name}` goes outside 0 to 1. Does it hold scores?")
+    probabilities(values, name)
 
 
 def one_per_test_row(name: str, count: float, train_size: int, test_size: int) -> None:
@@ -101,3 +115,28 @@ def one_per_test_row(name: str, count: float, train_size: int, test_size: int) -
     if count != test_size:
         hint = f"`{name}` should cover the {test_size} test passengers, and covers {count:g}."
         raise Mistake(WRONG_FORM, hint)
+
+
+def a_rate_per_group(seen: Seen) -> None:
+    for name, count in GROUPS.items():
+        if len(getattr(seen, name)) != count:
+            raise Mistake(WRONG_FORM, f"`{name}` should hold {count} rates, one for each group.")
+
+
+def fit_has_the_right_sizes(seen: Seen) -> None:
+    rows, columns = np.shape(seen.X_train)
+    if len(seen.coefficients) not in (columns, columns + 1):
+        raise Mistake(WRONG_FORM, f"`coefficients` should hold {columns} numbers, one for each feature.")
+    if len(seen.p_train) != rows:
+        raise Mistake(WRONG_FORM, f"`p_train` should hold {rows} numbers, one for each training row.")
+    holds_probabilities(seen, "p_train")
+
+
+def predicts_each_test_row(seen: Seen) -> None:
+    for name in ("p_test", "y_pred"):
+        one_per_test_row(name, len(getattr(seen, name)), *seen.sizes)
+    holds_probabilities(seen, "p_test")
+
+
+def counts_each_test_row(seen: Seen) -> None:
+    one_per_test_row("confusion", np.sum(seen.confusion), *seen.sizes)

@@ -1,7 +1,8 @@
 """Reading the notebook's tables, in the many forms that pandas, scikit-learn and statsmodels give them."""
 
+import contextlib
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -11,8 +12,10 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from binclass import data
-from binclass.checks import Answers, Mistake, NotAttempted, matrix, table, vector
+from binclass.checks import Answers, Mistake, NotAttempted, labels, matrix, table, vector
 from binclass.checks.answers import WRONG_FORM
+from binclass.checks.labelled import Reader, by_label
+from binclass.checks.leaks import SUBSETS, LeakTest
 from binclass.checks.questions import Data
 
 MAX_COLUMNS = 100
@@ -24,7 +27,6 @@ HEADINGS = {
     "coefficients": r"^(coef|beta|slope)",
     "odds": r"^(odds(.?ratios?)?|or)$",
 }
-Reader = Callable[[Any, str], Any]
 
 
 def passengers() -> pd.DataFrame:
@@ -37,7 +39,7 @@ def _passengers_in(folder: Path) -> pd.DataFrame:
     return data.load_titanic()
 
 
-def parts(answers: Answers, **readers: Reader) -> Data:
+def read_each(answers: Answers, **readers: Reader) -> Data:
     """Each named variable. One that cannot be read is None, so that the others still earn their points."""
     seen: Data = dict.fromkeys(readers)
     errors: dict[str, Exception] = {}
@@ -51,29 +53,8 @@ def parts(answers: Answers, **readers: Reader) -> Data:
     return seen | {"unread": {name: getattr(error, "hint", str(error)) for name, error in errors.items()}}
 
 
-def by_label(value: Any, name: str) -> dict[str, float]:
-    """A Series, a dict or a table with one column of results, as numbers by label."""
-    if isinstance(value, pd.DataFrame):
-        value = _results_column(value, name)
-    if isinstance(value, Mapping):
-        value = pd.Series(value, dtype=object)
-    values = vector(value, name)
-    keys = value.index if isinstance(value, pd.Series) else range(len(values))
-    return {str(key): float(each) for key, each in zip(keys, values, strict=True)}
-
-
-def _results_column(frame: pd.DataFrame, name: str) -> Any:
-    if frame.shape[1] > 1 and isinstance(frame.index, pd.RangeIndex):
-        frame = frame.set_index(frame.columns[0])
-    if list(frame.columns) == [0, 1]:
-        return frame[1]
-    if frame.shape[1] > 1 and (heading := HEADINGS.get(name.partition("_")[0])):
-        frame = frame.loc[:, [bool(re.search(heading, str(each), re.IGNORECASE)) for each in frame.columns]]
-    if frame.shape[1] != 1:
-        raise Mistake(
-            WRONG_FORM, f"`{name}` should be a Series. Which one column of your table is asked for?"
-        )
-    return frame.iloc[:, 0]
+def series(value: Any, name: str) -> dict[str, float]:
+    return by_label(value, name, HEADINGS[name.partition("_")[0]])
 
 
 def file_rows(value: Any, name: str) -> list[int]:
@@ -102,7 +83,7 @@ def _rows_by_name(names: pd.Series, own_ages: NDArray[np.float64]) -> list[int]:
     ]
 
 
-def design(value: Any, name: str) -> NDArray[np.float64]:
+def feature_matrix(value: Any, name: str) -> NDArray[np.float64]:
     if getattr(value, "ndim", 0) == 2 and value.shape[1] > MAX_COLUMNS:
         hint = f"`{name}` has {value.shape[1]:,} columns, and the limit is {MAX_COLUMNS}. Was `Name` encoded?"
         raise Mistake("too many columns", hint)
@@ -113,25 +94,52 @@ def design(value: Any, name: str) -> NDArray[np.float64]:
 
 
 def feature_tables(answers: Answers) -> Data:
-    """Both feature matrices, without the column of ones that some libraries want, and their passengers."""
-    train, test = design(answers.X_train, "X_train"), design(answers.X_test, "X_test")
+    """Both feature matrices, without a column of ones, and their passengers and outcomes if still known."""
+    train, test = feature_matrix(answers.X_train, "X_train"), feature_matrix(answers.X_test, "X_test")
     # In a small test set, a real dummy can be all ones too.
     ones = (train if train.shape[1] >= test.shape[1] else test) == 1
     is_feature = ~ones.all(axis=0)
     train, test = (X[:, is_feature] if X.shape[1] == len(is_feature) else X for X in (train, test))
-    return {"X_train": train, "X_test": test} | {part: _rows_of(answers, part) for part in ("train", "test")}
+    seen: Data = {"X_train": train, "X_test": test} | dict.fromkeys([*SUBSETS, "y_train", "y_test"])
+    for subset in SUBSETS:
+        with contextlib.suppress(NotAttempted, Mistake):
+            seen[f"y_{subset}"] = labels(getattr(answers, f"y_{subset}"), subset)
+        with contextlib.suppress(NotAttempted, Mistake):
+            frame, features = table(getattr(answers, subset), subset), getattr(answers, f"X_{subset}")
+            if isinstance(features, pd.DataFrame) and len(features) < len(frame):
+                frame = frame[frame.index.isin(features.index)]
+            seen[subset] = file_rows(frame, subset)
+    return seen
 
 
-def _rows_of(answers: Answers, part: str) -> list[int] | None:
-    """None if the student has since changed `train` or `test` past recognition."""
-    features = getattr(answers, f"X_{part}")
-    try:
-        frame = table(getattr(answers, part), part)
-        if isinstance(features, pd.DataFrame) and len(features) < len(frame):
-            frame = frame[frame.index.isin(features.index)]
-        return file_rows(frame, part)
-    except (NotAttempted, Mistake):
-        return None
+def leak_test() -> LeakTest:
+    """The categories include those that students commonly derive."""
+    file = passengers()
+    relatives = file.filter(like="Aboard")
+    categories = file[["Sex", "Pclass", *relatives]].assign(
+        family=relatives.sum(axis=1),
+        title=[name.partition(".")[0].rpartition(" ")[2] for name in file["Name"]],
+        age=file["Age"] // 10,
+        fare=np.log1p(file["Fare"]) // 0.5,
+    )
+    return LeakTest(file, "Survived", ("Age", "Fare"), categories, file_rows, feature_tables)
+
+
+def two_by_two(value: Any, name: str) -> NDArray[np.float64]:
+    if isinstance(value, pd.DataFrame):
+        if len(value) == 3 and np.allclose(matrix(value, name)[:2].sum(axis=0), matrix(value, name)[2]):
+            value = value.iloc[:-1, :-1]  # A crosstab's margins.
+        # A crosstab omits a class that is never predicted.
+        if len(value.columns) == 1 and value.columns[0] in (0, 1):
+            value = value.rename(columns=int).reindex(columns=[0, 1], fill_value=0)
+    counts = matrix(value, name)
+    if counts.shape != (2, 2):
+        raise Mistake(WRONG_FORM, f"`{name}` should have shape (2, 2), and has shape {counts.shape}.")
+    return counts
+
+
+def sizes(answers: Answers) -> Data:
+    return {"sizes": [len(labels(getattr(answers, name), name)) for name in ("y_train", "y_test")]}
 
 
 def per_feature(features: Any) -> Reader:
@@ -140,7 +148,7 @@ def per_feature(features: Any) -> Reader:
     def read(value: Any, name: str) -> NDArray[np.float64]:
         if isinstance(value, pd.Series | pd.DataFrame | Mapping) and len(value) > 1:
             columns = [str(column) for column in getattr(features, "columns", ())]
-            numbers = by_label(value, name)
+            numbers = series(value, name)
             term_of = {_column_of(term, columns): term for term in numbers}
             columns = [column for column in columns if column not in CONSTANTS]
             if columns and set(columns) <= set(term_of):

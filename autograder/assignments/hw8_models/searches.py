@@ -1,28 +1,49 @@
 """What a search shows, and how far its scores can be expected to repeat."""
 
+from collections.abc import Callable
+from typing import Any
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from autograder.assignments.hw8.titanic.arithmetic import Array
 from autograder.assignments.hw8.titanic.sample import Earlier
 from binclass.assignments.hw8_models.reading import FAMILIES
-from binclass.checks import Seen, same
+from binclass.checks import Mistake, Seen, same
 
 QUESTION_OF = {family: "benchmark" if family == "logit" else f"{family}_tuning" for family in FAMILIES}
 CLOSE = 0.011  # On one fold: a passenger or two, or rounding.
 ROUGHLY = 0.05  # On the mean of the folds, where chance enters the fit.
 
 
-def standard_error(scores: ArrayLike, ddof: int = 1) -> float:
-    return float(np.std(np.asarray(scores), ddof=ddof) / np.sqrt(np.size(scores)))
+def mistake_of(test: Callable[..., None], *arguments: Any) -> Mistake | None:
+    try:
+        test(*arguments)
+    except Mistake as mistake:
+        return mistake
+    return None
 
 
-def claimed(search: Seen) -> Array:
+def claimed_scores(search: Seen) -> Array:
     """The student's own fold scores for the model that they kept."""
     return np.array(search.table[search.shown], dtype=float)
 
 
-def is_left_to_chance(search: Seen) -> bool:
+def best_scores(search: Seen) -> Array:
+    table = np.nan_to_num(search.table)
+    return table[table.mean(axis=1).argmax()]
+
+
+def standard_error(scores: Array) -> float:
+    return float(scores.std(ddof=1) / np.sqrt(len(scores)))
+
+
+def kept_one_near_the_best(search: Seen) -> bool:
+    best, kept = best_scores(search), claimed_scores(search)
+    return bool(best.mean() - kept.mean() <= max(standard_error(best), standard_error(kept)) + 1e-9)
+
+
+def depends_on_chance(search: Seen) -> bool:
     """A network's fit also magnifies rounding, which differs with the number of threads."""
     return search.family == "network" or (search.family in ("tree", "forest") and not search.is_seeded)
 
@@ -33,9 +54,8 @@ def folds_are_fixed(earlier: Earlier) -> bool:
 
 
 def has_common_folds(search: Seen, earlier: Earlier) -> bool:
-    if not folds_are_fixed(earlier):
-        return False
-    return search.family == "logit" or search.folds == earlier["ground_rules"].folds
+    is_fixed = folds_are_fixed(earlier)
+    return is_fixed and (search.family == "logit" or search.folds == earlier["ground_rules"].folds)
 
 
 def repeats(scores: ArrayLike, again: ArrayLike, *, exactly: bool) -> bool:
@@ -47,11 +67,14 @@ def repeats(scores: ArrayLike, again: ArrayLike, *, exactly: bool) -> bool:
 
 def metrics_that_repeat(search: Seen, earlier: Earlier) -> list[str]:
     """The metrics by which the kept model, cross-validated afresh on the training rows, scores as claimed."""
-    exactly = has_common_folds(search, earlier) and not is_left_to_chance(search)
-    return [name for name, again in search.again.items() if repeats(claimed(search), again, exactly=exactly)]
+    exactly = has_common_folds(search, earlier) and not depends_on_chance(search)
+    return [
+        name
+        for name, again in search.again.items()
+        if repeats(claimed_scores(search), again, exactly=exactly)
+    ]
 
 
-def real_searches(earlier: Earlier) -> dict[str, Seen]:
-    """The models that are of the kind asked for, by family."""
-    found = {family: earlier[name] for family, name in QUESTION_OF.items() if name in earlier}
-    return {family: seen for family, seen in found.items() if set(seen.classes) & set(FAMILIES[family])}
+def by_family(earlier: Earlier) -> dict[str, Seen]:
+    """What was read of each model in part 5."""
+    return {family: earlier[name] for family, name in QUESTION_OF.items() if name in earlier}
