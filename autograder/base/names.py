@@ -37,7 +37,7 @@ def listing(names: Sequence[str], limit: int = 8) -> str:
 
 
 def folded(name: str) -> str:
-    """Equal for two names that some disk would take for one."""
+    """Equal for two names that differ only in case or Unicode form, which some disks cannot tell apart."""
     return unicodedata.normalize("NFC", name).casefold()
 
 

@@ -2,9 +2,10 @@
 
 import difflib
 import tomllib
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Hashable, Iterable
+from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, ValidationInfo, model_validator
 
@@ -69,7 +70,7 @@ def parse_settings(text: str, shape: type[Shape], context: Any = None) -> Shape:
     """Validators find `context` in their `info`. The text of their `ValueError` is shown as a sentence."""
     try:
         document = tomllib.loads(text.replace("\r\n", "\n").replace("\r", "\n").replace("\xa0", " "))
-        return TypeAdapter(shape).validate_python(document, context=context)
+        return _validator(cast(Hashable, shape)).validate_python(document, context=context)
     except tomllib.TOMLDecodeError as error:
         raise CourseError(f'{error}. Names and dates go in straight quotes: "2026-12-01 23:59".') from None
     except RecursionError:
@@ -86,6 +87,11 @@ def check_names(given: Iterable[str], known: Collection[str], kind: str) -> None
             close = difflib.get_close_matches(name.lower(), known, n=1)
             advice = f"Write `{close[0]}` if you meant that" if close else f"Choose from: {', '.join(known)}"
             raise ValueError(f"`{name}` is not {kind}. {advice}")
+
+
+@cache
+def _validator(shape: Any) -> TypeAdapter[Any]:
+    return TypeAdapter(shape)
 
 
 def _sentence(error: Any) -> str:

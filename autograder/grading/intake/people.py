@@ -44,18 +44,21 @@ class People:
         ]
 
 
+_STORED = TypeAdapter(People)
+
+
 def load_people(course: Course, roster: Sequence[Person]) -> People:
     path = _path(course)
     if not path.exists():
         return _from_older_folder(course, roster)
     try:
-        return TypeAdapter(People).validate_json(path.read_bytes())
+        return _STORED.validate_json(path.read_bytes())
     except ValidationError:
         raise CourseError(f"{path} is damaged. Restore it, or delete it to go on from the roster.") from None
 
 
 def save_people(course: Course, people: People) -> None:
-    path, content = _path(course), TypeAdapter(People).dump_json(people)
+    path, content = _path(course), _STORED.dump_json(people)
     if not path.exists() or path.read_bytes() != content:
         write_whole(path, content)
 

@@ -139,7 +139,7 @@ def _owner(
 
 
 def _give_ids(students: Sequence[Student], people: Sequence[Person]) -> None:
-    """Those whose id is the surest choose first, and among equals those who came first."""
+    """Where two want one id, the more reliable kind of sender gets it, and then the earlier one."""
     taken = {folded(person.student_id) for person in people}
     for student in sorted(students, key=lambda each: _rank(min(each.senders, key=_rank))):
         if student.person:
