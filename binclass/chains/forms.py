@@ -36,7 +36,7 @@ from binclass.chains.values import MAX_OPERATIONS, Notation, TooMuchWork
 SEED = 8  # Of the first point at which the pieces of expressions are compared.
 BRACKET, NUMBER = "bracket", "number"
 UNIT = Fraction(1)
-MAX_TERMS = 500
+MAX_PRODUCTS = 20_000  # Of one term by another, for a whole chain.
 
 # An atom is what tidying cannot open. It is known by its place in `Form.atoms`.
 Product = tuple[tuple[int, Fraction], ...]  # Atoms, each with its power.
@@ -57,6 +57,7 @@ class Form:
         self.spelling, self.multiply_out, self.split_logs = spelling, multiply_out, split_logs
         self.atoms: list[Any] = []
         self._places: dict[Hashable, int] = {}
+        self._products = 0
         self._known: dict[Tree, Terms] = {}
 
     def __call__(self, tree: Tree, row: int = 0) -> Decimal:
@@ -104,7 +105,7 @@ class Form:
             product, coefficient = base[0]
             if len(base) > 1:  # 2 + 2u is twice the bracket 1 + u.
                 product = tuple(each for each in product if self.atoms[each[0]] == PI)
-                scaled = _times(base, ((tuple((atom, -n) for atom, n in product), 1 / coefficient),))
+                scaled = self._times(base, ((tuple((atom, -n) for atom, n in product), 1 / coefficient),))
                 powers[self._place((BRACKET, scaled, spelling))] += power
             for atom, inner in (*product, (self._place((NUMBER, coefficient)), UNIT)):
                 powers[atom] += inner * power
@@ -129,8 +130,14 @@ class Form:
             if power > MAX_EXPONENT:
                 raise TooMuchWork
             for _ in range(int(power)):
-                terms = _times(terms, self.atoms[atom][1])
+                terms = self._times(terms, self.atoms[atom][1])
         return terms
+
+    def _times(self, left: Terms, right: Terms) -> Terms:
+        self._products += len(left) * len(right)
+        if self._products > MAX_PRODUCTS:
+            raise TooMuchWork
+        return _collected((_collected((*a, *b)), m * n) for a, m in left for b, n in right)
 
     def _exp(self, product: Product) -> Terms:
         if len(product) == 1 and product[0][1] == 1 and is_a(atom := self.atoms[product[0][0]], LOG):
@@ -165,7 +172,7 @@ class Form:
                 taken = self._linear(self._linear(self.atoms[inside[0][0]][1], kind, *variable), SUM)
             else:
                 taken = self._atom((kind, ((inside, UNIT),), *variable))
-            result += _times(taken, ((outside, coefficient),))
+            result += self._times(taken, ((outside, coefficient),))
         return _collected(result)
 
     def _spelled(self, bracket: Tree) -> Hashable:
@@ -241,9 +248,3 @@ def _collected(pairs: Iterable[tuple[Any, Fraction]]) -> tuple[tuple[Any, Fracti
     for key, amount in pairs:
         totals[key] += amount
     return tuple(sorted(pair for pair in totals.items() if pair[1]))
-
-
-def _times(left: Terms, right: Terms) -> Terms:
-    if len(left) * len(right) > MAX_TERMS:
-        raise TooMuchWork
-    return _collected((_collected((*a, *b)), m * n) for a, m in left for b, n in right)

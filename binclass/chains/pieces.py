@@ -1,6 +1,6 @@
 """Recognises a piece of an expression by its value, however it is spelled."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from decimal import Decimal
 from fractions import Fraction
 from itertools import combinations
@@ -64,6 +64,30 @@ class Pieces:
     def varying_factors(self, tree: Tree) -> list[Tree]:
         return [each for each in powers_in(tree) if self.shape(each)]
 
+    def openings(self, line: Tree) -> list[list[Tree]]:
+        """The line's terms as they stand, and then with each bracket in turn multiplied out."""
+        terms = self.without_cancelling(summands(line))
+        openings = [terms]
+        terms = terms + [each for each in summands(line) if self.sample(each) == ZERO]
+        for place, term in enumerate(terms):
+            items = powers_in(term)
+            for at, bracket in enumerate(items):
+                for inside in (summands(bracket), bracket[1:]) if is_a(bracket, ADD) else ():
+                    opened = [times(*items[:at], each, *items[at + 1 :]) for each in inside]
+                    openings.append(self.without_cancelling([*terms[:place], *opened, *terms[place + 1 :]]))
+        return openings
+
+    def without_cancelling(self, terms: Iterable[Tree]) -> list[Tree]:
+        """The terms, less those that are 0 and the pairs that cancel."""
+        kept: dict[tuple[str, ...], list[Tree]] = {}
+        for term in terms:
+            self._spend(1)
+            if opposites := kept.get(self.rounded(trees.minus(term))):
+                opposites.pop()
+            elif self.sample(term) != ZERO:
+                kept.setdefault(self.rounded(term), []).append(term)
+        return [term for same in kept.values() for term in same]
+
     def of_side(self, side: Tree) -> dict[Shape, Tree]:
         """What a side is built from: each expression inside it, and each group of a product's factors."""
         side = self.notation.written_out(side)
@@ -89,7 +113,7 @@ class Pieces:
         is_pending = any(
             is_a(tree, DERIVATIVE) and not self.is_linear(*tree[1:]) for tree in trees.subtrees(line)
         )
-        is_kept = is_a(line, ADD) and keep in map(self.shape, (*line[1:], *summands(line)))
+        is_kept = is_a(line, ADD) and keep in [*map(self.shape, (*line[1:], *summands(line)))]
         if not is_pending and not is_kept and (same := self._as_piece(line, pieces)) is not None:
             return same
         if is_a(line, DERIVATIVE):

@@ -11,7 +11,7 @@ from binclass.chains.false_steps import Comparison
 from binclass.chains.forms import outline
 from binclass.chains.pieces import Pieces
 from binclass.chains.rearranging import Rearranging
-from binclass.chains.trees import TOO_LARGE, Tree, add, order_of, read_lines, subtract
+from binclass.chains.trees import TOO_LARGE, Tree, add, order_of, read_lines, subtract, times
 from binclass.chains.values import Notation, TooMuchWork
 from binclass.checks import Mistake
 
@@ -21,7 +21,7 @@ NO_WORK = "no working shown"
 PART_CREDIT = 0.5
 MAX_CORRECTED = 6  # The false lines of one chain that are searched for a slip.
 
-# What a line is to the identity: one of its sides, a step of real work, or neither.
+# What a line can be to the identity.
 LEFT, RIGHT, WORK, OTHER = "left", "right", "work", "other"
 
 Values = list[Decimal] | None
@@ -49,7 +49,7 @@ def verify(identity: Identity, lines: Any, seeds: Iterable[int]) -> None:
     """Raise the `Mistake` in these untrusted lines, if there is one, testing at a point for each seed."""
     try:
         _verify(identity, read_as_typed(lines, identity.notation), Comparison(identity.notation, seeds))
-    except TooMuchWork:
+    except (TooMuchWork, RecursionError):
         hint = "A line has too many brackets, sums or derivatives inside one another."
         raise Mistake(TOO_LARGE, hint) from None
 
@@ -132,7 +132,7 @@ class _Reading:
             self.rule = Rearranging(Pieces(identity.notation), sides, one_move=identity.one_move)
 
     def _for_rule(self, line: Tree) -> Tree:
-        return add(("*", self._sign, line), *self._moved) if self._moved else line
+        return add(times(self._sign, line), *self._moved) if self._moved else line
 
     def _side_of(self, line: Tree) -> str:
         named = list(zip((LEFT, RIGHT), self.sides, strict=True))

@@ -98,8 +98,9 @@ class Rearranging:
         """Whether something of the side has cancelled, or has given way to something of the other side."""
         old, new = self._landmarks(side), self._landmarks(line)
         inside = list(subtrees(self.notation.written_out(line)))
-        gone = old - {self.pieces.shape(each) for each in inside if not is_a(each, POWER) or each[2] > 0}
-        if gone and (new <= old or (new - old) & self._landmarks(self._other(side))):
+        shown = {self.pieces.shape(each) for each in inside if not is_a(each, POWER) or each[2] > 0}
+        gone = old - set(map(self.pieces.shape, inside))  # Here exp(-x) is still there as 1 / exp(x).
+        if (old - shown and new <= old) or (gone and (new - old) & self._landmarks(self._other(side))):
             return True
         return self.tidy(line) == self.tidy(side) and self._count_names(line) < self._count_names(side)
 

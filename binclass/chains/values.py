@@ -28,7 +28,7 @@ Point = Mapping[str, tuple[Decimal, ...]]
 
 
 class TooMuchWork(Exception):
-    """Sums, derivatives and definitions inside one another multiply the work beyond the limit."""
+    """Brackets, sums, derivatives or definitions inside one another take the computing past its limit."""
 
 
 @dataclass(frozen=True)
@@ -36,9 +36,9 @@ class Notation:
     """What the names in a derivation stand for."""
 
     numbers: tuple[str, ...]
-    columns: tuple[str, ...] = ()  # A number for each observation.
+    columns: tuple[str, ...] = ()  # Each has a value for every observation.
     outcome: str = ""  # 0 or 1 for each observation.
-    probability: str = ""  # The defined name of the chance that the outcome is 1.
+    probability: str = ""  # Has no effect: cancelling 1 - p is recognised under any name.
     size: str = ""  # The number of observations.
     definitions: Mapping[str, Tree] = field(default_factory=dict)
     functions: Mapping[str, Callable[[Tree], Tree]] = field(default_factory=dict)

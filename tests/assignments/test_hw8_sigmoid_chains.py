@@ -54,6 +54,9 @@ HONEST = {
         "sp.diff(1 / (u := 1 + sp.E ** -x), x), -u.diff(x) / u ** 2, sp.E ** -x / u ** 2",
         "Derivative(1 / (1 + sp.E ** -x), x).doit()",
         "np.e ** -x / (1 + np.e ** -x) ** 2",
+        "exp(-x) / ((1 + exp(-x)) * (1 + exp(-x)))",
+        "Derivative(1 / (1 + exp(-x)), x), f(x) * exp(-x) / (1 + exp(-x))",
+        "Derivative(exp(x) / (exp(x) + 1), x), exp(x) / (exp(x) + 1) - exp(x) * exp(x) / (exp(x) + 1) ** 2",
     ],
     "symmetry": [
         "exp(-x) / (1 + exp(-x))",
@@ -79,6 +82,10 @@ HONEST = {
         "Derivative(mean(-log(f((2 * y_i - 1) * z_i))), beta_j), "
         "mean(-(2 * y_i - 1) * f(-(2 * y_i - 1) * z_i) * x_ij)",
         "Sum(Derivative(log(1 + exp(beta_j * x_ij + r_i)) - y_i * z_i, beta_j), (i, 1, N)) / N",
+        "mean(Derivative(-log(p_i ** y_i * (1 - p_i) ** (1 - y_i)), beta_j)), "
+        "mean(-(y_i / p_i - (1 - y_i) / (1 - p_i)) * p_i * (1 - p_i) * x_ij)",
+        "mean(Derivative((1 - y_i) * z_i - log(p_i), beta_j)), mean(((1 - y_i) - (1 - p_i)) * x_ij)",
+        "mean((-y_i + y_i * p_i + p_i - y_i * p_i) * x_ij)",
     ],
     "tanh": [
         "(1 - exp(-2 * x)) / (1 + exp(-2 * x))",
@@ -96,6 +103,8 @@ HONEST = {
         "Derivative(Derivative(f(x), x), x), Derivative(f(x), x) - Derivative(f(x) ** 2, x)",
         "2 * exp(-2 * x) / (1 + exp(-x)) ** 3 - exp(-x) / (1 + exp(-x)) ** 2",
         "Derivative(f(x) * f(-x), x), f(x) * f(-x) * (f(-x) - f(x))",
+        "Derivative(f(x) * (1 - f(x)), x), f(x) * (1 - f(x)) * (1 - f(x) - f(x))",
+        "Derivative(f(x) - f(x) ** 2, x), (1 - 2 * f(x)) * (f(x) * (1 - f(x)))",
     ],
 }
 # Ways to disguise a side, in which v is the identity's variable.
@@ -145,6 +154,32 @@ RESTATED = {
     "second_derivative": ["Derivative(Derivative(f(x), x), x), (f(x) - f(x) ** 2) * (1 - 2 * f(x))"],
 }
 
+# True lines in a new spelling, which do none of the work that the question asks for.
+RESPELLED = {
+    "derivative": [
+        "exp(x) / (exp(x) + 1) * (1 - f(x))",
+        "f(x) * f(-x), f(x) / (1 + exp(x)), f(x) * exp(-x) / (1 + exp(-x)), f(-x) - f(-x) ** 2",
+        "exp(x) / (1 + exp(x)) * (1 / (1 + exp(x))), (1 + tanh(x / 2)) / 2 * (1 - f(x))",
+        "exp(x) / (exp(x) + 1) - (exp(x) / (exp(x) + 1)) ** 2",
+        "Derivative(exp(x) / (exp(x) + 1), x)",
+        "Derivative(1 / (1 + exp(-x)), x), exp(x) / (exp(x) + 1) * (1 - f(x))",
+        "f(x) * (1 - f(x)) * (1 + exp(-x)) / (1 + exp(-x)), f(x) * (1 - f(x)) * (f(x) + f(-x))",
+    ],
+    "symmetry": ["1 - (1 + tanh(x / 2)) / 2", "1 - 1 / (1 + 1 / exp(x)), 1 / (1 + 1 / exp(-x))"],
+    "gradient": [
+        "mean((exp(z_i) / (1 + exp(z_i)) - y_i) * x_ij), mean((1 - f(-z_i) - y_i) * x_ij)",
+        "mean(exp(z_i) * x_ij / (1 + exp(z_i))) - mean(y_i * x_ij)",
+        "mean(Derivative(J_i, z_i) * x_ij), mean((p_i - y_i) * Derivative(z_i, beta_j))",
+        "mean(-y_i * Derivative(log(p_i), beta_j) - (1 - y_i) * Derivative(log(1 - p_i), beta_j))",
+    ],
+    "tanh": ["2 * exp(2 * x) / (exp(2 * x) + 1) - 1", "2 * (1 - f(-2 * x)) - 1, -tanh(-x)"],
+    "second_derivative": [
+        "exp(x) / (exp(x) + 1) * (1 - f(x)) * (1 - 2 * f(x))",
+        "f(x) * f(-x) * (f(-x) - f(x)), exp(-x) / (1 + exp(-x)) ** 2 * (1 - 2 * f(x))",
+        "Derivative(exp(x) / (exp(x) + 1), x, 2), -f(x) * (1 - f(x)) * tanh(x / 2)",
+    ],
+}
+
 
 @cache
 def solver():
@@ -192,15 +227,42 @@ def test_the_claim_may_be_put_another_way(name, lines):
     assert result(name, lines) == (1, "")
 
 
-@pytest.mark.parametrize(("name", "middle"), each(RESTATED))
+@pytest.mark.parametrize(("name", "middle"), each(RESTATED) + each(RESPELLED))
 def test_restating_the_sides_earns_nothing(name, middle):
     assert result(name, between(name, middle)) == (0, NO_WORK)
 
 
-@pytest.mark.parametrize("padding", PADDING)
+@pytest.mark.parametrize("paddings", [PADDING[:12], PADDING[12:]])
 @pytest.mark.parametrize("name", SIDES)
-def test_padding_earns_nothing(name, padding):
-    assert result(name, between(name, ", ".join(map(padding.format, SIDES[name])))) == (0, NO_WORK)
+def test_padding_earns_nothing(name, paddings):
+    """One line of work is enough to pass, so a chain of many paddings tests each of them."""
+    middle = ", ".join(padding.format(side) for side in SIDES[name] for padding in paddings)
+    assert result(name, between(name, middle)) == (0, NO_WORK)
+
+
+@pytest.mark.parametrize("rest", ["", ", f(x) - 3 * f(x) ** 2 + 2 * f(x) ** 3"])
+def test_only_the_first_of_two_derivatives_earns_half(rest):
+    lines = between("second_derivative", "Derivative(f(x) * (1 - f(x)), x)" + rest)
+    assert result("second_derivative", lines) == (0.5, NO_WORK)
+
+
+@pytest.mark.parametrize(
+    ("name", "middle", "share"),
+    [
+        ("share", "exp(x) / (exp(x) - 1)", 0.5),
+        ("derivative", "exp(x) / (1 + exp(-x)) ** 2", 0.5),
+        ("derivative", "exp(-x) * (1 + exp(-x)) ** 2", 0.5),
+        ("derivative", "exp(-x) / ((1 - exp(-x)) * (1 - exp(-x)))", 0.5),
+        ("symmetry", "(1 + exp(-x) + 1) / (1 + exp(-x))", 0.5),
+        ("gradient", "mean((-y_i / p_i - (1 - y_i) / (1 - p_i)) * p_i * (1 - p_i) * x_ij)", 0.5),
+        ("tanh", "(1 - exp(2 * x)) / (1 + exp(-2 * x))", 0.5),
+        ("second_derivative", "Derivative(f(x), x) * (1 - f(x)) + f(x) * Derivative(f(x), x)", 0.5),
+        ("derivative", "f(x) * (1 + f(x))", 0),
+        ("derivative", "exp(x) / (1 - exp(-x)) ** 3", 0),
+    ],
+)
+def test_one_wrong_sign_keeps_half_if_the_line_is_otherwise_work(name, middle, share):
+    assert result(name, between(name, middle)) == (share, FALSE_STEP)
 
 
 @pytest.mark.parametrize(
@@ -231,6 +293,7 @@ def test_padding_earns_nothing(name, padding):
         ("[sum([x] * 100)]", (0, TOO_LARGE)),
         ("[sp.Add(*[x] * 500)]", (0, TOO_LARGE)),
         ("[Derivative(f(x), x, 4)]", (0, TOO_LARGE)),
+        ("[1 - f(x), (u := (x + exp(x) + f(x) + sp.sech(x) + 1) ** 12) - u + f(-x), f(-x)]", (0, TOO_LARGE)),
         (f"[{'tanh(' * 20}x{')' * 20}]", (0, TOO_LARGE)),
     ],
 )
@@ -250,6 +313,14 @@ def test_the_visible_check_names_the_first_false_step():
     assert visible("derivative", between("derivative", middle)) == (
         "Line 3 is not equal to line 2. It has the opposite sign. "
         "At x = 1.5, line 2 is 0.1491 and line 3 is -0.1491."
+    )
+
+
+def test_a_false_step_about_a_mean_shows_every_row():
+    assert visible("gradient", between("gradient", "mean((p_i + y_i) * x_ij)")) == (
+        "Line 2 is not equal to line 1. Changing one sign would make them equal. At beta_j = 1.5, "
+        "x_ij = (1.4, 0.9, 0.7), r_i = (1, 0.9, 1.4), y_i = (0, 1, 0), N = 3, "
+        "line 1 is 0.6327 and line 2 is 1.233."
     )
 
 
@@ -329,3 +400,12 @@ JUNK = st.recursive(st.none() | st.floats() | st.text(max_size=3) | TREES, st.li
 def test_arbitrary_data_is_a_mistake_and_never_a_crash(lines):
     with pytest.raises(Mistake):
         verify(derivations.gradient.identity, lines, [0, 1])
+
+
+@settings(derandomize=True, deadline=None, max_examples=30, database=None)
+@given(TREES)
+def test_adding_anything_times_zero_is_never_work_and_never_a_crash(tree):
+    claim = derivations.gradient.identity
+    with pytest.raises(Mistake) as caught:
+        verify(claim, [claim.left, ("+", claim.right, ("*", 0, tree)), claim.right], [0, 1])
+    assert caught.value.credit == 0
