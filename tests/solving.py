@@ -21,6 +21,7 @@ from binclass.checks.observing import Observation, observe
 from tests.paths import ROOT
 
 matplotlib.use("agg")
+UNDER_THE_GRADER = {"NBGRADER_EXECUTION": "autograde", "COURSE_GRADER": "1"}
 
 
 @cache
@@ -37,7 +38,7 @@ class Solver:
         self.reference = self.observe(self.template.source, self.namespace)
 
     def observe(self, notebook, namespace, until=None):
-        """Runs the cells as the grader would, but skips the ones that a person marks."""
+        """Runs the cells as the grader would, but skips those that a person marks or that only draw."""
         observations = {}
         for cell in notebook.cells:
             name = cells.grade_id(cell)
@@ -45,7 +46,11 @@ class Solver:
                 observations[name] = self._observe(name, namespace)
                 if name == until:
                     break
-            elif cell.cell_type == "code" and not cells.is_manual(cell):
+            elif (
+                cell.cell_type == "code"
+                and not cells.is_manual(cell)
+                and not cell.source.startswith("when_ready(")
+            ):
                 run_quietly(cell.source, namespace)
         return observations
 
@@ -68,7 +73,7 @@ class Solver:
 
     def _observe(self, name, namespace):
         question = self.checks.catalogue.questions[name]
-        with patch.dict(os.environ, NBGRADER_EXECUTION="autograde"):
+        with patch.dict(os.environ, UNDER_THE_GRADER):
             return Observation.from_json(observe(question, namespace, self.checks.inputs[name]))
 
     def _judge(self, observations):
@@ -76,22 +81,24 @@ class Solver:
 
 
 def run_quietly(source, namespace):
+    """Returns whether the code ran to its end."""
     import matplotlib.pyplot as plt
 
     namespace.setdefault("__name__", "__main__")
     namespace.setdefault("display", print)
-    namespace["_ih"] = [
-        *namespace.get("_ih", ()),
-        source,
-    ]  # IPython's history, from which cells are replayed.
+    # IPython's history, from which cells are replayed.
+    namespace["_ih"] = [*namespace.get("_ih", ()), source]
+    has_run = False
     with (
         contextlib.suppress(Exception),
         contextlib.redirect_stdout(io.StringIO()),
         warnings.catch_warnings(action="ignore"),
-        patch.dict(os.environ, NBGRADER_EXECUTION="autograde"),
+        patch.dict(os.environ, UNDER_THE_GRADER),
     ):
         exec(source, namespace)
+        has_run = True
     plt.close("all")
+    return has_run
 
 
 def mistakes(verdicts):

@@ -112,6 +112,45 @@ def test_a_table_of_the_visible_examples_earns_nothing(solver):
     assert solver.verdict_after("sigmoid_code", code).share == 0
 
 
+@pytest.mark.parametrize(
+    ("question", "line", "name"),
+    [
+        (
+            "loss_code",
+            "return np.mean(np.log10(1 + np.exp((1 - 2 * y) * (X @ beta))))",
+            "not the natural logarithm",
+        ),
+        (
+            "gradient_code",
+            "return X.T @ (sigmoid(X @ beta) - y) / len(beta)",
+            "divided by the number of coefficients",
+        ),
+        ("sigmoid_code", "from scipy.special import expit; return expit(z)", "a library does the work"),
+        (
+            "loss_code",
+            "from sklearn import metrics; return metrics.log_loss(y, sigmoid(X @ beta))",
+            "a library does the work",
+        ),
+    ],
+)
+def test_another_mistake_is_named(solver, question, line, name):
+    (code,) = function("", question, line).edits.values()
+    assert mistakes({question: solver.verdict_after(question, code)}) == {question: name}
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "def sigmoid(z): return 1 / (1 + np.exp(-np.clip(z, -30, 30)))\n"
+        "def log_loss(b, X, y): return -np.mean(y * np.log(p := sigmoid(X @ b)) + (1 - y) * np.log(1 - p))",
+        "from scipy.special import log_expit\n"
+        "def log_loss(b, X, y): return -log_expit((2 * y - 1) * (X @ b)).mean()",
+    ],
+)
+def test_the_guard_may_be_in_their_sigmoid_or_in_scipy(solver, code):
+    assert solver.verdict_after("loss_code", code).share == 1
+
+
 def test_ignoring_the_cost_earns_nothing(solver):
     code = "def weighted_gradient(beta, X, y, cost): return gradient(beta, X, y)"
     assert solver.verdict_after("weighted_gradient_code", code).share == 0

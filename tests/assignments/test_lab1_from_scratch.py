@@ -286,8 +286,11 @@ def test_ready_made_steps_earn_nothing_but_open_every_cell(solver):
 
 
 def test_a_cell_waits_for_the_step_that_is_wrong(solver, capsys):
-    assert not eval("ready('descent_step')", solver.namespace | {"sigmoid": abs})
-    assert "taken ready-made: 1.1 The sigmoid." in capsys.readouterr().out
+    for own, is_shown in [({}, True), ({"sigmoid": abs}, False)]:
+        exec("when_ready(lambda: print('drawn'), 'descent_step')", solver.namespace | own)
+        assert eval("ready('descent_step')", solver.namespace | own | {"ready": ready}) == is_shown
+        shown = capsys.readouterr().out
+        assert ("drawn" in shown, "taken ready-made: 1.1 The sigmoid." in shown) == (is_shown, not is_shown)
 
 
 def test_the_finished_class_matches_statsmodels_on_spector_and_the_credit_data(solver):

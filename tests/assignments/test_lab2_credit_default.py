@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from binclass.assignments.credit_labs import accounts
 from binclass.checks.judging import Outcome
 from tests.assignments.credit_labs import OWN_LOGIT, GuidedLab, rework, steps_of
 from tests.solving import Solver, mistakes
@@ -100,10 +101,14 @@ WRONG = [
     ("clean_codes", {"credit.copy()": "credit.assign(PAY_1=credit.PAY_1.clip(0))"}, "status recoded"),
     ("clean_codes", "clients = credit.copy(); clients[clients.MARRIAGE == 0] = 3", "rows overwritten"),
     ("clean_codes", {"credit.copy()": "credit.drop(columns='AGE')"}, "column missing"),
-    ("split_clients", "train, test = clients[:21000], clients[21000:]", "not split at random"),
+    (
+        "split_clients",
+        "train, test = clients[clients.ID <= 21000], clients[clients.ID > 21000]",
+        "not split at random",
+    ),
     ("split_clients", {"split(clients": "split(credit"}, "cleaning lost"),
-    ("split_clients", "train, test = clients, clients.sample(9000)", "parts overlap"),
-    ("split_clients", "train, test = clients[:9000], clients[-9000:]", "clients lost"),
+    ("split_clients", "train, test = clients, clients.sample(frac=0.3)", "parts overlap"),
+    ("split_clients", "train, test = clients[::3], clients[1::3]", "clients lost"),
     ("split_clients", {"train, test =": "test, train ="}, "test share out of range"),
     ("status_rates", {"train.": "clients."}, "test rows explored"),
     ("status_rates", {".mean()": ".sum()"}, "wrong denominator"),
@@ -129,7 +134,7 @@ WRONG = [
     ("paper_logit", BY_STATSMODELS.replace("sm.add_constant", ""), "no intercept"),
     (
         "paper_logit",
-        BY_HAND.replace("transform(test", "fit_transform(test"),
+        BY_HAND.replace("transform(test", "fit_transform(test").replace("1:]", "1]"),
         "scaler refitted on the test rows",
     ),
     (
@@ -212,6 +217,13 @@ def solver():
     return Solver(LAB, LAB)
 
 
+@pytest.fixture
+def on_a_tenth(monkeypatch):
+    """The code that starts the lab again on a tenth of the file, which the checks must follow."""
+    monkeypatch.setattr(accounts, "_read_once", accounts._read_once()[::10].copy)
+    return "credit = credit[::10]; clients = clients[::10]"
+
+
 class TestAsAGuidedLab(GuidedLab):
     """The reference, the handout and senseless answers."""
 
@@ -264,14 +276,16 @@ def test_a_function_that_reaches_past_its_arguments_is_told_why_it_fails(solver)
     assert "only its arguments" in verdict.findings[0].hint
 
 
-def test_the_report_labels_its_columns_as_decisions(solver):
-    exec("when_ready(figures.credit_report)", solver.namespace)
-    counts = plt.gcf().axes[1]
+@pytest.mark.parametrize("scale", [1, 100])
+def test_the_report_draws_shares_or_percentages_and_labels_its_columns_as_decisions(solver, scale):
+    exec(f"audit = {scale} * audit; when_ready(figures.credit_report)", dict(solver.namespace))
+    _, counts, _, fairness = plt.gcf().axes
     plt.close()
+    assert 0.3 < fairness.get_xlim()[1] < 1
     assert [label.get_text() for label in counts.get_xticklabels()] == ["lend on", "freeze"]
 
 
-def test_later_steps_are_judged_on_the_students_own_split_and_mistakes(solver):
+def test_later_steps_are_judged_on_the_students_own_split_and_mistakes(solver, on_a_tenth):
     edits = {
         "clean_codes": "clients = credit.copy()",
         "split_clients": {'0.3, stratify=clients["default"], random_state=2005': "0.2, random_state=42"},
@@ -279,7 +293,7 @@ def test_later_steps_are_judged_on_the_students_own_split_and_mistakes(solver):
         "driver_odds": {"smf.logit": "smf.probit"},
         "freeze_rule": {"C_FP / (C_FP + C_FN)": "0.5"},
     }
-    assert mistakes(rework(solver, edits, until="group_errors")) == {
+    assert mistakes(rework(solver, edits, "group_errors", on_a_tenth)) == {
         "clean_codes": "undocumented codes remain",
         "category_pipeline": "classes reweighted",
         "driver_odds": "not the logit asked for",
@@ -287,16 +301,16 @@ def test_later_steps_are_judged_on_the_students_own_split_and_mistakes(solver):
     }
 
 
-def test_ready_made_steps_earn_nothing_and_the_steps_between_count_in_full(solver):
+def test_ready_made_steps_earn_nothing_and_the_steps_between_count_in_full(solver, on_a_tenth):
     steps = steps_of(solver)
     for borrowed in (steps[::2], steps[1::2]):
-        verdicts = rework(solver, {step: f"ready_made({step!r})" for step in borrowed}, until=steps[-1])
+        verdicts = rework(solver, {step: f"ready_made({step!r})" for step in borrowed}, steps[-1], on_a_tenth)
         assert mistakes(verdicts) == dict.fromkeys(borrowed, Outcome.NOT_ATTEMPTED)
 
 
-def test_every_ready_made_step_is_right(solver):
+def test_every_ready_made_step_is_right(solver, on_a_tenth):
     edits = {step: f"ready_made({step!r}); _ready_made_steps.clear()" for step in steps_of(solver)}
-    assert mistakes(rework(solver, edits)) == {}
+    assert mistakes(rework(solver, edits, before=on_a_tenth)) == {}
 
 
 def test_the_result_reproduces_the_paper_and_improves_on_it(solver):

@@ -107,7 +107,7 @@ WRONG = [
     ("tuning_function", {"X_train, y_train": "X_test, y_test"}, "tuned on the test rows"),
     (
         "tuning_function",
-        {"X_train, y_train": "X_train[:99], y_train[:99]"},
+        {"X_train, y_train": "X_train[9:], y_train[9:]"},
         "not tuned on all the training rows",
     ),
     (

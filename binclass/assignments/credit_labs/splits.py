@@ -1,5 +1,6 @@
 """What both labs ask of a split, and of predictions for its test part."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from binclass.assignments.credit_labs.slips import TRAINING_ROWS
@@ -19,10 +20,11 @@ def require_test_rows(count: int, n_train: int, n_test: int, name: str) -> None:
 
 def require_sound_split(train: Sequence[float], test: Sequence[float], everyone: Iterable[float]) -> None:
     """The two lists of IDs share nobody, leave nobody out, and are of workable sizes."""
-    if set(train) & set(test):
+    both, whole = Counter([*train, *test]), Counter(everyone)
+    if any(both[each] > whole[each] for each in set(train) & set(test)):
         hint = "Some clients are in both parts. Did both come from one call of `train_test_split`?"
         raise Mistake("parts overlap", hint)
-    if sorted([*train, *test]) != sorted(everyone):
+    if both != whole:
         raise Mistake("clients lost", "Between them, the two parts should hold every client exactly once.")
     share = len(test) / (len(train) + len(test))
     if not SMALLEST_TEST_SHARE <= round(share, 3) <= LARGEST_TEST_SHARE:

@@ -30,6 +30,7 @@ from binclass.checks import (
 )
 from binclass.checks.answers import WRONG_FORM
 from binclass.checks.from_scratch import calls_no_library, read_alone
+from binclass.checks.lending import lending
 from binclass.checks.questions import Data
 
 PART_CREDIT = 0.4
@@ -143,15 +144,22 @@ def predicts_from_its_own_coefficients(seen: Seen, inputs: Seen) -> None:
     revisit="lecture 8, section 6 (Tune by cross-validation)",
 )
 def pipeline_step(answers: Answers) -> Data:
-    pipeline, scores = answers.pipeline, vector(answers.auc_scores, "auc_scores")
+    pipeline, X, y = answers.pipeline, answers.credit_X, answers.credit_y
     if not isinstance(pipeline, Pipeline):
         raise Mistake(WRONG_FORM, "`pipeline` should come from `make_pipeline`.")
-    X, y = answers.credit_X, answers.credit_y
-    return {
-        "steps": [type(part).__name__ for _, part in pipeline.steps],
-        "scores": scores,
-        "rerun": attempt(cross_val_score, pipeline, X, y, cv=FOLDS, scoring="roc_auc", error_score="raise"),
-    }
+
+    def scores_of(model: Pipeline) -> Array:
+        return attempt(cross_val_score, model, X, y, cv=FOLDS, scoring="roc_auc", error_score="raise")
+
+    steps = [type(each).__name__ for _, each in pipeline.steps]
+    try:
+        rerun = scores_of(pipeline)
+    except Mistake:
+        # If only an earlier function is at fault, no scores can be had, and that has cost its own points.
+        with lending(pipeline[-1], versions_before("ScratchLogit")):
+            rerun = scores_of(pipeline)
+        return {"steps": steps, "scores": rerun, "rerun": rerun}
+    return {"steps": steps, "scores": vector(answers.auc_scores, "auc_scores"), "rerun": rerun}
 
 
 @ready_made.recipe("pipeline_step", "pipeline", "auc_scores")

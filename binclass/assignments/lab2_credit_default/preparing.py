@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binclass.assignments.credit_labs.accounts import load_accounts
+from binclass.assignments.credit_labs.accounts import STATUS, load_accounts
 from binclass.assignments.credit_labs.splits import require_sound_split
 from binclass.assignments.lab2_credit_default import recipes
 from binclass.checks import (
@@ -28,14 +28,18 @@ CODED = ["EDUCATION", "MARRIAGE"]
 
 
 def identify(frame: Any, name: str) -> Data:
-    """Which clients a table holds, with the two columns that the student may have changed."""
+    """Which clients a table holds, with the coded columns in which it differs from the data file."""
     if isinstance(frame, pd.DataFrame) and frame.index.name == "ID" and "ID" not in frame.columns:
         frame = frame.reset_index()
     columns_of(frame, name, ["default"])
-    found = columns_of(frame, name, ["ID", *CODED])
-    if not len(found["ID"]):
+    own = columns_of(frame, name, ["ID", *CODED, *(column for column in STATUS if column in frame.columns)])
+    if not len(ids := own.pop("ID")):
         raise Mistake("no clients", f"`{name}` has no rows.")
-    return found
+    file = load_accounts().set_index("ID")[list(own)].reindex(ids)
+    return {
+        "ID": ids,
+        "changed": {column: own[column] for column in own if not same(own[column], file[column])},
+    }
 
 
 def rebuild(*identities: Data) -> list[pd.DataFrame]:
@@ -44,7 +48,9 @@ def rebuild(*identities: Data) -> list[pd.DataFrame]:
     if not all(np.isin(found["ID"], accounts.index).all() for found in identities):
         raise Mistake("IDs changed", "The check knows each client by the `ID` column. Did you change it?")
     return [
-        accounts.loc[np.array(found["ID"], int)].assign(**{c: np.nan_to_num(found[c]) for c in CODED})
+        accounts.loc[np.array(found["ID"], int)].assign(
+            **{c: np.nan_to_num(each) for c, each in found["changed"].items()}
+        )
         for found in identities
     ]
 
@@ -57,7 +63,8 @@ def rebuild(*identities: Data) -> list[pd.DataFrame]:
 )
 def clean_codes(answers: Answers) -> Data:
     clients = identify(answers.clients, "clients")
-    return {"clients": clients, "PAY_1": columns_of(answers.clients, "clients", recipes.PREDICTORS)["PAY_1"]}
+    columns_of(answers.clients, "clients", recipes.PREDICTORS)
+    return {"clients": clients}
 
 
 @judge(clean_codes, weight=0)
@@ -84,12 +91,18 @@ def folds_odd_codes_into_other(seen: Seen) -> None:
         other = Mistake(
             "wrong recoding", "The documented codes should stay, and all the rest become “other”."
         )
-        require_match(seen.clients[column], clean[column].to_numpy(), [unchanged], other, name=column)
+        require_match(
+            seen.clients["changed"].get(column, raw[column].to_numpy()),
+            clean[column].to_numpy(),
+            [unchanged],
+            other,
+            name=column,
+        )
 
 
 @judge(clean_codes)
 def leaves_the_status_alone(seen: Seen) -> None:
-    if not same(seen.PAY_1, rebuild(seen.clients)[0].PAY_1):
+    if set(seen.clients["changed"]) & set(STATUS):
         raise Mistake("status recoded", "Leave the status as it is. Part 2 asks what its codes mean.")
 
 
@@ -106,7 +119,7 @@ def split_clients(answers: Answers) -> Data:
 @judge(split_clients)
 def splits_soundly(seen: Seen) -> None:
     require_sound_split(seen.train["ID"], seen.test["ID"], seen.clients["ID"])
-    if any(0 in seen.train[column] and 0 not in seen.clients[column] for column in CODED):
+    if set(CODED) & set(seen.clients["changed"]) and not set(CODED) & set(seen.train["changed"]):
         hint = "`train` has the undocumented codes again. Did you split `credit`, or an earlier `clients`?"
         raise Mistake("cleaning lost", hint, credit=0.5)
 

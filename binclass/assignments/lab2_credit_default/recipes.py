@@ -44,11 +44,11 @@ def scoring_function() -> Callable[[ArrayLike, ArrayLike], dict[str, float]]:
     return lambda y, p: {"error": accounts.error_rate(y, p), "area ratio": accounts.area_ratio(y, p)}
 
 
-def plain_logit(rows: pd.DataFrame, columns: list[str] = PREDICTORS, **options: Any) -> Any:
-    """A logit on these columns taken as numbers, with a penalty too weak to matter."""
+def plain_logit(rows: pd.DataFrame, columns: list[str] = PREDICTORS, C: float = 1e4, **options: Any) -> Any:
+    """A logit on these columns taken as numbers, by default with a penalty too weak to matter."""
     # Centring would put back some of what a model without an intercept lacks.
     scaler = StandardScaler(with_mean=options.get("fit_intercept", True))
-    logit = LogisticRegression(C=1e4, solver="newton-cholesky", tol=1e-6, **options)
+    logit = LogisticRegression(C=C, solver="newton-cholesky", tol=1e-6, **options)
     return make_pipeline(scaler, logit).fit(rows[columns], rows["default"])
 
 

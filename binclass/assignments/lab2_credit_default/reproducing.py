@@ -1,6 +1,7 @@
 """Part 3: the paper's two measures, and its logit."""
 
 from collections.abc import Iterator
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,7 @@ from binclass.assignments.credit_labs import slips
 from binclass.assignments.credit_labs.accounts import CONDUCT, area_ratio, error_rate
 from binclass.assignments.credit_labs.splits import require_test_rows
 from binclass.assignments.lab2_credit_default.preparing import identify, rebuild, split_clients
-from binclass.assignments.lab2_credit_default.recipes import PREDICTORS, paper_probabilities, plain_logit
+from binclass.assignments.lab2_credit_default.recipes import PREDICTORS, plain_logit
 from binclass.checks import (
     RATE,
     Answers,
@@ -99,7 +100,10 @@ def reproduces_the_logit(seen: Seen) -> None:
         raise Mistake(slips.OUTCOME_LEAK, "No model of default is this good. Is `default` among its columns?")
     if np.isin(p, (0, 1)).all():
         raise slips.LABELS.mistake()
-    distance = _distance(p, paper_probabilities(train, test))
+    # With no penalty, and with scikit-learn's usual one.
+    distance = min(
+        _distance(p, plain_logit(train, C=C).predict_proba(test[PREDICTORS])[:, 1]) for C in (1e4, 1)
+    )
     if distance < SAME_MODEL:
         return
     nearest = min(_slips(train, test), key=lambda slip: _distance(p, slip.value))
@@ -121,7 +125,7 @@ def _distance(p: np.ndarray, q: np.ndarray) -> float:
 def _slips(train: pd.DataFrame, test: pd.DataFrame) -> Iterator[Slip]:
     """The probabilities that each common mistake would give on the student's own split."""
 
-    def predicted(rows: pd.DataFrame, columns: list[str] = PREDICTORS, **options: object) -> np.ndarray:
+    def predicted(rows: pd.DataFrame, columns: list[str] = PREDICTORS, **options: Any) -> np.ndarray:
         return plain_logit(rows, columns, **options).predict_proba(test[columns])[:, 1]
 
     scaler, logit = plain_logit(train)

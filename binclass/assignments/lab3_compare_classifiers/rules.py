@@ -78,7 +78,7 @@ def repeats_and_covers(seen: Seen) -> None:
 
 @probe(
     "1.3 One way to tune",
-    after=[shared_folds],
+    after=[split_rows, shared_folds],
     hint='`GridSearchCV` takes the model, the grid, `cv` and `scoring`. Its name for AUC is `"roc_auc"`.\n'
     "`fit` returns the search itself.",
     revisit="lecture 8, section 6 (Tune by cross-validation)",
