@@ -4,6 +4,8 @@ import matplotlib as mpl
 from cycler import cycler
 from matplotlib.colors import LinearSegmentedColormap
 
+from binclass.plots.alt_text import describe_every_figure
+
 # Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
 BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
 GREY, INK = "#8C8C8C", "#222222"
@@ -16,7 +18,8 @@ PROBABILITY_COLORS = LinearSegmentedColormap.from_list("probability", [BLUE, "wh
 
 
 def use_style() -> None:
-    """Apply the course's style to every later matplotlib and seaborn figure."""
+    """Apply the course's style to every later matplotlib and seaborn figure, and give each alt text."""
+    describe_every_figure()
     mpl.rcParams.update(
         {
             "axes.axisbelow": True,

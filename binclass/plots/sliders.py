@@ -1,9 +1,10 @@
 """Sliders that redraw a figure, in JupyterLab and in Colab.
 
-Tag a lecture's slider cell `skip-execution`. It then runs for a reader, while nbclient and nbconvert pass
-over it, so the saved notebook holds no dead widget. Put a static figure that makes the same point beside it.
+A saved widget does nothing without its kernel. So `make lectures` sets `BINCLASS_STATIC_FIGURES`, and a
+slider cell is then saved with the figure at the sliders' starting values.
 """
 
+import os
 from collections.abc import Callable
 from decimal import Decimal
 
@@ -32,5 +33,8 @@ def explore(draw: Callable[..., object], **sliders: ipywidgets.FloatSlider) -> N
 
     explore(draw_outcomes, threshold=slider("threshold τ", 0, 1, step=0.01, start=0.5))
     """
+    if os.environ.get("BINCLASS_STATIC_FIGURES"):
+        draw(**{name: each.value for name, each in sliders.items()})
+        return
     figure = ipywidgets.interactive_output(draw, sliders)
     display(ipywidgets.VBox([*sliders.values(), figure]))

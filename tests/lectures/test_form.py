@@ -32,10 +32,6 @@ def saved(request):
     return Saved(request.param)
 
 
-def skipped(cell):
-    return "skip-execution" in cell.metadata.get("tags", [])
-
-
 def local_links(markdown):
     return re.findall(r"\]\((?!https://)([^)#]+)", markdown)
 
@@ -88,7 +84,7 @@ def test_every_cell_has_a_slide_type_and_every_heading_starts_a_slide(saved):
 
 
 def test_its_outputs_come_from_one_clean_run(saved):
-    counts = [cell.execution_count for cell in saved.code if not skipped(cell)]
+    counts = [cell.execution_count for cell in saved.code]
     # The count starts at 2 if Colab's set-up cell ran first.
     assert counts in [list(range(first, first + len(counts))) for first in (1, 2)]
     assert [out for out in saved.outputs if out.output_type == "error" or out.get("name") == "stderr"] == []
@@ -102,6 +98,12 @@ def test_a_slider_is_saved_as_a_picture_and_not_as_a_dead_widget(saved):
         [sorted(out.data) for out in cell.outputs] == [["image/png", "text/plain"]] for cell in sliders
     )
     assert "widgets" not in saved.notebook.metadata
+
+
+def test_every_figure_has_alt_text_in_plain_words(saved):
+    for output in saved.outputs:
+        if "image/png" in output.get("data", {}):
+            assert re.fullmatch(r"[^\\{}]{20,}", output.metadata["image/png"]["alt"])
 
 
 def test_its_maths_is_written_in_the_way_that_every_viewer_renders(saved):
