@@ -2,24 +2,30 @@
 
 import shutil
 from pathlib import Path
+from typing import Annotated
+
+import typer
 
 from autograder.base.errors import CourseError
-from autograder.commands.grade import grade_and_show
+from autograder.commands.grade import cores, grade_and_show
 
 MARKER = "simulated.txt"
 
 
-def demo() -> None:
+def demo(
+    term: Annotated[bool, typer.Option(help="Go on through a short term, with its odd cases.")] = True,
+) -> None:
     """Grade a class of simulated students, in build/demo/. No real gradebook is touched."""
-    run_demo(Path.cwd())
+    run_demo(Path.cwd(), term=term)
 
 
-def run_demo(root: Path) -> None:
+def run_demo(root: Path, *, term: bool = False) -> None:
     from autograder.base.console import say, short
     from autograder.core.assignment import Assignment
     from autograder.core.course import Course
     from autograder.demo.download import write_download
     from autograder.demo.simulation import Simulation
+    from autograder.demo.term import play_term
 
     folder = root / "build" / "demo"
     _start_afresh(folder)
@@ -32,6 +38,13 @@ def run_demo(root: Path) -> None:
         raise CourseError(f"The simulated students no longer fit solutions/{name}: {error}") from error
     say(f"A simulated class of {len(simulation.cast)} has handed in {name}, as {short(download)}.")
     grade_and_show(course, name, download, roster=moodle / "roster.csv")
+    if term and simulation.followed_by in course.assignments():
+        later = Course.load(root, shutil.copytree(course.workdir, folder / "term"))
+        say("", f"In a copy, {short(later.workdir)}, the class goes on through a short term:")
+        for event in play_term(later, simulation, folder / "later downloads", cores()):
+            say(f"  {event}")
+        say(f"Term report   {short(later.workdir / 'out' / 'term.html')}")
+        say(f"Similar work  {short(later.out(name) / 'similar.html')}")
     setting = f"COURSE_WORKDIR={short(course.workdir)}"
     say(
         "",

@@ -18,6 +18,20 @@ WORKSHEET_COLUMNS = (
 )
 
 
+def simulated_class(simulation: Simulation) -> list[SimulatedStudent]:
+    return [
+        SimulatedStudent(
+            f"sim{number:02}",
+            f"Simulated {role.label}",
+            simulation.variants(*role.habits),
+            role.codes,
+            role.writes,
+            simulation.written,
+        )
+        for number, role in enumerate(simulation.cast, 1)
+    ]
+
+
 def write_download(assignment: Assignment, folder: Path, simulation: Simulation | None = None) -> None:
     """Writes download.zip, roster.csv and worksheet.csv."""
     simulation = simulation or Simulation.load(assignment=assignment.name)
@@ -26,13 +40,11 @@ def write_download(assignment: Assignment, folder: Path, simulation: Simulation 
     worksheet: list[tuple[str, ...]] = [WORKSHEET_COLUMNS]
     maximum = f"{assignment.max_points:.2f}"
     with zipfile.ZipFile(folder / "download.zip", "w", zipfile.ZIP_DEFLATED) as archive:
-        for index, role in enumerate(simulation.cast):
-            student_id, participant = f"sim{index + 1:02}", FIRST_PARTICIPANT + index
-            name, email = f"Simulated {role.label}", f"{student_id}@example.edu"
-            variants = simulation.variants(*role.habits)
-            student = SimulatedStudent(
-                student_id, name, variants, role.codes, role.writes, simulation.written
-            )
+        for index, (role, student) in enumerate(
+            zip(simulation.cast, simulated_class(simulation), strict=True)
+        ):
+            student_id, name, participant = student.student_id, student.name, FIRST_PARTICIPANT + index
+            email = f"{student_id}@example.edu"
             notebooks = student.notebooks(assignment)
             file_names = list(notebooks) if role.file_names is None else role.file_names
             for file_name, notebook in zip(file_names, notebooks.values(), strict=False):

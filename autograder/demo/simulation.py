@@ -39,6 +39,7 @@ class Simulation:
     wrong: tuple[Variant, ...]
     cast: tuple[Character, ...]
     written: Sentences = field(default_factory=dict)
+    followed_by: str = ""  # The second assignment of the demo's term.
 
     @classmethod
     def load(cls, root: Path | None = None, assignment: str = "") -> "Simulation":
@@ -54,8 +55,8 @@ class Simulation:
             del sys.modules[loaded]
         sys.modules[name] = module = module_from_spec(spec)
         spec.loader.exec_module(module)
-        written = getattr(module, "WRITTEN", {})
-        return cls(name.removesuffix(SUFFIX), module.RIGHT, module.WRONG, module.CAST, written)
+        optional = getattr(module, "WRITTEN", {}), getattr(module, "FOLLOWED_BY", "")
+        return cls(name.removesuffix(SUFFIX), module.RIGHT, module.WRONG, module.CAST, *optional)
 
     def variants(self, *labels: str) -> tuple[Variant, ...]:
         by_label = {variant.label: variant for variant in self.right + self.wrong}

@@ -6,6 +6,7 @@ from autograder.demo.simulation import Character
 from . import sigmoid, titanic, written
 
 ASSIGNMENT = "hw8"
+FOLLOWED_BY = "lab1_from_scratch"
 RIGHT = (*sigmoid.RIGHT, *titanic.RIGHT)
 WRONG = (*sigmoid.WRONG, *titanic.WRONG)
 WRITTEN = written.WRITTEN
