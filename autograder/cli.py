@@ -3,17 +3,33 @@
 import errno
 from collections.abc import Callable
 from functools import wraps
-from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
-from pkgutil import iter_modules
 from typing import Annotated, Any
 
 import typer
 
-from autograder import DISTRIBUTION, commands
+from autograder import DISTRIBUTION
 from autograder.base.errors import CourseError
-from autograder.moved import moved_names
+from autograder.commands import AssignmentName as AssignmentName
+from autograder.commands.build import build
+from autograder.commands.check import check
+from autograder.commands.decide import decide
+from autograder.commands.demo import demo
+from autograder.commands.export import export
+from autograder.commands.grade import grade
+from autograder.commands.init import init
+from autograder.commands.mark import mark
+from autograder.commands.marks import marks
+from autograder.commands.new import new
+from autograder.commands.publish import publish
+from autograder.commands.reassign import reassign
+from autograder.commands.release import release
+from autograder.commands.restore import restore
+from autograder.commands.similar import similar
+from autograder.commands.term import term
+from autograder.commands.upgrade import upgrade
+from autograder.commands.withdraw import withdraw
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -62,9 +78,25 @@ def main(
     prepare_process(Path.cwd())
 
 
-for _module in iter_modules(commands.__path__):
-    if _function := getattr(import_module(f"autograder.commands.{_module.name}"), _module.name, None):
-        command(_function)
-
-
-__getattr__ = moved_names(__name__)
+# In the order of a term.
+for _function in (
+    init,
+    new,
+    check,
+    build,
+    release,
+    grade,
+    mark,
+    marks,
+    export,
+    decide,
+    reassign,
+    withdraw,
+    similar,
+    term,
+    restore,
+    publish,
+    upgrade,
+    demo,
+):
+    command(_function)

@@ -16,7 +16,7 @@ PATH = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
 
 def invocation(program, *arguments, folder, workdir):
     return {
-        "args": [sys.executable, "-m", program, *map(str, arguments)],
+        "args": [sys.executable, "-P", "-m", program, *map(str, arguments)],
         "cwd": folder,
         "env": os.environ | {"COURSE_WORKDIR": str(workdir), "PATH": PATH, "COLUMNS": "120"},
         "stdout": subprocess.PIPE,
