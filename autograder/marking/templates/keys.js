@@ -127,6 +127,7 @@ document.addEventListener("keydown", event => {
 });
 
 document.addEventListener("click", event => {
+  if (event.target.matches("#work .plot")) event.target.classList.toggle("enlarged");
   const button = event.target.closest("button, summary");
   if (button && event.detail) button.blur();  // After a click, Enter still means "next".
   if (button?.dataset.action) act(ACTIONS[button.dataset.action]);
