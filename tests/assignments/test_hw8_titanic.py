@@ -25,6 +25,7 @@ from tests.solving import Solver, mistakes, run_quietly
 
 BLANK = {Outcome.NOT_ATTEMPTED, Outcome.WAITING}
 FIT = "LogisticRegression()"
+GUESS = "np.array([[-0.5, 0.1, -2.5, -1.0, -2.0, -0.3, 0.0]])"
 
 
 @pytest.fixture(scope="module")
@@ -44,6 +45,10 @@ def features(label, edit, mistake=None):
 
 def fitted_with(options):
     return Variant(options, {"logit_fit_answer": {FIT: f"LogisticRegression({options})"}})
+
+
+def by_hand(coefficients):
+    return {"intercept = ": f"model.coef_ = {coefficients}\nintercept = "}
 
 
 def imputed(label, before, mistake):
@@ -75,6 +80,7 @@ ALSO_RIGHT = (
     ),
     features("a column of ones", "X_train.insert(0, 'const', 1.0)\nX_test.insert(0, 'const', 1.0)"),
     features("overwrites the split", "train, test = X_train.reset_index(drop=True), None"),
+    Variant("goes on from rounded coefficients", {"logit_fit_answer": by_hand("model.coef_.round(2)")}),
     fitted_with("C=1e-4"),
     fitted_with("max_iter=8"),
     fitted_with("class_weight='balanced'"),
@@ -325,6 +331,7 @@ def test_a_mistake_is_named_and_costs_once(solver, variant):
 @pytest.mark.parametrize(
     "variant",
     [
+        Variant("types plausible coefficients", {"logit_fit_answer": by_hand(GUESS)}, {"logit_fit": True}),
         features("sorts the rows", "X_train, X_test = X_train.sort_index(), X_test.sort_index()", True),
         Variant("fits the dead", {"logit_fit_answer": {", y_train)": ", 1 - y_train)"}}, {"logit_fit": True}),
     ],

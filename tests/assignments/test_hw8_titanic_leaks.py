@@ -1,10 +1,15 @@
 """Leakage that only a replay of the student's cells can show, and sound answers that a replay must pass."""
 
+import nbformat
 import pytest
 
 from autograder.assignments.hw8_simulated.titanic import SPLIT
+from autograder.core import cells
+from autograder.core.model import Job
 from autograder.demo.variants import Variant, edited
+from autograder.grading.run import Limits, open_runner
 from tests.assignments.titanic import titanic_solver
+from tests.paths import ROOT
 from tests.solving import mistakes
 
 OUTCOMES, LEARNT = "features use the test outcomes", "features learnt from the test rows"
@@ -156,3 +161,16 @@ def test_the_values_decide_alone_where_the_cells_do_not_repeat(solver):
 def test_the_hint_names_the_column_that_changed(solver):
     hint = judged(solver, answer(before=BY_SURVIVAL))[1]["features"].findings[0].hint
     assert "column `Age` of `X_train` changed" in hint
+
+
+@pytest.mark.parametrize("portable", [False, pytest.param(True, marks=pytest.mark.full)])
+def test_a_confined_kernel_replays_magics_and_leaves_files_alone(solver, portable):
+    before = f"!pip install seaborn\n%matplotlib inline\n%time {BY_SURVIVAL}\nopen('log', 'a').write('once')"
+    variant = answer(before=before, after="X_train.to_csv('X.csv')\ndisplay(X_train.head())")
+    notebook = edited(solver.template.source, [variant])
+    del notebook.cells[list(map(cells.grade_id, notebook.cells)).index("features") + 1 :]
+    notebook.cells.append(nbformat.v4.new_code_cell("print(open('log').read())"))
+    with open_runner(ROOT, "hw8", Limits(), private=[ROOT], portable=portable) as runner:
+        run = runner.run(Job("hw8", notebook, solver.checks.probes_in(notebook), {}))
+    assert solver.checks.verdict("features", run.observations, solver.reference).findings[0].name == OUTCOMES
+    assert (run.notebook.cells[-1].outputs[0].text, run.notes) == ("once\n", ())

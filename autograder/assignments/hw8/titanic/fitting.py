@@ -1,6 +1,7 @@
 """Part 3: the fitted model, and its odds ratios."""
 
 import numpy as np
+from scipy.special import expit
 
 from autograder.assignments.hw8.titanic import logit
 from autograder.assignments.hw8.titanic.arithmetic import Array, in_any_order
@@ -9,7 +10,7 @@ from autograder.assignments.hw8.titanic.logit import Logit
 from autograder.assignments.hw8.titanic.sample import Earlier, Sample
 from binclass.assignments.hw8.titanic.form import holds_probabilities, required
 from binclass.assignments.hw8.titanic.questions import LEAKAGE, logit_fit, odds
-from binclass.checks import Mistake, NotAttempted, Seen, Slip, Tolerance, judge, require_match
+from binclass.checks import Mistake, NotAttempted, Seen, Slip, Tolerance, judge, require_match, same
 
 OTHER_CLASS = "probability of the wrong class"
 COEFFICIENTS = "lecture 1, section 7 (What the coefficients do)"
@@ -62,6 +63,15 @@ def _lacks_intercept(model: Logit, X: Array, y: Array) -> bool:
     )
 
 
+def _is_typed(fit: Seen, sample: Sample) -> bool:
+    """Whether round coefficients are all there is behind `p_train`, and are not a fit's after rounding."""
+    X, model = sample.train.X, logit.from_coefficients(fit, sample)
+    if model is None or not np.array_equal(model.beta[1:], model.beta[1:].round(2)):
+        return False
+    is_all_there_is = not fit.p_train or same(expit(model.scores(X)), fit.p_train, atol=1e-6)
+    return is_all_there_is and logit.gradient_left(model, X, sample.train.y) > logit.ROUNDING
+
+
 def _is_another_model(fit: Seen, sample: Sample) -> bool:
     """Whether `p_train` rises with the linear score along another curve than σ, as a probit's does."""
     X, p, models = sample.train.X, np.array(fit.p_train or []), own_models(fit, sample)
@@ -74,8 +84,8 @@ def _is_another_model(fit: Seen, sample: Sample) -> bool:
 @judge(logit_fit, weight=0)
 def is_a_logit_of_these_passengers(seen: Seen, earlier: Earlier) -> None:
     sample = Sample.latest(earlier)
-    if not _fits_roughly(seen, sample):
-        hint = "These numbers do not fit `y_train`. Are they from a logistic regression of it on `X_train`?"
+    if not _fits_roughly(seen, sample) or _is_typed(seen, sample):
+        hint = "No logistic regression of `y_train` on `X_train` has these numbers. Did a fit give them?"
         raise Mistake("not a fitted logistic regression", hint)
     if _is_another_model(seen, sample):
         hint = "`p_train` rises with your linear score, but is not σ of it. Which model did you fit?"
