@@ -18,7 +18,7 @@ from tests.paths import ROOT
 def demo(tmp_path_factory):
     """The demo in a copy of the course, whose instructor has a real work folder as well."""
     root = tmp_path_factory.mktemp("course")
-    for folder in ("solutions/hw8", "binclass", "autograder/assignments"):
+    for folder in ("solutions/hw8", "solutions/lab1_from_scratch", "binclass", "autograder/assignments"):
         shutil.copytree(ROOT / folder, root / folder)
     shutil.copy(ROOT / "nbgrader_config.py", root)
     real = Course.load(root, tmp_path_factory.mktemp("real"))
@@ -71,6 +71,21 @@ def test_the_written_answers_differ_and_have_their_evidence(demo):
     works = [classwork.work(question, each) for each in waiting]
     assert len({work.text for work in works}) >= 6
     assert all(work.evidence["confusion_counts_answer"][0].outputs for work in works)
+
+
+def test_the_term_has_each_odd_case_and_a_total_for_everyone(demo):
+    term = Course.load(demo.root, demo.workdir.with_name("term"))
+    with (term.workdir / "out" / "term.csv").open(encoding="utf-8-sig", newline="") as sheet:
+        rows = {row["name"].removeprefix("Simulated "): row for row in csv.DictReader(sheet)}
+    assert all(row["total"] for row in rows.values()) and not {"blank", "guest"} & rows.keys()
+    assert (rows["PDF"]["hw8"], rows["absent"]["hw8"]) == ("70", "excused")
+    labs = {
+        role: rows[role]["lab1_from_scratch"]
+        for role in ("statsmodels", "pipeline", "duplicated", "leaky", "PDF")
+    }
+    assert labs == {"statsmodels": "50", "pipeline": "50", "duplicated": "40", "leaky": "50", "PDF": "0"}
+    [_, pair] = (term.out("hw8") / "similar.csv").read_text().splitlines()
+    assert pair.startswith("sim02,sim07,")
 
 
 def test_export_uploads_only_final_grades(demo):

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.paths import ROOT
+
 RELEASED = json.loads(Path(__file__).with_name("names.json").read_text())
 
 
@@ -43,3 +45,11 @@ def test_an_old_path_gives_the_same_module_as_the_new_one():
     assert (cells, Limits) == (core.cells, run.Limits)
     with pytest.raises(ImportError):
         importlib.import_module("autograder.run.no_such_module")
+
+
+def test_the_manuals_public_names_exist():
+    rows = re.findall(r"^\| `([\w.]+)` \| (.*?) \|", (ROOT / "docs" / "api.md").read_text(), re.MULTILINE)
+    assert len(rows) > 10
+    for path, names in rows:
+        for name in re.findall(r"`(\w+)`", names):
+            assert hasattr(importlib.import_module(path), name), (path, name)
