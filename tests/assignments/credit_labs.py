@@ -2,9 +2,14 @@
 
 import copy
 import itertools
+from contextlib import contextmanager
+
+import pytest
 
 from autograder.core import cells
 from autograder.demo.variants import Variant, edited
+from binclass import data
+from binclass.assignments.credit_labs import accounts
 from binclass.checks.judging import Outcome
 from tests.solving import mistakes
 
@@ -32,6 +37,16 @@ class OwnLogit(ClassifierMixin, BaseEstimator):
 """
 
 
+@contextmanager
+def part_of_the_file(*, every):
+    """The notebooks and the checks all see only one client in `every`."""
+    part = data.load_credit()[::every]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(data, "load_credit", part.copy)
+        patch.setattr(accounts, "_read_once", lambda: part)
+        yield
+
+
 def rework(solver, edits, until=None, before=""):
     """The verdicts from the first edited step to `until`, on top of the finished reference.
 
@@ -40,7 +55,7 @@ def rework(solver, edits, until=None, before=""):
     variant = Variant("edited", {f"{step}_answer": edit for step, edit in edits.items()})
     notebook = edited(solver.template.source, [variant])
     start = min(i for i, cell in enumerate(notebook.cells) if cells.grade_id(cell) in variant.edits)
-    notebook.cells = [cell for cell in notebook.cells[start:] if "when_ready(" not in cell.source]
+    notebook.cells = notebook.cells[start:]
     namespace = copy.copy(solver.namespace)
     exec(before, namespace)
     for step in edits:

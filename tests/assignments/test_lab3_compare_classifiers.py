@@ -2,9 +2,8 @@
 
 import pytest
 
-from binclass.assignments.credit_labs import accounts
 from binclass.checks.judging import Outcome
-from tests.assignments.credit_labs import OWN_LOGIT, GuidedLab, rework, steps_of
+from tests.assignments.credit_labs import OWN_LOGIT, GuidedLab, part_of_the_file, rework, steps_of
 from tests.solving import Solver, mistakes
 
 LAB = "lab3_compare_classifiers"
@@ -175,17 +174,14 @@ WRONG = [
 
 @pytest.fixture(scope="module")
 def solver():
-    """The lab on a tenth of the file, which the checks must follow."""
-    tenth = accounts.load_accounts()[::10]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(accounts, "_read_once", lambda: tenth)
+    with part_of_the_file(every=15):
         yield Solver(LAB, LAB)
 
 
 def verdict_on(solver, step, edit):
     is_slow = step.startswith("tun") or step == "choose_champion"
     before = f"{LIBRARIES}\nsolved = p_test\n{FEW_CLIENTS if is_slow else ''}"
-    if step.startswith("tuned") or step == "choose_champion":
+    if step == "choose_champion" or (step.startswith("tuned") and "= tree_search" in edit):
         before += "tree_search = tune(DecisionTreeClassifier(), {'max_depth': [1, 2]})"
     return rework(solver, {step: edit}, before=before)[step]
 

@@ -1,18 +1,18 @@
 """Each known mistake is made in turn, the rest of the notebook is run on it, and no other question loses."""
 
 import re
+from functools import cache
 
 import pytest
 
 from autograder.assignments.hw8_simulated import sigmoid as hw8
 from autograder.core import cells
 from autograder.demo.variants import Variant, edited
-from binclass import data
-from binclass.assignments.credit_labs import accounts
 from binclass.checks.judging import Outcome
 from tests.assignments import test_lab1_from_scratch as lab1
 from tests.assignments import test_lab2_credit_default as lab2
 from tests.assignments import test_lab3_compare_classifiers as lab3
+from tests.assignments.credit_labs import part_of_the_file
 from tests.solving import Solver, mistakes, run_quietly
 
 # This runs each lab some sixty times.
@@ -41,17 +41,8 @@ KNOWN = [
 
 @pytest.fixture(scope="module")
 def solver_of():
-    """The labs on a small part of the credit file."""
-    part, solvers = data.load_credit()[::20], {}
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(data, "load_credit", part.copy)
-        patch.setattr(accounts, "_read_once", part.copy)
-        yield (
-            lambda name: (
-                solvers.get(name)
-                or solvers.setdefault(name, Solver(name, "1_sigmoid" if name == "hw8" else name))
-            )
-        )
+    with part_of_the_file(every=20):
+        yield cache(lambda name: Solver(name, "1_sigmoid" if name == "hw8" else name))
 
 
 def later_verdicts(solver, step, edit, before):

@@ -21,8 +21,8 @@ ready_made = ReadyMade()
 
 def written_step(name: str, title: str, function: str, **details: Any) -> DeclaredQuestion:
     ready_made.values(name, **{function: library.VERSIONS[function]})
-    details = {"examples": PROBLEMS, "call": call_for_vector, "lend": versions_before(function)} | details
-    return function_question(name, title, function=function, without=LIBRARIES, **details)
+    usual: Data = {"examples": PROBLEMS, "call": call_for_vector, "lend": versions_before(function)}
+    return function_question(name, title, function=function, without=LIBRARIES, **usual | details)
 
 
 def versions_before(function: str) -> Data:

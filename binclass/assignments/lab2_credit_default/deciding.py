@@ -114,31 +114,17 @@ def prices_each_policy(seen: Seen) -> None:
         rules += [(paper_rows, np.array(seen.p_paper) >= tau), (rows, seen.frozen)]
         return np.array([cost_per_client(whose["default"], rule, c_fp, c_fn) for whose, rule in rules])
 
-    right = priced()
-    wrong = [
-        name for name, *pair in zip(POLICIES, seen.costs, right, strict=True) if not matches(*pair, ROUNDED)
+    given, right = pd.Series(seen.costs, POLICIES), pd.Series(priced(), POLICIES)
+    share_right = np.mean([matches(given[name], right[name], ROUNDED) for name in POLICIES])
+    unfair = "A fair contest gives both models your `tau`."
+    known = [
+        slips.TOTAL_COST.giving(right * len(rows)),
+        slips.COSTS_SWAPPED.giving(priced(C_FN, C_FP)),
+        Slip("paper's logit cut at 0.5", priced(tau=0.5), unfair, credit=0.8),
     ]
-    if wrong:
-        known = [
-            slips.TOTAL_COST.giving(right * len(rows)),
-            slips.COSTS_SWAPPED.giving(priced(C_FN, C_FP)),
-            Slip(
-                "paper's logit cut at 0.5",
-                priced(tau=0.5),
-                "A fair contest gives both models your `tau`.",
-                credit=0.8,
-            ),
-        ]
-        hint = f"Look again at `{wrong[0]}`: whom does it freeze, and how many errors of each kind follow?"
-        other = Mistake("wrong cost", hint, credit=1 - len(wrong) / len(POLICIES))
-        require_match(
-            dict(zip(POLICIES, seen.costs, strict=True)),
-            pd.Series(right, POLICIES),
-            known,
-            other,
-            name="costs",
-            within=ROUNDED,
-        )
+    hint = "Whom does the policy freeze, and how many errors of each kind follow?"
+    other = Mistake("wrong cost", hint, credit=float(share_right))
+    require_match(given, right, known, other, name="costs", within=ROUNDED)
 
 
 @probe(

@@ -17,7 +17,7 @@ CASES = [problem(811, 23, 4), problem(812, 9, 2), problem(813, 14, 6)]
 
 
 def _loss(beta: Array, X: Array, y: Array) -> float:
-    return np.mean(np.logaddexp(0, X @ beta) - y * (X @ beta))
+    return float(np.mean(np.logaddexp(0, X @ beta) - y * (X @ beta)))
 
 
 def _weighted(errors: Errors) -> Callable[..., Array]:
