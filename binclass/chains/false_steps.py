@@ -5,7 +5,7 @@ from decimal import Decimal
 from itertools import islice
 
 from binclass.chains import trees
-from binclass.chains.trees import DERIVATIVE, MULTIPLY, POWER, SUM, Tree, is_a, minus, over, total
+from binclass.chains.trees import DERIVATIVE, MULTIPLY, POWER, SUM, Tree, is_a, minus, over, times, total
 from binclass.chains.values import Calculator, Notation, Point, close
 
 MAX_SIGNS = 100  # The signs of one line that are tried the other way.
@@ -54,6 +54,8 @@ class Comparison:
         if size := self.notation.size:
             yield over(line, size), f"One of them lacks the factor 1/{size}."
             yield over(total(line), size), "One is about a single observation, and the other about the mean."
+        for factor in (2, *self.notation.numbers, *self.notation.columns):
+            yield _with_factor(line, factor), f"One of them lacks the factor {factor}."
         for tree in islice(_with_one_sign_changed(line), MAX_SIGNS):
             yield tree, "Changing one sign would make them equal."
 
@@ -100,6 +102,14 @@ class Comparison:
             except ArithmeticError:
                 self._known[tree, calculate] = None
         return self._known[tree, calculate]
+
+
+def _with_factor(line: Tree, factor: Tree) -> Tree:
+    """The line times this factor, which goes inside any sum over the rows."""
+    sums = dict.fromkeys(each for each in trees.subtrees(line) if is_a(each, SUM))
+    for each in sums:
+        line = trees.replaced(line, each, total(times(each[1], factor)))
+    return line if sums else times(line, factor)
 
 
 def _with_one_sign_changed(line: Tree) -> Iterator[Tree]:

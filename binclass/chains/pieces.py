@@ -105,19 +105,22 @@ class Pieces:
     def respelled(self, line: Tree, pieces: dict[Shape, Tree], *, keep: Shape | None = None) -> Tree:
         """The line, with whatever equals one of these pieces spelled as that piece is.
 
-        A sum is left alone if one of its terms has the shape `keep`. So is a derivative of anything
-        that is not linear.
+        A bracket that is added to the line is left alone if one of its terms has the shape `keep`.
+        So is a derivative of anything that is not linear.
         """
         if is_a(line, POWER) and is_a(line[1], POWER) and line[2:] == line[1][2:] == (-1, 1):
             return self.respelled(line[1][1], pieces, keep=keep)
         is_pending = any(
             is_a(tree, DERIVATIVE) and not self.is_linear(*tree[1:]) for tree in trees.subtrees(line)
         )
-        is_kept = is_a(line, ADD) and keep in [*map(self.shape, (*line[1:], *summands(line)))]
+        terms = (*line[1:], *summands(line)) if is_a(line, ADD) else summands(line)
+        is_kept = any(self.shape(term) == keep for term in terms)
         if not is_pending and not is_kept and (same := self._as_piece(line, pieces)) is not None:
             return same
         if is_a(line, DERIVATIVE):
             return line
+        if not is_a(line, ADD) and summands(line) == [line]:
+            keep = None
         if not is_a(line, MULTIPLY):
             inner = [self.respelled(each, pieces, keep=keep) for each in operands(line)]
             return trees.with_operands(line, inner)

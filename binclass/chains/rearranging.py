@@ -82,6 +82,8 @@ class Rearranging:
         return wanted in map(outline, search(line))
 
     def _respells(self, line: Tree, side: Tree) -> bool:
+        if outline(side) in map(outline, added_or_multiplied(line)):
+            return False  # The side is there as it stands, and the rest vanishes for a reason of its own.
         # Padding such as (side + 1) - 1 must not pass for a respelling of the other side, (something) - 1.
         keep = None if self._tidying_is_the_work else self.pieces.shape(side)
         respelled = self.pieces.respelled(line, self.pieces.of_side(side), keep=keep)

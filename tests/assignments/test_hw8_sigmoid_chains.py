@@ -65,6 +65,7 @@ HONEST = {
         "1 - exp(x) / (exp(x) + exp(0)), exp(0) / (exp(x) + exp(0))",
         "1 - exp(x) / (exp(x) + 1), (exp(x) + 1 - exp(x)) / (exp(x) + 1)",
         "exp(-x) / (exp(-x) + exp(0))",
+        "f(-x) + 1 - ((1 + exp(x)) + (1 + exp(-x))) / ((1 + exp(-x)) * (1 + exp(x))), f(-x) + 1 - 1",
         "1 / 2 - tanh(x / 2) / 2, 1 / 2 + tanh(-x / 2) / 2",
     ],
     "gradient": [
@@ -144,6 +145,7 @@ RESTATED = {
         "1 - 1 / (1 + exp(-x)), 1 / (1 + exp(x))",
         "-f(x) + 1, 1 / (1 + exp(x) + 1 - 1)",
         "exp(0) - f(x)",
+        "exp(log(1 - f(x))), 1 - (1 - f(-x))",
     ],
     "gradient": [
         "mean(Derivative(J_i, beta_j))",
@@ -332,10 +334,11 @@ WORKED = "(-y_i * (1 - p_i) + (1 - y_i) * p_i) * x_ij"
     [
         (WORKED, "a single observation", 0.5),
         (f"Sum({WORKED}, (i, 1, N))", "lacks the factor 1/N", 0.5),
+        (f"mean({WORKED} / x_ij)", "lacks the factor x_ij", 0.5),
         ("(p_i - y_i) * x_ij", "a single observation", 0),
     ],
 )
-def test_a_mean_that_goes_missing_is_named_and_real_work_keeps_half(middle, advice, share):
+def test_a_mean_or_factor_that_goes_missing_is_named_and_real_work_keeps_half(middle, advice, share):
     assert advice in visible("gradient", between("gradient", middle))
     assert result("gradient", between("gradient", middle)) == (share, FALSE_STEP)
 
