@@ -51,6 +51,13 @@ def other_marker(instructor, question, student):
     return marker
 
 
+def type_and_reload(page, text):
+    """No request leaves the page before the reload, so the text can only come back from the browser."""
+    page.evaluate("() => { fetch = () => new Promise(() => {}); XMLHttpRequest.prototype.send = () => {}; }")
+    page.keyboard.type(text)
+    page.reload()
+
+
 def test_a_question_is_marked_by_keys_with_no_page_load(page, instructor, forwarder):
     page.goto(forwarder.address)
     page.get_by_label("Your name").fill("Zoë")
@@ -91,8 +98,8 @@ def test_nothing_is_lost_or_changed_by_accident(page, instructor, forwarder):
     press(page, *"0,5")
     page.locator("#points").hover()
     page.mouse.wheel(0, 200)
-    press(page, "Escape", "c", *"half typed")
-    page.reload()
+    press(page, "Escape", "c")
+    type_and_reload(page, "half typed")
     expect(page.locator("#comment-html")).to_have_text("half typed")
     assert (saved()["points"], saved()["comment"]) == (0.5, "half typed")
 
@@ -137,9 +144,9 @@ def test_formgrader_loses_nothing_either(page, instructor, forwarder):
         box.blur()
         expect(progress).to_contain_text(f"“{typed}” is not a number from 0 to 2")
     box.fill("0,5")
-    page.locator("#mean_answer-comment").press_sequentially("half typed")
+    page.locator("#mean_answer-comment").focus()
     expect(box).to_have_value("0.5")
-    page.reload()
+    type_and_reload(page, "half typed")
     expect(page.locator("#mean_answer-comment")).to_have_value("half typed")
     expect(progress).to_contain_text("mark")
     assert (saved()["points"], saved()["comment"]) == (0.5, "half typed")

@@ -88,7 +88,8 @@ Object.assign(CommentUI.prototype, {
     const draft = JSON.parse(localStorage.getItem(`comment ${this.model.id}`));
     if (!draft) return;
     this.model.set({version: draft.version});
-    this.$comment.val(draft.text).trigger("input");
+    this.$comment.val(draft.text);
+    this.keepDraft();
     localStorage.removeItem(`comment ${this.model.id}`);  // If it is refused, one more reload shows the newer comment.
   },
   keepDraft() {
