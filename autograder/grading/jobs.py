@@ -19,9 +19,9 @@ def job_for(
     name: str,
     files: Mapping[str, Path],
 ) -> Job:
-    """Runs the notebook of this name. The others of the same author lie beside it, for `%run`."""
+    """Runs the notebook of this name. The same person's other notebooks lie beside it, for `%run`."""
     beside = {
-        f"{template.name}.ipynb": _without_hidden_parts(notebooks[template.name], template)
+        f"{template.name}.ipynb": _file_with_released_tests(notebooks[template.name], template)
         for template in assignment.templates
         if template.name in notebooks and template.name != name
     }
@@ -33,7 +33,7 @@ def solution_job(assignment: Assignment, checks: Checks, name: str) -> Job:
     return job_for(assignment, checks, notebooks, name, assignment.files)
 
 
-def _without_hidden_parts(notebook: NotebookNode, template: Template) -> bytes:
+def _file_with_released_tests(notebook: NotebookNode, template: Template) -> bytes:
     """A student's code can read this file, so it holds no hidden test and no mark scheme."""
     released = {cells.grade_id(cell): cell for cell in template.released.cells if cells.is_protected(cell)}
     shown = [released.get(cells.grade_id(cell), cell) for cell in notebook.cells]

@@ -1,4 +1,4 @@
-"""Two steps of nbgrader's Autograde, taught about probes and judges."""
+"""Two steps of nbgrader's Autograde, extended to run the probes and the judges."""
 
 import json
 import tempfile
@@ -99,7 +99,7 @@ class SaveScores(preprocessors.SaveAutoGrades):
 
 @cache
 def _assignment(root: Path, name: str, key: str) -> Assignment:
-    """The key makes a server that runs for days see an edited source."""
+    """`key` is only for the cache, so that a server that runs for days sees an edited source."""
     return Assignment.load(Course.load(root), name)
 
 

@@ -33,7 +33,7 @@ import sys
 if not importlib.util.find_spec("binclass"):
     for uploaded in glob.glob({zips}):
         shutil.unpack_archive(uploaded, "kit")
-    assert glob.glob({kit}), {plea}
+    assert glob.glob({kit}), {request}
     sys.path.append({folder})
     importlib.invalidate_caches()"""
 
@@ -58,7 +58,7 @@ def for_zip(notebook: NotebookNode, assignment: str) -> NotebookNode:
         "zips": f"{glob.escape(assignment)}*.zip",  # A second download is named "hw8 (1).zip".
         "kit": f"kit/{glob.escape(assignment)}/binclass",
         "folder": f"kit/{assignment}",
-        "plea": f"First upload {assignment}.zip.",
+        "request": f"First upload {assignment}.zip.",
     }
     literals = {key: json.dumps(text, ensure_ascii=False) for key, text in texts.items()}
     return _with_set_up(notebook, FROM_ZIP.format(**literals))

@@ -30,7 +30,7 @@ def publish(course: Course, folder: Path, settings: Settings) -> list[str]:
         f"The student edition is in {folder}. Files written: {written}. Removed: {removed}.",
         "Verified: it holds no unreleased solution, rubric, hidden check or student data.",
         f"Held back: {', '.join(settings.hold_back) or 'nothing'}.",
-        *_still_needed(files, settings),
+        *_held_back_but_imported(files, settings),
         f"Model answers: {', '.join(settings.solutions) or 'none'}.",
         *(
             f"{path} is your own version, so it was left alone. Delete it to have it updated."
@@ -40,7 +40,7 @@ def publish(course: Course, folder: Path, settings: Settings) -> list[str]:
     ]
 
 
-def _still_needed(files: Mapping[str, bytes], settings: Settings) -> list[str]:
+def _held_back_but_imported(files: Mapping[str, bytes], settings: Settings) -> list[str]:
     return [
         f"Other work imports some of {name}'s visible checks, so those and their hints are in the kit."
         for name in settings.hold_back

@@ -36,7 +36,11 @@ def edition(material: Material, settings: Settings) -> dict[str, bytes]:
     settings.check_assignments(course)
     assignments = [each for each in material.assignments if each.name not in settings.hold_back]
     notebooks = material.in_teaching_order(assignments)
-    files = _copied(course) | material.lecture_files(settings) | handout_files(assignments, settings)
+    files = (
+        _files_copied_as_they_are(course)
+        | material.lecture_files(settings)
+        | handout_files(assignments, settings)
+    )
     for assignment in (each for each in assignments if each.name in settings.solutions):
         _require_past_deadline(course, assignment.name)
         folder = f"solutions/{assignment.name}"
@@ -54,7 +58,7 @@ def edition(material: Material, settings: Settings) -> dict[str, bytes]:
     return dict(sorted((files | {page: _for_students(course, page, files) for page in pages}).items()))
 
 
-def _copied(course: Course) -> dict[str, bytes]:
+def _files_copied_as_they_are(course: Course) -> dict[str, bytes]:
     beside_lectures = (f"lectures/{name}" for name in files_under(course.root / "lectures"))
     paths = ["LICENSE", GUIDE, *(path for path in beside_lectures if not path.endswith(".ipynb"))]
     return {path: (course.root / path).read_bytes() for path in paths if (course.root / path).exists()}

@@ -39,7 +39,10 @@ def require_no_leaks(files: Mapping[str, bytes], material: Material, settings: S
 def _leaks(files: Mapping[str, bytes], material: Material, settings: Settings) -> list[str]:
     """A sentence for each thing in these files that students must not get."""
     secrets = Secrets.of(material, settings)
-    given, students = _given_cells(material, settings), Students.of(material.course, settings.may_share)
+    given, students = (
+        _allowed_cell_texts(material, settings),
+        Students.of(material.course, settings.may_share),
+    )
     leaks = []
     for path, content in files.items():
         raw = "" if b"\0" in content and content[:2] not in (b"\xff\xfe", b"\xfe\xff") else decoded(content)
@@ -48,16 +51,16 @@ def _leaks(files: Mapping[str, bytes], material: Material, settings: Settings) -
         words = words_of(text)
         found = [*secrets.found_in(words, is_lecture=path in material.lectures)]
         found += [
-            *_marked(text),
-            *_filled_in(cells, given),
-            *_handed_in(path, raw),
+            *_instructors_markers(text),
+            *_filled_answers(cells, given),
+            *_student_records(path, raw),
             *students.found_in(words),
         ]
         leaks += [f"{path} holds {what}." for what in dict.fromkeys(found)]
     return leaks
 
 
-def _marked(text: str) -> Iterator[str]:
+def _instructors_markers(text: str) -> Iterator[str]:
     if marker := MARKER.search(text):
         yield f"the marker “{marker[0]}”"
     if RUBRIC.search(text):
@@ -66,7 +69,7 @@ def _marked(text: str) -> Iterator[str]:
         yield "an import of the instructor's package, autograder"
 
 
-def _given_cells(material: Material, settings: Settings) -> dict[str, set[str]]:
+def _allowed_cell_texts(material: Material, settings: Settings) -> dict[str, set[str]]:
     """What a cell with each grade id may say."""
     given: dict[str, set[str]] = {}
     for assignment in material.assignments:
@@ -79,7 +82,7 @@ def _given_cells(material: Material, settings: Settings) -> dict[str, set[str]]:
     return given
 
 
-def _filled_in(cells: Sequence[object], given: Mapping[str, set[str]]) -> Iterator[str]:
+def _filled_answers(cells: Sequence[object], given: Mapping[str, set[str]]) -> Iterator[str]:
     """This finds an answer however short it is, and whoever wrote it."""
     for cell in cells:
         match cell:
@@ -90,7 +93,7 @@ def _filled_in(cells: Sequence[object], given: Mapping[str, set[str]]) -> Iterat
                     return
 
 
-def _handed_in(path: str, raw: str) -> Iterator[str]:
+def _student_records(path: str, raw: str) -> Iterator[str]:
     if WORK_FILES.fullmatch(posixpath.basename(path).lower()):
         yield "student data, to judge by its name"
     if path.endswith(".ipynb") and any(typed_in(raw)):

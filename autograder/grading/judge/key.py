@@ -48,7 +48,8 @@ def _libraries() -> list[str]:
 
 
 def _settings_files(course: Course) -> dict[str, Path]:
-    paths = [Path(folder, "nbgrader_config.py") for folder in [str(course.root), *jupyter_config_path()]]
+    folders = [str(course.root), *jupyter_config_path()]
+    paths = [Path(folder, f"nbgrader_config.{kind}") for folder in folders for kind in ("py", "json")]
     frame = course.config.get("IncludeHeaderFooter", {})
     paths += [course.root / frame[side] for side in ("header", "footer") if frame.get(side)]
     paths.append(course.root / "autotests.yml")
