@@ -21,7 +21,7 @@ def slip(name: str, value: Any, hint: str) -> Slip:
 FLIPPED = slip(
     "sign of the exponent flipped",
     lambda right: 1 - right,
-    "Your curve falls as the score rises. What should a large score give?",
+    "Your probability falls as the score rises. What should a large score give?",
 )
 SUMMED = slip(
     "1/N missing",

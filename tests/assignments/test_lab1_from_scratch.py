@@ -119,6 +119,7 @@ WRONG = [
     ("errors_step", "len(y) * ", "", "information not scaled by N"),
     ("errors_step", "np.linalg.inv", "1 / ", "diagonal taken before inverting"),
     ("ridge_step", "np.abs(step)", "step", "no absolute value in the stopping rule"),
+    ("ridge_step", "np.abs(step)", "(-step)", "no absolute value in the stopping rule"),
     ("ridge_step", "penalty[0, 0] = 0", "", "intercept penalised"),
     ("ridge_step", "strength * np", "2 * strength * np", "penalty doubled"),
     ("ridge_step", "strength * np", "strength / len(y) * np", "penalty divided by N"),

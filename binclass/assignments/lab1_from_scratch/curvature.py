@@ -88,12 +88,17 @@ STOPS_EARLY = slip(
 )
 
 
-def _newton_examples() -> list[Data]:
-    """Two whose steps have one sign in every entry, and one that gradient descent would never finish."""
-    X, awkward = problem(109, 60, 2)["X"], problem(106, 120, 3)
+def _one_signed() -> list[Data]:
+    """Every entry of a step has the same sign, which fools a stopping rule that has no absolute value."""
+    X = problem(109, 60, 2)["X"]
     y = (X[:, 1] + np.random.default_rng(109).logistic(1, size=60) > 0) * 1.0
-    awkward["X"] *= [1, 1000, 0.01]
-    return data_of([*PROBLEMS, {"X": X, "y": y}, {"X": X, "y": 1 - y}, awkward])
+    return [{"X": X, "y": y}, {"X": X, "y": 1 - y}]
+
+
+def _newton_examples() -> list[Data]:
+    """Gradient descent would never finish the last of these."""
+    awkward = problem(106, 120, 3)
+    return data_of([*PROBLEMS, *_one_signed(), awkward | {"X": awkward["X"] * [1, 1000, 0.01]}])
 
 
 def _measure_newton(newton: Callable[..., Any]) -> Data:
@@ -185,7 +190,7 @@ matches_formula(
 def _ridge_examples() -> list[Data]:
     """The last has classes that a line separates."""
     X = problem(107, 30, 3)["X"]
-    return data_of([*PROBLEMS, {"X": X, "y": (X[:, 1] > 0) * 1.0}], strength=STRENGTH)
+    return data_of([*PROBLEMS, *_one_signed(), {"X": X, "y": (X[:, 1] > 0) * 1.0}], strength=STRENGTH)
 
 
 ridge_step = written_step(
@@ -229,7 +234,8 @@ matches_formula(
     ],
     within=SIX_DIGITS,
     otherwise=Mistake(
-        "not the penalised minimum", "Do both the gradient and the Hessian have their penalty term?"
+        "not the penalised minimum",
+        "Do the gradient and the Hessian have their penalty term, for every slope and not the intercept?",
     ),
     weight=0,
 )
