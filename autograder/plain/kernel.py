@@ -10,8 +10,8 @@ from IPython.display import display
 
 from autograder.base.files import files_under
 from autograder.base.startup import prefer_own_kit
-from autograder.grading.run.stand_ins import prepare
 from autograder.grading.run.other_assignments import close_modules, modules_to_close
+from autograder.grading.run.stand_ins import prepare
 
 OBSERVATION = "text/vnd.binclass.observation"
 
