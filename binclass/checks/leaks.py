@@ -111,10 +111,10 @@ class LeakTest:
     def _rows_to_alter(self, test: list[int]) -> list[int]:
         """Rows with a gap stay, to show how gaps are filled. So does the first of each category."""
         rows = sorted(test)
-        is_complete = self.file.iloc[rows].notna().all(axis=1).to_numpy()
-        is_complete = is_complete | np.equal(rows, test[0])
-        repeats = [column.duplicated().to_numpy() for _, column in self.categories.iloc[rows].items()]
-        return np.array(rows)[np.all([is_complete, *repeats], axis=0)].tolist()
+        may_change = self.file.take(rows).notna().to_numpy().all(axis=1) | np.equal(rows, test[0])
+        for _, column in self.categories.items():
+            may_change &= pd.Index(np.asarray(column.array)[rows]).duplicated()
+        return np.array(rows)[may_change].tolist()
 
     def _altered(self, test: list[int], what: list[str]) -> dict[str, np.ndarray]:
         """The columns that differ from the file's."""
@@ -158,7 +158,7 @@ class _TwoVersions:
     """The real and the altered data, and the means to turn a notebook's tables from one into the other."""
 
     def __init__(self, file: pd.DataFrame, altered: dict[str, np.ndarray], test: list[int]) -> None:
-        self.real = {name: file[name].to_numpy() for name in altered}
+        self.real = {name: np.asarray(file[name].array) for name in altered}
         self.altered, self.test, self.size, self.is_altered = altered, test, len(file), True
 
     def apply_to_files(self) -> None:
@@ -176,24 +176,23 @@ class _TwoVersions:
         self.is_altered = is_altered
         old, new = (self.real, self.altered) if is_altered else (self.altered, self.real)
         for table in variables:
-            if not isinstance(table, pd.DataFrame | pd.Series) or len(table) < FEWEST_ROWS:
+            if not isinstance(table, pd.DataFrame | pd.Series) or not (options := self._possible_rows(table)):
                 continue
-            for name, column in (
-                [(table.name, table)] if isinstance(table, pd.Series) else list(table.items())
-            ):
-                rows = self._rows_holding(column, old[name]) if name in old else None
-                if rows is None or _is_equal(column.to_numpy(), new[name][rows]):
+            for name, column in [(table.name, table)] if table.ndim == 1 else list(table.items()):
+                values = np.asarray(column.array)
+                if name not in old or _is_equal(values[1:], values[:-1]):  # A constant could be any rows.
                     continue
-                replacement = pd.Series(new[name][rows], table.index).astype(column.dtype)
-                table[slice(None) if table is column else name] = replacement
+                for rows in [rows for rows in options if _is_equal(values, old[name][rows])][:1]:
+                    table[slice(None) if table is column else name] = pd.array(new[name][rows], column.dtype)
 
-    def _rows_holding(self, column: pd.Series, version: np.ndarray) -> Any:
-        """The column's rows in the file: by its index, or the test rows in order if the index was reset."""
-        values, labels = column.to_numpy(), column.index.to_numpy()
+    def _possible_rows(self, table: pd.DataFrame | pd.Series) -> list[Any]:
+        """Where its rows may be in the file, if any is a test row: by its index, or with the index reset."""
+        labels = table.index.to_numpy()
+        if len(labels) < FEWEST_ROWS:
+            return []
         is_numbered = labels.dtype.kind == "i" and labels.min() >= 0 and labels.max() < self.size
-        options = [labels, self.test] if is_numbered else [self.test]
-        is_constant = _is_equal(values[1:], values[:-1])
-        return next((rows for rows in options if not is_constant and _is_equal(values, version[rows])), None)
+        by_index = [labels] if is_numbered and np.isin(labels, self.test).any() else []
+        return by_index + [self.test] * (len(labels) == len(self.test))
 
 
 def _possible_starts_of_split(notebook: Notebook) -> list[int]:
@@ -227,4 +226,6 @@ def _close(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 def _is_equal(first: np.ndarray, second: np.ndarray) -> bool:
     """Of any type, with a gap equal to a gap."""
     gaps = pd.isna(first)
+    if not gaps.any():
+        return np.array_equal(first, second)
     return np.array_equal(gaps, pd.isna(second)) and np.array_equal(first[~gaps], second[~gaps])

@@ -6,6 +6,7 @@ changes no file, so the notebook goes on as if it had not happened.
 
 import ast
 import contextlib
+import gc
 import os
 import pickle
 import random
@@ -96,6 +97,7 @@ class Notebook:
 
         def run() -> Replay:
             Notebook.is_replaying = True
+            gc.freeze()  # A collection would copy every page that the fork shares with the kernel.
             _refuse_side_effects()
             _fix_chance(seed)
             with capture_output():
