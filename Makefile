@@ -35,7 +35,7 @@ test-full: .venv/site-installed ## The tests that need Chromium or a second envi
 	$(BIN)/pytest -m full --numprocesses 2 --quiet
 
 lectures: install ## Run the lectures, and save their outputs
-	BINCLASS_STATIC_FIGURES=1 $(BIN)/jupyter nbconvert --to notebook --execute --inplace --ExecutePreprocessor.record_timing=False lectures/*.ipynb
+	BINCLASS_STATIC_FIGURES=1 $(BIN)/jupyter nbconvert --to notebook --execute --inplace --ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False lectures/*.ipynb
 
 .venv/site-installed: .venv/installed
 	$(PIP) --editable '.[site]'

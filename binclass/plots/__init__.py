@@ -34,6 +34,8 @@ def use_style() -> None:
             "figure.constrained_layout.use": True,
             "figure.dpi": 100,
             "figure.figsize": (7, 3.8),
+            "figure.titlesize": 11,
+            "figure.titleweight": "bold",
             "font.size": 10,
             "grid.color": "#EBEBEB",
             "image.cmap": "cividis",

@@ -31,11 +31,12 @@ def describe_every_figure() -> None:
 
 
 def describe(figure: Figure) -> str:
-    """The figure's title, and each panel's title, axis labels and legend."""
+    """The figure's title, and each panel's title, axis labels, legend and the text written on it."""
     panels = [sentences for ax in figure.axes if (sentences := _panel(ax))]
     sentences = [figure.get_suptitle()]
     for number, panel in enumerate(panels, start=1):
         sentences += [f"Panel {number}: {panel[0]}", *panel[1:]] if len(panels) > 1 else panel
+    sentences += _axes(figure.get_supxlabel(), figure.get_supylabel())
     sentences += [_legend(legend) for legend in figure.legends]
     plain = [without_tex(sentence) for sentence in sentences if sentence]
     return " ".join(each if each.endswith((".", "?", "!")) else f"{each}." for each in plain)
@@ -55,11 +56,16 @@ def _formula_in_words(formula: str) -> str:
 
 def _panel(ax: Axes) -> list[str]:
     sentences = [ax.get_title("left"), ax.get_title("center"), ax.get_title("right")]
-    for direction, label in [("Horizontal", ax.get_xlabel()), ("Vertical", ax.get_ylabel())]:
-        sentences.append(label and f"{direction} axis: {label}")
+    sentences += _axes(ax.get_xlabel(), ax.get_ylabel())
     if legend := ax.get_legend():
         sentences.append(_legend(legend))
+    if labels := [text.get_text() for text in ax.texts if text.get_text()]:
+        sentences.append("Labels: " + "; ".join(labels))
     return [sentence for sentence in sentences if sentence]
+
+
+def _axes(horizontal: str, vertical: str) -> list[str]:
+    return [horizontal and f"Horizontal axis: {horizontal}", vertical and f"Vertical axis: {vertical}"]
 
 
 def _legend(legend: Legend) -> str:

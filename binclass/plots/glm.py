@@ -102,6 +102,7 @@ def latent_utility(scores: list[float]) -> None:
         ax.set_title(f"z = {z:g}: P(car) = {stats.norm.cdf(z):.2f}".replace("-", "−"))
     axes[0].set_ylabel("density")
     axes[0].legend(loc="upper right")
+    figure.suptitle("A higher score puts more of the area beyond zero")
     figure.supxlabel("the car's advantage in utility, y* = z + ε", fontsize="medium")
 
 

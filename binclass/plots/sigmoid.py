@@ -22,7 +22,7 @@ def curve() -> None:
     for score in (-2, 0, 2, 4):
         ax.plot(score, expit(score), "o", color=INK)
         ax.annotate(f"{expit(score):.2f}", (score, expit(score)), xytext=(6, -12), textcoords="offset points")
-    ax.set(xlabel="score $x$", ylabel=r"$\sigma(x)$", title="Any score in, a probability out")
+    ax.set(xlabel="score $x$", ylabel=r"$\sigma(x)$", title="The sigmoid turns any score into a probability")
 
 
 def shares() -> None:
@@ -31,7 +31,7 @@ def shares() -> None:
     _, (left, right) = plt.subplots(1, 2, figsize=(8, 3.2))
     left.bar(scores, np.exp(scores), color=ORANGE, label="car: $e^x$")
     left.bar(scores, 1, bottom=np.exp(scores), color=BLUE, label="bus: $e^0 = 1$")
-    left.set(xlabel="the car's score $x$", ylabel="weight", title="Two weights")
+    left.set(xlabel="the car's score $x$", ylabel="weight", title="The car's weight grows with its score")
     left.legend(reverse=True)
     right.bar_label(right.bar(scores, expit(scores), color=ORANGE), fmt="%.2f", label_type="center")
     right.bar(scores, expit(-scores), bottom=expit(scores), color=BLUE)
@@ -51,7 +51,7 @@ def slopes() -> None:
         right.plot(score, slope, "o", color=color)
         right.annotate(f"{slope:.3f}", (score, slope), xytext=(10, -1), textcoords="offset points")
     left.set(xlabel="score $x$", ylabel=r"$\sigma(x)$", title="Three tangents")
-    right.set(xlabel="score $x$", ylabel="slope", title="Their slopes", ylim=(0, 0.28))
+    right.set(xlabel="score $x$", ylabel="slope", title="The slope is greatest at zero", ylim=(0, 0.28))
 
 
 def symmetry(score: float = 1.5) -> None:
@@ -88,9 +88,9 @@ def losses() -> None:
             expit(SCORES), loss, style, color=CLASS_COLORS[outcome], label=f"$y = {outcome}$: ${formula}$"
         )
         right.plot(SCORES, loss, style, color=CLASS_COLORS[outcome])
-    left.set(xlabel="predicted probability $p$", ylabel="loss", title="Against the probability")
+    left.set(xlabel="predicted probability $p$", ylabel="loss", title="A confident mistake has a large loss")
     left.legend(loc="upper center")
-    right.set(xlabel="score $z$", title="Against the score")
+    right.set(xlabel="score $z$", title="In the score, it is nearly a straight line")
 
 
 def errors(minutes: Array, y: Array, coefficients: Mapping[str, Array]) -> None:
@@ -126,5 +126,9 @@ def breakdown(scores: Array, naive: Array, stable: Array) -> None:
     ax.plot(scores, naive, color=RED, label="naive form")
     failed = scores[~np.isfinite(naive)]
     ax.axvspan(failed.min(), failed.max(), color=RED, alpha=0.1, label="the naive form gives inf")
-    ax.set(xlabel="score $z$", ylabel="loss when $y = 0$", title="The same formula, computed two ways")
+    ax.set(
+        xlabel="score $z$",
+        ylabel="loss when $y = 0$",
+        title="The naive loss becomes inexact, and then infinite",
+    )
     ax.legend(loc="upper left")

@@ -47,7 +47,12 @@ def test_a_description_goes_through_the_panels_that_have_words():
         right.plot([0, 1], label="logit")
         right.plot([1, 0], label="probit")
         right.legend()
-    expected = "Who drives? Panel 1: Shares. Vertical axis: share. Panel 2: Legend: logit; probit."
+        right.annotate("they cross", (0.5, 0.5))
+        figure.supxlabel("minutes")
+    expected = (
+        "Who drives? Panel 1: Shares. Vertical axis: share. Panel 2: Legend: logit; probit. "
+        "Labels: they cross. Horizontal axis: minutes."
+    )
     assert describe(figure) == expected
 
 
