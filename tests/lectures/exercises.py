@@ -1,4 +1,7 @@
 import re
+from itertools import pairwise
+
+import pytest
 
 SOLUTION = re.compile(
     r"<details><summary>Solution</summary>\n\n```python\n(.+?)\n```\n.*?</details>", re.DOTALL
@@ -18,3 +21,19 @@ def test_each_exercise_is_open_at_first_and_its_folded_solution_passes(lecture):
         assert "not attempted" in shown(check.outputs)
         lecture.run(SOLUTION.search(lecture.cells[place + 1].source)[1])
         assert ": passed" in shown(lecture.run(check.source))
+
+
+def names_slips(slips):
+    """The test that a check names each slip: a piece of a solution, what replaces it, and the slip's name."""
+
+    @pytest.mark.parametrize(("right", "wrong", "name"), slips, ids=[name for *_, name in slips])
+    def test(lecture, right, wrong, name):
+        ((check, solution),) = [
+            (before.source, found[1])
+            for before, cell in pairwise(lecture.cells)
+            if (found := SOLUTION.search(cell.source)) and right in found[1] and name in before.source
+        ]
+        lecture.run(solution.replace(right, wrong))
+        assert name.lower() in shown(lecture.run(check)).lower()
+
+    return test

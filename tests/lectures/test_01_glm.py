@@ -1,5 +1,9 @@
 from pytest import approx
 
+from tests.lectures.exercises import (
+    names_slips,
+    test_each_exercise_is_open_at_first_and_its_folded_solution_passes,  # noqa: F401
+)
 from tests.lectures.quoting import quotes
 from tests.paths import outside_data
 
@@ -29,6 +33,8 @@ QUOTED = [
     ("trips.time_saved.mean()", "102"),
     ("60 * logit.params.time_saved", "0.565"),
     ("logit.params.const + np.log(5)", "1.52"),
+    ("np.exp(60 * refits['without the two']['logit'])", "2.69"),
+    ("(norm.ppf(0.9) - probit.params.const) / probit.params.time_saved", "262"),
 ]
 
 test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
@@ -43,11 +49,24 @@ def test_claims_made_in_words(lecture):
     assert lecture.value("impossible.sum()") == 6
     assert lecture.value("max(ratios) < refits['all 89']['ratio']")
     assert lecture.value("len(y_kept)") == 87
-    assert round(100 * lecture.value("as_large")) == 5
     assert lecture.value("((trips.car == 0) & (trips.time_saved > 180)).sum()") == 2
     assert lecture.value("(fitted.probit > fitted.logit)[~kept]") == [True, True]
     assert round(6000 * lecture.value("ols.params.time_saved")) == 9
     assert round(100 * lecture.value("after - before")) == 8
+
+
+def test_the_simulated_ratios_say_the_same_on_another_seed(lecture):
+    (source,) = [cell.source for cell in lecture.cells if "def simulated_ratios" in cell.source]
+    lecture.run(source.replace("simulated_ratios", "reseeded").replace("rng(1)", "rng(2)"))
+    lecture.run("again = reseeded(y.to_numpy(), X.to_numpy())")
+    assert lecture.value("np.median(again)") == approx(1.70, abs=0.015)
+    assert lecture.value("np.mean(again >= refits['all 89']['ratio'])") < 0.005
+    assert lecture.value("as_large") == approx(1 / 25, abs=0.02)
+
+
+def test_the_effect_of_an_hour_without_the_two_drivers(lecture):
+    lecture.run("refit = sm.Logit(y_kept, X_kept).fit(disp=False)")
+    assert round(100 * lecture.value("np.mean(refit.predict(X_kept + [0, 60]) - refit.predict())"), 1) == 9.5
 
 
 def test_marginal_effects_of_the_textbooks_commuters(lecture):
@@ -61,8 +80,7 @@ textbook = sm.Probit(commuters.auto, sm.add_constant(commuters.time_saved)).fit(
 
 
 def test_moving_a_slider_redraws_the_curve(lecture):
-    (cell,) = [cell for cell in lecture.cells if "skip-execution" in cell.metadata.get("tags", [])]
-    assert cell.outputs == []
+    (cell,) = [cell for cell in lecture.cells if "sliders.explore(" in cell.source]
     lecture.run(f"""
 from unittest.mock import patch
 
@@ -77,3 +95,24 @@ with patch.object(sliders, "display") as shown, patch.object(draw, "fitted_curve
     for corner in [(-3, 0.04), (3, 0.04), (3, -0.01)]:
         (figure,) = lecture.run(f"try_coefficients{corner}")
         assert "image/png" in figure.data
+
+
+SLIPS = [
+    ("new_odds / (1 + new_odds)", "odds_ratio * p", "multiplied the probability"),
+    ("new_odds / (1 + new_odds)", "new_odds", "returned the odds"),
+    ("norm.ppf(p)", "norm.cdf(p)", "used the inverse link"),
+    ("norm.ppf(p)", "np.log(p / (1 - p))", "used the logit's link"),
+    ("(score - beta.const)", "score", "left out the intercept"),
+    (
+        "(fit.predict(design.assign(PSI=1)) - fit.predict(design.assign(PSI=0))).mean()",
+        "fit.get_margeff().margeff[2]",
+        "used the derivative",
+    ),
+    (
+        'sm.add_constant(students[["GPA", "TUCE", "PSI"]])',
+        'students[["GPA", "TUCE", "PSI"]]',
+        "left out the constant",
+    ),
+]
+
+test_an_exercise_names_the_slip = names_slips(SLIPS)

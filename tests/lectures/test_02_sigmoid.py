@@ -2,6 +2,10 @@ import pytest
 from nbclient.exceptions import CellExecutionError
 from pytest import approx
 
+from tests.lectures.exercises import (
+    names_slips,
+    test_each_exercise_is_open_at_first_and_its_folded_solution_passes,  # noqa: F401
+)
 from tests.lectures.quoting import quotes
 from tests.paths import outside_data
 
@@ -65,7 +69,7 @@ def test_only_the_squared_error_rises_above_its_chord(lecture):
 
 
 def test_the_naive_forms_fail_as_described_and_the_stable_ones_do_not(lecture):
-    assert lecture.value("list(map('{:.0f}'.format, damage['loss if y = 0']))") == [
+    assert lecture.value("list(map('{:.0f}'.format, results['loss if y = 0']))") == [
         "nan",
         "-0",
         "1",
@@ -74,3 +78,20 @@ def test_the_naive_forms_fail_as_described_and_the_stable_ones_do_not(lecture):
     ]
     assert lecture.value("stable_loss(scores, 1)") == approx([800, 40, 0.693147, 0, 0], abs=1e-6)
     assert lecture.value("stable_sigmoid(scores)") == approx([0, 0, 0.5, 1, 1])
+
+
+SLIPS = [
+    ("weights / weights.sum()", "expit(scores)", "one sigmoid for each option"),
+    ("np.exp(scores)", "scores", "shares of the scores"),
+    ("2 * (p_car - y)", "(p_car - y)", "no factor 2"),
+    (" * p_car * (1 - p_car)", "", "left out the sigmoid's slope"),
+    (" / len(y)", "", "a sum, not a mean"),
+    (
+        "-np.logaddexp(0, -z) - np.logaddexp(0, z)",
+        "np.log(expit(z) * expit(-z))",
+        "formed the probability first",
+    ),
+    ("-np.logaddexp(0, -z) - np", "np.logaddexp(0, -z) + np", "wrong sign"),
+]
+
+test_an_exercise_names_the_slip = names_slips(SLIPS)
