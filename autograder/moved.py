@@ -68,6 +68,10 @@ class _Finder:
         old = placeholder.__name__
         sys.modules[old] = module = importlib.import_module(_new_path(old))
         vars(module)["__getattr__"] = moved_names(old)
+        # Importing `repair.rebuild` anew would put that module in the place of the function `repair.rebuild`.
+        for name in getattr(module, "__all__", ()):
+            if namesake := sys.modules.get(f"{module.__name__}.{name}"):
+                sys.modules[f"{old}.{name}"] = namesake
 
 
 def install() -> None:

@@ -41,7 +41,8 @@ def test_this_course_is_published_whole_with_only_the_libraries_that_students_ne
     assert set(needs) < set(ours) and needs == yaml.safe_load(files["environment.yml"])["dependencies"][1:-2]
     names = " ".join(re.split("[<>]", each)[0] for each in needs)
     assert (
-        names == "ipywidgets matplotlib numpy pandas scikit-learn scipy seaborn statsmodels sympy jupyterlab"
+        names
+        == "ipywidgets matplotlib mpmath numpy pandas scikit-learn scipy seaborn statsmodels sympy jupyterlab"
     )
     assert set(names.split()) <= set(files["docs/students.md"].decode().split())
 

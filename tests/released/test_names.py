@@ -47,6 +47,14 @@ def test_an_old_path_gives_the_same_module_as_the_new_one():
         importlib.import_module("autograder.run.no_such_module")
 
 
+def test_an_old_path_replaces_no_function_by_the_module_of_the_same_name():
+    from autograder.repair.rebuild import rebuild
+
+    from autograder.grading import repair
+
+    assert repair.rebuild is rebuild
+
+
 def test_the_manuals_public_names_exist():
     rows = re.findall(r"^\| `([\w.]+)` \| (.*?) \|", (ROOT / "docs" / "api.md").read_text(), re.MULTILINE)
     assert len(rows) > 10
