@@ -69,8 +69,8 @@ class _Finder:
         sys.modules[old] = module = importlib.import_module(_new_path(old))
         vars(module)["__getattr__"] = moved_names(old)
         # Importing `repair.rebuild` anew would put that module in the place of the function `repair.rebuild`.
-        for name in getattr(module, "__all__", ()):
-            if namesake := sys.modules.get(f"{module.__name__}.{name}"):
+        for name, value in vars(module).items():
+            if callable(value) and (namesake := sys.modules.get(f"{module.__name__}.{name}")):
                 sys.modules[f"{old}.{name}"] = namesake
 
 
