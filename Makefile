@@ -31,7 +31,7 @@ test: install ## Lint, check types, check for drift, and run the tests and every
 	COURSE_WORKDIR=build/test-workdir $(BIN)/course build --check
 	$(BIN)/pytest --numprocesses auto --quiet
 
-test-full: .venv/site-installed ## The tests that need Chromium or a second environment
+test-full: .venv/site-installed ## The tests that need Chromium or a second environment, and the exhaustive ones
 	$(BIN)/pytest -m full --numprocesses 2 --quiet
 
 lectures: install ## Run the lectures, and save their outputs

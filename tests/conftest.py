@@ -2,6 +2,11 @@ import os
 
 import pytest
 
+from autograder.base.startup import import_jsonschema_quickly
+
+import_jsonschema_quickly()
+# Hundreds of kernels and commands import the source. Each would compile it again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # The tests already fill the cores.
 for library in ("OMP", "OPENBLAS", "MKL"):
     os.environ[f"{library}_NUM_THREADS"] = "1"

@@ -67,6 +67,7 @@ def test_a_stopped_run_leaves_no_process_and_the_same_command_finishes_it(instru
     assert instructor.row("marked", "status", "total") == ("graded", "14")
 
 
+@pytest.mark.full
 def test_a_disk_that_fills_at_any_point_loses_nothing(tmp_path):
     in_own_mounts = ["unshare", "--user", "--map-root-user", "--mount"]
     probe = f"{' '.join(in_own_mounts)} mount -t tmpfs none ."

@@ -15,6 +15,7 @@ from tests.authoring import hand_in, unpack_released, write_files, write_noteboo
 from tests.grading.classroom import read_grades
 from tests.small_course import answer, cell
 
+pytestmark = pytest.mark.full
 IN_A_LIST = """
 def never_above(limit):
     def decide(seen):
@@ -118,7 +119,6 @@ def test_an_upgrade_that_would_break_a_check_changes_nothing(course):
     assert {name: path.read_bytes() for name, path in files_under(course.root / "binclass").items()} == before
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("steps", [[], ["upgrade", "build"]], ids=["as it is", "upgraded"])
 def test_its_homework_passes_the_check_and_the_demo_runs(course, steps):
     for step in steps:

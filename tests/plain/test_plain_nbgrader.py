@@ -2,6 +2,8 @@
 
 import shutil
 
+import pytest
+
 from autograder.core.course import Course
 from autograder.demo.students import SimulatedStudent, habits
 from tests import commands
@@ -15,6 +17,7 @@ MIXED = SimulatedStudent(
 )
 
 
+@pytest.mark.full
 def test_autograde_and_both_runners_give_the_same_scores(tmp_path):
     plain, fast, portable = (Course.load(ROOT, tmp_path / name) for name in ("plain", "fast", "portable"))
     for student in (MIXED, SimulatedStudent("blank", "Simulated blank", codes=False, writes=False)):
@@ -31,6 +34,7 @@ def test_autograde_and_both_runners_give_the_same_scores(tmp_path):
     assert auto_scores(fast.database, "hw8") == theirs == auto_scores(portable.database, "hw8")
 
 
+@pytest.mark.full
 def test_validate_fails_on_blank_work_and_passes_finished_work(tmp_path):
     course = Course.load(ROOT, tmp_path / "work")
     finished = hand_in(tmp_path / "finished", SimulatedStudent("right", "Simulated right"))

@@ -218,6 +218,7 @@ def test_a_full_disk_at_any_write_is_a_clear_error_and_loses_nothing(course, tmp
 
 
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="needs fork")
+@pytest.mark.full
 def test_a_kill_at_any_change_to_the_disk_loses_nothing(tmp_path):
     command = [sys.executable, "-m", "tests.grading.intake.killing", str(tmp_path)]
     finished = subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
