@@ -1,19 +1,13 @@
 """Writing small assignments, as an author does, and simulated students' answers to them."""
 
-import io
 import shutil
-import subprocess
-import tarfile
 
 import nbformat
-import pytest
 
 from autograder.core.assignment import Assignment
 from autograder.demo.damage import as_file
 from tests.paths import ROOT
 from tests.small_course import KERNEL, filled
-
-RELEASED = "0dc69bb"
 
 
 def write_notebook(path, *cells):
@@ -43,16 +37,4 @@ def hand_in(course, name, folder, students):
             (folder / student / name / f"{template.name}.ipynb").write_bytes(
                 as_file(filled(template, answers))
             )
-    return folder
-
-
-def unpack_released(folder):
-    """The first released version, from the history."""
-    archive = subprocess.run(["git", "archive", RELEASED], cwd=ROOT, capture_output=True)
-    if archive.returncode:
-        pytest.skip(f"the history with the commit {RELEASED} is not here")
-    with tarfile.open(fileobj=io.BytesIO(archive.stdout)) as files:
-        for member in filter(tarfile.TarInfo.isfile, files):
-            (folder / member.name).parent.mkdir(parents=True, exist_ok=True)
-            (folder / member.name).write_bytes(files.extractfile(member).read())
     return folder

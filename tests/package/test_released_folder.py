@@ -11,8 +11,9 @@ import pytest
 from autograder.base.files import files_under
 from autograder.core.course import Course
 from tests import commands
-from tests.authoring import hand_in, unpack_released, write_files, write_notebook
+from tests.authoring import hand_in, write_files, write_notebook
 from tests.grading.classroom import read_grades
+from tests.released.release import unpack_release
 from tests.small_course import answer, cell
 
 pytestmark = pytest.mark.full
@@ -35,7 +36,7 @@ STUDENTS = {
 def original(tmp_path_factory):
     """With a homework of the instructor's own, written as the released manual taught."""
     home = tmp_path_factory.mktemp("home")
-    released, root = unpack_released(home / "released"), home / "course"
+    released, root = unpack_release(home / "released"), home / "course"
     subprocess.run([sys.executable, "-m", "autograder", "init", root], cwd=released, check=True)
     assert not (root / "binclass/checks/solution.py").exists()
     page = (root / "docs/writing-assignments.md").read_text()
