@@ -44,7 +44,7 @@ def metrics_by_threshold(table: pd.DataFrame) -> None:
     """One line for each column of a table of metrics that is indexed by the threshold."""
     ax = table.plot(style=["-", "--", "-.", ":", "-"], xlim=(0, table.index.max()), ylim=(0, 1.02))
     ax.set(
-        xlabel="Threshold τ", ylabel="Value on the test clients", title="No threshold wins on every metric"
+        xlabel="Threshold τ", ylabel="Value on the test clients", title="No threshold is best on every metric"
     )
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
 
@@ -62,7 +62,7 @@ def two_populations(y: ArrayLike, p: ArrayLike, weightings: Mapping[str, ArrayLi
         right.axhline(np.average(np.asarray(y), weights=np.asarray(weight)), color=color, ls=":", linewidth=1)
     left.plot([0, 1], [0, 1], ":", color=GREY, linewidth=1)
     left.set(xlabel="False positive rate", ylabel="Recall", title="The ROC curve does not move")
-    right.set(xlabel="Recall", ylabel="Precision", ylim=(0, 1.02), title="The precision-recall curve does")
+    right.set(xlabel="Recall", ylabel="Precision", ylim=(0, 1.02), title="The precision-recall curve falls")
     left.legend(loc="lower right")
     right.legend(loc="upper right")
 
@@ -91,3 +91,17 @@ def cost_by_threshold(costs: pd.Series, marked: Mapping[str, tuple[float, float]
     ax.margins(y=0.12)
     ax.set(xlabel="Threshold τ", ylabel="Cost per client (TWD)", xlim=(0, 1))
     ax.set_title("What each threshold would have cost")
+
+
+def cap_curve(flagged: ArrayLike, recall: ArrayLike, default_rate: float, accuracy_ratio: float) -> None:
+    """Recall against the share of clients flagged, between the curves of guessing and of a perfect model."""
+    _, ax = plt.subplots(figsize=(5.6, 4.2))
+    corners = [0, default_rate, 1]
+    ax.fill_between(corners, corners, [0, 1, 1], color=GREY, alpha=0.15, linewidth=0)
+    ax.fill_between(flagged, flagged, recall, color=BLUE, alpha=0.25, linewidth=0)
+    ax.plot(corners, [0, 1, 1], ":", color=INK, linewidth=1.5, label="perfect model")
+    ax.plot(flagged, recall, color=BLUE, label="logit")
+    ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, label="guessing")
+    ax.set(xlabel="Share of all clients flagged, riskiest first", ylabel="Share of defaulters found (recall)")
+    ax.set_title(f"The CAP curve: the blue area is {accuracy_ratio:.0%} of the triangle")
+    ax.legend(loc="lower right")

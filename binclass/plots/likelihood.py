@@ -60,7 +60,7 @@ def one_parameter(likelihood: Curve, best: float) -> None:
 
 
 def candidates(x: np.ndarray, y: np.ndarray, betas: list[np.ndarray], log_likelihood: Surface) -> None:
-    """A panel for each logit curve, with a stalk from every outcome to the curve."""
+    """A panel for each logit curve, with a line from every outcome to the curve."""
     figure, axes = plt.subplots(1, len(betas), figsize=(8.5, 3.2), sharey=True)
     grid = np.linspace(-8.5, 7, 200)
     for ax, beta in zip(axes, betas, strict=True):
@@ -70,6 +70,7 @@ def candidates(x: np.ndarray, y: np.ndarray, betas: list[np.ndarray], log_likeli
         ax.plot(grid, special.expit(beta[0] + beta[1] * grid), color=INK)
         ax.set_title(f"β = ({beta[0]:g}, {beta[1]:g}): ℓ = {log_likelihood(beta):.1f}".replace("-", "−"))
     axes[0].set_ylabel("probability of driving")
+    figure.suptitle("The middle curve has the highest log-likelihood")
     figure.supxlabel("time saved by car (hours)", fontsize="medium")
 
 
@@ -89,7 +90,8 @@ def surface(log_likelihood: Surface, summit: np.ndarray) -> None:
 
 def paths(log_likelihood: Surface, routes: Mapping[str, np.ndarray], summit: np.ndarray) -> None:
     """A contour map for each route, with its steps drawn on it."""
-    _, axes = plt.subplots(1, len(routes), figsize=(8.5, 3.3), sharey=True)
+    figure, axes = plt.subplots(1, len(routes), figsize=(8.5, 3.3), sharey=True)
+    figure.suptitle("A small learning rate is slow, and a large one does not converge")
     for ax, (name, route) in zip(axes, routes.items(), strict=True):
         _contours(ax, log_likelihood, summit)
         ax.plot(*route.T, "o-", color=RED, markersize=3, linewidth=0.8)
@@ -107,7 +109,7 @@ def race(log_likelihood: Surface, routes: Mapping[str, np.ndarray], summit: np.n
         distance = np.linalg.norm(route - summit, axis=1)
         right.semilogy(distance, style, color=color, markersize=4, linewidth=1, label=name)
     left.set_title("Two routes to the summit")
-    right.set(title="Newton's error collapses", xlabel="step", ylabel="distance from the estimate")
+    right.set(title="Newton's error falls much faster", xlabel="step", ylabel="distance from the estimate")
     right.xaxis.set_major_locator(MaxNLocator(integer=True))
     right.legend(loc="center right")
 
@@ -116,7 +118,7 @@ def pulls(curves: Mapping[str, Curve]) -> None:
     """How hard an observation pulls on the coefficients, against its margin."""
     _, ax = plt.subplots(figsize=(7, 3.3))
     _curves(ax, np.linspace(-4, 4, 200), curves)
-    ax.set(title="A surprise pulls on the probit without limit", ylabel="size of the pull")
+    ax.set(title="In the probit, a surprise has a pull without limit", ylabel="size of the pull")
     ax.set_xlabel("margin m (negative: the model favoured the other outcome)")
     ax.legend()
 
@@ -136,7 +138,7 @@ def sampling(estimates: np.ndarray, beta: np.ndarray, covariance: np.ndarray) ->
     _, edges, _ = right.hist(estimates[:, 1], bins=40, density=True, color=GREY, label="simulated")
     grid = np.linspace(edges[0] - 0.1, edges[-1], 200)
     right.plot(grid, stats.norm.pdf(grid, beta[1], np.sqrt(covariance[1, 1])), color=GREEN, label="predicted")
-    right.set(title="The slope alone", xlabel=SLOPE, ylabel="density")
+    right.set(title="The slope has a long right tail", xlabel=SLOPE, ylabel="density")
     right.legend()
 
 
@@ -159,7 +161,7 @@ def two_tests(profile: Callable[[float], float], slope: float, error: float) -> 
 
 
 def separation(x: np.ndarray, y: np.ndarray, route: np.ndarray, losses: ArrayLike) -> None:
-    """Ever steeper curves through the gap between two species, and the loss falling for ever."""
+    """Ever steeper curves through the gap between two species, and the loss that always falls."""
     _, (left, right) = plt.subplots(1, 2, figsize=(8.5, 3.5))
     _outcomes(left, x, y, ("setosa", "versicolor"))
     grid = np.linspace(x.min(), x.max(), 400)

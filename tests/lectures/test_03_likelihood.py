@@ -1,6 +1,10 @@
 import pytest
 from pytest import approx
 
+from tests.lectures.exercises import (
+    names_slips,
+    test_each_exercise_is_open_at_first_and_its_folded_solution_passes,  # noqa: F401
+)
 from tests.lectures.quoting import quotes
 from tests.paths import outside_data
 
@@ -11,8 +15,8 @@ QUOTED = [
     ("probit_beta[1]", "0.2709"),
     ("beta_hat[1]", "0.565"),
     ("errors[1]", "0.126"),
-    ("estimates[:, 1].mean()", "0.589"),
-    ("estimates[:, 1].std()", "0.139"),
+    ("estimates[:, 1].mean() - beta_hat[1]", "0.03"),
+    ("estimates[:, 1].std()", "0.14"),
     ("robust_errors[1]", "0.229"),
     ("wald", "20.0"),
     ("lr", "30.7"),
@@ -23,6 +27,10 @@ QUOTED = [
     ("fits['scikit-learn, default C'][3]", "1.162"),
     ("np.exp(fits['our Newton'][3])", "10.8"),
     ("np.exp(fits['scikit-learn, default C'][3])", "3.2"),
+    ("100 * models[0].get_margeff(dummy=True).margeff[2]", "36"),
+    ("100 * models[1].get_margeff(dummy=True).margeff[2]", "37"),
+    ("100 * models[0].get_margeff(dummy=True).margeff_se[2]", "14"),
+    ("100 * models[1].get_margeff(dummy=True).margeff_se[2]", "14"),
 ]
 
 test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
@@ -64,19 +72,22 @@ def test_the_searches_succeed_and_fail_as_described(lecture):
 
     assert distance("newton_path[:6]") < 1e-10
     assert distance("gradient_descent(X, y, start, 2.6, 2000)") > 0.1
-    assert lecture.value("astray[:, 1] > beta_hat[1]") == [True, False, True, False, True]
-    assert distance("astray") > 50
+    assert lecture.value("diverging[:, 1] > beta_hat[1]") == [True, False, True, False, True]
+    assert distance("diverging") > 50
 
 
-def test_glm_reports_the_probits_expected_information(lecture):
-    lecture.run("""
-as_glm = sm.GLM(y, X, family=sm.families.Binomial(sm.families.links.Probit())).fit(tol=1e-12)
-index = X @ probit_beta
-expected = (X.T * norm.pdf(index) ** 2 / (norm.cdf(index) * norm.sf(index))) @ X
-""")
-    reported = lecture.value("as_glm.bse")
-    assert reported == approx(lecture.value("np.sqrt(np.diag(np.linalg.inv(expected)))"), rel=1e-4)
-    assert reported != approx(lecture.value("probit_errors"), rel=0.01)
+def test_fisher_scoring_fits_other_data_as_glm_does(lecture):
+    lecture.run(
+        "scored = newton(general_score, fisher_information, X_spector, improved, np.zeros(4), 40)[-1]"
+    )
+    assert lecture.value("scored") == approx([-7.452, 1.626, 0.052, 1.426], abs=5e-4)
+    errors = lecture.value("np.sqrt(np.diag(np.linalg.inv(fisher_information(scored, X_spector, improved))))")
+    assert errors == approx(lecture.value("sm.GLM(improved, X_spector, as_glm.family).fit().bse"), rel=1e-3)
+
+
+def test_a_larger_sample_removes_most_of_the_bias_and_of_the_extra_spread(lecture):
+    assert lecture.value("larger[:, 1].mean() - beta_hat[1]") == approx(0, abs=0.01)
+    assert lecture.value("larger[:, 1].std() - errors[1] / np.sqrt(10)") == approx(0, abs=0.004)
 
 
 def test_separation_defeats_statsmodels_but_not_a_penalty(lecture):
@@ -86,3 +97,18 @@ def test_separation_defeats_statsmodels_but_not_a_penalty(lecture):
     assert lecture.value("penalised[0.0001][1]") == approx(
         lecture.value(f"{by_sklearn}.coef_[0, 0]"), rel=1e-4
     )
+
+
+SLIPS = [
+    ("norm.logcdf(margins)", "np.log(norm.cdf(margins))", "formed the probability first"),
+    ("(2 * y - 1) * (X @ beta)", "X @ beta", "ignored the outcomes"),
+    (".sum()", ".mean()", "a mean, not a sum"),
+    ("df=2", "df=1", "one degree of freedom"),
+    ("2 * (full", "(full", "no factor 2"),
+    ("[0, 3]", "[0]", "dropped PSI too"),
+    ("np.append(0, beta[1:])", "beta", "penalised the intercept"),
+    (" / len(y)", "", "no division by N"),
+    ("beta - rate", "beta + rate", "stepped uphill"),
+]
+
+test_an_exercise_names_the_slip = names_slips(SLIPS)

@@ -1,5 +1,9 @@
 import pytest
 
+from tests.lectures.exercises import (
+    names_slips,
+    test_each_exercise_is_open_at_first_and_its_folded_solution_passes,  # noqa: F401
+)
 from tests.lectures.quoting import quotes
 
 # Each phrase of the prose, as an f-string over the lecture's own variables.
@@ -14,7 +18,8 @@ QUOTED = [
     "only {rates.recall:.0%} of the defaulters",
     "catch {(confusion(y_test, p_hat >= 0.2) - matrix)[1, 1]:,} more defaulters",
     "{(confusion(y_test, p_hat >= 0.2) - matrix)[0, 1]:,} more false alarms",
-    "here {2 * auc - 1:.2f}, as the Gini",
+    "the accuracy ratio is {accuracy_ratio:.2f}",
+    "about {saved[2].mean():.0%} at a ratio of 2, and {saved[10].mean():.0%} at 10",
     "TWD {0.7 * c_fp:,.0f} against TWD {0.3 * c_fn:,.0f}",
     "Cutting at {share:.0%} says {(1 - share) / share:.1f} times",
     "from TWD {compared.cost.iloc[0]:,} to TWD {compared.cost.iloc[2]:,} per client",
@@ -57,9 +62,32 @@ def test_the_curves_are_as_described(lecture):
     assert lecture.value("y_test[abs(p_inflated - 0.5) < 0.05].mean()") == pytest.approx(0.25, abs=0.03)
 
 
+def test_the_riskiest_fifth_hold_half_of_the_defaulters(lecture):
+    assert lecture.value("np.interp(0.2, flagged, recalls)") == pytest.approx(0.5, abs=0.02)
+
+
+def test_the_logit_is_nearly_calibrated_and_the_inflated_model_flags_almost_everybody(lecture):
+    assert lecture.value("np.abs(observed - predicted).max()") < 0.05
+    assert lecture.value("np.mean(p_inflated >= 1 / 6)") > 0.99
+
+
+def test_the_saving_depends_on_the_costs_and_hardly_on_the_split(lecture):
+    assert lecture.value("(saved.max() - saved.min()).max()") < 0.06
+    assert lecture.value("saved.mean().diff().min()") > 0.15
+
+
+def test_the_preparation_fills_every_gap_and_accepts_a_new_category(lecture):
+    assert lecture.value("train[['share_paid', 'education']].isna().any()") == [True, True]
+    assert not lecture.value("ready_test.isna().any(axis=None)")
+    assert (
+        lecture.value("prepare.transform(test.assign(education='new')).filter(like='education').sum()")
+        == [0] * 5
+    )
+    assert lecture.value("wider_auc - auc") == pytest.approx(0, abs=0.005)
+
+
 def test_moving_the_slider_recounts_the_matrix(lecture):
-    (cell,) = [cell for cell in lecture.cells if "skip-execution" in cell.metadata.get("tags", [])]
-    assert cell.outputs == []
+    (cell,) = [cell for cell in lecture.cells if "sliders.explore(" in cell.source]
     lecture.run(f"""
 from unittest.mock import patch
 
@@ -76,3 +104,16 @@ with patch.object(sliders, "display") as shown, patch.object(decisions, "thresho
 def test_the_slider_draws_at_both_of_its_ends(lecture, tau):
     (output,) = lecture.run(f"show_threshold({tau})")
     assert "image/png" in output.data
+
+
+SLIPS = [
+    ("/ truth.sum()", "/ calls", "precision, not recall"),
+    ("argsort(-p)", "argsort(p)", "took the safest clients"),
+    ("p >= c_fp /", "p >= c_fn /", "swapped the costs"),
+    ("(c_fp + c_fn)", "(c_fp + c_fn.mean())", "one threshold for all"),
+    ("np.mean(", "np.sum(", "a total, not a mean"),
+    ("fit(past)", "fit(new)", "learnt from the new rows"),
+    ('"mean"', '"median"', "filled with the median"),
+]
+
+test_an_exercise_names_the_slip = names_slips(SLIPS)
