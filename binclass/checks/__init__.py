@@ -10,6 +10,7 @@ from binclass.checks.judging import same
 from binclass.checks.proofs import proof_holds, proof_question
 from binclass.checks.questions import Mistake, NotAttempted, Seen, judge, private_inputs, probe
 from binclass.checks.solution import matches_solution
+from binclass.checks.variants import Variant, Variants
 from binclass.checks.visible import visible_checks
 
 __all__ = [
@@ -22,6 +23,8 @@ __all__ = [
     "Seen",
     "Slip",
     "Tolerance",
+    "Variant",
+    "Variants",
     "attempt",
     "choice_question",
     "difference",

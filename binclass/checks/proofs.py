@@ -1,10 +1,14 @@
 """A declared proof: the author gives two ends in SymPy, and the student joins them by a chain."""
 
+import inspect
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from typing import TYPE_CHECKING, Any
 
 from binclass.checks.answers import Answers
 from binclass.checks.questions import Data, Judge, Mistake, NotAttempted, Question, Seen, declare
+from binclass.checks.variants import Variant, Variants
 
 if TYPE_CHECKING:
     from binclass.chains.proofs import Identity
@@ -17,7 +21,11 @@ GRADING_SEEDS = (2, 3)
 
 @dataclass(frozen=True, eq=False)
 class ProofQuestion(Question):
-    identity: "Identity"
+    make_identity: Callable[[], "Identity"]
+
+    @property
+    def identity(self) -> "Identity":
+        return self.make_identity()
 
 
 def proof_question(
@@ -29,11 +37,13 @@ def proof_question(
     variable: str = "",
     hint: str = "",
     revisit: str = "",
+    variants: Variants | None = None,
     **notation: Any,
 ) -> ProofQuestion:
     """Ask for a chain from `left` to `right`, in the notebook's `variable`, which is `name` unless given.
 
     `notation` takes `where`, `ranges` and the other options of `binclass.chains.declaring.identity`.
+    With `variants`, either end and any option may be a function of the student's variant.
     Whether a chain holds can be told without a model answer, so the visible check gives the whole verdict.
     `proof_holds` gives the points.
     """
@@ -59,9 +69,18 @@ def proof_question(
             )
         return {"lines": as_trees(lines, variable)}
 
-    question = ProofQuestion(
-        name, title or name, read, dict, (), hint, revisit, identity=identity(left, right, **notation)
-    )
+    @cache
+    def identity_for(variant: Variant | None) -> "Identity":
+        parts = {"left": left, "right": right, **notation}
+        return identity(
+            **{key: each(variant) if inspect.isfunction(each) else each for key, each in parts.items()}
+        )
+
+    def make_identity() -> "Identity":
+        return identity_for(variants and variants.current)
+
+    make_identity()  # A false identity is refused at once. `course check` tries the other variants.
+    question = ProofQuestion(name, title or name, read, dict, (), hint, revisit, make_identity)
     declare(question, _judge(question, VISIBLE_SEEDS, weight=0))
     return question
 

@@ -1,0 +1,1 @@
+"""Hw 9's hidden judges."""

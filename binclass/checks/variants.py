@@ -1,0 +1,106 @@
+"""Personal variants: one handout, and for each student a task that their id selects."""
+
+import hashlib
+import os
+import re
+import sys
+import unicodedata
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any
+
+from IPython.display import display
+
+from binclass.checks.cards import LOOKS, card
+from binclass.checks.judging import Outcome
+
+SET_BY_GRADER = "COURSE_VARIANT"
+NAME = re.compile(r"\w[\w-]*")
+NO_ID = (
+    "Type your student id between the quotes of `STUDENT_ID` above, and run that cell. Then run this one "
+    "again. Your id selects your task, so do this before you start."
+)
+
+
+class Variant:
+    """`task` is Markdown, for the student to read. Each other keyword becomes an attribute."""
+
+    def __init__(self, name: str, task: str, **details: Any) -> None:
+        if not (isinstance(name, str) and NAME.fullmatch(name)):
+            raise ValueError(f"A variant's name is made of letters, digits, _ and -, unlike {name!r}.")
+        self.name, self.task = name, task
+        vars(self).update(details)
+
+    def __getattr__(self, detail: str) -> Any:
+        raise AttributeError(f"This variant has no `{detail}`. It has: {', '.join(vars(self))}.")
+
+    def __repr__(self) -> str:
+        return f"Variant({self.name!r})"
+
+
+class Variants:
+    """An assignment's variants. Its module holds them in a variable called `variants`."""
+
+    def __init__(self, module: str, variants: Iterable[Variant]) -> None:
+        self.assignment = module.removeprefix("binclass.assignments.").partition(".")[0]
+        listed = list(variants)
+        self._by_name = {each.name: each for each in listed}
+        if len(listed) < 2 or len(self._by_name) < len(listed):
+            raise ValueError("List two or more variants, each with a name of its own.")
+        self._shown = listed[0]
+        self._judged: ContextVar[str] = ContextVar("variant", default="")
+
+    def __iter__(self) -> Iterator[Variant]:
+        return iter(self._by_name.values())
+
+    def __getitem__(self, name: str) -> Variant:
+        if name not in self._by_name:
+            raise KeyError(f"No variant is named {name!r}. Try {', '.join(self._by_name)}.")
+        return self._by_name[name]
+
+    @property
+    def current(self) -> Variant:
+        """The variant that is being judged, or else the notebook's. Read it inside a function."""
+        name = self._judged.get() or os.environ.get(SET_BY_GRADER)
+        return self[name] if name else self._shown
+
+    def mine(self, name: str = "") -> Variant:
+        """Show the task for the notebook's `STUDENT_ID`, and return its variant. An author may name one.
+
+        With no id it says so, and returns the first variant so that the given cells run.
+        """
+        typed = sys._getframe(1).f_globals.get("STUDENT_ID")
+        name = os.environ.get(SET_BY_GRADER) or name or variant_of(self.assignment, self._by_name, typed)
+        self._shown = self[name] if name else next(iter(self))
+        if name:
+            text = f"**Your variant is `{name}`.**\n\n{self._shown.task}"
+            display({"text/markdown": text, "text/plain": text}, raw=True)
+        else:
+            display(card("You have no task yet", [NO_ID], LOOKS[Outcome.NOT_YET][1]), raw=True)
+        return self._shown
+
+    @contextmanager
+    def judging(self, name: str) -> Iterator[None]:
+        """In the block, this variant is the current one."""
+        token = self._judged.set(name)
+        try:
+            yield
+        finally:
+            self._judged.reset(token)
+
+
+def variant_of(assignment: str, names: Iterable[str], student_id: object) -> str:
+    """The name that this id selects, or "" if there is no id. Of several ids, the first counts.
+
+    Each name draws a number and the highest wins, so the order of the list does not matter, and a new
+    variant moves only the students that it takes. Handouts rely on this rule: never change it.
+    """
+    first = re.split(r"[,;&]", unicodedata.normalize("NFKC", "" if student_id is None else str(student_id)))[
+        0
+    ]
+    key = "".join(filter(str.isalnum, first.casefold()))
+    if not key:
+        return ""
+    seed = f"{assignment}\n{key.lstrip('0')}\n"
+    return max(names, key=lambda name: hashlib.sha256(f"{seed}{name}".encode()).digest())
