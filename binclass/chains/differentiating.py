@@ -12,7 +12,7 @@ from binclass.chains import trees
 from binclass.chains.derivative_rules import DerivativeRules, derivatives_in
 from binclass.chains.forms import Form, outline, summands
 from binclass.chains.pieces import Pieces, Shape, added_or_multiplied, powers_in
-from binclass.chains.trees import ADD, DERIVATIVE, EXP, MULTIPLY, POWER, SUM, Tree, is_a, order_of
+from binclass.chains.trees import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, POWER, SUM, Tree, is_a, order_of
 from binclass.chains.values import Notation
 
 
@@ -69,11 +69,16 @@ class Differentiating:
         return bool(self._pending(line)) and all(isinstance(a, str) or is_a(a, DERIVATIVE) for a in atoms)
 
     def _restates_the_target(self, line: Tree) -> bool:
+        if self._has_log(self.target) and not self._has_log(line):
+            return False  # Tidying cancels a log against an exp, but the derivative itself may have neither.
         pieces = self.pieces.of_side(self.target)
         powers = [(POWER, piece, power, 1) for piece in pieces.values() for power in (2, 3)]
         known = {self.pieces.shape(each): each for each in powers} | pieces | {(): 1}
         known.pop(self.pieces.shape(self.target), None)
         return self.form(self.target) in (self.form(line), self.form(self.pieces.respelled(line, known)))
+
+    def _has_log(self, tree: Tree) -> bool:
+        return any(is_a(each, LOG) for each in trees.subtrees(self.pieces.notation.written_out(tree)))
 
     def _gives_the_target_at_once(self, line: Tree) -> bool:
         """Whether the sum rule alone, or the chain rule alone, turns this line into the target."""
