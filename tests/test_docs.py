@@ -31,7 +31,7 @@ def test_the_manuals_question_gets_the_same_scores_at_both_levels(tmp_path):
     write_files(root, dict(re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL)))
     text, solution, test, written = re.findall(r"```(?:python|markdown)\n(.*?)```", page, re.DOTALL)[:4]
     write_notebook(
-        root / "solutions" / "hw9" / "hw9.ipynb",
+        root / "solutions" / "hw10" / "hw10.ipynb",
         cell("imports", re.search(r"`(from binclass.*?)`", page)[1]),
         cell("text", text, markdown=True),
         cell("odds_answer", solution, solution=True),
@@ -47,9 +47,9 @@ def test_the_manuals_question_gets_the_same_scores_at_both_levels(tmp_path):
     students = {name: {"odds_answer": f"def odds(p):\n    return {body}"} for name, body in bodies.items()}
     course = Course.load(root, tmp_path / "work")
     commands.run(
-        "autograder", course, "grade", "hw9", hand_in(course, "hw9", tmp_path / "download", students)
+        "autograder", course, "grade", "hw10", hand_in(course, "hw10", tmp_path / "download", students)
     )
     scores = {
-        student: (row["in_the_cell"], row["odds"]) for student, row in read_grades(course, "hw9").items()
+        student: (row["in_the_cell"], row["odds"]) for student, row in read_grades(course, "hw10").items()
     }
     assert scores == {"right": ("4", "4"), "inverted": ("2", "2"), "fitted": ("0", "0")}

@@ -8,7 +8,7 @@ from autograder.commands import current_course
 
 
 def new(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="Such as hw9. A lab's name starts with lab.")],
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Such as hw10. A lab's name starts with lab.")],
 ) -> None:
     """Start an assignment with one question of each kind. It builds and grades as it is."""
     from autograder.base import console

@@ -48,10 +48,10 @@ def _why_not(course: Course, name: str) -> str:
         example = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
         return (
             "Its modules take its name, so use letters from a to z, digits and underscores, with a letter "
-            f"first, as in {example if example[:1].isalpha() else 'hw9'}."
+            f"first, as in {example if example[:1].isalpha() else 'hw10'}."
         )
     if not re.fullmatch(r"\w[\w-]*", name):
-        return "It names a folder, so use letters, digits, hyphens and underscores, as in hw9."
+        return "It names a folder, so use letters, digits, hyphens and underscores, as in hw10."
     if course.kit_root and keyword.iskeyword(name):
         return "That is a word of Python's own, so no module can have it as a name."
     if len(name) > LONGEST_NAME or WINDOWS_DEVICE.fullmatch(name):

@@ -72,7 +72,7 @@ def verdict_on(found, name, observations):
     )
 
 
-@pytest.mark.parametrize("assignment", ["hw9", "lab9", "hw10"])
+@pytest.mark.parametrize("assignment", ["hw10", "lab9", "hw11"])
 def test_the_solution_earns_everything_and_a_blank_nothing(catalogues, assignment):
     found = catalogues[assignment]
     for source, outcome in [(SOLUTION, Outcome.PASSED), ("", Outcome.NOT_ATTEMPTED)]:
@@ -84,19 +84,19 @@ def test_the_solution_earns_everything_and_a_blank_nothing(catalogues, assignmen
 @pytest.mark.parametrize(
     ("assignment", "question", "code", "share", "mistake"),
     [
-        ("hw9", "odds", "odds = lambda p: [q / (1 - q) for q in p]", 1, None),
-        ("hw9", "odds", "odds = lambda p: (1 - p) / p", 0.5, "odds inverted"),
-        ("hw9", "odds", "odds = lambda p: p", 0, "probability, not odds"),
-        ("hw9", "odds", "odds = lambda p: [0.25, 1]", 0, "wrong value"),
-        ("hw9", "odds", "def odds(p): p / (1 - p)", 0, "nothing returned"),
-        ("hw9", "odds", "odds = lambda p: 1 / 0", 0, "code raises an error"),
-        ("hw9", "survival_rate", "survival_rate = 38.2", 1, None),
-        ("hw9", "survival_rate", "survival_rate = 0.4", 0, "wrong value"),
-        ("hw9", "fares", "fares = fares.assign(n=5).rename(columns=str.title).round(2).T", 1, None),
-        ("hw9", "fares", "fares = fares[['mean']]", 0, "label missing"),
-        ("hw9", "metric", "metric = 'Recall '", 1, None),
-        ("hw9", "metric", "metric = 'precision'", 0, "precision chosen"),
-        ("hw9", "metric", "metric = 'f1'", 0, "answer in the wrong form"),
+        ("hw10", "odds", "odds = lambda p: [q / (1 - q) for q in p]", 1, None),
+        ("hw10", "odds", "odds = lambda p: (1 - p) / p", 0.5, "odds inverted"),
+        ("hw10", "odds", "odds = lambda p: p", 0, "probability, not odds"),
+        ("hw10", "odds", "odds = lambda p: [0.25, 1]", 0, "wrong value"),
+        ("hw10", "odds", "def odds(p): p / (1 - p)", 0, "nothing returned"),
+        ("hw10", "odds", "odds = lambda p: 1 / 0", 0, "code raises an error"),
+        ("hw10", "survival_rate", "survival_rate = 38.2", 1, None),
+        ("hw10", "survival_rate", "survival_rate = 0.4", 0, "wrong value"),
+        ("hw10", "fares", "fares = fares.assign(n=5).rename(columns=str.title).round(2).T", 1, None),
+        ("hw10", "fares", "fares = fares[['mean']]", 0, "label missing"),
+        ("hw10", "metric", "metric = 'Recall '", 1, None),
+        ("hw10", "metric", "metric = 'precision'", 0, "precision chosen"),
+        ("hw10", "metric", "metric = 'f1'", 0, "answer in the wrong form"),
         ("lab9", "log_odds", "odds = lambda p: 1 / 0", 1, None),
         (
             "lab9",
@@ -107,7 +107,7 @@ def test_the_solution_earns_everything_and_a_blank_nothing(catalogues, assignmen
         ),
         ("lab9", "accuracy", "predicted, accuracy = [1, 1, 1], 0.33", 1, None),
         ("lab9", "accuracy", "predicted = [1, 1, 1]", 0, "wrong value"),
-        ("hw10", "counts", "counts = [[1, 0], [1, 1]]", 0.5, "matrix transposed"),
+        ("hw11", "counts", "counts = [[1, 0], [1, 1]]", 0.5, "matrix transposed"),
         ("copied", "g", "f, g = lambda x: x**2 + 1, lambda x: 2 * x + 1", 1, None),
         ("copied", "g", "f, g = lambda x: x**2 / 7, lambda x: 2 * x / 7", 1, None),
         ("copied", "g", "f, g = lambda x: x**2, lambda x: 2 * x + 1", 0, "shifted"),
@@ -126,7 +126,7 @@ def test_an_answer_gets_its_share_and_its_mistake(catalogues, assignment, questi
 
 
 def test_each_declared_slip_can_be_listed_and_is_named_by_its_judge(catalogues):
-    found, shown = catalogues["hw9"], []
+    found, shown = catalogues["hw10"], []
     for each in found.judges:
         name = each.question.name
         for slip, data in each.slip_examples(inputs_of(found, name), observed(found, SOLUTION)[name].data):
@@ -136,7 +136,7 @@ def test_each_declared_slip_can_be_listed_and_is_named_by_its_judge(catalogues):
 
 
 def test_feedback_does_not_carry_the_private_inputs_back(catalogues):
-    found = catalogues["hw9"]
+    found = catalogues["hw10"]
     for code in [
         "odds = lambda p: {str(q): 0 if q < 0.1 else q / (1 - q) for q in p}",
         "odds = lambda p: str(p)",
@@ -151,7 +151,7 @@ def test_a_ready_made_answer_is_not_attempted(catalogues):
 
 
 def test_a_reference_judge_in_a_lab_is_the_authors_fault(catalogues):
-    found = catalogues["hw9"]
+    found = catalogues["hw10"]
     verdict = decide(found.questions["metric"], found.judges_of("metric"), observed(found, SOLUTION), {})
     assert verdict.outcome == Outcome.FAULT
     assert "matches_formula" in verdict.message

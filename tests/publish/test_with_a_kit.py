@@ -67,7 +67,7 @@ def printed(tmp_path_factory):
         cell("forgotten", 'check("colour")'),
         judges=JUDGES + FAULTY_JUDGES.replace("objects", "crashes"),
     )
-    write_assignment(root, "hw-9", graded("size"), module="hw9")
+    write_assignment(root, "hw-10", graded("size"), module="hw10")
     write_assignment(root, "typo", graded("size"), judges="\nundefined_name")
     indirect = cell("renamed", "confirm = check"), graded("indirect", 'confirm("size")')
     tests = graded("size"), graded("weight"), graded("gift", "assert True"), *indirect
@@ -87,13 +87,13 @@ def printed(tmp_path_factory):
         "`check('colour')` is in a cell that is not of the kind Autograder tests",
         "Two functions are named `crashes`",
         "Did you mean “lecture 1, section 10 (Odds and odds ratios)”?",
-        "no module can be named after the folder hw-9",
+        "no module can be named after the folder hw-10",
         "NameError: name 'undefined_name' is not defined (autograder/assignments/typo.py, line 2)",
         "return seen.no_such_thing",
         "too heavy: Is it in grams?",
         "Error in runs/work.ipynb, cell gift: The untouched handout earns 2 of 2",
         "no question has the cell's id, so no judge is tied to it",
-        "Not ready to hand out: hw-9, ids, runs, typo.",
+        "Not ready to hand out: hw-10, ids, runs, typo.",
     ],
 )
 def test_check_names_each_fault(printed, said):
@@ -104,7 +104,7 @@ def test_check_names_each_fault(printed, said):
 def course(tmp_path_factory):
     root = copy_kit(tmp_path_factory.mktemp("sound"))
     course = Course.load(root, root / "work")
-    for name in ("hw9", "lab9"):
+    for name in ("hw10", "lab9"):
         start_assignment(course, name)
     return course
 
@@ -167,13 +167,13 @@ def test_nbgrader_without_the_judges_gives_no_points_and_names_the_setting(tmp_p
         ("hw-10", "as in hw_10"),
         ("9th", "with a letter first"),
         ("übung", "letters from a to z"),
-        ("", "as in hw9"),
+        ("", "as in hw10"),
         ("class", "Python's own"),
         ("aux", "Windows"),
         ("x" * 61, "at most 60"),
-        ("HW9", "already exists"),
+        ("HW10", "already exists"),
         ("credit_labs", "already exists"),
-        ("hw9_simulated", "simulated answers"),
+        ("hw10_simulated", "simulated answers"),
     ],
 )
 def test_a_name_that_cannot_work_is_refused_with_the_reason(course, name, reason):

@@ -18,12 +18,18 @@ SCORES = np.random.default_rng(900).uniform(-3, 3, 25)
 SHAPES = [(901, 23, 4), (902, 9, 2), (903, 14, 5)]
 CASES = [mild_problem(*shape) for shape in SHAPES]
 
-NEGATIVE = Slip("sign reversed", np.negative, "This is the log-likelihood, and not a loss.", credit=0.5)
+NEGATIVE = Slip("sign reversed", np.negative, "Have you taken a sign from the log loss?", credit=0.5)
 MEAN = Slip(
-    "a mean, not a sum", lambda right, X: right / len(X), "What does the question add up?", credit=0.5
+    "a mean, not a sum",
+    lambda right, X: right / len(X),
+    "Is anything divided by the number of accounts?",
+    credit=0.5,
 )
 LOSS = Slip(
-    "the mean log loss", lambda right, X: -right / len(X), "Is it a sum, to be maximised?", credit=0.5
+    "a mean, with the sign reversed",
+    lambda right, X: -right / len(X),
+    "That suits the log loss. What is the log-likelihood?",
+    credit=0.5,
 )
 
 

@@ -4,7 +4,11 @@ import sympy as sp
 from sympy import Derivative, log
 
 from binclass.assignments.hw9.links import variants
-from binclass.checks import Variant, proof_question
+from binclass.chains.forms import outline
+from binclass.chains.proofs import read_as_typed
+from binclass.chains.trees import order_of
+from binclass.checks import Mistake, Seen, Variant, judge, proof_question
+from binclass.checks.proofs import ProofQuestion
 
 z, p, ell_i, p_i, z_i, y_i, beta_j, x_ij, r_i = sp.symbols("z p ell_i p_i z_i y_i beta_j x_ij r_i")
 F, g = sp.symbols("F g", cls=sp.Function)
@@ -53,3 +57,21 @@ gradient = proof_question(
     "log-likelihood. 1.1 gives the middle link. Put the first link over one denominator: what cancels?",
     revisit="lecture 2, section 8 (The gradient of the log loss)",
 )
+
+
+def _require_own_slope(proof: ProofQuestion, seen: Seen, credit: float) -> None:
+    """A chain that leaves the curve's derivative unworked would serve for every variant."""
+    lines = read_as_typed(seen.lines, proof.identity.notation)
+    if len({outline(line) for line in lines if not order_of(line)}) < 2:
+        hint = "Add a line between the two ends that has no `Derivative` left in it."
+        raise Mistake("your curve's slope is not worked out", hint, credit=credit)
+
+
+@judge(density, weight=0)
+def differentiates_the_curve(seen: Seen) -> None:
+    _require_own_slope(density, seen, credit=0)
+
+
+@judge(gradient, weight=0)
+def puts_in_the_density(seen: Seen) -> None:
+    _require_own_slope(gradient, seen, credit=0.5)
