@@ -25,6 +25,7 @@ class Course:
     workdir: Path
     config: Config  # The course's own, with its student data moved to the work folder.
     own_config: Config  # As the course wrote it.
+    copied_from: Path | None = None  # In a dry run, the work folder is a copy of this one.
 
     @classmethod
     def load(cls, folder: Path, workdir: Path | None = None) -> "Course":
@@ -38,6 +39,16 @@ class Course:
         use_workdir(config, root, workdir)
         config.CourseDirectory.pop("directory_structure", None)
         return cls(root, workdir, config, own_config)
+
+    def in_copy(self, folder: Path) -> "Course":
+        """With a copy of its work folder. The exchange and the kept runs stay where they are."""
+        config = copy.deepcopy(self.config)
+        use_workdir(config, self.root, folder)
+        return Course(self.root, folder, config, self.own_config, self.workdir)
+
+    @property
+    def real_workdir(self) -> Path:
+        return self.copied_from or self.workdir
 
     @cached_property
     def sources(self) -> "CourseDirectory":
@@ -82,7 +93,7 @@ class Course:
         from sqlalchemy import make_url
 
         path = self.root / (make_url(self.sources.db_url).database or "")
-        return path if path.is_file() and path.resolve() != self.database else None
+        return path if path.is_file() and path.resolve() != self.real_workdir / self.database.name else None
 
     def directory(self, assignment: str, student_id: str = "*") -> "CourseDirectory":
         """What nbgrader's exchange classes take."""
@@ -110,6 +121,9 @@ class Course:
 
     def feedback(self, student_id: str, assignment: str) -> Path:
         return self.workdir / "feedback" / student_id / assignment
+
+    def kept(self, assignment: str) -> Path:
+        return self.real_workdir / "kept" / assignment
 
     def out(self, assignment: str) -> Path:
         return self.workdir / "out" / assignment

@@ -1,6 +1,7 @@
 """Which modules a notebook or a module imports, found without running it."""
 
 import ast
+import os
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cache
@@ -26,26 +27,31 @@ def imported_by_module(code: bytes, package: str) -> frozenset[str]:
         return frozenset()
 
 
+def imported_by_file(module: str, path: Path) -> frozenset[str]:
+    package = module if path.stem == "__init__" else module.rpartition(".")[0]
+    return imported_by_module(path.read_bytes(), package)
+
+
 def modules_reached(names: Iterable[str], places: Mapping[str, Path]) -> dict[str, Path]:
     """The files of these modules and of all that they import, by name.
 
     `places` gives the folder of each package to look in. That of "" holds any other top-level module.
     """
-    waiting, found = set(names), dict[str, Path | None]()
-    while waiting:
-        name = waiting.pop()
-        if path := found.setdefault(name, _file_of(name, places)):
-            package = name if path.stem == "__init__" else name.rpartition(".")[0]
-            waiting |= imported_by_module(path.read_bytes(), package)
-        waiting = {*waiting, name.rpartition(".")[0]} - found.keys()
+    waiting, found = list(names), dict[str, Path | None]()
+    for name in waiting:
+        if name not in found:
+            found[name] = path = _file_of(name, places)
+            waiting += [name.rpartition(".")[0], *(imported_by_file(name, path) if path else ())]
     return {name: path for name, path in sorted(found.items()) if path}
 
 
 def _file_of(name: str, places: Mapping[str, Path]) -> Path | None:
     package = max((each for each in places if f"{name}.".startswith(f"{each}.")), key=len, default="")
-    path = places[package].joinpath(*name.removeprefix(package).split("."))
-    files = (path / "__init__.py", path.with_name(f"{path.name}.py")) if name else ()
-    return next(filter(Path.is_file, files), None)
+    if package not in places:
+        return None
+    path = os.path.join(places[package], *filter(None, name.removeprefix(package).split(".")))
+    files = (os.path.join(path, "__init__.py"), f"{path}.py") if name else ()
+    return next(map(Path, filter(os.path.isfile, files)), None)
 
 
 def _imported(body: Iterable[ast.AST], package: str) -> Iterator[str]:

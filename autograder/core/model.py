@@ -100,6 +100,8 @@ class Run:
     notes: tuple[Note, ...] = ()
     fault: str = ""  # Why the runner itself failed. Nothing in such a run may be scored.
     seconds: float = 0.0  # Spent in the notebook's own cells.
+    loaded: Mapping[str, str] = field(default_factory=dict)  # The state of each module that it looked for.
+    is_kept: bool = False  # From an earlier grading, so no code has run this time.
 
 
 @dataclass(frozen=True)
@@ -121,6 +123,8 @@ class Judged:
     notes: tuple[Note, ...] = ()
     seconds: float = 0.0
     was_run: bool = True
+    loaded: Mapping[str, str] = field(default_factory=dict)  # By its run, and by the solution's.
+    is_kept: bool = False
 
 
 @dataclass(frozen=True)

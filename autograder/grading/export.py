@@ -15,7 +15,7 @@ from autograder.core.exchange import release_feedback
 from autograder.core.model import Person
 from autograder.core.results import ClassResults
 from autograder.grading.intake import learn_from_sheets, stored
-from autograder.grading.judge.reference import grading_key
+from autograder.grading.judge.key import grading_key
 from autograder.grading.record.database import load_records, open_gradebook, was_graded
 from autograder.grading.record.freshness import fingerprint, outdated
 from autograder.grading.record.identity import record_identities
@@ -140,8 +140,9 @@ def _results(
     intake, key = stored(course, assignment, roster, owners(decisions)), grading_key(course, name)
     record_identities(gradebook, course, name, intake.submissions)
     record_penalties(gradebook, course, name, deadline)
+    fingerprints = {each.student_id: fingerprint(each, key) for each in intake.submissions}
     changes = {
-        **outdated(gradebook, name, {each.student_id: fingerprint(each, key) for each in intake.submissions}),
+        **outdated(gradebook, course, name, fingerprints),
         **dict.fromkeys(intake.changed_by_hand, "The work in submitted/ has changed since"),
         **dict.fromkeys(intake.waiting, "Newer work has been handed in since"),
     }

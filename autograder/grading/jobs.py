@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from nbformat import NotebookNode
@@ -10,6 +11,7 @@ from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
 from autograder.core.model import Job
 from autograder.grading.judge.checks import Checks
+from autograder.grading.run.loaded import code_of
 
 
 def job_for(
@@ -19,13 +21,14 @@ def job_for(
     name: str,
     files: Mapping[str, Path],
 ) -> Job:
-    """Runs the notebook of this name. The same person's other notebooks lie beside it, for `%run`."""
-    beside = {
-        f"{template.name}.ipynb": _file_with_released_tests(notebooks[template.name], template)
-        for template in assignment.templates
-        if template.name in notebooks and template.name != name
-    }
-    return Job(assignment.name, notebooks[name], checks.probes_in(notebooks[name]), {**files, **beside})
+    """Runs the notebook of this name. If it may `%run` the same person's others, they lie beside it."""
+    job = Job(assignment.name, notebooks[name], checks.probes_in(notebooks[name]), files)
+    others = [each for each in assignment.templates if each.name in notebooks and each.name != name]
+    # Without them, its run need not be repeated when one of them changes.
+    if not any(word in code for code in code_of(job) for word in ("ipynb", *(each.name for each in others))):
+        return job
+    beside = {f"{each.name}.ipynb": _file_with_released_tests(notebooks[each.name], each) for each in others}
+    return replace(job, files={**files, **beside})
 
 
 def solution_job(assignment: Assignment, checks: Checks, name: str) -> Job:

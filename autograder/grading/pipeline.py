@@ -15,7 +15,8 @@ from autograder.grading.export import remove_uploads, write_outputs
 from autograder.grading.grader import Grader
 from autograder.grading.intake import collect
 from autograder.grading.judge.checks import Checks
-from autograder.grading.judge.reference import grading_key
+from autograder.grading.judge.key import Keys
+from autograder.grading.judge.memory import Memory
 from autograder.grading.record.database import open_gradebook
 from autograder.grading.record.freshness import fingerprint, stale
 from autograder.grading.record.identity import record_identities
@@ -58,7 +59,9 @@ def grade(
     """`timeout` is the runner's. Unless the user gave it, a larger one of an earlier run is used."""
     assignment = Assignment.load(course, name)
     roster, deadline = load_roster(course), load_deadline(course, name)
+    keys = Keys(course, name)
     checks = Checks.load(course.root, name)
+    checks = replace(checks, memory=Memory(keys.of_judges(checks.homes())))
     decisions = load_decisions(course, name)
     with open_gradebook(course, f"grade {name}") as gradebook:
         write_example(course)
@@ -77,7 +80,7 @@ def grade(
             timeout, runner = largest, _with_timeout(runner, largest)
             remarks.append(f"The limit for each cell is {timeout:g} s, as in an earlier run.")
 
-        key, aside = grading_key(course, name), withdrawn(decisions, student_records(gradebook, name))
+        key, aside = keys.grading, withdrawn(decisions, student_records(gradebook, name))
         fingerprints = {
             each.student_id: fingerprint(each, key)
             for each in intake.submissions
@@ -90,7 +93,7 @@ def grade(
         if due := [each for each in intake.submissions if each.student_id in wanted]:
             remarks += remove_uploads(course, name)
             recorder.mark_outdated(wanted)
-            grader = Grader.prepare(course, assignment, checks, runner, key)
+            grader = Grader.prepare(course, assignment, checks, runner, keys.run, is_afresh=bool(student))
             with closing(grade_all(grader, due, jobs)) as results:
                 for graded in progress(results, len(due)):
                     work = graded.submission

@@ -1,7 +1,5 @@
 """Plain nbgrader on this repository."""
 
-import shutil
-
 import pytest
 
 from autograder.core.course import Course
@@ -23,8 +21,6 @@ def test_autograde_and_both_runners_give_the_same_scores(tmp_path):
     for student in (MIXED, SimulatedStudent("blank", "Simulated blank", codes=False, writes=False)):
         hand_in(plain.submitted(student.student_id, "hw8"), student)
     commands.run("autograder", fast, "grade", "hw8", plain.workdir / "submitted")
-    for other in (plain, portable):
-        shutil.copytree(fast.workdir / "reference", other.workdir / "reference")
     commands.run("nbgrader", plain, "generate_assignment", "hw8")
     commands.run("nbgrader", plain, "autograde", "hw8")
     commands.run("autograder", portable, "grade", "hw8", plain.workdir / "submitted", "--portable")

@@ -35,7 +35,7 @@ def waiting_work(course: Course, assignment: str) -> list[Delivery]:
 def from_own_submitted(course: Course, assignment: str, reader: Reader) -> dict[str, Sorted]:
     """By its path, if the course has such a folder outside the work folder."""
     own = Path(course.sources.root, course.sources.submitted_directory).resolve()
-    is_ours = own == course.workdir / "submitted"
+    is_ours = own == course.real_workdir / "submitted"
     return (
         {}
         if is_ours

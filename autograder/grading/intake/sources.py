@@ -25,9 +25,9 @@ def read_sources(
     if not path.exists():
         raise CourseError(f"{path} does not exist.")
     path = path.resolve()
-    if path.is_relative_to(course.workdir / "submitted"):
+    if path.is_relative_to(course.real_workdir / "submitted"):
         return {}  # It is read on every run.
-    if path in (course.root, course.workdir):
+    if path in (course.root, course.real_workdir):
         raise CourseError(
             f"{path} is the course's own folder. Give the download, or the folder with the students' work."
         )
@@ -35,7 +35,7 @@ def read_sources(
     names = Names(
         assignment.name, [template.name for template in assignment.templates], others, stamp_format(course)
     )
-    found = sort_download(reader.download(path, skip=course.workdir), names)
+    found = sort_download(reader.download(path, skip=course.real_workdir), names)
     if not any(not entry.is_folder for delivery in found.deliveries for entry in delivery.entries):
         example = "".join(f" It has {stray.name}: {stray.reason}" for stray in found.strays[:1])
         raise CourseError(f"{path} holds no work for {assignment.name}.{example}")

@@ -36,4 +36,7 @@ def judge(repaired: Repaired, run: Run, template: Template, checks: Checks, refe
         scores.append(Score(name, points, cells.points(cell), verdict, digests[name]))
     remove_reports(run.notebook)
     notes, was_run = (*repaired.notes, *run.notes), repaired.presence is Presence.SUBMITTED
-    return Judged(repaired.name, run.notebook, tuple(scores), notes, run.seconds, was_run)
+    loaded = {**reference.loaded, **run.loaded}
+    return Judged(
+        repaired.name, run.notebook, tuple(scores), notes, run.seconds, was_run, loaded, run.is_kept
+    )

@@ -3,6 +3,7 @@
 import difflib
 import importlib
 import importlib.util
+import inspect
 import signal
 import sys
 import threading
@@ -19,6 +20,7 @@ from nbformat import NotebookNode
 from autograder import assignments
 from autograder.base.errors import CourseError
 from autograder.core import cells
+from autograder.grading.judge.memory import Memory
 from binclass.checks.judging import Outcome, Verdict, decide
 from binclass.checks.observing import SEEN, Observation, as_plain
 from binclass.checks.questions import Catalogue, Data, Judge, PrivateInputs, catalogue
@@ -32,6 +34,7 @@ class Checks:
     _reference_passes: dict[str, bool] = field(default_factory=dict)
     assignment: str = ""
     modules: tuple[ModuleType, ...] = ()  # Those that were searched, with their submodules.
+    memory: Memory = field(default_factory=Memory)
 
     @classmethod
     def load(cls, root: Path, assignment: str) -> "Checks":
@@ -95,9 +98,7 @@ class Checks:
             return Verdict(Outcome.FAULT, message=cause)
         if name not in reference or reference[name].kind != SEEN:
             return Verdict(Outcome.FAULT, message="Its probe fails on the reference solution.")
-        question, judges = self.catalogue.questions[name], self.catalogue.judges_of(name)
-        with time_limit():
-            verdict = decide(question, judges, observations, self.inputs[name], reference[name].data)
+        verdict = self._decide(name, observations, reference[name].data)
         if verdict.outcome == Outcome.FAULT and self.catalogue.private and observations is not reference:
             # An error's text may quote what the student's code returned, and so the private inputs.
             return Verdict(Outcome.FAULT, message=verdict.message.partition(":")[0])
@@ -129,6 +130,30 @@ class Checks:
     def probes_in(self, notebook: NotebookNode) -> dict[str, Data]:
         names = (cells.grade_id(cell) for cell in notebook.cells if cells.is_test(cell))
         return {name: self.inputs[name] for name in names if name in self.inputs}
+
+    def homes(self) -> dict[str, set[str]]:
+        """By question, the modules that hold its judges. All of them, for a judge that none holds openly."""
+        held = {module.__name__: Catalogue() for module in self.modules}
+        for module in self.modules:
+            _add_from_containers(held[module.__name__], [module])
+        homes: dict[str, set[str]] = {name: set() for name in self.catalogue.questions}
+        for judge in self.catalogue.judges:
+            holders = {name for name, found in held.items() if judge in found.judges}
+            homes.setdefault(judge.question.name, set()).update(holders or held)
+        return homes
+
+    def _decide(self, name: str, observations: Mapping[str, Observation], reference: Data) -> Verdict:
+        question, judges = self.catalogue.questions[name], self.catalogue.judges_of(name)
+        if not any("earlier" in inspect.signature(judge.decide).parameters for judge in judges):
+            needed = {name, *(each.name for each in question.after)}
+            observations = {other: seen for other, seen in observations.items() if other in needed}
+
+        def ask() -> Verdict:
+            with time_limit():
+                return decide(question, judges, observations, self.inputs[name], reference)
+
+        given = [{other: vars(seen) for other, seen in observations.items()}, self.inputs[name], reference]
+        return self.memory.verdict(name, given, ask)
 
     def _passes(self, name: str, reference: Mapping[str, Observation]) -> bool:
         if name not in self._reference_passes:

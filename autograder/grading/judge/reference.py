@@ -1,4 +1,4 @@
-"""What the tests see in the reference solutions. They are run once, and kept in the work folder."""
+"""What the tests see in the reference solutions."""
 
 import json
 from collections.abc import Callable, Mapping, Sequence
@@ -25,6 +25,7 @@ class Reference:
     failed_tests: tuple[str, ...]
     values: Mapping[str, Sequence[Data]] = field(default_factory=dict)  # From `matches_solution`, by test.
     untied_tests: tuple[str, ...] = ()  # They ran a visible check where no probe took their place.
+    loaded: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_run(cls, run: Run) -> "Reference":
@@ -34,7 +35,7 @@ class Reference:
         untied = (
             name for name, cell in tests.items() if name not in run.observations and shown_verdicts(cell)
         )
-        return cls(run.observations, tuple(failed), values, tuple(untied))
+        return cls(run.observations, tuple(failed), values, tuple(untied), run.loaded)
 
     @property
     def is_sound(self) -> bool:
@@ -45,6 +46,7 @@ class Reference:
 def reference_of(
     course: Course, assignment: Assignment, template: Template, key: str, run: Callable[[], Run]
 ) -> Reference:
+    """For plain nbgrader, which judges each notebook apart. `course grade` keeps whole runs instead."""
     path = course.workdir / "reference" / assignment.name / f"{template.name}.json"
     try:
         cached = json.loads(path.read_bytes())

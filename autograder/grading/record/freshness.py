@@ -9,6 +9,7 @@ from autograder.core.course import Course
 from autograder.core.model import Submission
 from autograder.grading.record.reading import recorded_auto_scores
 from autograder.grading.record.records import StudentRecord, student_records
+from autograder.grading.run.installed import Installed
 
 
 def fingerprint(submission: Submission, grading_key: str) -> str:
@@ -19,10 +20,20 @@ def fingerprint(submission: Submission, grading_key: str) -> str:
     return digest([grading_key, str(len(submission.earlier)), *files])
 
 
-def outdated(gradebook: api.Gradebook, assignment: str, fingerprints: Mapping[str, str]) -> dict[str, str]:
+def digest_of_states(loaded: Mapping[str, str]) -> str:
+    return digest([repr(sorted(loaded.items()))]) if loaded else ""
+
+
+def outdated(
+    gradebook: api.Gradebook, course: Course, assignment: str, fingerprints: Mapping[str, str]
+) -> dict[str, str]:
     """By student id, why the saved scores may not be uploaded. `fingerprints` are of the stored work."""
     records, auto_scores = student_records(gradebook, assignment), recorded_auto_scores(gradebook, assignment)
-    reasons = {}
+    installed, reasons = Installed(course.kit_root, assignment), {}
+    states = {
+        loaded: digest_of_states(installed.states(loaded.split()))
+        for loaded in {"", *(record.loaded for record in records.values())}
+    }
     for student_id in fingerprints.keys() | {each for each, record in records.items() if record.senders}:
         record = records.get(student_id, StudentRecord())
         points = {
@@ -34,6 +45,8 @@ def outdated(gradebook: api.Gradebook, assignment: str, fingerprints: Mapping[st
             reasons[student_id] = "The work is no longer in intake/"
         elif record.fingerprint != fingerprints[student_id]:
             reasons[student_id] = "The work or its checks have changed since"
+        elif record.loaded_states != states[record.loaded]:
+            reasons[student_id] = "A library or a module that the work uses has changed since"
         elif not record.unreadable and points != auto_scores.get(student_id, {}):
             reasons[student_id] = "nbgrader's own Autograde has changed them since"
     return reasons
@@ -58,4 +71,4 @@ def stale(
 
     records = student_records(gradebook, assignment)
     again = {student_id for student_id, record in records.items() if needs_another_run(student_id, record)}
-    return (again | outdated(gradebook, assignment, fingerprints).keys()) & fingerprints.keys()
+    return (again | outdated(gradebook, course, assignment, fingerprints).keys()) & fingerprints.keys()

@@ -10,6 +10,7 @@ from autograder.base.files import write_whole
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Graded, Judged, Score, Submission
+from autograder.grading.record.freshness import digest_of_states
 from autograder.grading.record.identity import naive_utc
 from autograder.grading.record.marks import reopen_changed
 from autograder.grading.record.records import (
@@ -53,6 +54,8 @@ class Recorder:
         record = student_record(self.gradebook, self.assignment.name, submission.student_id)
         record.fingerprint, record.timeout, record.unreadable = fingerprint, timeout, graded.failure
         record.is_worth_retrying, record.is_outdated = graded.is_worth_retrying, bool(graded.failure)
+        loaded = {name: state for judged in notebooks for name, state in judged.loaded.items()}
+        record.loaded, record.loaded_states = " ".join(sorted(loaded)), digest_of_states(loaded)
         if graded.failure:
             self._commit(submission, record)
             return

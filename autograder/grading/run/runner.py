@@ -11,10 +11,11 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from autograder.grading.run.installed import Installed
 from autograder.grading.run.libraries import libraries_in
 from autograder.grading.run.limits import Limits
-from autograder.grading.run.other_assignments import module_names, modules_to_close, notebook_code
-from autograder.grading.run.plan import INSTALLED_KIT, Plan
+from autograder.grading.run.other_assignments import notebook_code
+from autograder.grading.run.plan import Plan
 
 if TYPE_CHECKING:
     from autograder.core.model import Job, Run
@@ -28,12 +29,17 @@ USER_DATA = Path(os.path.expanduser("~/.local/share"))
 class Runner:
     plan: Plan
     warm_parent: socket.socket | None
+    installed: Installed | None = None  # As it was before any of it was loaded.
 
     def run(self, job: "Job") -> "Run":
         """May be called from several threads, or from processes that were forked while it was open."""
         from autograder.grading.run.supervisor import Supervisor
 
-        return Supervisor(job, self.plan).run(lambda: self._open_kernel(job))
+        supervisor = Supervisor(job, self.plan)
+        run = supervisor.run(lambda: self._open_kernel(job))
+        return (
+            replace(run, loaded=self.installed.states(supervisor.loaded.modules)) if self.installed else run
+        )
 
     @cached_property
     def unprotected(self) -> str:
@@ -71,11 +77,8 @@ def open_runner(
     """`kit_root` holds `binclass`. `without` leaves out layers of confinement, as an older system does."""
     kit = str(kit_root.resolve() / "binclass") if kit_root else ""
     hidden = [str(path.resolve()) for path in (*private, kit_root, USER_DATA) if path]
-    if kit_root:
-        closed = modules_to_close(kit_root, assignment)
-    else:
-        closed = sorted(module_names(INSTALLED_KIT / "assignments"))
-    plan = Plan(kit, assignment, limits, hidden, list(without), closed_modules=closed)
+    installed = Installed(kit_root, assignment)
+    plan = Plan(kit, assignment, limits, hidden, list(without), closed_modules=installed.closed_modules)
     with ExitStack() as stack:
         if os.name == "posix":
             lifeline, our_end = os.pipe()
@@ -85,13 +88,13 @@ def open_runner(
             plan = replace(plan, lifeline=lifeline)
         # On macOS, the system's own libraries do not survive a fork.
         if portable or sys.platform != "linux":
-            yield Runner(plan, None)
+            yield Runner(plan, None, installed)
             return
         # Any library that the assignment's own notebooks do not import is loaded when first needed.
         libraries = libraries_in(notebook_code(kit_root, assignment)) if kit_root else []
         warm_parent = stack.enter_context(_warm_parent(replace(plan, libraries=libraries)))
         stack.callback(held.close)
-        yield Runner(plan, warm_parent)
+        yield Runner(plan, warm_parent, installed)
 
 
 @contextmanager

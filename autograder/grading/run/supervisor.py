@@ -22,6 +22,7 @@ from autograder.base.files import files_under
 from autograder.core import cells
 from autograder.core.model import Job, Note, Run
 from autograder.grading.run.conversation import Answer, Kernel, ask, greet
+from autograder.grading.run.loaded import Loaded
 from autograder.grading.run.outputs import Output, Recorder
 from autograder.grading.run.plan import PACKAGE, Plan
 from autograder.grading.run.private_inputs import without_private_text
@@ -45,6 +46,7 @@ class Supervisor:
         self.waiting: dict[int, Answer] = {}  # Those that have run on their examples only, by cell.
         self.notes: list[Note] = []
         self.kernel_notes: dict[str, None] = {}  # In order, and each once.
+        self.loaded = Loaded(job)
         self.paths = _machine_paths(plan)
         self.seconds = 0.0  # On the clock.
         self.seconds_left = self.limits.total_seconds
@@ -99,7 +101,9 @@ class Supervisor:
         scratch, probes = kernel.enclosure.scratch, self.job.probes
         self.paths = {str(scratch.home): ".", str(scratch.root): "..", **self.paths}
         request = {"start": self._data_files(scratch.home), "seed": self.job.seed, "has_probes": bool(probes)}
-        examples = greet(kernel, request).get("examples", {})
+        reply = greet(kernel, request)
+        self.loaded.hear(reply.get("loaded"))
+        examples = reply.get("examples", {})
         self.examples = {name: each for name, each in examples.items() if probes.get(name, each) != each}
 
     def _run_cell(self, kernel: Kernel, index: int) -> bool:
@@ -147,6 +151,7 @@ class Supervisor:
         answer = ask(kernel, request, seconds, self.recorder.add if is_recorded else lambda *_: None)
         self.seconds += time.monotonic() - started
         self.seconds_left -= answer.seconds
+        self.loaded.hear(answer.reply.get("loaded"), is_kernel_lost=answer.is_fatal)
         return answer
 
     def _settle_private(self, index: int, answer: Answer) -> None:

@@ -34,7 +34,7 @@ DO_NOT_COUNT = [
 ]
 TEXTS = {
     "binclass/assignments/hw/__init__.py": "def later():\n    from ..shared import SIZE\n",
-    "autograder/assignments/hw.py": "from autograder.assignments.other import borrowed\n",
+    "autograder/assignments/hw.py": "from autograder.assignments.other import borrowed\nimport scipy\n",
     "nbgrader_config.py": "if False:\n    import late_rules\n",
 }
 
@@ -83,9 +83,11 @@ def test_running_the_source_or_editing_what_markers_read_keeps_the_key(course, n
     assert (grading_key(course, "hw") != before) == counts
 
 
-def test_another_version_of_a_library_changes_the_key(course, tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    ("library", "counts"), [("scipy", True), ("numpy", True), ("nbformat", True), ("seaborn", False)]
+)
+def test_a_library_counts_if_the_judges_or_the_grader_need_it(course, tmp_path, monkeypatch, library, counts):
     before = grading_key(course, "hw")
     monkeypatch.syspath_prepend(tmp_path)
-    assert grading_key(course, "hw") == before
-    (tmp_path / "numpy-99.0.dist-info").mkdir()
-    assert grading_key(course, "hw") != before
+    write_files(tmp_path, {f"{library}-99.0.dist-info/RECORD": f"{library}/__init__.py,,"})
+    assert (grading_key(course, "hw") != before) == counts

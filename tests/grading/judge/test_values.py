@@ -1,7 +1,6 @@
 """`matches_solution`, in an ordinary nbgrader course, on real kernels."""
 
 import json
-import shutil
 
 import nbformat
 import pytest
@@ -117,7 +116,6 @@ def test_plain_nbgrader_gives_the_same_scores(course, verdicts, tmp_path):
 
 
 def test_a_standard_kernel_reports_the_values_too(course, verdicts, tmp_path):
-    shutil.copytree(course.workdir / "reference", tmp_path / "reference")
     elsewhere = Course.load(course.root, tmp_path)
     with open_runner(None, "ps", Limits(), private=[], portable=True) as runner:
         pipeline.grade(

@@ -61,7 +61,7 @@ def _become_python_kernel(plan: Plan, scratch: Scratch) -> None:
                 answer = session.answer(request)
             if os.getpid() != server:
                 os._exit(0)  # The cell forked, and this is the copy.
-            return reply | {"course": answer | {"notes": session.notes}}
+            return reply | {"course": answer | session.news()}
 
     server = os.getpid()
     sys.argv[:] = ["ipykernel_launcher.py"]

@@ -17,6 +17,7 @@ from typing import Any
 from traitlets.config import Config
 
 from autograder.grading.run import stand_ins
+from autograder.grading.run.inside.imports import ImportLog
 from autograder.grading.run.inside.pristine import Pristine
 from autograder.grading.run.inside.semaphores import do_without_shared_folder
 from autograder.grading.run.other_assignments import close_modules
@@ -32,6 +33,7 @@ class Session:
     def __init__(self, shell: Any, plan: Plan) -> None:
         self.shell, self.plan = shell, plan
         self.notes: list[str] = []
+        self.imports = ImportLog()
         self.saved_variables: dict[str, dict[str, Any]] = {}
         builtins.input = getpass.getpass = no_input
         shell.ask_exit = sys.exit
@@ -63,6 +65,10 @@ class Session:
         except Exception as error:
             return {"error": describe(error)}
 
+    def news(self) -> dict[str, Any]:
+        """What goes with every reply."""
+        return {"notes": self.notes, "loaded": self.imports.report()}
+
     def around_cell(self, request: dict[str, Any]) -> AbstractContextManager[None]:
         self.shell.execution_count = request["count"]
         return self.pristine.restored() if request["is_test"] else contextlib.nullcontext()
@@ -79,6 +85,7 @@ class Session:
         for name in [name for name in sys.modules if name.startswith("autograder")]:
             vars(sys.modules[name]).pop("__file__", None)  # Or `%autoreload` would try to read it.
         self.pristine.watch()
+        self.imports.go_first()
         return reply
 
     def _save_or_restore(self, probe: str, order: str | None) -> None:

@@ -65,7 +65,7 @@ class WarmShell:
             for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
                 with contextlib.suppress(OSError, ValueError):
                     stream.flush()
-            channel.send(None, "reply", reply | {"token": request["token"], "notes": self.session.notes})
+            channel.send(None, "reply", reply | self.session.news() | {"token": request["token"]})
 
     def _run(self, request: dict[str, Any], loop: asyncio.AbstractEventLoop) -> dict[str, Any]:
         # As in Jupyter, an event loop is running during every cell.
