@@ -59,6 +59,7 @@ def candidates(X: NDArray, y: NDArray, betas: NDArray) -> None:
     _flowers(ax, X, y, named=True)
     for beta in betas:
         boundary_line(ax, beta, color=INK, linewidth=0.6, alpha=0.35)
+    ax.set_title(f"{len(betas)} lines that make no mistakes")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
@@ -116,6 +117,7 @@ def rotation(turns: pd.DataFrame, true_length: float) -> None:
     ax.set(xscale="log", xlabel="recorded sepal length of one flower (cm, log scale)")
     ax.set(ylabel="turn of the boundary (degrees)", xticks=[0.5, 1, 2, 5, 10, 20, 50])
     ax.xaxis.set_major_formatter("{x:g}")
+    ax.set_title("How far one mistyped flower turns each line")
     ax.xaxis.set_minor_locator(NullLocator())
     ax.legend(loc="upper left", ncols=2)
 
@@ -149,7 +151,7 @@ def best_scores(p: NDArray, scores: Lines) -> None:
     _, ax = plt.subplots(figsize=(7, 3.3))
     for name, z in scores.items():
         ax.plot(p, z, label=name, **LOSS_STYLES[name])
-    ax.set(xlabel="true probability p that y = 1", ylabel="best score z")
+    ax.set(xlabel="true probability p that y = 1", ylabel="best score z", title="What each loss aims at")
     ax.legend()
 
 
@@ -163,7 +165,7 @@ def policies(X: pd.DataFrame, y: pd.Series, beta: NDArray, cutoffs: Mapping[str,
     class_scatter(ax, points, y[shown.index], names=("paid", "defaulted"), labels=labels, size=16)
     limits = [10_000, 40_000, 160_000, 640_000]
     ax.set_yticks(np.log2(np.divide(limits, 10_000)), [f"{limit:,}" for limit in limits])
-    ax.set(xlim=(-0.6, 4.4))
+    ax.set(xlim=(-0.6, 4.4), title="The costs move the line, and do not turn it")
     for (name, cutoff), style in zip(cutoffs.items(), ["--", "-"], strict=True):
         boundary_line(ax, beta, score=cutoff, label=name, linestyle=style, zorder=5)
     legend(ax, loc="upper right")

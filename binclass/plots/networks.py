@@ -55,6 +55,7 @@ def diagram(sizes: Sequence[int]) -> None:
         label = f"{role}\n" + rf"$Z^{{({layer})}}$: ${len(units)} \times N$"
         ax.text(layer, top + 0.05, label, ha="center", fontsize=11)
     ax.set(xlim=(-0.35, last + 0.35), ylim=(-top - 0.6, top + 1))
+    ax.set_title(f"A network with layers of {', '.join(map(str, sizes[:-1]))} and {sizes[-1]} units")
     ax.axis("off")
 
 

@@ -33,9 +33,10 @@ def regions(
     models: Mapping[str, Any],
     error: Callable[[Any], float],
     columns: int | None = None,
+    rows: str = "test",
 ) -> None:
-    """Each fitted model's regions, with its `error` in the title."""
-    titles = [f"{name}\ntest error {error(model):.1%}" for name, model in models.items()]
+    """Each fitted model's regions, with its `error` on the set that `rows` names."""
+    titles = [f"{name}\n{rows} error {error(model):.1%}" for name, model in models.items()]
     alone = len(models) == 1
     height = 3.8 if alone else 2.7 if columns or len(models) > 3 else 3.1
     axes = panels(titles, columns=columns, height=height)
@@ -95,12 +96,14 @@ def depth_errors(errors: pd.DataFrame) -> None:
     for name, color, style in zip(errors, [GREY, RED], ["s--", "o-"], strict=True):
         ax.plot(errors.index, errors[name], style, color=color, markersize=4, label=name)
     ax.set(xlabel="greatest depth allowed", ylabel="error rate", xticks=errors.index[1::2])
+    ax.set_title("Only the training error falls to zero")
     ax.legend()
 
 
 def importances(table: pd.DataFrame, highlight: str) -> None:
     """One panel of bars for each measure of importance."""
     figure, _ = plt.subplots(1, table.shape[1], figsize=(8.6, 2.8), sharey=True)
+    figure.suptitle(f"How important is {highlight}? Two measures disagree", fontsize=11, fontweight="bold")
     table = table.sort_values(table.columns[-1])
     for ax, name in zip(figure.axes, table, strict=True):
         ax.barh(table.index, table[name], color=np.where(table.index == highlight, RED, GREY))

@@ -1,21 +1,22 @@
 import pytest
 
+from tests.lectures.exercises import test_each_exercise_is_open_at_first_and_its_folded_solution_passes  # noqa: F401
 from tests.lectures.quoting import quotes
 
 # Each phrase of the prose, as an f-string over the lecture's own variables.
 QUOTED = [
     "tree makes {np.sum(cross_val_predict(tree, X, y, cv=LeaveOneOut()) != y)} mistakes",
-    "and the logit {mistakes}.",
+    "and the logit {mistakes},",
     "a sepal {cm[ROW, 0]} cm long",
-    "least squares has turned by {turns.squared.iloc[-1]:.0f} degrees",
-    "{turns.squared.iloc[0]:.0f} degrees for squared loss, {turns.logistic.iloc[0]:.0f} for logistic",
-    "and {turns.hinge.iloc[0]:.0f} for hinge",
-    "the logit finds {recall['Rows count equally'].logistic:.0%}",
-    "least squares {recall['Rows count equally'].squared:.0%}",
-    "and the SVM {recall['Rows count equally'].hinge:.0%}",
-    "the other {len(y) - len(hard.support_)} are spectators",
+    "turns least squares by {turned.squared[58].min():.0f} degrees",
+    "turns least squares by {turned.squared[58].max():.0f} degrees",
+    "The logit turns {turned.logistic[0.58, 0.1]:.0f} degrees",
+    "but {turned.logistic[0.58, 0.0001]:.0f} at",
+    "the logit finds {recall.logistic['Rows count equally', 0.1]:.0%}",
+    "and {recall.logistic['Rows count equally', 0.0001]:.0%} at",
+    "the other {len(y) - len(hard.support_)} play no part",
     "from {2 / np.linalg.norm(hard.coef_):.2f} to {2 / np.linalg.norm(soft.coef_):.2f} standard",
-    "rest on {len(soft.support_)} flowers",
+    "rests on {len(soft.support_)} flowers",
     "below about {round(lowest_limit, -3):,.0f} TWD",
     "flagging {flag.mean():.0%} of its clients",
 ]
@@ -25,11 +26,26 @@ test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
 
 
 def test_a_point_far_on_its_own_side_turns_only_least_squares(lecture):
-    assert lecture.value("turns[['logistic', 'hinge']].iloc[-1].max()") < 0.1
+    assert lecture.value("turned.loc[58, ['logistic', 'hinge']].max(axis=None)") < 0.1
+
+
+def test_the_penalty_decides_which_line_a_point_on_the_wrong_side_turns_most(lecture):
+    assert lecture.value("turned.loc[0.58].idxmax(axis=1)[[0.1, 0.0001]]") == ["squared", "logistic"]
+    assert lecture.value("turned.loc[0.58].min(axis=None)") > 5
+
+
+def test_a_weaker_penalty_frees_the_logit_and_hardly_changes_least_squares(lecture):
+    growth = lecture.value("{name: norms[0.0001][name] / norms[0.1][name] for name in LOSS}")
+    assert growth["squared"] < 1.1 and growth["logistic"] > 5
+
+
+def test_where_classes_overlap_an_unweighted_svm_may_never_predict_the_rare_one(lecture):
+    lecture.run("sample = train[['doublings']].to_numpy()[:500], y_train.to_numpy()[:500]")
+    assert lecture.value("np.sum(score(fit_all(*sample)['hinge'], sample[0]) >= 0)") == 0
 
 
 def test_weights_restore_the_recall_of_the_rare_class(lecture):
-    assert lecture.value("recall['Classes count equally'].min()") >= 0.95
+    assert lecture.value("recall.loc['Classes count equally'].min(axis=None)") >= 0.95
 
 
 def test_the_cost_based_line_flags_everyone_who_is_late(lecture):
@@ -42,7 +58,7 @@ def test_the_cost_based_line_saves_a_fifth(lecture):
 
 
 def test_the_slider_cell_runs_and_draws_across_its_range(lecture):
-    (cell,) = [cell for cell in lecture.cells if "skip-execution" in cell.metadata.get("tags", [])]
+    (cell,) = [cell for cell in lecture.cells if "explore(" in cell.source]
     assert "application/vnd.jupyter.widget-view+json" in lecture.run(cell.source)[-1].data
     for length, width in [(5.8, 2.7), (0.5, 0.5), (0.5, 10), (20, 0.5), (20, 10)]:
         (output,) = lecture.run(f"move_flower({length}, {width})")

@@ -1,5 +1,6 @@
 import pytest
 
+from tests.lectures.exercises import test_each_exercise_is_open_at_first_and_its_folded_solution_passes  # noqa: F401
 from tests.lectures.quoting import quotes
 
 # Each phrase of the prose, as an f-string over the lecture's own variables.
@@ -8,11 +9,15 @@ QUOTED = [
     "= {sum(W.size + b.size for W, b in deep)}$ parameters",
     "from {log_loss(versicolor, logit.predict()):.3f} to {formula:.3f}",
     "far below the logit's {straight:.3f}",
-    "look at {max(losses, key=lambda seed: losses[seed][8])}, which lingers",
+    "look at {max(losses, key=lambda seed: losses[seed][8])}, which stays",
     "all {np.sum(hidden.max(axis=0) < -0.9)} setosa",
-    "lowest at step {valid.idxmin()}, where its {valid.min():.3f} beats the logit's {benchmark:.3f}",
+    "lowest at step {valid.idxmin()}, with {valid.min():.3f} against the logit's {benchmark:.3f}",
     "ends at {valid.iloc[-1]:.3f}",
-    "these {sum(W.size + b.size for W, b in path[-1])} parameters",
+    "its {tested['network, stopped early']:.3f} beats the raw logit's {tested['logit, 23 raw columns']:.3f}",
+    "better still, at {tested['logit, 4 features']:.3f}",
+    "It has {len(feature_logit.params)} coefficients",
+    "the network has {sum(W.size + b.size for W, b in path[-1])} parameters",
+    "the remaining {len(y_test):,} for a final test",
     "= {sum(W.size + b.size for W, b in new_network([10, 5, 3]))}$ parameters",
 ]
 
@@ -47,3 +52,18 @@ def test_a_network_started_at_zero_learns_only_the_share_of_positives(lecture):
     zeros = "[(0 * W, b) for W, b in new_network([2, 2, 1])]"
     predicted = lecture.value(f"forward(train({zeros}, petals, versicolor, steps=200)[-1], petals)[-1][0]")
     assert predicted == pytest.approx([1 / 3] * 150)
+
+
+def test_two_of_the_librarys_first_ten_starts_stop_early(lecture):
+    fits = "(library.set_params(random_state=seed).fit(petals, versicolor) for seed in range(10))"
+    assert lecture.value(f"sum(fit.loss_ > 0.4 for fit in {fits})") == 2
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("seed", [1, 2, 3, 4])
+def test_other_samples_put_the_three_credit_models_in_the_same_order(lecture, seed):
+    sources = [cell.source for cell in lecture.cells if cell.cell_type == "code"]
+    first, last = ([mark in source for source in sources].index(True) for mark in ("three_sets", "tested ="))
+    section = "\n".join(sources[first : last + 1])
+    lecture.run(section.replace("random_state=0", f"random_state={seed}").replace("1])", f"1], {seed})", 1))
+    assert lecture.value("sorted(tested, key=tested.get, reverse=True) == list(tested)")
