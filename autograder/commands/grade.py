@@ -3,6 +3,7 @@
 import os
 import time
 from collections.abc import Sequence
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -51,6 +52,9 @@ def grade(
     times: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A sheet of ids and times of submission.")
     ] = None,
+    dry_run: Annotated[
+        bool, typer.Option("--dry-run", help="Show whose score would move, and record nothing.")
+    ] = False,
 ) -> None:
     """Grade the submissions that are new or changed, and write grades, feedback and the class report."""
     course = current_course()
@@ -64,6 +68,7 @@ def grade(
         roster=roster,
         portable=portable,
         sheets=[each for each in (roster, worksheet, times) if each],
+        is_dry_run=dry_run,
     )
 
 
@@ -78,19 +83,27 @@ def grade_and_show(
     roster: Path | None = None,
     portable: bool = False,
     sheets: Sequence[Path] = (),
+    is_dry_run: bool = False,
 ) -> None:
     from autograder.grading.run import Limits, open_runner
 
     started = time.monotonic()
     limits = Limits(cell_seconds=timeout or course.cell_timeout or Limits().cell_seconds)
     private = [course.root, course.workdir, *([path.resolve()] if path else [])]
-    with open_runner(course.kit_root, assignment, limits, private=private, portable=portable) as runner:
+    with ExitStack() as stack:
+        runner = stack.enter_context(
+            open_runner(course.kit_root, assignment, limits, private=private, portable=portable)
+        )
         # Imported only now, so that the runner warms up on another core meanwhile.
         from autograder.base import console
         from autograder.commands import summary
         from autograder.grading import pipeline
+        from autograder.grading.dry_run import as_if_real, copy_for_dry_run
         from autograder.lms.roster import install_roster
 
+        if is_dry_run:
+            console.say("This is a dry run. It shows what `course grade` would do.")
+            course = stack.enter_context(copy_for_dry_run(course, assignment))
         if roster:
             install_roster(course, roster)
         grading = pipeline.grade(
@@ -107,11 +120,16 @@ def grade_and_show(
         )
         unprotected = runner.unprotected if grading.graded else ""
     summary.show_class(grading.after)
-    console.say(*course.remarks, *grading.remarks, *filter(None, [unprotected]))
+    console.say(*course.remarks, *map(as_if_real, grading.remarks), *filter(None, [unprotected]))
     unchanged = f" The other {grading.skipped} had not changed." if grading.skipped and not student else ""
     console.say(f"Graded {grading.graded} in {time.monotonic() - started:.1f} s.{unchanged}")
-    summary.show_changes(grading.before, grading.after)
-    summary.show_outputs(course.out(assignment), course.workdir / "feedback")
+    if grading.reused:
+        console.say(f"Of their notebooks, {grading.reused} did not need to run again.")
+    summary.show_changes(grading.before, grading.after, is_dry_run=is_dry_run)
+    if is_dry_run:
+        console.say("", "Nothing was recorded. To record it, run the same command without --dry-run.")
+    else:
+        summary.show_outputs(course.out(assignment), course.workdir / "feedback")
 
 
 def cores() -> int:

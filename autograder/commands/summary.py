@@ -38,15 +38,17 @@ def show_class(results: ClassResults) -> None:
         say(f"Files or work that went to no student: {len(results.strays)}. The class report says why.")
 
 
-def show_changes(before: ClassResults, after: ClassResults) -> None:
+def show_changes(before: ClassResults, after: ClassResults, *, is_dry_run: bool = False) -> None:
     earlier = {student.student_id: student for student in before.students if student.marks}
     pairs = [(earlier[each.student_id], each) for each in after.students if each.student_id in earlier]
     changes = [(old, new, columns) for old, new in pairs if (columns := _changed_columns(old, new))]
     if pairs:
-        say(f"Scores changed for {len(changes)} of the students:" if changes else "No earlier score changed.")
+        verb = "would change" if is_dry_run else "changed"
+        say(f"Scores {verb} for {len(changes)} of the students:" if changes else f"No earlier score {verb}.")
     for old, new, columns in changes:
         change = f"{_number(old.total)} → {_number(new.total)} ({', '.join(columns)})"
-        say(f"  {new.student_id} {new.name}: {change}")
+        difference = round((new.total or 0) - (old.total or 0), 4) + 0
+        say(f"  {new.student_id} {new.name}: {change}, {difference:+g}")
 
 
 def show_outputs(out: Path, feedback: Path) -> None:

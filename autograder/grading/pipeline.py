@@ -11,7 +11,7 @@ from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Graded, Submission
 from autograder.core.results import ClassResults
-from autograder.grading.export import remove_uploads, write_outputs
+from autograder.grading.export import current_results, remove_uploads, write_outputs
 from autograder.grading.grader import Grader
 from autograder.grading.intake import collect
 from autograder.grading.judge.checks import Checks
@@ -41,6 +41,7 @@ class Grading:
     graded: int
     skipped: int
     remarks: tuple[str, ...]
+    reused: int = 0  # Notebooks whose kept run was used.
 
 
 def grade(
@@ -89,7 +90,7 @@ def grade(
         wanted = stale(gradebook, course, name, fingerprints, timeout)
         if student:
             wanted = _work_of(student, intake.submissions)
-        recorder = Recorder(gradebook, course, assignment)
+        recorder, reused = Recorder(gradebook, course, assignment), 0
         if due := [each for each in intake.submissions if each.student_id in wanted]:
             remarks += remove_uploads(course, name)
             recorder.mark_outdated(wanted)
@@ -97,17 +98,22 @@ def grade(
             with closing(grade_all(grader, due, jobs)) as results:
                 for graded in progress(results, len(due)):
                     work = graded.submission
+                    reused += sum(each.is_kept for each in graded.notebooks)
                     recorder.save(
                         graded, fingerprints.get(work.student_id) or fingerprint(work, key), timeout
                     )
 
-        after, later_remarks = write_outputs(gradebook, course, assignment, roster, deadline)
+        if course.copied_from:  # Nobody would read its outputs.
+            after, later_remarks = current_results(gradebook, course, name), list[str]()
+        else:
+            after, later_remarks = write_outputs(gradebook, course, assignment, roster, deadline)
     if student and not due:
         known = listing(sorted(each.student_id for each in intake.submissions))
         raise CourseError(
             f"No submission of {name} has the student id {student}. The ids are: {known.replace(';', ',')}"
         )
-    return Grading(before, after, len(due), len(fingerprints.keys() - wanted), (*remarks, *later_remarks))
+    skipped = len(fingerprints.keys() - wanted)
+    return Grading(before, after, len(due), skipped, (*remarks, *later_remarks), reused)
 
 
 def _require_work(submissions: Sequence[Submission], name: str, path: Path | None) -> None:

@@ -97,8 +97,8 @@ def drop_record(gradebook: Gradebook, assignment: str, student_id: str) -> None:
     )
 
 
-def _prepare(course: Course) -> None:
-    """Makes or upgrades the gradebook. Starting again after a loss would overwrite the last marks."""
+def require_sound(course: Course) -> None:
+    """Starting again after a loss would overwrite the last marks."""
     path = course.database
     if path.exists() and (damage := internals.damage_in(path)):
         raise _lost(course, f"cannot be used: {damage}")
@@ -108,11 +108,18 @@ def _prepare(course: Course) -> None:
         not has_records and not has_scores and was_graded(course)
     ):
         raise _lost(course, "has lost its grades" if path.exists() else "is missing")
+
+
+def _prepare(course: Course) -> None:
+    """Makes or upgrades the gradebook."""
+    require_sound(course)
+    path = course.database
     if not path.exists() or not path.stat().st_size:
         _replace(course, course.own_database)
     elif internals.has_old_schema(path):
         back_up(course, "old schema", for_good=True)
         # A copy that was never usable holds nothing new, and the course's own may have moved on.
+        has_records = internals.row_count(path, RECORDS.name)
         _replace(course, path if has_records else course.own_database or path)
 
 
