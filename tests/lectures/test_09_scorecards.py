@@ -34,23 +34,23 @@ QUOTED = [
 ]
 
 CLAIMS = {
-    "each bin holds 5% of the clients": "min((t.goods + t.bads).min() for t in tables.values()) > len(y) / 20",
+    "each bin holds at least 5%": "min((t.goods + t.bads).min() for t in tables.values()) > len(y) / 20",
     "four patterns run in one direction": (
         "[np.ptp(np.sign(np.diff(w))) == 0 for w in woe.values()] == [True] * 4 + [False]"
     ),
-    "owing nothing is riskier than owing a little": "woe['percent_used'].iloc[0] < woe['percent_used'].iloc[1]",
+    "no debt is riskier than a small one": "woe['percent_used'].iloc[0] < woe['percent_used'].iloc[1]",
     "late payment says the most": "list(iv.nlargest(2).index) == ['months_behind', 'late_before']",
     "noise passes as weak": "0.02 < iv['noise in 200 bins'] < 0.1",
     "every slope is between -1 and 0": "beta.drop('const').between(-1, 0).all()",
-    "the split moves the ranking little": "np.allclose([ks, accuracy_ratio], [0.40, 0.52], atol=0.03, rtol=0)",
+    "other splits rank alike": "np.allclose([ks, accuracy_ratio], [0.40, 0.52], atol=0.03, rtol=0)",
     "the letter gives the two largest losses": "list(lost.nlargest(2).index) == ['payment', 'late_before']",
     "only one characteristic has moved": "psi.months_behind > 0.25 and psi.drop('months_behind').max() < 0.1",
     "the shift restores the mean": "abs(forecasts['recalibrated'].mean() - y_test[stays].mean()) < 0.005",
-    "the safest clients have large limits": "X_test.limit[points > bands[-2]].mean() > 1.5 * X_test.limit.mean()",
+    "the safest have large limits": "X_test.limit[points > bands[-2]].mean() > 1.5 * X_test.limit.mean()",
     "one PD puts the loss in the wrong bands": (
         "losses['one PD'][points > bands[-2]].sum() > 2 * losses['from outcomes'][points > bands[-2]].sum()"
     ),
-    "the largest debts are underestimated": "by_size.diff(axis=1).loc['the largest debts', 'bad rate'] > 0.01",
+    "large debts are underestimated": "by_size.diff(axis=1).loc['the largest debts', 'bad rate'] > 0.01",
     "the others are calibrated": "abs(by_size.diff(axis=1).loc['the others', 'bad rate']) < 0.015",
     "the accepted say little about the others": "y[~accepted].mean() > 2.5 * guess.mean()",
     "young goods are refused more often": "by_age['goods refused'].diff().iloc[1] < -0.1",

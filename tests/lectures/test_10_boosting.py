@@ -24,7 +24,7 @@ QUOTED = [
 
 CLAIMS = {
     "variance rises with depth": "by_depth.variance.is_monotonic_increasing",
-    "only the stump has much bias": "by_depth['squared bias'][1] > 5 * by_depth['squared bias'].loc[2:].max()",
+    "the stump has most bias": "by_depth['squared bias'][1] > 5 * by_depth['squared bias'].loc[2:].max()",
     "the sum is lowest in between": "by_depth.sum(axis=1).idxmin() in (2, 3)",
     "the logit gains little after 1,500": "np.ptp(curves['Logit'][2].mean(axis=1)[2:]) < 0.002",
     "the tree loses on few rows and wins on many": (
@@ -46,7 +46,7 @@ CLAIMS = {
     "stumps level off higher": "runs[1, 0.1].validation_score_.max() < runs[3, 0.1].validation_score_.max()",
     "paying more often looks riskier": "0.09 <= round(riskier['free'], 2) <= 0.19",
     "every challenger ranks better": "gains.quantile(0.025).min() > 0",
-    "savings are less certain than gains": "(savings.mean() / savings.std() < gains.mean() / gains.std()).all()",
+    "savings are less certain": "(savings.mean() / savings.std() < gains.mean() / gains.std()).all()",
     "the gain is in the quoted range": f"0.022 <= round({GAIN}{MONOTONE}, 3) <= 0.029",
     "the saving is in the quoted range": f"38 <= round({SAVING}{MONOTONE}) <= 72",
     "stumps have half of the gain": f"{GAIN}['monotone stumps'] >= {GAIN}{MONOTONE} / 2",

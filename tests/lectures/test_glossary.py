@@ -20,16 +20,13 @@ def sections():
     }
 
 
-def without_brackets(text):
-    return re.sub(r" \(.*?\)", "", text).lower()
-
-
 @pytest.mark.parametrize("row", ROWS, ids=lambda row: row[0])
 def test_a_term_links_to_a_section_that_uses_it(row, sections):
     term, _, _, link, _ = row
     lecture, section, file, anchor = LINK.fullmatch(link).groups()
     assert (int(file[:2]), anchor.partition("-")[0]) == (int(lecture), section)
-    assert without_brackets(term) in without_brackets(sections[file, anchor])
+    without_abbreviations = re.sub(r" \([A-Z]+\)", "", sections[file, anchor])
+    assert term.partition(" (")[0].lower() in without_abbreviations.lower()
 
 
 def test_each_term_has_one_sentence_and_a_chinese_name():
