@@ -1,19 +1,22 @@
 """Putting an assignment and its feedback on nbgrader's exchange, whichever one the course has set up."""
 
+import glob
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from nbgrader.auth import Authenticator
 from nbgrader.coursedir import CourseDirectory
-from nbgrader.exchange import ExchangeError, ExchangeFactory
+from nbgrader.exchange import ExchangeError, ExchangeFactory, default
 
 from autograder.base.errors import CourseError
 from autograder.core.course import QUIET, Course
 
 HAS_EXCHANGE = sys.platform != "win32"
+SECRET, MAX_SECRET_BYTES = "submission_secret.txt", 1000
 
 
 def release_assignment(course: Course, assignment: str) -> None:
@@ -25,19 +28,43 @@ def release_assignment(course: Course, assignment: str) -> None:
     )
 
 
-def release_feedback(course: Course, assignment: str, student_ids: Sequence[str]) -> list[str]:
-    """For the students who submitted through the exchange, which left a secret to address them by."""
-    reachable = [
-        each for each in student_ids if (course.feedback(each, assignment) / "submission_secret.txt").exists()
-    ]
+def secrets_of(course: Course, assignment: str, student_ids: Sequence[str]) -> dict[str, bytes]:
+    """Of the students who submitted through the exchange, which left a secret to address them by."""
+    paths = {each: course.feedback(each, assignment) / SECRET for each in student_ids}
+    return {each: path.read_bytes() for each, path in paths.items() if path.exists()}
+
+
+def inbound_folders(course: Course, assignment: str) -> dict[bytes, Path]:
+    """The submissions on the exchange, by their secrets. An exchange plug-in shows none."""
+    root = default.Exchange(config=course.config, log=QUIET).root
+    folders = {}
+    for path in Path(root, course.course_id, "inbound").glob(f"*+{glob.escape(assignment)}+*/{SECRET}"):
+        with suppress(OSError):  # Its student can change it at any time.
+            if path.is_file() and not path.is_symlink() and path.stat().st_size <= MAX_SECRET_BYTES:
+                folders[path.read_bytes()] = path.parent
+    return folders
+
+
+def release_feedback(
+    course: Course,
+    assignment: str,
+    student_ids: Sequence[str],
+    other_pages: Mapping[str, Mapping[str, str]] = {},
+) -> list[str]:
+    """`other_pages` holds HTML by student and notebook name. It replaces a page of the same name."""
+    reachable = secrets_of(course, assignment, student_ids)
     if not reachable:
         return []
     # nbgrader reads the feedback folder's path as a pattern, and finds nothing if it holds `[`, `(` or `?`.
     with tempfile.TemporaryDirectory() as plain_path:
         for student_id in reachable:
-            link = Path(plain_path, "feedback", student_id, assignment)
-            link.parent.mkdir(parents=True)
-            link.symlink_to(course.feedback(student_id, assignment))
+            folder = Path(plain_path, "feedback", student_id, assignment)
+            folder.mkdir(parents=True)
+            for name, page in other_pages.get(student_id, {}).items():
+                (folder / f"{name}.html").write_text(page, encoding="utf-8", errors="replace")
+            for path in course.feedback(student_id, assignment).iterdir():
+                if not (folder / path.name).exists():
+                    (folder / path.name).symlink_to(path)
         directory = course.directory(assignment)
         directory.root, directory.feedback_directory = plain_path, "feedback"
         _start(course, ExchangeFactory(config=course.config).ReleaseFeedback, directory)

@@ -147,3 +147,8 @@ class Graded:
         verdicts = (score.verdict for each in self.notebooks if each.was_run for score in each.scores)
         is_faulty = any(verdict and verdict.outcome == Outcome.FAULT for verdict in verdicts)
         return is_faulty or bool(self.failure and self.failure.attention)
+
+
+def not_handed_in(notebook: str) -> Note:
+    """The gradebook stores this note, and the feedback knows a missing notebook by it."""
+    return Note(f"{notebook}.ipynb was not handed in.", attention=True)

@@ -11,7 +11,6 @@ from autograder.base.errors import CourseError
 from autograder.base.files import digest
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.exchange import release_feedback
 from autograder.core.model import Person
 from autograder.core.results import ClassResults
 from autograder.grading.intake import learn_from_sheets, stored
@@ -27,6 +26,7 @@ from autograder.grading.report.class_report import write_class_report
 from autograder.grading.report.feedback import write_feedback
 from autograder.grading.report.feedback_zip import write_feedback_zip
 from autograder.grading.report.grades_csv import write_grades
+from autograder.grading.report.returning import return_feedback
 from autograder.grading.report.worksheet import fill_worksheet
 from autograder.lms.deadlines import Deadline, load_deadline
 from autograder.lms.decisions import load_decisions, owners
@@ -67,8 +67,7 @@ def export(
             update_overview(gradebook, name, worksheet=_final_grades(results), column=chosen)
         remarks += _write(gradebook, course, assignment, results, deadline)
         if to_exchange:
-            ids = [student.student_id for student in results.students if student.gets_feedback]
-            remarks += release_feedback(course, name, ids)
+            remarks += return_feedback(course, assignment, results)
     return Export(results, tuple(remarks))
 
 

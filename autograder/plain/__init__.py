@@ -9,6 +9,7 @@ from pathlib import Path
 from traitlets.config import Config
 
 from autograder.base.startup import prefer_own_kit
+from autograder.plain.validating import name_blank_answers
 
 
 def use_judges(config: Config, root: Path) -> None:
@@ -17,6 +18,7 @@ def use_judges(config: Config, root: Path) -> None:
     # JupyterLab reads the course's configuration too. Its kernels, and Validate's, inherit this.
     searched = [str(root), *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(searched))
+    config.Execute.setdefault("on_notebook_complete", name_blank_answers)
     config.Autograde.autograde_preprocessors = [
         "autograder.plain.preprocessors.ExecuteAndJudge",
         "nbgrader.preprocessors.LimitOutput",

@@ -7,6 +7,7 @@ from autograder.core.course import Course
 from autograder.publish.checking import require_sound
 from autograder.publish.destination import Update, safe_folder
 from autograder.publish.edition import edition
+from autograder.publish.hub import hub_remarks
 from autograder.publish.kit import owner
 from autograder.publish.leaks import require_no_leaks
 from autograder.publish.material import Material
@@ -37,6 +38,7 @@ def publish(course: Course, folder: Path, settings: Settings) -> list[str]:
             for path in update.left_alone
         ),
         _next_step(course, settings),
+        *hub_remarks(course, folder),
     ]
 
 

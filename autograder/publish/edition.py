@@ -11,6 +11,7 @@ from autograder.core.question_list import question_lists
 from autograder.lms.deadlines import load_deadline
 from autograder.publish import colab, kit
 from autograder.publish.answers import model_answers
+from autograder.publish.hub import hub_files
 from autograder.publish.links import relinked
 from autograder.publish.material import Material, as_bytes, files_beside, handout_files
 from autograder.publish.readme import GUIDE, README, edition_readme
@@ -52,7 +53,7 @@ def edition(material: Material, settings: Settings) -> dict[str, bytes]:
     # Students need the libraries that the solutions use, too.
     sources = [*material.lectures.values(), *(t.source for each in assignments for t in each.templates)]
     kit_files = kit.kit_files(course, settings.hold_back, sources) | question_lists(course, assignments)
-    files |= kit_files | kit.install_files(kit_files, sources) | GIT_FILES
+    files |= kit_files | kit.install_files(kit_files, sources) | hub_files(course) | GIT_FILES
     files[README] = edition_readme(course, notebooks, settings, kit.oldest_python())
     pages = [path for path in files if path.endswith(".md") and path.startswith(("docs/", "lectures/"))]
     return dict(sorted((files | {page: _for_students(course, page, files) for page in pages}).items()))

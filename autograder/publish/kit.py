@@ -77,7 +77,7 @@ def oldest_python() -> str:
 
 def install_files(kit: Mapping[str, bytes], notebooks: Iterable[NotebookNode]) -> dict[str, bytes]:
     """pyproject.toml and environment.yml, with the bounds that this package has for the same libraries."""
-    bounds = _requirements(DISTRIBUTION)
+    bounds = requirements(DISTRIBUTION)
     modules = {name.partition(".")[0] for name in imported_by_notebooks(notebooks) | _imported_by_files(kit)}
     providers = metadata.packages_distributions()
     names: set[str] = {
@@ -85,7 +85,7 @@ def install_files(kit: Mapping[str, bytes], notebooks: Iterable[NotebookNode]) -
         for module in modules - {"binclass", "autograder", *sys.stdlib_module_names}
         for name in providers.get(module, ())
     }
-    brought_along = {each for name in names & bounds.keys() for each in _requirements(name)}
+    brought_along = {each for name in names & bounds.keys() for each in requirements(name)}
     libraries = [
         bounds.get(name, name) for name in sorted(names) if name in bounds or name not in brought_along
     ]
@@ -99,7 +99,7 @@ def install_files(kit: Mapping[str, bytes], notebooks: Iterable[NotebookNode]) -
     }
 
 
-def _requirements(distribution: str) -> dict[str, str]:
+def requirements(distribution: str) -> dict[str, str]:
     """What it always needs, by name, with the lower bound first."""
     needs = (each for each in map(Requirement, metadata.requires(distribution) or ()) if not each.marker)
     return {

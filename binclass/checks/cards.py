@@ -1,5 +1,6 @@
 """How a verdict looks in a notebook. Each has a sign and words as well as a colour."""
 
+import difflib
 import html
 import re
 from collections.abc import Sequence
@@ -51,6 +52,19 @@ def show_summary(verdicts: Sequence[tuple[Question, Verdict]], *, is_final: bool
 def show_hint(question: Question) -> None:
     lines = question.hint.splitlines() + ([f"See {question.revisit}."] if question.revisit else [])
     _show(f"Hint for {question.title}", lines or ["This question has no hint."], HINT_COLOR)
+
+
+def show_names(command: str, asked: object, questions: Sequence[Question]) -> None:
+    """For a call of `check` or `hint` that names no question."""
+    if isinstance(asked, str) and asked:
+        heading, word = f'No question is named "{asked:.60}"', asked[:60].lower()
+    else:
+        heading, word = f"`{command}` needs the name of a question, in quotes", getattr(asked, "__name__", "")
+    names = [question.name for question in questions]
+    close = difflib.get_close_matches(str(word), names, n=1)
+    lines = [f'Did you mean `{command}("{close[0]}")`? These are all the names:'] if close else []
+    lines += [f'`{command}("{question.name}")` for {question.title}' for question in questions]
+    _show(heading, lines, HINT_COLOR)
 
 
 def show_note(text: str) -> None:

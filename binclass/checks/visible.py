@@ -9,6 +9,8 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+from IPython import get_ipython
+
 from binclass.checks import cards
 from binclass.checks.judging import Outcome, Verdict, decide
 from binclass.checks.observing import Observation, as_plain, observe
@@ -28,6 +30,10 @@ class JudgesMissing(RuntimeError):
 class CheckNotPassed(AssertionError):
     """Raised under nbgrader's Validate, which would otherwise call blank work a success."""
 
+    def _render_traceback_(self) -> list[str]:
+        """IPython shows this in place of the kit's own code."""
+        return [" ".join(str(self).split())]
+
 
 class VisibleChecks:
     """The public judges of one notebook's questions."""
@@ -40,10 +46,11 @@ class VisibleChecks:
     def catalogue(self) -> Catalogue:
         return catalogue(sys.modules[self.module])
 
-    def check(self, name: str) -> None:
+    def check(self, name: str = "") -> None:
         """Check one answer, and say what to look at if it is not there yet."""
         _require_judges()
-        question = self._question(name)
+        if not (question := self._asked_for("check", name)):
+            return
         self._checked.add(name)
         verdict = self.verdict(question, sys._getframe(1).f_globals, {})
         cards.show_verdict(question, verdict, is_final=self._is_final(question))
@@ -59,9 +66,10 @@ class VisibleChecks:
         verdicts = [(question, self.verdict(question, namespace, observations)) for question in questions]
         cards.show_summary(verdicts, is_final=all(map(self._is_final, questions)))
 
-    def hint(self, name: str) -> None:
+    def hint(self, name: str = "") -> None:
         """Show a hint for one question. It costs nothing."""
-        cards.show_hint(self._question(name))
+        if question := self._asked_for("hint", name):
+            cards.show_hint(question)
 
     def verdict(
         self, question: Question, namespace: Mapping[str, Any], observations: dict[str, Observation]
@@ -73,9 +81,16 @@ class VisibleChecks:
     def _is_final(self, question: Question) -> bool:
         return any(judge.weight for judge in self.catalogue.judges_of(question.name))
 
-    def _question(self, name: str) -> Question:
-        if name not in self.catalogue.questions:
+    def _asked_for(self, command: str, name: object) -> Question | None:
+        """A student is shown the right names. A grader or a script gets an error, so that no test passes."""
+        if isinstance(name, str) and name in self.catalogue.questions:
+            return self._question(name)
+        if get_ipython() is None or os.environ.get("NBGRADER_EXECUTION"):
             raise ValueError(f"No question is named {name!r}. Try {', '.join(self.catalogue.questions)}.")
+        cards.show_names(command, name, [self._question(each) for each in self._in_notebook()])
+        return None
+
+    def _question(self, name: str) -> Question:
         return self.as_in_notebook(self.catalogue.questions[name])
 
     def as_in_notebook(self, question: Question) -> Question:

@@ -119,6 +119,21 @@ def test_nothing_is_lost_or_changed_by_accident(page, instructor, forwarder):
     assert saved()["points"] == 0
 
 
+def test_a_diagnosis_is_read_flagged_and_overridden(page, instructor, forwarder):
+    open_question(page, forwarder.address, "rows")
+    expect(page.locator("#answer")).to_contain_text("The automatic check gave 0 of 1")
+    expect(page.locator("#model")).to_be_hidden()
+    press(page, "m", "b")
+    expect(page.locator("#model")).to_contain_text("marks.csv")
+    page.get_by_role("button", name="1 come back").click()
+    expect(page.locator("[data-queue='come back']")).to_have_attribute("aria-pressed", "true")
+    press(page, "f")
+    mark = other_marker(instructor, "rows", "di").mark
+    assert (mark["points"], mark["come_back"]) == (1, False)
+    press(page, "x")
+    expect(page.locator("#saved")).to_have_text("Automatic score")
+
+
 def test_formgrader_loses_nothing_either(page, instructor, forwarder):
     def saved():
         return other_marker(instructor, "mean", "di").mark

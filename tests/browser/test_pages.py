@@ -8,7 +8,7 @@ import pytest
 from playwright.sync_api import expect
 
 from tests import commands
-from tests.browser.marker import enter, open_first_submission, open_question
+from tests.browser.marker import enter, open_first_submission, open_question, press
 from tests.browser.servers import course_mark
 from tests.grading.report.hostile import RUN, markups
 from tests.small_course import RIGHT, SmallCourse
@@ -128,6 +128,9 @@ def test_marking_and_marking_again(watched, small):
             open_question(page, address, question)
             assert_harmless_and_fits_a_phone(page)
         page.set_viewport_size({"width": 1280, "height": 720})
+        open_question(page, address, "table")
+        page.locator(".plot").last.click()
+        assert page.locator(".plot").last.bounding_box()["width"] == 1280
         page.goto(address)
         page.get_by_role("link", name="Formgrader").click()
         open_first_submission(page, "averages")
@@ -153,6 +156,10 @@ def test_marking_and_marking_again(watched, small):
     with course_mark(course, "ps1") as address:
         open_question(page, address, "table")
         expect(page.locator(".changes ins").first).to_be_visible()
+        press(page, "k")
+        expect(page.locator("[data-queue=changed] b")).to_have_text("0")
+        press(page, "u")
+        expect(page.locator("[data-queue=changed] b")).to_have_text("1")
         assert_harmless_and_fits_a_phone(page)
         page.goto(address)
         page.get_by_role("link", name="Formgrader").click()

@@ -13,6 +13,7 @@ from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.handouts import keep_handouts
 from autograder.core.model import Stray
+from autograder.core.outline import question_titles
 from autograder.core.results import FIXED_COLUMNS, Item
 from autograder.grading.record.backups import back_up
 from autograder.grading.record.internals import rows_for
@@ -35,11 +36,12 @@ def items_of(assignment: Assignment, titles: Mapping[str, str]) -> tuple[Item, .
     ]
     uses = Counter(cells.grade_id(cell) for _, cell in scored)
     uses.update(FIXED_COLUMNS)
+    headings = {template.name: question_titles(template.released) for template in assignment.templates}
     items = []
     for notebook, cell in scored:
         name = cells.grade_id(cell)
         column = name if uses[name] == 1 else f"{notebook}/{name}"
-        title = titles.get(name) or cell.metadata.get("title") or name.replace("_", " ").capitalize()
+        title = headings[notebook].get(name) or titles.get(name) or name.replace("_", " ").capitalize()
         items.append(Item(notebook, name, column, title, cells.points(cell), cells.is_manual(cell)))
     return tuple(items)
 

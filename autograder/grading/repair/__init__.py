@@ -9,7 +9,7 @@ from nbformat import NotebookNode
 
 from autograder.core.assignment import Template
 from autograder.core.handouts import Handouts
-from autograder.core.model import Note, Presence, Repaired, Submission, SubmittedFile
+from autograder.core.model import Note, Presence, Repaired, Submission, SubmittedFile, not_handed_in
 from autograder.core.notebook_file import UnreadableNotebook
 from autograder.grading.repair.rebuild import rebuild
 from autograder.grading.repair.recognise import Recognition, recognise
@@ -45,13 +45,11 @@ def _repair_one(
             beside = _files_beside(version.file, files)
             return Repaired(template.name, notebook, (*notes, *version.notes, *repairs), files=beside)
     if latest.has_unreadable:
-        presence, text = (
-            Presence.UNREADABLE,
-            f"No readable {template.name} was found, so it has no score yet.",
-        )
+        text = f"No readable {template.name} was found, so it has no score yet."
+        presence, note = Presence.UNREADABLE, Note(text, attention=True)
     else:
-        presence, text = Presence.MISSING, f"{template.name}.ipynb was not handed in."
-    return Repaired(template.name, copy.deepcopy(template.master), (*notes, Note(text, True)), presence)
+        presence, note = Presence.MISSING, not_handed_in(template.name)
+    return Repaired(template.name, copy.deepcopy(template.master), (*notes, note), presence)
 
 
 def _files_beside(notebook: SubmittedFile, files: Sequence[SubmittedFile]) -> dict[str, Path]:

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from urllib.parse import quote
 
 from markupsafe import Markup
 from nbformat import NotebookNode
@@ -15,6 +16,7 @@ from autograder.base.files import digest, files_under, write_whole
 from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
+from autograder.core.model import not_handed_in
 from autograder.core.results import ClassResults, Mark, Status, StudentResult
 from autograder.grading.report.notebook_html import cell_html, pictures_among, read_graded, with_additions
 from autograder.grading.report.pages import PAGES, number
@@ -47,9 +49,7 @@ class Passage:
 
 def write_feedback(course: Course, assignment: Assignment, results: ClassResults) -> None:
     """Pages whose inputs have not changed are left as they are."""
-    pictures = pictures_among(assignment.files)
-    writers = [_PageWriter(template, pictures, results) for template in assignment.templates]
-    wanted = set()
+    writers, wanted = _writers(assignment, results), set()
     for student in results.students:
         if student.is_held or not (student.marks or student.status == Status.UNREADABLE):
             continue
@@ -63,11 +63,35 @@ def write_feedback(course: Course, assignment: Assignment, results: ClassResults
         stale.unlink()
 
 
+def on_one_page(
+    course: Course, assignment: Assignment, results: ClassResults, students: Sequence[StudentResult]
+) -> dict[str, str]:
+    """By student id, the feedback on all the notebooks together."""
+    writers, pages = _writers(assignment, results) if students else [], {}
+    for student in students:
+        graded = course.autograded(student.work_id, assignment.name)
+        # With nothing graded, every notebook's page says the same.
+        parts = [
+            Markup(writer.render(student, graded / f"{writer.name}.ipynb", is_part=True))
+            for writer in (writers if student.marks else writers[:1])
+        ]
+        page = PAGES.get_template("feedback_together.html").render(results=results, parts=parts)
+        pages[student.student_id] = f"<!DOCTYPE html>\n{page}"
+    return pages
+
+
+def _writers(assignment: Assignment, results: ClassResults) -> list["_PageWriter"]:
+    pictures, notebooks = pictures_among(assignment.files), [each.name for each in assignment.templates]
+    return [_PageWriter(template, notebooks, pictures, results) for template in assignment.templates]
+
+
 class _PageWriter:
     """Writes one notebook's page for any student."""
 
-    def __init__(self, template: Template, pictures: Mapping[str, str], results: ClassResults) -> None:
-        self.name, self.pictures, self.results = template.name, pictures, results
+    def __init__(
+        self, template: Template, notebooks: Sequence[str], pictures: Mapping[str, str], results: ClassResults
+    ) -> None:
+        self.name, self.notebooks, self.pictures, self.results = template.name, notebooks, pictures, results
         handout = template.released.cells
         self.released = {cells.grade_id(cell): cell for cell in handout}
         self.comment_cells = cells.comment_cells(template.master)
@@ -81,7 +105,7 @@ class _PageWriter:
         self.title = heading[1] if heading else template.name
         own_code = (path.read_bytes() for path in files_under(Path(__file__).parent).values())
         given = [[cells.grade_id(cell), cell.source] for cell in handout]
-        self.key = digest([*own_code, json.dumps([given, pictures]), repr(results.items)])
+        self.key = digest([*own_code, json.dumps([given, pictures, notebooks]), repr(results.items)])
 
     def write(self, path: Path, student: StudentResult, graded: Path) -> None:
         # The page itself says what it was made from, so one that anything else wrote is replaced.
@@ -90,7 +114,7 @@ class _PageWriter:
             with path.open("rb") as page:
                 if page.read(len(opening)) == opening.encode():
                     return
-        write_whole(path, opening + self._render(student, graded))
+        write_whole(path, opening + self.render(student, graded))
 
     def _inputs_digest(self, student: StudentResult, graded: Path) -> str:
         marks = [
@@ -101,6 +125,7 @@ class _PageWriter:
         texts = (
             student.comments.get(self.name),
             student.student_notes.get(self.name),
+            self._missing(student),
             _why_unreadable(student),
         )
         # Plain nbgrader can rewrite the notebook without changing the fingerprint.
@@ -109,7 +134,11 @@ class _PageWriter:
             [self.key, repr((student.student_id, student.name, student.group, totals, marks, texts, version))]
         )
 
-    def _render(self, student: StudentResult, graded: Path) -> str:
+    def _missing(self, student: StudentResult) -> list[str]:
+        return [each for each in self.notebooks if not_handed_in(each) in student.student_notes.get(each, ())]
+
+    def render(self, student: StudentResult, graded: Path, *, is_part: bool = False) -> str:
+        """A part has no head, and shares its page with the other notebooks."""
         marks = [mark for mark in student.marks if mark.item.notebook == self.name]
         comments = self._by_question(student.comments.get(self.name, {}), marks)
         remarks = {mark.item.name: _remark(mark, comments.get(mark.item.name, "")) for mark in marks}
@@ -117,6 +146,12 @@ class _PageWriter:
         for mark in student.marks:
             by_notebook[mark.item.notebook].append(mark)
         return PAGES.get_template("feedback.html").render(
+            is_part=is_part,
+            addresses={
+                each: f"#notebook-{quote(each)}" if is_part else f"{quote(each)}.html"
+                for each in self.notebooks
+            },
+            missing=self._missing(student),
             title=self.title,
             notebook=self.name,
             results=self.results,
@@ -126,7 +161,9 @@ class _PageWriter:
             tallies={name: _Subtotal.of(its_marks) for name, its_marks in by_notebook.items()},
             remarks=remarks,
             comments=comments,
-            notes=student.student_notes.get(self.name, ()),
+            notes=[
+                each for each in student.student_notes.get(self.name, ()) if each != not_handed_in(self.name)
+            ],
             passages=self._passages(read_graded(graded)) if student.marks and graded.exists() else [],
             Standing=Standing,
         )

@@ -18,10 +18,14 @@ from nbformat import NotebookNode
 from autograder.core import cells
 from autograder.grading.judge.pictures import PICTURE_TYPES
 from autograder.grading.report.cleaning import PICTURE, clean
+from autograder.grading.report.derivations import derivation_html
+from autograder.grading.report.maths import MAX_TEX_CHARACTERS, typeset
 from autograder.grading.report.prose import prose
 
 MAX_TEXT_CHARACTERS = 20_000
 MAX_TYPESET_CHARACTERS = 200_000  # In one notebook. An HTML tag counts as one.
+WIDE_PIXELS = 750  # Shrunk to a phone's width, a wider plot has labels that are too small.
+PNG = "data:image/png;base64,"
 TYPESET_FORMS = ("text/markdown", "text/latex")
 TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 INTERACTIVE = re.compile(r"<(?:script|input|iframe)\b", re.IGNORECASE)
@@ -131,10 +135,26 @@ def _display(data: Mapping[str, Any]) -> Markup:
     if forms.get("text/html") and (plain[:1] in ("", "<") or not INTERACTIVE.search(forms["text/html"])):
         return Markup('<div class="prose">%s</div>') % clean(forms["text/html"])
     if text := forms.get("text/markdown") or forms.get("text/latex"):
-        return Markup('<div class="prose">%s</div>') % prose(text)
+        return Markup('<div class="prose">%s</div>') % (_derivation(text) or prose(text))
     if address := _picture(forms):
-        return Markup(f'<img class="plot" alt="{html.escape(plain[:200]) or "A figure"}" src="{address}">')
+        plot = Markup(f'<img class="plot" alt="{html.escape(plain[:200]) or "A figure"}" src="{address}">')
+        if (width := _width(address)) > WIDE_PIXELS:
+            return Markup('<div class="wide-plot" style="--width: %dpx">%s</div>') % (width, plot)
+        return plot
     return _text(plain)
+
+
+@lru_cache(maxsize=512)
+def _derivation(latex: str) -> Markup | None:
+    if len(latex) > MAX_TEX_CHARACTERS:
+        return None
+    return derivation_html(latex, lambda tex: clean(typeset(tex, is_block=False)))
+
+
+def _width(address: str) -> int:
+    """In pixels, from a PNG's header. It is 0 for any other picture."""
+    header = re.match(rf"{PNG}([A-Za-z0-9+/]{{32}})", address)
+    return int.from_bytes(base64.b64decode(header[1])[16:20]) if header else 0
 
 
 def _picture(forms: Mapping[str, str]) -> str:

@@ -109,12 +109,12 @@ function drawWork() {
   if ($("evidence")) highlightNumbers($("text"), $("evidence"));
 }
 
-// A number in the prose matches the nearest in the evidence, if that rounds to it, also as a percentage.
+// A number in the prose matches the nearest in the evidence, if that rounds to it. A share also matches its percentage.
 function highlightNumbers(answer, evidence) {
   const [written, shown] = [numbersIn(answer), numbersIn(evidence)];
   for (const mine of written) {
     const scale = theirs => mine.isPercent === theirs.isPercent ? 1 : mine.isPercent ? 100 : 0.01;
-    const gap = theirs => Math.abs(theirs.value * scale(theirs) - mine.value);
+    const gap = theirs => scale(theirs) === 100 && theirs.value > 1 ? Infinity : Math.abs(theirs.value * scale(theirs) - mine.value);
     const nearest = shown.reduce((best, theirs) => gap(theirs) < gap(best) ? theirs : best, shown[0]);
     const mayRound = mine.decimals > 0 || mine.isPercent || (mine.value >= 10 && nearest?.decimals > 0);
     if (nearest && gap(nearest) <= (mayRound ? 0.5 * 10 ** -mine.decimals : 0) + 1e-9) mine.matches = nearest.matches = true;
