@@ -18,7 +18,7 @@ def use_judges(config: Config, root: Path) -> None:
     # JupyterLab reads the course's configuration too. Its kernels, and Validate's, inherit this.
     searched = [str(root), *filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))]
     os.environ["PYTHONPATH"] = os.pathsep.join(dict.fromkeys(searched))
-    config.Execute.setdefault("on_notebook_complete", name_blank_answers)
+    config.Execute.setdefault("on_notebook_start", name_blank_answers)
     config.Autograde.autograde_preprocessors = [
         "autograder.plain.preprocessors.ExecuteAndJudge",
         "nbgrader.preprocessors.LimitOutput",

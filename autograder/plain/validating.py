@@ -15,16 +15,18 @@ def name_blank_answers(notebook: Any) -> None:
     if os.environ.get("NBGRADER_EXECUTION") != "validate":
         return
     # These are slow to import, and every command reads the settings.
-    from nbformat.v4 import new_output
+    from nbformat.v4 import new_markdown_cell
     from nbgrader import utils
 
     heading = ""
-    for cell in notebook.cells:
+    for cell in list(notebook.cells):
         if not utils.is_solution(cell):
             headings = HEADING.findall(cell.source) if cell.cell_type == "markdown" else []
             heading = headings[-1] if headings else heading
         elif utils.is_grade(cell) and cell.metadata.nbgrader.get("checksum") == utils.compute_checksum(cell):
-            cell.source = cell.metadata.get("title") or heading or cell.metadata.nbgrader.grade_id
-            cell.metadata.nbgrader.checksum = utils.compute_checksum(cell)  # So it still counts as untouched.
-            if cell.cell_type == "code":  # With no error, Validate would speak of partial credit.
-                cell.outputs = [new_output("stream", name="stderr", text="You did not provide a response.")]
+            # The title takes over the cell's points, and counts as untouched. A code cell still runs.
+            marks = cell.metadata.pop("nbgrader")
+            title = new_markdown_cell(cell.metadata.get("title") or heading or marks.grade_id)
+            title.metadata.nbgrader = marks
+            marks.checksum = utils.compute_checksum(title)
+            notebook.cells.insert(notebook.cells.index(cell), title)

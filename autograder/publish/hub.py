@@ -55,7 +55,7 @@ def hub_files(course: Course) -> dict[str, bytes]:
         f"{code}\n",
         "c = get_config()",
         *settings,
-        "c.Execute.on_notebook_complete = name_blank_answers\n",
+        "c.Execute.on_notebook_start = name_blank_answers\n",
     ]
     project = {"version": metadata.version(DISTRIBUTION), "nbgrader": requirements(DISTRIBUTION)["nbgrader"]}
     return {

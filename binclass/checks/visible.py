@@ -3,6 +3,7 @@
 import json
 import os
 import sys
+import textwrap
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -31,8 +32,8 @@ class CheckNotPassed(AssertionError):
     """Raised under nbgrader's Validate, which would otherwise call blank work a success."""
 
     def _render_traceback_(self) -> list[str]:
-        """IPython shows this in place of the kit's own code."""
-        return [" ".join(str(self).split())]
+        """IPython shows this in place of the kit's own code. Validate cuts off a longer line."""
+        return textwrap.wrap(str(self), 80)
 
 
 class VisibleChecks:

@@ -29,10 +29,11 @@ def course_mark(course, assignment, *options, is_killed=False):
     return _serving(command, is_killed)
 
 
-def jupyterlab(folder, workdir):
+def jupyterlab(folder, workdir, **environment):
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = f"--port={free.getsockname()[1]}"
-    return _serving(invocation("jupyterlab", *LAB_OPTIONS, port, folder=folder, workdir=workdir))
+    command = invocation("jupyterlab", *LAB_OPTIONS, port, folder=folder, workdir=workdir)
+    return _serving(command | {"env": command["env"] | environment})
 
 
 class Forwarder(socketserver.ThreadingTCPServer):

@@ -36,4 +36,6 @@ def test_validate_fails_on_blank_work_and_passes_finished_work(tmp_path):
     finished = hand_in(tmp_path / "finished", SimulatedStudent("right", "Simulated right"))
     blank = commands.run("nbgrader", course, "validate", "homework/hw8/1_sigmoid.ipynb")
     assert "VALIDATION FAILED" in blank and "not attempted" in blank
+    assert "Traceback" not in blank and "YOUR ANSWER HERE" not in blank
+    assert "did not provide a response" in blank
     assert "Success!" in commands.run("nbgrader", course, "validate", finished / "1_sigmoid.ipynb")
