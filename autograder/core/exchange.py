@@ -3,7 +3,7 @@
 import glob
 import sys
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -49,9 +49,9 @@ def release_feedback(
     course: Course,
     assignment: str,
     student_ids: Sequence[str],
-    other_pages: Mapping[str, Mapping[str, str]] = {},
+    pages_of: Callable[[str], Mapping[str, str]] = lambda student_id: {},
 ) -> list[str]:
-    """`other_pages` holds HTML by student and notebook name. It replaces a page of the same name."""
+    """`pages_of` gives a student's HTML by notebook name. It replaces a stored page of the same name."""
     reachable = secrets_of(course, assignment, student_ids)
     if not reachable:
         return []
@@ -60,7 +60,7 @@ def release_feedback(
         for student_id in reachable:
             folder = Path(plain_path, "feedback", student_id, assignment)
             folder.mkdir(parents=True)
-            for name, page in other_pages.get(student_id, {}).items():
+            for name, page in pages_of(student_id).items():
                 (folder / f"{name}.html").write_text(page, encoding="utf-8", errors="replace")
             for path in course.feedback(student_id, assignment).iterdir():
                 if not (folder / path.name).exists():

@@ -4,7 +4,7 @@ import glob
 import json
 import re
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote
@@ -63,21 +63,25 @@ def write_feedback(course: Course, assignment: Assignment, results: ClassResults
         stale.unlink()
 
 
-def on_one_page(
-    course: Course, assignment: Assignment, results: ClassResults, students: Sequence[StudentResult]
-) -> dict[str, str]:
-    """By student id, the feedback on all the notebooks together."""
-    writers, pages = _writers(assignment, results) if students else [], {}
-    for student in students:
-        graded = course.autograded(student.work_id, assignment.name)
+class WholeFeedback:
+    """Makes pages that each hold a student's feedback on all the notebooks."""
+
+    def __init__(self, course: Course, assignment: Assignment, results: ClassResults) -> None:
+        self.course, self.results, self.writers = course, results, _writers(assignment, results)
+
+    def pages(self, student: StudentResult, names: Iterable[str]) -> dict[str, str]:
+        """One for each name. A page that is named after a notebook starts with it."""
+        graded = self.course.autograded(student.work_id, self.results.assignment)
         # With nothing graded, every notebook's page says the same.
-        parts = [
-            Markup(writer.render(student, graded / f"{writer.name}.ipynb", is_part=True))
-            for writer in (writers if student.marks else writers[:1])
-        ]
-        page = PAGES.get_template("feedback_together.html").render(results=results, parts=parts)
-        pages[student.student_id] = f"<!DOCTYPE html>\n{page}"
-    return pages
+        parts = {
+            writer.name: Markup(writer.render(student, graded / f"{writer.name}.ipynb", is_part=True))
+            for writer in (self.writers if student.marks else self.writers[:1])
+        }
+        template, pages = PAGES.get_template("feedback_together.html"), {}
+        for name in names:
+            ordered = [parts[each] for each in sorted(parts, key=lambda each: each != name)]
+            pages[name] = f"<!DOCTYPE html>\n{template.render(results=self.results, parts=ordered)}"
+        return pages
 
 
 def _writers(assignment: Assignment, results: ClassResults) -> list["_PageWriter"]:

@@ -64,17 +64,14 @@ def returned(tmp_path_factory, runner):
 
 
 @pytest.mark.parametrize("student", ["usual", "renamed", "stray", "half"])
-def test_each_page_leads_to_the_feedback_on_every_notebook(returned, student):
+def test_each_page_holds_the_feedback_on_every_notebook(returned, student):
     pages = returned[1][student]
     assert pages.keys() == SUBMITTED[student].keys()
-    for page in pages.values():
-        reached = {each["id"] for each in page.select("main")}
+    for name, page in pages.items():
+        parts = [each["id"].removeprefix("notebook-") for each in page.select("main")]
+        assert parts == ([SECOND, FIRST] if name == SECOND else [FIRST, SECOND])
         for address in (link["href"] for link in page.select("a[href]")):
-            if address.startswith("#"):
-                assert len(page.find_all(id=address[1:])) == 1
-            else:
-                reached.add(pages[address.removesuffix(".html")].main["id"])
-        assert reached == {f"notebook-{FIRST}", f"notebook-{SECOND}"}
+            assert address.startswith("#") and len(page.find_all(id=address[1:])) == 1
         assert (f"{SECOND}.ipynb was not handed in" in page.main.text) == (student == "half")
 
 
