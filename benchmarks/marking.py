@@ -35,7 +35,7 @@ from autograder.grading.record.records import student_records
 from autograder.grading.record.scores import Recorder
 from autograder.grading.report.notebook_html import read_graded
 from benchmarks.measuring import ROOT, measure, write_class
-from tests.browser.servers import course_mark
+from tests.browser.servers import PATIENCE_SECONDS, course_mark
 
 GRADED, MARKED = 4, 50
 QUESTIONS = ("four_counts", "exploration_plots")
@@ -113,6 +113,7 @@ def time_marking(course: Course, answers: int) -> None:
         print(f"{cores()} cores, {platform.machine()}, Chromium {browser.version}")
         for question in QUESTIONS:
             with browser.new_page(viewport={"width": 1280, "height": 720}) as page:
+                page.set_default_timeout(PATIENCE_SECONDS * 1000)
                 mark(page, address, question, answers)
 
 

@@ -14,7 +14,7 @@ RUBRIC = """Outliers.
 - -1 point: Confuses the mean with the median.
 
 Rests on: `rows_answer`"""
-COUNTED = "rows = len(open('marks.csv').readlines())\nprint(rows, 'rows, mean', 5.4567)"
+COUNTED = "rows = len(open('marks.csv').readlines())\nprint(rows, 'rows, mean', 5.4567, 'label', 1)"
 USUAL = RIGHT | {"rows_answer": COUNTED, "table": "print(mean(SAMPLE))"}
 CLASS = {
     "007": USUAL,

@@ -112,7 +112,8 @@ function drawWork() {
 // A number in the prose matches the nearest in the evidence, if that rounds to it. A share also matches its percentage.
 function highlightNumbers(answer, evidence) {
   const [written, shown] = [numbersIn(answer), numbersIn(evidence)];
-  for (const mine of written) {
+  // A plain 0 or 1 is nearly always a class label, and would match by chance.
+  for (const mine of written.filter(each => each.value > 1 || each.decimals || each.isPercent)) {
     const scale = theirs => mine.isPercent === theirs.isPercent ? 1 : mine.isPercent ? 100 : 0.01;
     const gap = theirs => scale(theirs) === 100 && theirs.value > 1 ? Infinity : Math.abs(theirs.value * scale(theirs) - mine.value);
     const nearest = shown.reduce((best, theirs) => gap(theirs) < gap(best) ? theirs : best, shown[0]);
