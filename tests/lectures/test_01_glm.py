@@ -22,6 +22,8 @@ QUOTED = [
     ("refits['without the two']['ratio']", "1.88"),
     ("100 * (refits['without the two']['logit'] / refits['all 89']['logit'] - 1)", "75"),
     ("100 * (refits['without the two']['probit'] / refits['all 89']['probit'] - 1)", "94"),
+    "about {as_large:.0%} of the simulated samples",
+    "at most {np.abs(logit.predict() - probit.predict()).max():.2f} apart",
     ("odds_ratio", "1.76"),
     ("scales.probability[0]", "0.48"),
     ("scales.probability[60]", "0.62"),
@@ -61,7 +63,8 @@ def test_the_simulated_ratios_say_the_same_on_another_seed(lecture):
     lecture.run("again = reseeded(y.to_numpy(), X.to_numpy())")
     assert lecture.value("np.median(again)") == approx(1.70, abs=0.015)
     assert lecture.value("np.mean(again >= refits['all 89']['ratio'])") < 0.005
-    assert lecture.value("as_large") == approx(1 / 25, abs=0.02)
+    as_large = "np.mean(reseeded(y_kept, X_kept) >= refits['without the two']['ratio'])"
+    assert 0.025 < lecture.value(as_large) < 0.045
 
 
 def test_the_effect_of_an_hour_without_the_two_drivers(lecture):
@@ -107,6 +110,11 @@ SLIPS = [
         "(fit.predict(design.assign(PSI=1)) - fit.predict(design.assign(PSI=0))).mean()",
         "fit.get_margeff().margeff[2]",
         "used the derivative",
+    ),
+    (
+        "(fit.predict(design.assign(PSI=1)) - fit.predict(design.assign(PSI=0))).mean()",
+        "fit.predict(design).groupby(design.PSI).mean().diff()[1]",
+        "compared the two groups",
     ),
     (
         'sm.add_constant(students[["GPA", "TUCE", "PSI"]])',

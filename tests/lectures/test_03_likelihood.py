@@ -106,6 +106,12 @@ SLIPS = [
     ("df=2", "df=1", "one degree of freedom"),
     ("2 * (full", "(full", "no factor 2"),
     ("[0, 3]", "[0]", "dropped PSI too"),
+    ("chi2.sf(2 * (full.llf - restricted.llf), df=2)", "full.llr_pvalue", "tested all three"),
+    (
+        "chi2.sf(2 * (full.llf - restricted.llf), df=2)",
+        "2 * (full.llf - restricted.llf)",
+        "gave the statistic",
+    ),
     ("np.append(0, beta[1:])", "beta", "penalised the intercept"),
     (" / len(y)", "", "no division by N"),
     ("beta - rate", "beta + rate", "stepped uphill"),

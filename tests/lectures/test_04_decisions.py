@@ -76,6 +76,31 @@ def test_the_saving_depends_on_the_costs_and_hardly_on_the_split(lecture):
     assert lecture.value("saved.mean().diff().min()") > 0.15
 
 
+def test_the_three_thresholds_compare_as_described_on_other_splits(lecture):
+    lecture.run("""
+def on_another_split(seed):
+    X_fit, X_new, y_fit, y_new = train_test_split(X, y, test_size=0.3, stratify=y, random_state=seed)
+    z_new = LogisticRegression(solver="newton-cholesky").fit(X_fit, y_fit).decision_function(X_new)
+    flags = {name: expit(z_new) >= tau for name, tau in rules.items()}
+    flags["inflated"] = expit(z_new + np.log((1 - share) / share)) >= 1 / 6
+    matrices = {name: confusion(y_new, flag) for name, flag in flags.items()}
+    table = pd.DataFrame({name: summarise(counts) for name, counts in matrices.items()}).T
+    spent = pd.Series({name: c_fp * counts[0, 1] + c_fn * counts[1, 0] for name, counts in matrices.items()})
+    return {
+        "accurate": table.accuracy.idxmax(),
+        "cheap": spent.idxmin(),
+        "balanced": (table.recall + table.specificity).idxmax(),
+        "inflated": spent["inflated"] / spent["one half"],
+    }
+
+splits = pd.DataFrame(map(on_another_split, range(1, 11)))
+""")
+    assert set(lecture.value("splits.accurate")) == {"one half"}
+    assert set(lecture.value("splits.cheap")) == {"cost-based"}
+    assert set(lecture.value("splits.balanced")) == {"share of positives", "cost-based"}
+    assert lecture.value("splits.inflated.min()") > 0.98
+
+
 def test_the_preparation_fills_every_gap_and_accepts_a_new_category(lecture):
     assert lecture.value("train[['share_paid', 'education']].isna().any()") == [True, True]
     assert not lecture.value("ready_test.isna().any(axis=None)")
@@ -111,6 +136,7 @@ SLIPS = [
     ("argsort(-p)", "argsort(p)", "took the safest clients"),
     ("p >= c_fp /", "p >= c_fn /", "swapped the costs"),
     ("(c_fp + c_fn)", "(c_fp + c_fn.mean())", "one threshold for all"),
+    ("c_fp * false_alarms + c_fn * misses", "np.where(flag, (1 - p) * c_fp, p * c_fn)", "the expected cost"),
     ("np.mean(", "np.sum(", "a total, not a mean"),
     ("fit(past)", "fit(new)", "learnt from the new rows"),
     ('"mean"', '"median"', "filled with the median"),
