@@ -77,7 +77,7 @@ def when_ready(draw: Callable[..., None], *steps: str) -> None:
 
 
 def ready(*steps: str) -> bool:
-    """The older form of `when_ready`, for use in an `if`."""
+    """Whether these steps are done. `if ready("odds"):` holds back a given cell that defines variables."""
     return _are_done(steps, sys._getframe(1).f_globals)
 
 

@@ -10,7 +10,7 @@ from autograder.grading.run.other_assignments import modules_to_close
 from tests.grading.run.notebooks import LAB, Check, errors, run, texts
 from tests.paths import ROOT
 
-LABS = {"lab1_from_scratch", "lab2_credit_default", "lab3_compare_classifiers"}
+LABS = {"lab1_from_scratch", "lab2_credit_default", "lab3_compare_classifiers", "lab4_scorecard"}
 BORROWED = {
     "imported": "from binclass.assignments.lab.library import double",
     "wrapped": "from binclass.assignments import lab\ndef double(x): return lab.library.double(x)",
