@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from binclass.checks import Mistake, attempt, vector
 from binclass.checks.answers import WRONG_FORM
@@ -37,10 +37,14 @@ CAUSES = {
 }
 
 
+def with_ones(X: ArrayLike) -> Array:
+    return np.insert(np.asarray(X, dtype=float), 0, 1, axis=1)
+
+
 def problem(seed: int, rows: int, columns: int) -> Data:
     """Inputs `X` with a leading 1, outcomes `y` of both classes, and a `beta` that does not fit them."""
     random = np.random.default_rng(seed)
-    X = np.column_stack([np.ones(rows), random.normal(0.3, 1, (rows, columns - 1))])
+    X = with_ones(random.normal(0.3, 1, (rows, columns - 1)))
     y = (X @ random.normal(0, 0.6, columns) + random.logistic(size=rows) > 0).astype(float)
     y[:2] = 0, 1
     return {"beta": random.uniform(-1, 1, columns), "X": X, "y": y}
@@ -79,9 +83,7 @@ def call(function: Callable[..., Any], name: str, size: int, *args: Any) -> Arra
                 raise Mistake(cause, hint) from mistake
         raise
     if rows and size > 1 and len(values) == size - 1:
-        hint = (
-            f"`{name}` is one entry short. `X` already has its column of ones: does that column get an entry?"
-        )
+        hint = f"`{name}` is one entry short. `X` has a column of ones: does that column get an entry?"
         raise Mistake(NO_INTERCEPT, hint)
     if len(values) != size:
         wanted = "one number" if size == 1 else f"{size} numbers"

@@ -124,7 +124,7 @@ class Pieces:
         if not is_a(line, MULTIPLY):
             inner = [self.respelled(each, pieces, keep=keep) for each in operands(line)]
             return trees.with_operands(line, inner)
-        items = powers_in(line)
+        items = powers_in(times(*(self._with_denominator_respelled(each, pieces) for each in line[1:])))
         free = [each for each in items if self.shape(each) and not trees.order_of(each)]
         for places, shape in self.groups(free):
             group = [free[at] for at in places]
@@ -133,6 +133,13 @@ class Pieces:
                     items.remove(each)
                 return times(same, self.respelled(times(1, *items), pieces, keep=keep))
         return times(*(self.respelled(each, pieces, keep=keep) for each in items))
+
+    def _with_denominator_respelled(self, factor: Tree, pieces: dict[Shape, Tree]) -> Tree:
+        """A fraction below the line is read as it was typed, before its factors mix with the others."""
+        if is_a(factor, POWER) and any(power < 0 for _, power in factors(factor[1])):
+            same = None if trees.order_of(factor) else self._as_piece(factor[1], pieces)
+            return factor if same is None else trees.with_operands(factor, [same])
+        return factor
 
     def _as_piece(self, tree: Tree, pieces: dict[Shape, Tree]) -> Tree | None:
         piece = pieces.get(self.shape(tree))

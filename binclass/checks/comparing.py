@@ -12,7 +12,7 @@ from binclass.checks.differences import difference
 from binclass.checks.equality import CLOSE, Tolerance, Within, matches
 from binclass.checks.formulas import Formula
 from binclass.checks.plain import is_sympy
-from binclass.checks.questions import Mistake, Seen
+from binclass.checks.questions import Mistake
 
 WRONG_VALUE = "wrong value"
 # A number such as 0.85 is near to many things by chance, so it is no evidence of any one slip.
@@ -91,19 +91,18 @@ def require_match(
     raise mistake_for(fitting_slips(given, right, slips, within), seen, otherwise)
 
 
-def unless_charged(test: Callable[[Seen], None], seen: Seen, *earlier: Seen | None) -> None:
-    """Run a judge's `test`, but let a mistake pass if it finds the same one in an earlier answer."""
+def mistake_of(test: Callable[..., None], *arguments: Any) -> Mistake | None:
+    """What a judge's `test` raises, if anything."""
+    try:
+        test(*arguments)
+    except Mistake as mistake:
+        return mistake
+    return None
 
-    def mistake_in(answer: Seen | None) -> Mistake | None:
-        try:
-            if answer is not None:
-                test(answer)
-        except Mistake as mistake:
-            return mistake
-        return None
 
-    found = mistake_in(seen)
-    if found and not any(before and before.name == found.name for before in map(mistake_in, earlier)):
+def raise_unless_charged(found: Mistake | None, earlier: Iterable[Mistake | None]) -> None:
+    """Let a mistake pass if an earlier answer has already lost points for the same one."""
+    if found and not any(before and before.name == found.name for before in earlier):
         raise found
 
 

@@ -36,7 +36,8 @@ class LeakTest:
     def run(self, answers: Answers) -> Data | None:
         """What leaks, as {"from": "outcomes" or "values", "train": columns, "test": columns}.
 
-        It is empty if nothing leaks, and None if a replay cannot tell.
+        It is empty if nothing leaks, and None if a replay cannot tell. If the number of columns has
+        changed, none is listed.
         """
         notebook, real = Notebook(answers), self.read(answers)
         if not (_is_whole(real) and (starts := _possible_starts_of_split(notebook))):
@@ -53,6 +54,8 @@ class LeakTest:
                 trial = self._altered_replay(notebook, control.seen, start, [source])
                 if not trial or trial.failed != control.failed:
                     found.append(None)
+                elif source == OUTCOMES and _width(trial.seen) != _width(control.seen):
+                    return {"from": source, "train": [], "test": []}  # The outcomes chose the columns.
                 elif changes := self._changes(control.seen, trial.seen):
                     return {"from": source} | changes
                 else:
@@ -130,8 +133,7 @@ class LeakTest:
             donors[rows.index(test[0])] = earlier[unlike.argmax()]
         for name, values in columns.items():
             if name in self.measures:
-                # This moves the mean, median, mode, spread and maximum.
-                values[rows], values[rows[-1:]] = np.nanquantile(values, 0.9), 1.01 * np.nanmax(values)
+                _alter_measure(values, rows)
             elif values.dtype == object and len(set(values)) > len(values) / 2:  # Names stay distinct.
                 values[rows] = [f"{values[donor]} {row}" for donor, row in zip(donors, rows, strict=True)]
             else:
@@ -195,6 +197,14 @@ class _TwoVersions:
         return by_index + [self.test] * (len(labels) == len(self.test))
 
 
+def _alter_measure(values: np.ndarray, rows: list[int]) -> None:
+    """Moves the mean, spread, mode, ends and quantiles. Most values stay distinct, as `pd.qcut` needs."""
+    values[rows] = np.nanmax(values) * np.linspace(1.001, 1.01, len(rows))
+    values[rows[-1:]] = 0.99 * np.nanmin(values)
+    common = pd.Series(values).value_counts()
+    values[rows[: min(common.iloc[0] - common.iloc[1] + 1, len(rows) // 4)]] = common.index[1]
+
+
 def _possible_starts_of_split(notebook: Notebook) -> list[int]:
     """Latest first: the statement that makes `train` or `test`, those before it, and the notebook's start."""
     statements = notebook.statements
@@ -208,6 +218,10 @@ def _is_whole(seen: Data) -> bool:
     if not all(seen[subset] and len(seen[subset]) == len(seen[f"X_{subset}"]) for subset in SUBSETS):
         return False
     return len({*seen["train"], *seen["test"]}) == len(seen["train"]) + len(seen["test"])
+
+
+def _width(seen: Data) -> int:
+    return int(seen["X_train"].shape[1])
 
 
 def _are_equal(first: Data, second: Data) -> bool:

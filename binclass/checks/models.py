@@ -1,6 +1,8 @@
 """Reading folds, searches and fitted models through scikit-learn's public interface."""
 
+from collections import ChainMap
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -70,6 +72,18 @@ def fold_scores(search: Any, metric: str = "score") -> np.ndarray:
     if key is None:
         raise Mistake(WRONG_FORM, "Give the search one metric, with `scoring`.")
     return np.column_stack([results[f"split{fold}_test_{key}"] for fold in range(search.n_splits_)])
+
+
+def distinct_candidates(search: Any, metric: str = "score") -> list[dict[str, str]]:
+    """The settings that were scored, without step names. A repeat or another seed is not a new one."""
+    found, is_scored = [], np.isfinite(fold_scores(search, metric)).all(axis=1)
+    for settings in compress(search.cv_results_["params"], is_scored):
+        inner = [each.get_params() for each in settings.values() if hasattr(each, "get_params")]
+        named = {key.rpartition("__")[2]: repr(value) for key, value in ChainMap(settings, *inner).items()}
+        named.pop("random_state", None)
+        if named not in found:
+            found.append(named)
+    return found
 
 
 def inner_models(model: Any) -> list[Any]:

@@ -1,7 +1,7 @@
 """Running the student's cells again, so that a probe can see what they would give on other data.
 
-A replay runs in a fork of the kernel, from an empty namespace. It draws nothing, shows nothing, and
-changes no file, so the notebook goes on as if it had not happened.
+A replay runs in a fork of the kernel. It draws nothing, shows nothing, and changes no file, so the notebook
+goes on as if it had not happened.
 """
 
 import ast
@@ -14,9 +14,9 @@ import select
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, NoReturn
 
 import numpy as np
@@ -49,8 +49,24 @@ class Statement:
     node: ast.stmt
 
     def assigns(self, *names: str) -> bool:
-        stored = (each for each in ast.walk(self.node) if isinstance(each, ast.Name))
-        return any(each.id in names and isinstance(each.ctx, ast.Store) for each in stored)
+        return not _names(self.node, ast.Store).isdisjoint(names)
+
+    @cached_property
+    def reads(self) -> set[str]:
+        return _names(self.node, ast.Load)
+
+    @cached_property
+    def changes(self) -> set[str]:
+        """What it assigns or defines, and what it may change in place, as `model.fit(X, y)` does."""
+        if isinstance(self.node, ast.FunctionDef | ast.ClassDef):
+            return {self.node.name}
+        found = set()
+        for part in ast.walk(self.node):
+            if isinstance(part, ast.Expr) or isinstance(getattr(part, "ctx", None), ast.Store):
+                while isinstance(part, ast.Expr | ast.Call | ast.Attribute | ast.Subscript):
+                    part = part.func if isinstance(part, ast.Call) else part.value
+                found |= {part.id} if isinstance(part, ast.Name) else set()
+        return found
 
 
 @dataclass(frozen=True)
@@ -76,8 +92,21 @@ class Notebook:
             return found
         for cell, source in enumerate(self._namespace.get(HISTORY, ())):
             with contextlib.suppress(SyntaxError, ValueError):
-                found += [Statement(cell, node) for node in ast.parse(source).body]
+                found += _statements_of(cell, source)
         return found
+
+    def statements_behind(self, name: str, given: Collection[str]) -> list[Statement]:
+        """Those that may have made this variable from the `given` ones, in their order."""
+        needed, found = {name}, []
+        for statement in reversed(self.statements):
+            if statement.changes & needed:
+                found.append(statement)
+                needed |= statement.reads.difference(given)
+        return found[::-1]
+
+    def is_computed_from(self, name: str, *sources: str) -> bool:
+        """Whether the code behind this variable reads one of these. A typed number reads none."""
+        return any(each.reads.intersection(sources) for each in self.statements_behind(name, sources))
 
     def replay(
         self,
@@ -85,11 +114,13 @@ class Notebook:
         *,
         before: Callable[[int, Namespace], None] = lambda position, namespace: None,
         seed: int = 0,
+        only: Sequence[Statement] | None = None,
     ) -> Replay | None:
         """What `read` finds when the cells have run again, or None where that cannot be done.
 
         `before` is called ahead of each statement, and may alter the data. Neither function can
         change anything in this process. `seed` decides whatever the student has left to chance.
+        The cells start from an empty namespace, or `only` those statements run, on the present one.
         """
         seconds = self._deadline - time.monotonic()
         if Notebook.is_replaying or not hasattr(os, "fork") or seconds <= 0 or not self.statements:
@@ -101,25 +132,29 @@ class Notebook:
             _refuse_side_effects()
             _fix_chance(seed)
             with capture_output():
-                failed = self._run_statements(before)
+                if only is None:
+                    self._empty_namespace()
+                failed = self._run(self.statements if only is None else only, before)
                 return Replay(read(self._namespace), failed)
 
         return _in_fork(run, seconds)
 
-    def _run_statements(self, before: Callable[[int, Namespace], None]) -> list[int]:
+    def _empty_namespace(self) -> None:
         # Magics run in the kernel's own namespace, so that is the one to empty. The old values are
         # kept alive, or an open file among them would write its buffer a second time.
-        namespace, self._old_values = self._namespace, dict(self._namespace)
+        self._old_values = dict(self._namespace)
         for name in self._old_values.keys() - FROM_IPYTHON:
             if not name.startswith("__"):
-                del namespace[name]
+                del self._namespace[name]
+
+    def _run(self, statements: Sequence[Statement], before: Callable[[int, Namespace], None]) -> list[int]:
         failed, ended_cell, incomplete_cell = [], None, None
-        for position, statement in enumerate(self.statements):
+        for position, statement in enumerate(statements):
             if statement.cell == ended_cell:
                 continue
-            before(position, namespace)
+            before(position, self._namespace)
             try:
-                _execute(statement.node, namespace)
+                _execute(statement.node, self._namespace)
             except LeftOut:
                 incomplete_cell = statement.cell
             except BaseException:
@@ -127,6 +162,15 @@ class Notebook:
                 # An error ends its cell, unless it may come from a statement that was left out.
                 ended_cell = None if statement.cell == incomplete_cell else statement.cell
         return failed
+
+
+@lru_cache(1000)
+def _statements_of(cell: int, source: str) -> list[Statement]:
+    return [Statement(cell, node) for node in ast.parse(source).body]
+
+
+def _names(node: ast.AST, use: type[ast.expr_context]) -> set[str]:
+    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, use)}
 
 
 def _execute(node: ast.stmt, namespace: Namespace) -> None:

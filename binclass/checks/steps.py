@@ -2,7 +2,7 @@
 
 import inspect
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from functools import wraps
 from typing import Any
 
@@ -98,15 +98,16 @@ def step(title: str, **details: Any) -> Callable[[Callable[..., Data]], Question
 judge_step = judge
 
 
-def _are_done(steps: Iterable[str], namespace: dict[str, Any]) -> bool:
+def _are_done(steps: Sequence[str], namespace: dict[str, Any]) -> bool:
     """Asks the checks that the notebook has imported, and shows which steps are not done."""
-    observations, waiting = dict[str, Observation](), set()
-    pending, visited = list(steps), set()
+    if not steps:
+        return True
+    checks, observations, waiting = namespace["check"].__self__, dict[str, Observation](), set()
+    pending, visited = [checks.as_in_notebook(checks.catalogue.questions[name]) for name in steps], set()
     while pending:
-        checks = namespace["check"].__self__
-        question = checks.catalogue.questions[pending.pop()]
+        question = pending.pop()
         visited.add(question.name)
-        pending += [earlier.name for earlier in question.after if earlier.name not in visited]
+        pending += [earlier for earlier in question.after if earlier.name not in visited]
         has_passed = checks.verdict(question, namespace, observations).outcome == Outcome.PASSED
         if not has_passed and not observations[question.name].data.get(READY_MADE):
             waiting.add(question.title)

@@ -2,7 +2,6 @@ import pytest
 
 from autograder.core import cells
 from binclass.checks.judging import Outcome
-from binclass.checks.observing import Observation, observe
 from binclass.checks.visible import VisibleChecks
 from tests.solving import Solver, mistakes
 
@@ -31,7 +30,7 @@ def solver():
     return Solver("hw8_models", "hw8_models")
 
 
-def redo(solver, questions, **code):
+def redo(solver, questions, replay=True, **code):
     """Verdicts after answering these questions again, with new code or edits, on top of the reference."""
     namespace, observations = dict(solver.namespace), dict(solver.reference)
     for name in questions.split():
@@ -40,9 +39,8 @@ def redo(solver, questions, **code):
             assert old in source
             source = source.replace(old, new)
         exec(source, namespace)
-        observations[name] = Observation.from_json(
-            observe(solver.checks.catalogue.questions[name], namespace, {})
-        )
+        namespace["_ih"] = [*namespace["_ih"], source] if replay else []
+        observations[name] = solver._observe(name, namespace)
     return {name: solver.checks.verdict(name, observations, solver.reference) for name in questions.split()}
 
 
@@ -147,7 +145,11 @@ WRONG = {
     "too few folds": ("ground_rules", {"n_splits=5": "n_splits=2"}),
     "scored by another metric": ("benchmark", {"scoring=metric": "scoring='f1'"}),
     "not the common folds": ("knn_tuning", KNN.format("cv=5", TRAIN) + KEEP),
-    "too few candidates": ("knn_tuning", {"1, 3, 5, 9, 15, 25, 45": "9"}),
+    "too few candidates": ("knn_tuning", {"1, 3, 5, 9, 15, 25, 45": "9, 9, 9"}),
+    "another setting tuned": (
+        "knn_tuning",
+        {"n_neighbors=[1, 3, 5, 9, 15, 25, 45]": "leaf_size=[10, 20, 30]"},
+    ),
     "tuned on the test rows": ("knn_tuning", KNN.format(FAIR, "X_test, y_test") + KEEP),
     "not fitted on the training rows": ("knn_tuning", "knn = KNeighborsClassifier(9).fit(X_test, y_test)"),
     "model is not one of the candidates": ("knn_tuning", f"knn = KNeighborsClassifier(8).fit({TRAIN})"),
@@ -238,17 +240,29 @@ def test_a_metric_that_is_not_on_offer_costs_once(solver):
     assert list(mistakes(redo(solver, "ground_rules benchmark knn_tuning", **code))) == ["ground_rules"]
 
 
-def test_tuning_on_the_test_rows_is_named_only_when_the_choice_follows_them(solver):
+def test_tuning_on_the_test_rows_is_found_by_a_replay_or_else_by_its_result(solver):
     search = "tree_search = tune(DecisionTreeClassifier(random_state=0), max_depth={})\n"
     peek = (
         f"trees = [DecisionTreeClassifier(random_state=0, **each).fit({TRAIN})"
         " for each in tree_search.cv_results_['params']]\n"
         "tree = max(trees, key=lambda each: each.score(X_test, y_test))"
     )
-    assert mistakes(redo(solver, "tree_tuning", tree_tuning=search.format([1, 2, 14]) + peek)) == {}
+    lucky = {"tree_tuning": search.format([1, 2, 14]) + peek}  # The folds would have chosen the same.
+    assert mistakes(redo(solver, "tree_tuning", **lucky)) == {"tree_tuning": "tuned on the test rows"}
+    assert mistakes(redo(solver, "tree_tuning", replay=False, **lucky)) == {}
     misleading_test_rows = {"split": {"1912": "1"}, "tree_tuning": search.format([1, 3, 7]) + peek}
-    verdicts = redo(solver, "split features ground_rules knn_tuning tree_tuning", **misleading_test_rows)
+    verdicts = redo(
+        solver, "split features ground_rules knn_tuning tree_tuning", False, **misleading_test_rows
+    )
     assert mistakes(verdicts) == {"tree_tuning": "tuned on the test rows"}
+
+
+def test_a_best_model_that_the_test_rows_chose_is_named_though_the_folds_allow_it(solver):
+    peek = (
+        "kept = {'tree': tree, 'svm': svm, 'network': network}\n"
+        "best = max(kept, key=lambda name: kept[name].score(X_test, y_test))"
+    )
+    assert mistakes(redo(solver, "choice", choice=peek)) == {"choice": "chosen on the test rows"}
 
 
 def test_a_best_model_needs_the_students_own_evidence(solver):

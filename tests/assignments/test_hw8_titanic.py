@@ -81,6 +81,15 @@ ALSO_RIGHT = (
     features("a column of ones", "X_train.insert(0, 'const', 1.0)\nX_test.insert(0, 'const', 1.0)"),
     features("overwrites the split", "train, test = X_train.reset_index(drop=True), None"),
     Variant("goes on from rounded coefficients", {"logit_fit_answer": by_hand("model.coef_.round(2)")}),
+    Variant(
+        "looks at the test score of an unseeded fit, and chooses nothing by it",
+        {
+            "logit_fit_answer": {
+                FIT: "LogisticRegression(solver='saga', tol=0.01)",
+                "intercept = ": "model.score(X_test, y_test)\nintercept = ",
+            }
+        },
+    ),
     fitted_with("C=1e-4"),
     fitted_with("max_iter=8"),
     fitted_with("class_weight='balanced'"),
@@ -192,6 +201,11 @@ ALSO_WRONG = (
     ),
     Variant("does not shuffle", {"split_answer": {SPLIT: "shuffle=False"}}, {"split": "rows not shuffled"}),
     Variant(
+        "holds out the highest fares",
+        {"split_answer": {SPLIT: "shuffle=False", "split(titanic": "split(titanic.sort_values('Fare')"}},
+        {"split": "rows not shuffled"},
+    ),
+    Variant(
         "takes the outcomes in the file's order",
         {"split_answer": {'train["Survived"],': 'train["Survived"].sort_index(),'}},
         {"split": "outcomes do not match the rows"},
@@ -291,6 +305,17 @@ ALSO_WRONG = (
         "index lost",
     ),
     Variant(
+        "picks the penalty by the loss on the test rows",
+        {
+            "logit_fit_answer": {
+                f"model = {FIT}.fit(X_train, y_train)": "from sklearn.metrics import log_loss\n"
+                "fits = [LogisticRegression(C=C).fit(X_train, y_train) for C in (0.01, 1)]\n"
+                "model = min(fits, key=lambda fit: log_loss(y_test, fit.predict_proba(X_test)))"
+            }
+        },
+        {"logit_fit": "tuned on the test rows"},
+    ),
+    Variant(
         "skips the AUC",
         {"metrics_answer": {"roc_auc = ": "_ = "}},
         {"metrics": "part missing or in the wrong form"},
@@ -332,6 +357,20 @@ def test_a_mistake_is_named_and_costs_once(solver, variant):
     "variant",
     [
         Variant("types plausible coefficients", {"logit_fit_answer": by_hand(GUESS)}, {"logit_fit": True}),
+        Variant(
+            "types coefficients that fit nothing, and works on from them",
+            {
+                "logit_fit_answer": "intercept, coefficients = 0.5, pd.Series(-0.4, X_train.columns)\n"
+                "p_train = 1 / (1 + np.exp(-intercept - X_train @ coefficients))",
+                "predictions_answer": {P_TEST: "1 / (1 + np.exp(-intercept - X_test @ coefficients))"},
+            },
+            {"logit_fit": True},
+        ),
+        Variant(
+            "counts the truth against itself",
+            {"confusion_counts_answer": {"y_pred)": "y_test)"}},
+            {"confusion_counts": True},
+        ),
         features("sorts the rows", "X_train, X_test = X_train.sort_index(), X_test.sort_index()", True),
         Variant("fits the dead", {"logit_fit_answer": {", y_train)": ", 1 - y_train)"}}, {"logit_fit": True}),
     ],

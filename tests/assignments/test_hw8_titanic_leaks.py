@@ -77,6 +77,10 @@ LEAKS = {
         OUTCOMES,
         answer(after=added("rows.Pclass ** titanic.Pclass.corr(titanic.Survived)")),
     ),
+    "a column kept for its correlation in all the rows": (
+        OUTCOMES,
+        answer(after=f"if titanic.Pclass.corr(titanic.Survived) < -0.25:\n    {added('rows.Pclass**2')}"),
+    ),
     "ages by title, from everyone": (
         LEARNT,
         answer(
@@ -93,6 +97,17 @@ LEAKS = {
         answer(after=added(f"{SURNAME}.map({SURNAME}.value_counts())[rows.index]")),
     ),
     "the rank of the fare in its own table": (EACH_OTHER, answer(after=added("rows.Fare.rank().fillna(0)"))),
+    **{
+        f"{statistic} of everyone's ages": (
+            LEARNT,
+            answer(after=added(f"rows.Age.gt(titanic.Age.{statistic}) * 1.0")),
+        )
+        for statistic in ("min()", "quantile(0.9)", "mode()[0]")
+    },
+    "fares binned in each table": (
+        EACH_OTHER,
+        answer(after=added("pd.qcut(rows.Fare, 4, labels=False).fillna(0)")),
+    ),
     "gaps filled from the row above": (
         EACH_OTHER,
         answer(between="train, test = train.ffill().bfill(), test.ffill().bfill()"),

@@ -265,7 +265,7 @@ def test_a_step_may_rely_on_the_design_of_the_students_earlier_steps(solver, ste
     assert solver.verdict_after(step, textwrap.dedent(code)).share == 1
 
 
-@pytest.mark.parametrize(("rate", "advice"), [(1, "bolder"), (2, "bolder"), (10, "smaller"), (30, "smaller")])
+@pytest.mark.parametrize(("rate", "advice"), [(1, "raise"), (2, "raise"), (10, "lower"), (30, "lower")])
 def test_the_advice_on_a_rate_points_the_right_way(solver, rate, advice):
     assert advice in solver.verdict_after("rates_step", f"good_rate = {rate}").findings[0].hint
 
@@ -292,6 +292,12 @@ def test_a_cell_waits_for_the_step_that_is_wrong(solver, capsys):
         assert eval("ready('descent_step')", solver.namespace | own | {"ready": ready}) == is_shown
         shown = capsys.readouterr().out
         assert ("drawn" in shown, "taken ready-made: 1.1 The sigmoid." in shown) == (is_shown, not is_shown)
+
+
+def test_a_waiting_cell_names_the_step_as_the_notebook_does(solver, capsys, monkeypatch):
+    monkeypatch.setitem(solver.namespace["check"].__self__._listed, "sigmoid_step", "1.1 An S-shaped curve")
+    exec("when_ready(lambda: None, 'descent_step')", solver.namespace | {"sigmoid": abs})
+    assert "1.1 An S-shaped curve" in capsys.readouterr().out
 
 
 def test_the_finished_class_matches_statsmodels_on_spector_and_the_credit_data(solver):

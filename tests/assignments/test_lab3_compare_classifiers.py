@@ -120,6 +120,7 @@ WRONG = [
     ("tuning_function", {"y_train)": "y_train).best_estimator_"}, "not a fitted search"),
     ("tuning_function", "tune = lambda model, grid: tree_search", "arguments ignored"),
     ("tuned_logit", {"0.01, 0.1, 1": "1"}, "nothing to tune"),
+    ("tuned_tree", {"min_samples_leaf": "random_state"}, "nothing to tune"),
     ("tuned_logit", {"make_pipeline(prepare": "make_pipeline(StandardScaler()"}, "status still a number"),
     ("tuned_logit", {", (StandardScaler(), MONEY)": ""}, "columns left out"),
     (

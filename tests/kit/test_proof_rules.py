@@ -64,6 +64,11 @@ CASES = {
         ["(b + x) * (x + b)", "b * b + 2 * b * x + x * x"],
     ),
     "cancelling": ("(x**2 - 1) / (x - 1), x + 1", ["(x - 1) * (x + 1) / (x - 1)"], ["(2 * x + 2) / 2"]),
+    "harmonic mean": (
+        "2 / (1 / p + 1 / a), 2 * p * a / (p + a), ranges={p: (0, 1)}",
+        ["2 / ((a + p) / (p * a))", "2 / (a / (p * a) + p / (p * a)), 2 / ((a + p) / (p * a))"],
+        ["2 / (1 / a + 1 / p)", "a * 2 * p / (a + p)"],
+    ),
     "hyperbola": (
         "cosh(x) ** 2 - sinh(x) ** 2, 1",
         ["(exp(2 * x) + 2 + exp(-2 * x)) / 4 - (exp(2 * x) - 2 + exp(-2 * x)) / 4", "exp(x) * exp(-x)"],

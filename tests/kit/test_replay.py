@@ -1,7 +1,10 @@
+import numpy as np
+import pandas as pd
 import pytest
 
 from binclass.checks import Answers, replay
 from binclass.checks.replay import Notebook
+from binclass.checks.selection import follows_test_outcomes
 
 
 @pytest.fixture(autouse=True)
@@ -65,3 +68,40 @@ def test_there_is_none_outside_the_grader_or_without_a_history(monkeypatch):
     assert replayed() is None
     monkeypatch.delenv("NBGRADER_EXECUTION")
     assert replayed("x = 1") is None
+
+
+def notebook_after(*cells, **namespace):
+    for cell in cells:
+        exec(cell, namespace)
+    return Answers(namespace | {"_ih": list(cells)})
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("x = 2 * tp", True),
+        ("found = []\nfor k in (1, 2): found.append(k * tp)\nx = found[0]", True),
+        ("def twice(): return 2 * tp\nx = twice()", True),
+        ("x = {}\nx['a'] = tp", True),
+        ("print(tp)\ny = tp\nx = 6", False),
+    ],
+)
+def test_a_computed_answer_is_told_from_a_typed_one(cell, expected):
+    assert Notebook(notebook_after("tp = 3", cell)).is_computed_from("x", "tp") == expected
+
+
+@pytest.mark.parametrize(
+    ("cell", "expected"),
+    [
+        ("x = max((0, 1), key=lambda guess: sum(y_test == guess))", True),
+        ("x = test.y.mean()", True),
+        ("x = len(y_test)", False),
+        ("x = X_train", False),  # Its leak is charged where it was made.
+        ("import secrets\nx = secrets.randbelow(10**6) + 0 * sum(y_test)", False),
+        ("x = np.random.default_rng().random() + 0 * sum(y_test)", False),
+    ],
+)
+def test_a_choice_that_follows_the_test_outcomes_is_found(cell, expected):
+    prepare = "test = pd.DataFrame({'y': [1, 1, 0]})\ny_test = test.y\nX_train = y_test.mean()"
+    answers = notebook_after(prepare, cell, np=np, pd=pd)
+    assert follows_test_outcomes(answers, "x", float, outcome="y") == expected

@@ -3,18 +3,21 @@
 import numpy as np
 import pandas as pd
 
+from autograder.assignments.hw8.titanic.fitting import on_test_rows
 from autograder.assignments.hw8.titanic.sample import Earlier, Sample
 from autograder.assignments.hw8_models import searches
 from autograder.assignments.hw8_models.bootstrap import score
 from autograder.assignments.hw8_models.searches import claimed_scores, repeats
 from binclass.assignments.hw8.titanic.form import required
+from binclass.assignments.hw8.titanic.questions import TEST_ONCE
 from binclass.assignments.hw8_models import form
-from binclass.assignments.hw8_models.questions import TEST_ONCE, choice, comparison
+from binclass.assignments.hw8_models.questions import choice, comparison
 from binclass.assignments.hw8_models.reading import FAMILIES, METRICS
 from binclass.checks import Mistake, NotAttempted, Seen, Slip, Tolerance, judge, matches, require_match
 
 WITHIN = Tolerance(1e-5, 1e-6, decimals=3, percent=True)
 WRONG_SCORES = "wrong fold scores"
+CHOSEN_ON_TEST_ROWS = "chosen on the test rows"
 WRONG_ERROR = Mistake("wrong standard error", "It should be the standard error of a mean over the folds.")
 SPREAD = Slip(
     "standard deviation in place of standard error",
@@ -74,10 +77,8 @@ def gathers_the_fold_scores(seen: Seen, earlier: Earlier) -> None:
 
 @judge(comparison)
 def averages_the_folds(seen: Seen, earlier: Earlier) -> None:
-    truth, wrong = (
-        _own_table(earlier).mean(),
-        Mistake("wrong mean score", "Average each model over the folds."),
-    )
+    truth = _own_table(earlier).mean()
+    wrong = Mistake("wrong mean score", "Average each model over the folds.")
     require_match(_by_model(seen, "cv_mean", truth.index), truth, (), wrong, name="cv_mean", within=WITHIN)
 
 
@@ -136,6 +137,8 @@ def pairs_the_folds(seen: Seen, earlier: Earlier) -> None:
 @judge(choice, weight=3)
 def chooses_what_the_evidence_supports(seen: Seen, earlier: Earlier) -> None:
     table, by_leader, best = _own_table(earlier), _differences(earlier), required(seen, "best")
+    if seen.follows_test:
+        raise on_test_rows("`best`", CHOSEN_ON_TEST_ROWS)
     for leader, differences in by_leader.items() if best in table else ():
         behind, own = differences[best], (seen.gap_se or {}).get(best, 0)
         # A standard error that is too large has been named above. The choice may still follow from it.
@@ -146,6 +149,6 @@ def chooses_what_the_evidence_supports(seen: Seen, earlier: Earlier) -> None:
     tested = {name: score(metric, y, each) for name, each in ready.items() if metric in METRICS}
     if len(tested) > 1 and [name for name in tested if tested[name] == max(tested.values())] == [best]:
         hint = f"Your folds put `{best}` clearly behind, and the test rows put it first. Which may choose?"
-        raise Mistake("chosen on the test rows", hint, revisit=TEST_ONCE)
+        raise Mistake(CHOSEN_ON_TEST_ROWS, hint, revisit=TEST_ONCE)
     hint = f"By your own `cv_scores`, is `{best}` within two standard errors of the leader?"
     raise Mistake("choice goes against the cross-validation", hint)

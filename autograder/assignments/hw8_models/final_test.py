@@ -6,12 +6,12 @@ from autograder.assignments.hw8.titanic.arithmetic import Array
 from autograder.assignments.hw8.titanic.evaluating import AUC_OF_LABELS, check_matrix
 from autograder.assignments.hw8.titanic.sample import Earlier, Sample
 from autograder.assignments.hw8_models.bootstrap import Outputs, is_interval_of, resampled_scores, score
-from autograder.assignments.hw8_models.searches import mistake_of
 from binclass.assignments.hw8.titanic.form import required
 from binclass.assignments.hw8_models import form
 from binclass.assignments.hw8_models.questions import confusion_matrices, intervals
 from binclass.assignments.hw8_models.reading import FAMILIES, METRICS
 from binclass.checks import RATE, Mistake, NotAttempted, Seen, Slip, judge, matches, require_match
+from binclass.checks.comparing import mistake_of
 
 MISSING, WRONG_INTERVAL = "a model is missing", "wrong interval"
 
@@ -115,5 +115,5 @@ def _check_rival(seen: Seen, earlier: Earlier) -> None:
     means = {name: np.mean(table[name]) for name in table if name != "logit" and name in seen.outputs}
     is_strongest = not any(mean > means.get(seen.rival, np.inf) + 1e-9 for mean in means.values())
     if not (is_strongest if seen.best == "logit" else seen.rival == "logit" or "logit" not in seen.outputs):
-        hint = "A weak rival flatters any model. Which one does part 6.6 ask you to beat?"
+        hint = "Any model looks good beside a weak rival. Which one does part 6.6 ask you to beat?"
         raise Mistake("wrong rival", hint, credit=0.5)

@@ -1,27 +1,17 @@
 """What a search shows, and how far its scores can be expected to repeat."""
 
-from collections.abc import Callable
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.stats import sem
 
 from autograder.assignments.hw8.titanic.arithmetic import Array
 from autograder.assignments.hw8.titanic.sample import Earlier
 from binclass.assignments.hw8_models.reading import FAMILIES
-from binclass.checks import Mistake, Seen, same
+from binclass.checks import Seen, same
 
 QUESTION_OF = {family: "benchmark" if family == "logit" else f"{family}_tuning" for family in FAMILIES}
 CLOSE = 0.011  # On one fold: a passenger or two, or rounding.
 ROUGHLY = 0.05  # On the mean of the folds, where chance enters the fit.
-
-
-def mistake_of(test: Callable[..., None], *arguments: Any) -> Mistake | None:
-    try:
-        test(*arguments)
-    except Mistake as mistake:
-        return mistake
-    return None
 
 
 def claimed_scores(search: Seen) -> Array:
@@ -34,13 +24,9 @@ def best_scores(search: Seen) -> Array:
     return table[table.mean(axis=1).argmax()]
 
 
-def standard_error(scores: Array) -> float:
-    return float(scores.std(ddof=1) / np.sqrt(len(scores)))
-
-
 def kept_one_near_the_best(search: Seen) -> bool:
     best, kept = best_scores(search), claimed_scores(search)
-    return bool(best.mean() - kept.mean() <= max(standard_error(best), standard_error(kept)) + 1e-9)
+    return bool(best.mean() - kept.mean() <= max(sem(best), sem(kept)) + 1e-9)
 
 
 def depends_on_chance(search: Seen) -> bool:

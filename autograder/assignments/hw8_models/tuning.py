@@ -1,23 +1,22 @@
 """Part 5: common folds, a benchmark, and five models tuned on the training rows."""
 
 from collections.abc import Callable
+from itertools import takewhile
 
 import numpy as np
+from scipy.stats import sem
 
+from autograder.assignments.hw8.titanic.fitting import TUNED_ON_TEST_ROWS, on_test_rows
 from autograder.assignments.hw8.titanic.sample import Earlier, Sample
 from autograder.assignments.hw8_models import searches
-from autograder.assignments.hw8_models.searches import (
-    claimed_scores,
-    metrics_that_repeat,
-    mistake_of,
-    repeats,
-)
+from autograder.assignments.hw8_models.searches import claimed_scores, metrics_that_repeat, repeats
 from binclass.assignments.hw8.titanic.form import required
+from binclass.assignments.hw8.titanic.questions import TEST_ONCE
 from binclass.assignments.hw8_models import form
-from binclass.assignments.hw8_models.questions import TEST_ONCE, TUNE, TUNING, benchmark, ground_rules
+from binclass.assignments.hw8_models.questions import TUNE, TUNING, benchmark, ground_rules
 from binclass.checks import Mistake, Seen, judge, same
+from binclass.checks.comparing import mistake_of, raise_unless_charged
 
-ON_TEST_ROWS = "tuned on the test rows"
 Test = Callable[[Seen, Earlier], None]
 
 
@@ -46,8 +45,19 @@ def _is_fitted_on_training_rows(seen: Seen, earlier: Earlier) -> None:
         raise Mistake("not fitted on the training rows", hint, revisit=TEST_ONCE)
 
 
+def _is_chosen_without_test_rows(seen: Seen) -> None:
+    # A search of the test rows has cost its own points.
+    if seen.follows_test and not _searched_test_rows(seen):
+        raise on_test_rows(f"`{seen.family}`")
+
+
 benchmark_is_a_logit = judge(benchmark, weight=0)(_is_of_the_kind_asked_for)
-benchmark_is_fitted = judge(benchmark)(_is_fitted_on_training_rows)
+
+
+@judge(benchmark)
+def benchmark_is_fitted(seen: Seen, earlier: Earlier) -> None:
+    _is_fitted_on_training_rows(seen, earlier)
+    _is_chosen_without_test_rows(seen)
 
 
 @judge(benchmark, weight=3)
@@ -87,14 +97,14 @@ def _uses_the_metric(seen: Seen, earlier: Earlier) -> None:
 
 
 def _searched_test_rows(seen: Seen) -> bool:
-    return any(same(claimed_scores(seen), scores) for scores in seen.with_test_rows)
+    return any(same(claimed_scores(seen), scores) for scores in getattr(seen, "with_test_rows", ()))
 
 
 def _searches_the_training_rows(seen: Seen, earlier: Earlier) -> None:
     name = f"{seen.family}_search"
     if _searched_test_rows(seen):
         hint = f"The scores of `{name}` come out only with the test rows in it. What is left to test on?"
-        raise Mistake(ON_TEST_ROWS, hint, revisit=TEST_ONCE)
+        raise Mistake(TUNED_ON_TEST_ROWS, hint, revisit=TEST_ONCE)
     # Scores by a metric that is not on offer cannot be repeated, and have cost their point.
     if not metrics_that_repeat(seen, earlier) and seen.scoring in seen.again:
         hint = f"Cross-validating on `X_train` does not give the scores of `{name}`. What was it fitted on?"
@@ -103,20 +113,18 @@ def _searches_the_training_rows(seen: Seen, earlier: Earlier) -> None:
 
 
 def _keeps_a_good_candidate(seen: Seen, earlier: Earlier) -> None:
+    _is_chosen_without_test_rows(seen)
     form.chose_a_candidate(seen)
     if searches.kept_one_near_the_best(seen):
         return
     behind = searches.best_scores(seen) - claimed_scores(seen)
-    tested, is_clearly_behind = (
-        np.array(seen.test_scores),
-        behind.mean() > 2 * searches.standard_error(behind),
-    )
+    tested, is_clearly_behind = np.array(seen.test_scores), behind.mean() > 2 * sem(behind)
     if is_clearly_behind and len(tested) and np.flatnonzero(tested == tested.max()).tolist() == [seen.chosen]:
         hint = (
             f"`{seen.family}` is the candidate that does best on the test rows, though cross-validation puts "
             "it well behind. Can its test score still be trusted?"
         )
-        raise Mistake(ON_TEST_ROWS, hint, revisit=TEST_ONCE)
+        raise Mistake(TUNED_ON_TEST_ROWS, hint, revisit=TEST_ONCE)
     hint = f"Another candidate beats `{seen.family}` by over one standard error. Is a higher score better?"
     raise Mistake("choice goes against the cross-validation", hint, revisit=TUNE)
 
@@ -125,15 +133,10 @@ def _charged_once(test: Test) -> Test:
     """A slip that is copied from one search to the next costs only where it first appears."""
 
     def decide(seen: Seen, earlier: Earlier) -> None:
-        if (mistake := mistake_of(test, seen, earlier)) is None:
-            return
-        order = list(searches.QUESTION_OF)
-        for family, before in searches.by_family(earlier).items():
-            if order.index(family) < order.index(seen.family):
-                its_test = cross_validates_the_benchmark.decide if family == "logit" else test
-                if getattr(mistake_of(its_test, before, earlier), "name", None) == mistake.name:
-                    return
-        raise mistake
+        before = takewhile(lambda each: each.family != seen.family, searches.by_family(earlier).values())
+        tests = {"logit": cross_validates_the_benchmark.decide}
+        charged = (mistake_of(tests.get(each.family, test), each, earlier) for each in before)
+        raise_unless_charged(mistake_of(test, seen, earlier), charged)
 
     return decide
 

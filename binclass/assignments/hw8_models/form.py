@@ -1,7 +1,5 @@
 """What can be told about folds, a search or a table of models without knowing the right answer."""
 
-import numpy as np
-
 from binclass.assignments.hw8.titanic.form import required
 from binclass.assignments.hw8_models.reading import FAMILIES
 from binclass.checks import Mistake, Seen
@@ -9,6 +7,17 @@ from binclass.checks.answers import WRONG_FORM
 from binclass.checks.models import holds_out_each_row_equally
 
 FEWEST_FOLDS = FEWEST_CANDIDATES = 3
+TREE_LIMITS = (
+    *("max_depth", "max_leaf_nodes", "min_samples_leaf", "min_samples_split"),
+    *("min_weight_fraction_leaf", "min_impurity_decrease", "ccp_alpha"),
+)
+TO_TUNE = {
+    "knn": ("n_neighbors",),
+    "tree": TREE_LIMITS,
+    "forest": (*TREE_LIMITS, "max_features"),
+    "svm": ("C", "nu"),
+    "network": ("alpha", "hidden_layer_sizes"),
+}
 
 
 def folds_share_out_the_rows(seen: Seen) -> None:
@@ -33,9 +42,13 @@ def is_of_its_family(seen: Seen) -> None:
 
 
 def has_candidates(seen: Seen) -> None:
-    if np.isfinite(seen.table).all(axis=1).sum() < FEWEST_CANDIDATES:
-        hint = f"The search should score at least {FEWEST_CANDIDATES} settings. Did some of its fits fail?"
-        raise Mistake("too few candidates", hint)
+    if len(seen.candidates) < FEWEST_CANDIDATES:
+        hint = f"The search should score at least {FEWEST_CANDIDATES} settings. Another seed is not one."
+        raise Mistake("too few candidates", f"{hint} Are some repeats, or did some of its fits fail?")
+    asked = TO_TUNE[seen.family]
+    if not any(len({each.get(setting) for each in seen.candidates}) > 1 for setting in asked):
+        hint = f"No two candidates differ in a setting that the question names, such as `{asked[0]}`."
+        raise Mistake("another setting tuned", hint)
 
 
 def chose_a_candidate(seen: Seen) -> None:

@@ -13,7 +13,6 @@ from binclass.checks.models import fitted_model, held_out, rows_of
 from binclass.checks.questions import Data, Question
 
 TUNE = "lecture 8, section 6 (Tune by cross-validation)"
-TEST_ONCE = "lecture 8, section 7 (Test once)"
 NEIGHBOURS = "lecture 6, section 2 (Nearest neighbours)"
 DEPTH = "lecture 6, section 5 (Tree depth)"
 FORESTS = "lecture 6, section 6 (Random forests)"
@@ -113,6 +112,7 @@ def comparison(answers: Answers) -> Data:
 )
 def choice(answers: Answers) -> Data:
     seen = read_each(answers, gap=number_by_model, gap_se=number_by_model, best=model_name)
+    seen["follows_test"] = seen["best"] is not None and reading.follows_test(answers, "best", str)
     return seen | reading.outputs_on_test_rows(answers)
 
 
@@ -134,7 +134,7 @@ def confusion_matrices(answers: Answers) -> Data:
     after=[choice],
     hint="`rng.integers(n, size=n)` draws the positions of one resample. Use them for the truth and for "
     "both models.\nThe interval runs between two percentiles of the resampled scores.",
-    revisit=TEST_ONCE,
+    revisit=hw8.TEST_ONCE,
 )
 def intervals(answers: Answers) -> Data:
     seen = read_each(answers, test_score=number, interval=vector, gain_interval=vector, rival=model_name)

@@ -1,15 +1,24 @@
 """Reading the six models and their searches."""
 
 import contextlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
 
 from binclass.checks import Answers, Mistake, NotAttempted, attempt, labels, matrix, number, vector
 from binclass.checks.labelled import Reader, by_label, each_labelled, one_of
-from binclass.checks.models import fitted_model, fitted_search, fold_scores, held_out, ranking, rows_of
+from binclass.checks.models import (
+    distinct_candidates,
+    fitted_model,
+    fitted_search,
+    fold_scores,
+    held_out,
+    ranking,
+    rows_of,
+)
 from binclass.checks.questions import Data
+from binclass.checks.selection import follows_test_outcomes
 
 METRICS = ("accuracy", "balanced_accuracy", "f1", "roc_auc")
 # Each model's variable, and the scikit-learn classes that it may be or hold.
@@ -56,7 +65,15 @@ def describe(answers: Answers, name: str) -> Data:
         "metric": own_metric(answers),
         "ranking": ranking(model, X),
         "refitted": ranking(attempt(clone(model).fit, X, y), X),
+        "follows_test": follows_test(answers, name, lambda each: repr(fitted_model(each, name))),
     }
+
+
+def follows_test(answers: Answers, name: str, read: Callable[[Any], str]) -> bool:
+    """The other answers stay as they are, so that no other search runs again."""
+    others = [each for family in FAMILIES if family != name for each in (family, f"{family}_search")]
+    given = [*others, "folds", "cv_scores"]
+    return follows_test_outcomes(answers, name, read, outcome="Survived", given=given)
 
 
 def scores_by_metric(model: Any, X: Any, y: Any, cv: Any, own: str) -> dict[str, list[float]]:
@@ -82,6 +99,7 @@ def tuning(answers: Answers, name: str) -> Data:
     chosen = max(matching, key=means.__getitem__, default=None)
     shown = int(means.argmax()) if chosen is None else chosen
     seen |= {"table": table, "chosen": chosen, "shown": shown, "folds": held_out(search.cv, *train)}
+    seen["candidates"] = distinct_candidates(search, seen["metric"])
     seen["scoring"] = "accuracy" if search.scoring is None else str(search.scoring)
     seen["again"] = scores_by_metric(candidates[shown], *train, search.cv, seen["metric"])
     # The test rows are read only to explain scores, or a choice, that the training rows do not explain.

@@ -103,14 +103,11 @@ def _newton_examples() -> list[Data]:
 
 def _measure_newton(newton: Callable[..., Any]) -> Data:
     X, y = PROBLEMS[0]["X"], PROBLEMS[0]["y"]
-    ignored, converged = [], call_for_vector(newton, "newton", X, y)
+    ignored, converged = list[str](), call_for_vector(newton, "newton", X, y)
     for setting in ({"max_steps": 1}, {"tolerance": 100}):
         with suppress(Mistake, TypeError, ValueError):  # To raise an error at the limit is to heed it.
-            ignored += (
-                [*setting]
-                if same(np.ravel(attempt(newton, X.copy(), y.copy(), **setting)), converged)
-                else []
-            )
+            if same(np.ravel(attempt(newton, X.copy(), y.copy(), **setting)), converged):
+                ignored += setting
     return {"ignored": ignored} | _memory_on_tall_data(newton, "X", "y")
 
 
@@ -214,22 +211,12 @@ matches_formula(
         slip(
             "intercept penalised",
             lambda X, y: library.penalised(STRENGTH, len(y), fit_intercept=False).fit(X, y).coef_,
-            "The first coefficient should go free. What is the top left entry of D?",
+            "The first coefficient should have no penalty. What is the top left entry of D?",
         ),
+        slip("penalty doubled", lambda X, y: library.ridge(X, y, 2 * STRENGTH), "Differentiate λβ²/2."),
+        slip("penalty halved", lambda X, y: library.ridge(X, y, STRENGTH / 2), "Differentiate λβ²/2."),
         slip(
-            "penalty doubled",
-            lambda X, y: library.ridge(X, y, 2 * STRENGTH),
-            "What is the derivative of λβ²/2?",
-        ),
-        slip(
-            "penalty halved",
-            lambda X, y: library.ridge(X, y, STRENGTH / 2),
-            "What is the derivative of λβ²/2?",
-        ),
-        slip(
-            "penalty divided by N",
-            lambda X, y: library.ridge(X, y, STRENGTH / len(y)),
-            "Only the loss is a mean.",
+            "penalty divided by N", lambda X, y: library.ridge(X, y, STRENGTH / len(y)), "Only J is a mean."
         ),
     ],
     within=SIX_DIGITS,

@@ -1,6 +1,7 @@
 """Part 3: gradient descent, and its learning rate."""
 
 import numpy as np
+from sklearn.preprocessing import scale
 
 from binclass import data
 from binclass.assignments.lab1_from_scratch import library
@@ -12,7 +13,7 @@ from binclass.assignments.lab1_from_scratch.written import (
     ready_made,
     written_step,
 )
-from binclass.assignments.logit_cases import Array
+from binclass.assignments.logit_cases import Array, with_ones
 from binclass.assignments.logit_slips import slip
 from binclass.checks import Answers, Mistake, Seen, attempt, judge, matches_formula, matrix, number, probe
 from binclass.checks.questions import Data
@@ -83,9 +84,7 @@ def the_good_rate_arrives(seen: Seen) -> None:
     if not gaps[-1] < GOAL:
         # A rate a little too large also lowers the loss at every step, so ask which way is better.
         is_too_small = (np.diff(gaps) < 0).all() and _gaps(1.01 * seen.good_rate)[-1] < gaps[-1]
-        advice = (
-            "It is still falling: be bolder." if is_too_small else "Its steps overshoot: try a smaller rate."
-        )
+        advice = "It is still falling: raise the rate." if is_too_small else "It overshoots: lower the rate."
         hint = f"After {BUDGET} steps at `good_rate`, the loss is {gaps[-1]:.1e} above its minimum. {advice}"
         raise Mistake("good rate does not arrive", hint)
 
@@ -95,9 +94,7 @@ def the_bad_rate_fails(seen: Seen) -> None:
     _require_positive(seen.bad_rate, "bad_rate")
     gaps = _gaps(seen.bad_rate)
     if gaps[-1] <= gaps[0]:
-        hint = (
-            f"After {BUDGET} steps at `bad_rate`, the loss is still no higher than at the start. Go further."
-        )
+        hint = f"After {BUDGET} steps at `bad_rate`, the loss is no higher than at the start. Raise it."
         raise Mistake("bad rate does not fail", hint)
 
 
@@ -109,7 +106,6 @@ def _require_positive(rate: float, name: str) -> None:
 def _gaps(rate: float) -> Array:
     """How far the loss is above its minimum at each step, on the standardised Spector data."""
     spector = data.load_spector()
-    features, y = spector[["GPA", "TUCE", "PSI"]].to_numpy(), spector.GRADE.to_numpy()
-    X = np.column_stack([np.ones(len(y)), (features - features.mean(axis=0)) / features.std(axis=0)])
+    X, y = with_ones(scale(spector[["GPA", "TUCE", "PSI"]])), spector.GRADE.to_numpy()
     losses = [library.log_loss(beta, X, y) for beta in library.gradient_descent(X, y, rate, BUDGET)]
     return np.array(losses) - library.log_loss(library.newton(X, y), X, y)

@@ -12,7 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from binclass.assignments.lab1_from_scratch import library
 from binclass.assignments.lab1_from_scratch.curvature import errors_step, ridge_step
 from binclass.assignments.lab1_from_scratch.written import LIBRARIES, ready_made, versions_before
-from binclass.assignments.logit_cases import NO_INTERCEPT, Array, problem
+from binclass.assignments.logit_cases import NO_INTERCEPT, Array, problem, with_ones
 from binclass.assignments.logit_slips import slip
 from binclass.checks import (
     Answers,
@@ -122,7 +122,7 @@ def fits_as_the_libraries_do(seen: Seen, inputs: Seen) -> None:
 
 @judge(class_step)
 def predicts_from_its_own_coefficients(seen: Seen, inputs: Seen) -> None:
-    columns = np.insert(inputs.new, 0, 1, axis=1)[:, -len(seen.beta) :]
+    columns = with_ones(inputs.new)[:, -len(seen.beta) :]
     p = library.sigmoid(columns @ seen.beta) if columns.shape[1] == len(seen.beta) else np.array([])
     if len(set(p)) < 2:
         raise Mistake("wrong coefficients", "`beta_` should hold the fitted coefficients.")

@@ -12,7 +12,7 @@ from sklearn.linear_model import LogisticRegression
 from statsmodels.discrete.discrete_model import Logit
 from statsmodels.tools.numdiff import approx_fprime
 
-from binclass.assignments.logit_cases import Array
+from binclass.assignments.logit_cases import Array, with_ones
 
 
 def sigmoid(z: Array) -> Array:
@@ -66,40 +66,23 @@ class ScratchLogit(ClassifierMixin, BaseEstimator):
         self.strength = strength
 
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
-        inputs, outcomes = _with_ones(X), np.asarray(y, dtype=float)
+        inputs, outcomes = with_ones(X), np.asarray(y, dtype=float)
         self.classes_ = np.array([0, 1])
         self.beta_ = ridge(inputs, outcomes, self.strength)
         self.standard_errors_ = None if self.strength else standard_errors(self.beta_, inputs, outcomes)
         return self
 
     def predict_proba(self, X: ArrayLike) -> Array:
-        return expit(np.outer(_with_ones(X) @ self.beta_, [-1, 1]))
+        return expit(np.outer(with_ones(X) @ self.beta_, [-1, 1]))
 
     def predict(self, X: ArrayLike) -> Array:
         return self.predict_proba(X).argmax(axis=1)
 
 
 # What the student writes, by name, in the order of the lab.
-VERSIONS: dict[str, Callable[..., Any]] = {
-    each.__name__: each
-    for each in (
-        sigmoid,
-        log_loss,
-        gradient,
-        numerical_gradient,
-        gradient_descent,
-        hessian,
-        newton,
-        standard_errors,
-        ridge,
-        ScratchLogit,
-    )
-}
+_STEPS = (sigmoid, log_loss, gradient, numerical_gradient, gradient_descent, hessian, newton, standard_errors)
+VERSIONS: dict[str, Any] = {each.__name__: each for each in (*_STEPS, ridge, ScratchLogit)}
 
 
 def _model(X: Array, y: Array) -> Logit:
     return Logit(y, X, check_rank=False, hasconst=True)
-
-
-def _with_ones(X: ArrayLike) -> Array:
-    return np.insert(np.asarray(X, dtype=float), 0, 1, axis=1)

@@ -109,7 +109,7 @@ finite_difference_step = written_step(
     "numerical_gradient",
     examples=[{"beta": each["beta"]} for each in PROBLEMS],
     call=lambda function, name, beta: call(function, name, len(beta), _bumpy, beta, COARSE),
-    hint="Each row of `h * np.eye(len(beta))` nudges one coefficient and leaves the others alone. "
+    hint="Each row of `h * np.eye(len(beta))` moves one coefficient and leaves the others alone. "
     "Add it to `beta` and subtract it, but do not change `beta` itself.",
     revisit="lecture 2, section 10 (From symbols to NumPy)",
 )
@@ -128,12 +128,12 @@ matches_formula(
         slip(
             "one-sided difference",
             lambda beta: library.approx_fprime(beta, _bumpy, COARSE),
-            "Nudge in both directions: the errors of the two sides then cancel.",
+            "Move in both directions: the errors of the two sides then cancel.",
         ),
     ],
     within=SIX_DIGITS,
     otherwise=Mistake(
         "not a central difference",
-        "Does it use the `function` and the `h` that it is given, and nudge one entry at a time?",
+        "Does it use the `function` and the `h` that it is given, and move one entry at a time?",
     ),
 )

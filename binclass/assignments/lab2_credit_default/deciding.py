@@ -68,7 +68,7 @@ def freeze_rule(answers: Answers) -> Data:
 @judge(freeze_rule)
 def derives_the_threshold(seen: Seen) -> None:
     known = [slips.COSTS_SWAPPED.giving(1 - TAU), slips.CUT_AT_HALF.giving(0.5)]
-    hint = "Derive it from the two costs. One picked for its cost on the test clients would flatter the rule."
+    hint = "Derive it from the two costs. If the test clients choose it, the cost you report is too low."
     require_match(
         seen.tau, TAU, known, Mistake("threshold not from the costs", hint), name="tau", within=ROUNDED
     )

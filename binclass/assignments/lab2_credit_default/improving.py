@@ -33,9 +33,7 @@ from binclass.checks import (
 )
 from binclass.checks.answers import WRONG_FORM
 from binclass.checks.labelled import columns_of
-from binclass.checks.models import (
-    predicted_probabilities,
-)
+from binclass.checks.models import predicted_probabilities
 from binclass.checks.questions import Data
 
 SAMPLE = 40

@@ -83,21 +83,12 @@ def folds_odd_codes_into_other(seen: Seen) -> None:
     raw, clean = (
         each.set_index("ID").loc[seen.clients["ID"]] for each in (load_accounts(), recipes.cleaned())
     )
+    hint = "Did you assign the result back? In pandas 3, `inplace=True` on a column does nothing."
+    other = Mistake("wrong recoding", "The documented codes should stay, and all the rest become “other”.")
     for column in CODED:
-        hint = "Did you assign the result back? In pandas 3, `inplace=True` on a column does nothing."
-        unchanged = Slip(
-            "undocumented codes remain", raw[column].to_numpy(), f"`{column}` is as it was. {hint}"
-        )
-        other = Mistake(
-            "wrong recoding", "The documented codes should stay, and all the rest become “other”."
-        )
-        require_match(
-            seen.clients["changed"].get(column, raw[column].to_numpy()),
-            clean[column].to_numpy(),
-            [unchanged],
-            other,
-            name=column,
-        )
+        before, after = raw[column].to_numpy(), clean[column].to_numpy()
+        unchanged = Slip("undocumented codes remain", before, f"`{column}` is as it was. {hint}")
+        require_match(seen.clients["changed"].get(column, before), after, [unchanged], other, name=column)
 
 
 @judge(clean_codes)

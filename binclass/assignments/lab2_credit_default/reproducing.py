@@ -11,17 +11,7 @@ from binclass.assignments.credit_labs.accounts import CONDUCT, area_ratio, error
 from binclass.assignments.credit_labs.splits import require_test_rows
 from binclass.assignments.lab2_credit_default.preparing import identify, rebuild, split_clients
 from binclass.assignments.lab2_credit_default.recipes import PREDICTORS, plain_logit
-from binclass.checks import (
-    RATE,
-    Answers,
-    Mistake,
-    Seen,
-    Slip,
-    judge,
-    probabilities,
-    probe,
-    require_match,
-)
+from binclass.checks import RATE, Answers, Mistake, Seen, Slip, judge, probabilities, probe, require_match
 from binclass.checks.answers import attempt_on_example
 from binclass.checks.labelled import labelled
 from binclass.checks.questions import Data
@@ -67,20 +57,14 @@ def measures_the_area_ratio(seen: Seen, inputs: Seen) -> None:
     of_labels = [area_ratio(case["y"], np.array(case["p"]) >= 0.5) for case in inputs.cases]
     known = [slips.AUC, slips.FROM_LABELS.giving(of_labels)]
     other = Mistake("wrong area ratio", "How is the area ratio related to AUC?")
-    require_match(
-        seen.ratios,
-        [area_ratio(**case) for case in inputs.cases],
-        known,
-        other,
-        name="area ratio",
-        within=RATE,
-    )
+    ratios = [area_ratio(**case) for case in inputs.cases]
+    require_match(seen.ratios, ratios, known, other, name="area ratio", within=RATE)
 
 
 @probe(
     "3.2 Fit the paper's logit",
     after=[split_clients],
-    hint="`make_pipeline(StandardScaler(), LogisticRegression())` scales and fits in one go.\n"
+    hint="`make_pipeline(StandardScaler(), LogisticRegression())` scales and fits together.\n"
     "Fit it on `train[PREDICTORS]`, then take column 1 of `predict_proba(test[PREDICTORS])`.",
     revisit="lecture 8, section 5 (Fit a benchmark)",
 )

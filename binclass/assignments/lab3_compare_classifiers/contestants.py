@@ -1,4 +1,4 @@
-"""Part 2: six tuned models. Any grid will do, so long as the contest stays fair."""
+"""Part 2: six tuned models. Any grid is accepted, if the contest stays fair."""
 
 from functools import partial
 
@@ -6,18 +6,9 @@ from binclass.assignments.credit_labs import columns
 from binclass.assignments.credit_labs.accounts import CONDUCT
 from binclass.assignments.lab3_compare_classifiers import rules
 from binclass.assignments.lab3_compare_classifiers.searches import describe
-from binclass.checks import (
-    Answers,
-    Mistake,
-    Seen,
-    attempt,
-    judge,
-    probe,
-)
-from binclass.checks.comparing import unless_charged
-from binclass.checks.models import (
-    predicted_probabilities,
-)
+from binclass.checks import Answers, Mistake, Seen, attempt, judge, probe
+from binclass.checks.comparing import mistake_of, raise_unless_charged
+from binclass.checks.models import predicted_probabilities
 from binclass.checks.questions import Data, Question, declare
 
 # A forest holds trees, so it is looked for first. What is none of these may be the student's own logit.
@@ -54,8 +45,9 @@ def contestant(model: str, title: str, hint: str, revisit: str) -> Question:
         family = next((name for name, kinds in FAMILIES.items() if kinds & set(seen.classes)), "logit")
         if family != model:
             raise Mistake("wrong kind of model", f"`{variable}` holds another model. Is it a copy of a cell?")
+        tuning = earlier.get("tuning_function")
         for rule in rules.RULES:
-            unless_charged(rule, seen, earlier.get("tuning_function"))
+            raise_unless_charged(mistake_of(rule, seen), [mistake_of(rule, tuning)] if tuning else [])
         if model not in NEEDS_NO_SCALING and not seen.prepares:
             hint = "This model depends on the units of its columns. What should come before it in a pipeline?"
             raise Mistake("columns not scaled", hint, credit=0.5)
@@ -67,7 +59,8 @@ def contestant(model: str, title: str, hint: str, revisit: str) -> Question:
             hint = "Class weights inflate the probabilities. What would that do to the cost in part 4?"
             raise Mistake("classes reweighted", hint, credit=0.5)
         if seen.candidates < 2:
-            raise Mistake("nothing to tune", "Give the grid two or more values that fit.", credit=0.5)
+            hint = "Give the grid two or more different values that fit, for a setting other than the seed."
+            raise Mistake("nothing to tune", hint, credit=0.5)
 
     declare(judge(question)(competes_fairly))
     return question

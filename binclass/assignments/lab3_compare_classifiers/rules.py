@@ -11,11 +11,7 @@ from binclass.assignments.lab3_compare_classifiers import searches
 from binclass.assignments.lab3_compare_classifiers.recipes import scaled
 from binclass.checks import Answers, Mistake, Seen, attempt, judge, probe, same, vector
 from binclass.checks.labelled import columns_of
-from binclass.checks.models import (
-    held_out,
-    holds_out_each_row_equally,
-    is_repeatable,
-)
+from binclass.checks.models import held_out, holds_out_each_row_equally, is_repeatable
 from binclass.checks.questions import Data
 
 
@@ -61,10 +57,8 @@ def splits_soundly(seen: Seen) -> None:
 def shared_folds(answers: Answers) -> Data:
     folds, (X, y) = answers.folds, searches.checked_rows(answers, "train")
     repeats = is_repeatable(folds)
-    return {
-        "repeats": repeats,
-        "covers": repeats and holds_out_each_row_equally(held_out(folds, X, y), len(X)),
-    }
+    covers = repeats and holds_out_each_row_equally(held_out(folds, X, y), len(X))
+    return {"repeats": repeats, "covers": covers}
 
 
 @judge(shared_folds)

@@ -8,17 +8,11 @@ import numpy as np
 import pandas as pd
 
 from binclass.assignments.credit_labs.accounts import area_ratio
-from binclass.checks import (
-    Answers,
-    Mistake,
-    attempt,
-    number,
-    table,
-)
+from binclass.checks import Answers, Mistake, attempt, number, table
 from binclass.checks.answers import WRONG_FORM
 from binclass.checks.models import (
+    distinct_candidates,
     fitted_search,
-    fold_scores,
     held_out,
     inner_models,
     is_repeatable,
@@ -58,7 +52,7 @@ def describe(search: Any, name: str, answers: Answers) -> Data:
         "classes": [kind.__name__ for part in inside for kind in type(part).__mro__],
         "prepares": any(hasattr(part, "transform") for part in inside[1:]),
         "weighted": any(getattr(part, "class_weight", None) for part in inside),
-        "candidates": int(np.isfinite(fold_scores(search)).all(axis=1).sum()),
+        "candidates": len(distinct_candidates(search)),
         "folds": fingerprint(search.cv, X, y),
         "shared_folds": fingerprint(answers.folds, X, y),
         "score": number(attempt(search.score, X.iloc[sample], y[sample]), name),

@@ -28,10 +28,7 @@ from binclass.checks import (
 from binclass.checks.answers import WRONG_FORM
 from binclass.checks.labelled import columns_of, labelled, labelled_table, one_of
 from binclass.checks.measures import area_under_roc
-from binclass.checks.models import (
-    fitted_search,
-    predicted_probabilities,
-)
+from binclass.checks.models import fitted_search, predicted_probabilities
 from binclass.checks.questions import Data
 
 

@@ -9,17 +9,7 @@ from binclass.assignments.credit_labs import slips
 from binclass.assignments.credit_labs.accounts import area_ratio
 from binclass.assignments.lab3_compare_classifiers.recipes import MODELS, middle, paired_bootstrap
 from binclass.assignments.lab3_compare_classifiers.testing import forecasts_and_outcomes, one_look
-from binclass.checks import (
-    RATE,
-    Answers,
-    Mistake,
-    Seen,
-    Slip,
-    judge,
-    probe,
-    require_match,
-    same,
-)
+from binclass.checks import RATE, Answers, Mistake, Seen, Slip, judge, probe, require_match, same
 from binclass.checks.answers import attempt_on_example
 from binclass.checks.labelled import columns_of, labelled_table
 from binclass.checks.questions import Data
@@ -152,7 +142,7 @@ def subtracts_within_each_draw(seen: Seen) -> None:
         raise Mistake("gaps missing", f"`gaps` has missing values. {hint}")
     draws, ends = pd.DataFrame(seen.draws), np.array(seen.intervals)
     leads = draws[MODELS[1:]].sub(draws["logit"], axis=0)
-    unpaired = "That throws the pairing away. Subtract first, in each draw."
+    unpaired = "That loses the pairing. Subtract first, in each draw."
     known = [
         Slip(
             "gaps reversed",

@@ -76,7 +76,7 @@ gradient = matches_formula(
     within=NEAR,
     otherwise=Mistake(
         "not the gradient",
-        "Nudge one coefficient a little. Does the change in `log_loss`, per unit, match that entry?",
+        "Move one coefficient a little. Does the change in `log_loss`, per unit, match that entry?",
     ),
     follows=[sigmoid, loss],
 )
@@ -109,7 +109,7 @@ matches_formula(
     within=NEAR,
     otherwise=Mistake(
         "not the weighted gradient",
-        "Code the weighted loss, and nudge one coefficient. Does the change, per unit, match that entry?",
+        "Code the weighted loss, and move one coefficient. Does the change, per unit, match that entry?",
     ),
     follows=[sigmoid, gradient],
 )

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from binclass.assignments.logit_cases import with_ones
 from binclass.checks.equality import Tolerance, Within, matches
 
 Array = NDArray[np.float64]
@@ -12,10 +13,6 @@ Array = NDArray[np.float64]
 
 def in_any_order(tolerance: Tolerance) -> Within:
     return lambda given, right: matches(np.sort(given), np.sort(right), tolerance)
-
-
-def with_ones(X: Array) -> Array:
-    return np.column_stack([np.ones(len(X)), X])
 
 
 def linear_map(X: Array, target: Array, tolerance: float = 1e-4) -> Array | None:

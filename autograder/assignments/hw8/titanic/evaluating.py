@@ -52,12 +52,12 @@ def check_matrix(name: str, matrix: Array, rows: Rows, labels: Array, train_size
     require_match(matrix, truth, slips(), wrong, name=name, within=ROUNDED)
 
 
-def _own_counts(earlier: Earlier) -> list[Array]:
-    """The student's matrix and their four counts, right or wrong, unless they claim no errors at all."""
+def _own_counts(earlier: Earlier, *, even_perfect: bool = False) -> list[Array]:
+    """The student's matrix and their four counts, right or wrong. Perfect ones would excuse a typed 1."""
     seen = earlier.get("confusion_counts")
     both = (seen.confusion or [np.nan] * 4, [getattr(seen, name) for name in COUNTS]) if seen else ()
     counts = (np.array(each, dtype=float).ravel() for each in both)
-    return [each for each in counts if np.isfinite(each).all() and each[1] + each[2] > 0]
+    return [each for each in counts if np.isfinite(each).all() and (even_perfect or each[1] + each[2] > 0)]
 
 
 def _counted_training_rows(earlier: Earlier) -> bool:
@@ -85,8 +85,8 @@ def names_the_four_counts(seen: Seen, earlier: Earlier) -> None:
 
 
 def _check_ratio(name: str, seen: Seen, earlier: Earlier) -> None:
-    own = Predictions.of(earlier)
-    truth, also = ratios(*own.counts.ravel()), [ratios(*each)[name] for each in _own_counts(earlier)]
+    own, counted = Predictions.of(earlier), _own_counts(earlier, even_perfect=name in seen.from_counts)
+    truth, also = ratios(*own.counts.ravel()), [ratios(*each)[name] for each in counted]
     on_training = (
         count_outcomes(own.sample.train.y, p >= 0.5) for p in _training_probabilities(own, earlier)
     )

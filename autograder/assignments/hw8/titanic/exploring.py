@@ -74,10 +74,8 @@ def _check_rates(name: str, seen: Seen, reference: Seen, groups: pd.Series, *reg
         for slip in regroupings:
             yield slip.giving(survived.groupby(slip.value, observed=False).mean().tolist())
 
-    own, truth = (
-        {label_key(key): rate for key, rate in required(seen, name).items()},
-        getattr(reference, name),
-    )
+    own = {label_key(key): rate for key, rate in required(seen, name).items()}
+    truth = getattr(reference, name)
     has_our_labels = own.keys() == truth.keys()  # Groups that the student has renamed may come in any order.
     rates = [own[group] for group in (truth if has_our_labels else own)]
     within = RATE if has_our_labels else in_any_order(RATE)

@@ -9,10 +9,11 @@ from autograder.assignments.hw8.titanic.columns import functions_of, raw
 from autograder.assignments.hw8.titanic.logit import Logit
 from autograder.assignments.hw8.titanic.sample import Earlier, Sample
 from binclass.assignments.hw8.titanic.form import holds_probabilities, required
-from binclass.assignments.hw8.titanic.questions import LEAKAGE, logit_fit, odds
+from binclass.assignments.hw8.titanic.questions import LEAKAGE, TEST_ONCE, logit_fit, odds
 from binclass.checks import Mistake, NotAttempted, Seen, Slip, Tolerance, judge, require_match, same
 
 OTHER_CLASS = "probability of the wrong class"
+TUNED_ON_TEST_ROWS = "tuned on the test rows"
 COEFFICIENTS = "lecture 1, section 7 (What the coefficients do)"
 LINKS = "lecture 1, section 6 (Logit and probit from latent utility)"
 DESCENT = "lecture 3, section 5 (Gradient descent)"
@@ -20,6 +21,13 @@ CONVERGED = 10 * logit.SOLVER_STOPS
 NEARLY_BEST, NEARLY_BEST_WITH_GAPS = 0.95, 0.85  # Enough for a solver that was stopped early.
 HIGH_CORRELATION = 0.85
 LOG_ODDS = Slip("log odds in place of odds", np.log, "That is the coefficient. On what scale is it?")
+
+
+def on_test_rows(changed: str, name: str = TUNED_ON_TEST_ROWS) -> Mistake:
+    hint = (
+        f"We changed who survived among the test passengers and ran your code again, and {changed} changed."
+    )
+    return Mistake(name, f"{hint} Which rows may a choice rest on?", revisit=TEST_ONCE)
 
 
 def own_models(fit: Seen | None, sample: Sample) -> list[Logit]:
@@ -30,10 +38,12 @@ def own_models(fit: Seen | None, sample: Sample) -> list[Logit]:
     return [model for model in both if model is not None and np.abs(model.beta[1:]).max() > 1e-9]
 
 
-def has_computed_coefficients(fit: Seen | None, sample: Sample) -> bool:
-    """Later parts are judged on any coefficients, right or wrong, except round numbers that fit nothing."""
+def can_build_on(fit: Seen | None, sample: Sample, later: Seen) -> bool:
+    """A later part is judged on any coefficients, unless it and they are only numbers that were typed."""
     if fit is None or not fit.coefficients or not np.isfinite(fit.coefficients).all():
         return False
+    if later.from_coefficients and own_models(fit, sample):
+        return True
     return fit.coefficients != np.round(fit.coefficients, 1).tolist() or _fits_roughly(fit, sample)
 
 
@@ -105,6 +115,8 @@ def fits_the_training_rows(seen: Seen, earlier: Earlier) -> None:
             if np.isfinite(rows.X).all() and logit.gradient_left(models[0], rows.X, rows.y) < small:
                 hint = "These estimates solve the problem with the test rows in it. Which rows may `fit` see?"
                 raise Mistake("model fitted on the test rows", hint, revisit=LEAKAGE)
+    if seen.follows_test:
+        raise on_test_rows("`p_train`")
     if not any(_is_fitted(model, X, y) for model in models):
         hint = (
             "Other coefficients fit clearly better. Did you fit a logit to every column, until it converged?"
@@ -127,8 +139,8 @@ def coefficients_give_the_probabilities(seen: Seen, earlier: Earlier) -> None:
 
 
 @judge(odds, weight=0)
-def has_coefficients_to_read(earlier: Earlier) -> None:
-    if not has_computed_coefficients(earlier.get("logit_fit"), Sample.latest(earlier)):
+def has_coefficients_to_read(seen: Seen, earlier: Earlier) -> None:
+    if not can_build_on(earlier.get("logit_fit"), Sample.latest(earlier), seen):
         raise NotAttempted("This needs the `coefficients` of a fitted model first.")
 
 

@@ -70,6 +70,7 @@ def check_replay(seen: Seen, sample: Sample, source: str) -> None:
     subset = "train" if seen.leak["train"] else "test"
     changed = f"{_column_names(seen, seen.leak[subset])} of `X_{subset}` changed"
     if source == "outcomes":
+        changed = changed if seen.leak[subset] else "the number of features changed"
         hint = f"We changed who survived among the test passengers and ran your cells again, and {changed}."
         raise Mistake("features use the test outcomes", f"{hint} Would those be known when you predict?")
     hint = f"We changed some test passengers' details and ran your cells again, and {changed}"

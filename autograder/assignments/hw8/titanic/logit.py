@@ -7,8 +7,9 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.special import expit, logit
 
-from autograder.assignments.hw8.titanic.arithmetic import Array, linear_map, with_ones
+from autograder.assignments.hw8.titanic.arithmetic import Array, linear_map
 from autograder.assignments.hw8.titanic.sample import Sample
+from binclass.assignments.logit_cases import with_ones
 from binclass.checks import Seen
 
 ROUNDING = 6e-3  # Lets a probability or a coefficient be rounded to two decimals.

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from autograder.assignments.hw8.titanic import logit
 from autograder.assignments.hw8.titanic.arithmetic import Array
-from autograder.assignments.hw8.titanic.fitting import OTHER_CLASS, has_computed_coefficients, own_models
+from autograder.assignments.hw8.titanic.fitting import OTHER_CLASS, can_build_on, own_models
 from autograder.assignments.hw8.titanic.sample import Earlier, Rows, Sample
 from binclass.assignments.hw8.titanic.form import holds_probabilities, one_per_test_row, required
 from binclass.assignments.hw8.titanic.questions import predictions
@@ -31,12 +31,12 @@ class Predictions:
     @classmethod
     def of(cls, earlier: Earlier) -> "Predictions":
         sample, fit = Sample.latest(earlier), earlier.get("logit_fit")
-        seen = earlier.get("predictions", Seen(p_test=None, y_pred=None))
+        seen = earlier.get("predictions", Seen(p_test=None, y_pred=None, from_coefficients=False))
         p, models = np.array(seen.p_test or []), own_models(fit, sample)
         labels = np.array(seen.y_pred or p >= 0.5, dtype=float)
         for rows in (sample.test, sample.train):
             own = cls(sample, rows, p if len(p) == len(labels) else None, labels, models)
-            if len(labels) == len(rows.X) and not own._are_made_up(fit):
+            if len(labels) == len(rows.X) and not own._are_made_up(fit, seen):
                 return own
         raise NotAttempted("This needs your model's predictions, `p_test` and `y_pred`, first.")
 
@@ -44,7 +44,7 @@ class Predictions:
     def counts(self) -> Array:
         return count_outcomes(self.rows.y, self.labels)
 
-    def _are_made_up(self, fit: Seen | None) -> bool:
+    def _are_made_up(self, fit: Seen | None, seen: Seen) -> bool:
         """Whether they copy the outcomes, or have nothing to do with the features."""
         X, train, complete = self.rows.X, self.sample.train, np.isfinite(self.rows.X).all(axis=1)
         if np.isfinite(train.X).all(axis=1).sum() <= X.shape[1] or not complete.any():
@@ -57,7 +57,7 @@ class Predictions:
             return False
         # A poor model's predictions are still the student's own, and so are predictions in the wrong order.
         in_order = (model.gives(X[model.scores(X).argsort()], np.sort(values[-1])) for model in self.models)
-        return not (any(in_order) and has_computed_coefficients(fit, self.sample))
+        return not (any(in_order) and can_build_on(fit, self.sample, seen))
 
 
 @judge(predictions, weight=0)

@@ -18,9 +18,11 @@ from binclass.assignments.hw8.titanic import form
 from binclass.assignments.hw8.titanic.questions import features, split
 from binclass.checks import Mistake, Seen, judge
 from binclass.checks.leaks import SUBSETS
+from binclass.checks.measures import area_under_roc
 
 TEST_SHARES = (0.045, 0.505)  # Wider than the handout's advice.
 FEWEST_ROWS = 20
+BEYOND_CHANCE = 7  # In standard errors, with room for a split that keeps families together.
 ENGINEER = "lecture 8, section 4 (Engineer features)"
 SCALE = "lecture 6, section 3 (Distances, and why to scale)"
 
@@ -41,6 +43,13 @@ def holds_out_a_random_share(seen: Seen) -> None:
     if max(seen.test) - min(seen.test) < len(seen.test):
         hint = "`test` is one block of the file. If the file is sorted, are those passengers typical?"
         raise Mistake("rows not shuffled", hint, credit=0.5)
+    is_test = np.repeat([0, 1], [len(seen.train), len(seen.test)])
+    # The standard error of the rank-sum test, on the scale of an AUC.
+    error = np.sqrt((len(is_test) + 1) / (12 * len(seen.train) * len(seen.test)))
+    for name, column in coded_rows(seen.train + seen.test).items():
+        if abs(area_under_roc(is_test, column) - 0.5) > BEYOND_CHANCE * error:
+            hint = f"`train` and `test` differ in `{name}` far more than chance allows. Was the split random?"
+            raise Mistake("rows not shuffled", hint, credit=0.5)
 
 
 takes_the_outcomes = judge(split)(form.outcomes_follow_the_rows)

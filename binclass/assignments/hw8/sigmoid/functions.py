@@ -59,7 +59,7 @@ gradient_code = function_question(
     lend=_sigmoid_if_broken,
     without=ESTIMATORS,
     hint="Identity 1.4 gives entry j. Which matrix product gives all the entries at once? "
-    "To test it, nudge one coefficient and watch `log_loss`.",
+    "To test it, change one coefficient a little and watch `log_loss`.",
     revisit=logit_cases.GRADIENT_SECTION,
 )
 weighted_gradient_code = function_question(

@@ -5,9 +5,12 @@ from binclass.assignments.hw8.titanic.form import question
 from binclass.assignments.hw8.titanic.reading import file_rows, per_feature, read_each, series, sizes
 from binclass.checks import Answers, labels, number, vector
 from binclass.checks.questions import Data
+from binclass.checks.replay import Notebook
+from binclass.checks.selection import follows_test_outcomes
 
 EXPLORE = "lecture 8, section 3 (Explore)"
 LEAKAGE = "lecture 8, section 9 (Leakage)"
+TEST_ONCE = "lecture 8, section 7 (Test once)"
 CONFUSION = "lecture 4, section 3 (The confusion matrix)"
 METRICS = ("accuracy", "precision", "recall", "specificity", "f1", "roc_auc")
 COUNTS = ("tn", "fp", "fn", "tp")
@@ -67,6 +70,9 @@ def features(answers: Answers) -> Data:
 )
 def logit_fit(answers: Answers) -> Data:
     seen = read_each(answers, intercept=number, coefficients=per_feature(answers.X_train), p_train=vector)
+    seen["follows_test"] = seen["p_train"] is not None and follows_test_outcomes(
+        answers, "p_train", lambda p: vector(p, "p_train"), outcome="Survived"
+    )
     return seen | reading.feature_tables(answers)
 
 
@@ -78,7 +84,8 @@ def logit_fit(answers: Answers) -> Data:
     revisit="lecture 1, section 10 (Odds and odds ratios)",
 )
 def odds(answers: Answers) -> Data:
-    return read_each(answers, odds_ratios=per_feature(answers.X_train), odds_ratio_female=number)
+    seen = read_each(answers, odds_ratios=per_feature(answers.X_train), odds_ratio_female=number)
+    return seen | {"from_coefficients": Notebook(answers).is_computed_from("odds_ratios", "coefficients")}
 
 
 @question(
@@ -89,7 +96,8 @@ def odds(answers: Answers) -> Data:
     revisit="lecture 4, section 1 (From probability to action)",
 )
 def predictions(answers: Answers) -> Data:
-    return read_each(answers, p_test=vector, y_pred=labels) | sizes(answers)
+    seen = read_each(answers, p_test=vector, y_pred=labels) | sizes(answers)
+    return seen | {"from_coefficients": Notebook(answers).is_computed_from("p_test", "coefficients")}
 
 
 @question(
@@ -110,7 +118,8 @@ def confusion_counts(answers: Answers) -> Data:
     revisit="lecture 4, section 4 (Accuracy, precision, recall, specificity and F1)",
 )
 def metrics(answers: Answers) -> Data:
-    return read_each(answers, **dict.fromkeys(METRICS, number))
+    from_counts = [name for name in METRICS if Notebook(answers).is_computed_from(name, "confusion", *COUNTS)]
+    return read_each(answers, **dict.fromkeys(METRICS, number)) | {"from_counts": from_counts}
 
 
 @question(
