@@ -66,6 +66,7 @@ def load_iris() -> pd.DataFrame:
 def load_us_quarters() -> pd.DataFrame:
     """US quarterly series, with real GDP `growth` in percent and whether it `falls_next` quarter.
 
+    `cpi` is that of the next quarter's first month, so lag it, `infl` and `realint` before forecasting.
     The series are revised, not as first published. Source: FRED and the Bureau of Labor Statistics,
     statsmodels' `macrodata`. Public domain.
     """

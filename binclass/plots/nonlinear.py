@@ -107,6 +107,7 @@ def importances(table: pd.DataFrame, highlight: str) -> None:
     table = table.sort_values(table.columns[-1])
     for ax, name in zip(figure.axes, table, strict=True):
         ax.barh(table.index, table[name], color=np.where(table.index == highlight, RED, GREY))
+        ax.locator_params(axis="x", nbins=5)
         ax.set_xlabel(name)
 
 

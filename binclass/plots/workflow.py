@@ -33,7 +33,7 @@ def plan(folds: int, test_share: float) -> None:
     ax.barh(stages, train_share, color=SKY, label="trained on")
     starts = np.linspace(0, train_share, folds + 1)
     ax.barh(stages, np.diff(starts, append=1), left=starts, color=INK, label="predicted")
-    ax.barh(stages[:-1], test_share, left=train_share, color=UNUSED, label="locked away")
+    ax.barh(stages[:-1], test_share, left=train_share, color=UNUSED, label="set aside")
     ax.set(xlim=(0, 1), xlabel="Share of all clients", title="The test set takes no part in any choice")
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.invert_yaxis()
@@ -49,6 +49,7 @@ def default_rates(y: pd.Series, groupings: Mapping[str, pd.Series]) -> None:
         ax.errorbar(share.index, share, errors, marker="o", markersize=4, linewidth=1.5)
         ax.axhline(y.mean(), color=GREY, linestyle="--", linewidth=1)
         ax.set_xlabel(name)
+    plt.suptitle("The default rate of each group of clients", fontsize=11, fontweight="bold")
     axes[0, 0].set(ylabel="Default rate", ylim=(0, None))
     axes[0, 0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
 
@@ -92,7 +93,7 @@ def leaks(pairs: Mapping[str, tuple[float, float]]) -> None:
         bars = ax.barh(rows + shift, auc - 0.5, 0.34, left=0.5, color=color)
         ax.bar_label(bars, [f"{label}: {value:.2f}" for value in auc], padding=4)
     ax.set_yticks(rows, list(pairs))
-    ax.set(xlim=(0.5, 1), xlabel="Cross-validated AUC (0.5 is guessing)", title="Too good to be true")
+    ax.set(xlim=(0.5, 1), xlabel="Cross-validated AUC (0.5 is guessing)", title="Both leaks raise the score")
     ax.invert_yaxis()
     ax.grid(False)
 

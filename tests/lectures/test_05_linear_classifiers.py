@@ -1,6 +1,9 @@
 import pytest
 
-from tests.lectures.exercises import test_each_exercise_is_open_at_first_and_its_folded_solution_passes  # noqa: F401
+from tests.lectures.exercises import (
+    names_slips,
+    test_each_exercise_is_open_at_first_and_its_folded_solution_passes,  # noqa: F401
+)
 from tests.lectures.quoting import quotes
 
 # Each phrase of the prose, as an f-string over the lecture's own variables.
@@ -24,6 +27,16 @@ QUOTED = [
 
 test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
 
+SLIPS = [
+    ("-2 * np.maximum(0, 1 - m)", "2 * np.maximum(0, 1 - m)", "the wrong sign"),
+    ("np.maximum(0, 1 - m)", "(1 - m)", "the slope of squared loss"),
+    ("norm(beta[1:])", "norm(beta)", "the intercept is in the norm"),
+    (" / np.linalg.norm(beta[1:])", "", "the score itself"),
+    ("[:, 1]", "[:, 0]", "the probability of y = 0"),
+]
+
+test_an_exercise_names_the_slip = names_slips(SLIPS)
+
 
 def test_a_point_far_on_its_own_side_turns_only_least_squares(lecture):
     assert lecture.value("turned.loc[58, ['logistic', 'hinge']].max(axis=None)") < 0.1
@@ -40,8 +53,8 @@ def test_a_weaker_penalty_frees_the_logit_and_hardly_changes_least_squares(lectu
 
 
 def test_where_classes_overlap_an_unweighted_svm_may_never_predict_the_rare_one(lecture):
-    lecture.run("sample = train[['doublings']].to_numpy()[:500], y_train.to_numpy()[:500]")
-    assert lecture.value("np.sum(score(fit_all(*sample)['hinge'], sample[0]) >= 0)") == 0
+    lecture.run("limits, outcomes = train[['doublings']][:500], y_train[:500]")
+    assert lecture.value("SVC(kernel='linear', C=0.2).fit(limits, outcomes).predict(limits).sum()") == 0
 
 
 def test_weights_restore_the_recall_of_the_rare_class(lecture):

@@ -1,6 +1,9 @@
 import pytest
 
-from tests.lectures.exercises import test_each_exercise_is_open_at_first_and_its_folded_solution_passes  # noqa: F401
+from tests.lectures.exercises import (
+    names_slips,
+    test_each_exercise_is_open_at_first_and_its_folded_solution_passes,  # noqa: F401
+)
 from tests.lectures.quoting import quotes
 
 # Each phrase of the prose, as an f-string over the lecture's own variables.
@@ -25,6 +28,20 @@ QUOTED = [
 
 
 test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
+
+SLIPS = [
+    ("side.mean() * entropy", "0.5 * entropy", "the sides count equally"),
+    ("entropy(", "gini(", "the Gini gain"),
+    (
+        "error(KNeighborsClassifier(k).fit(X, y))",
+        "-KNeighborsClassifier(k).fit(X, y).score(X, y)",
+        "chosen on the training rows",
+    ),
+    ("min(candidates", "max(candidates", "the worst k"),
+    ("svm.intercept_ + ", "", "no intercept"),
+]
+
+test_an_exercise_names_the_slip = names_slips(SLIPS)
 
 
 def test_the_middle_setting_beats_both_extremes(lecture):

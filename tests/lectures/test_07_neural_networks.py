@@ -1,6 +1,9 @@
 import pytest
 
-from tests.lectures.exercises import test_each_exercise_is_open_at_first_and_its_folded_solution_passes  # noqa: F401
+from tests.lectures.exercises import (
+    names_slips,
+    test_each_exercise_is_open_at_first_and_its_folded_solution_passes,  # noqa: F401
+)
 from tests.lectures.quoting import quotes
 
 # Each phrase of the prose, as an f-string over the lecture's own variables.
@@ -23,6 +26,18 @@ QUOTED = [
 
 
 test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
+
+SLIPS = [
+    ("(before + 1)", "before", "no biases"),
+    (" * (S > 0)", "", "no slope"),
+    ("W.T", "W", "no transpose"),
+    ("(S > 0)", "np.maximum(S, 0)", "ReLU's value"),
+    ("break", "pass", "it never stops"),
+    ("return best", "return step", "the step at which it stops"),
+    ("== patience", "== patience - 1", "it stops too soon"),
+]
+
+test_an_exercise_names_the_slip = names_slips(SLIPS)
 
 
 def test_one_neuron_gives_the_published_spector_logit(lecture):
