@@ -17,6 +17,13 @@ def write_whole(path: Path, content: str | bytes) -> None:
         draft.unlink(missing_ok=True)
 
 
+def write_if_changed(path: Path, content: bytes) -> bool:
+    """Returns whether it had to write."""
+    if is_changed := not (path.is_file() and path.read_bytes() == content):
+        write_whole(path, content)
+    return is_changed
+
+
 def digest(parts: Iterable[str | bytes]) -> str:
     summary = hashlib.sha256()
     for part in parts:

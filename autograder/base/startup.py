@@ -1,5 +1,6 @@
 """Settings that only take effect before the libraries are imported."""
 
+import gc
 import io
 import os
 import sys
@@ -12,6 +13,8 @@ def prepare_process(folder: Path) -> None:
     # The workers already fill the cores, and a forked process cannot use its parent's threads.
     for library in ("OMP", "OPENBLAS", "MKL"):
         os.environ[f"{library}_NUM_THREADS"] = "1"
+    # With Python's own 700, the search for garbage takes a sixth of the time of the imports.
+    gc.set_threshold(50_000)
     import_jsonschema_quickly()
     prefer_own_kit(folder)
     # A terminal that cannot show a student's name must not stop the command.

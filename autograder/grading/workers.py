@@ -1,5 +1,6 @@
 """Grading many submissions at once, so that one that kills its worker costs nobody else."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -80,5 +81,6 @@ def _follow_parent() -> None:
             parent.join()
             os._exit(1)
 
+    gc.freeze()  # The collector would otherwise touch, and so copy, every page of the parent's.
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=watch, daemon=True).start()

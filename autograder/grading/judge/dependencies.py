@@ -28,7 +28,7 @@ class _Names:
 
 def depended_on(cells: Sequence[NotebookNode], starts: Collection[int]) -> set[int]:
     """The positions of the starting cells, and of every cell that their code depends on."""
-    code = {place: cell.source for place, cell in enumerate(cells) if cell.cell_type == "code"}
+    code = {place: cell["source"] for place, cell in enumerate(cells) if cell["cell_type"] == "code"}
     libraries = frozenset(name for source in code.values() for name in _imported(source))
     found, last = set(starts), max(starts, default=-1)
     needed_later: set[str] = set()

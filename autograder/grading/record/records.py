@@ -36,7 +36,7 @@ class StudentRecord(BaseModel):
     is_worth_retrying: bool = False
     is_outdated: bool = False  # A grading was begun, and has given no scores.
     unreadable: Note | None = None
-    saved: str = ""  # New at each grading.
+    saved: str = ""  # New whenever a grading changes its notebooks.
     notebooks: dict[str, NotebookRecord] = {}
 
 

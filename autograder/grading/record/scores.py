@@ -6,7 +6,7 @@ from typing import Any
 
 from nbgrader import api
 
-from autograder.base.files import write_whole
+from autograder.base.files import write_if_changed
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Graded, Judged, Score, Submission
@@ -60,7 +60,8 @@ class Recorder:
             self._commit(submission, record)
             return
         self._reopen_marks(submission, notebooks, record)
-        self._write_files(submission, notebooks)
+        if self._write_files(submission, notebooks) or not record.saved:
+            record.saved = api.new_uuid()
         row = self._find_or_add(
             api.SubmittedAssignment, assignment_id=self.assignment_id, student_id=submission.student_id
         )
@@ -68,7 +69,6 @@ class Recorder:
         for judged in notebooks:
             earlier = record.notebooks.get(judged.name)
             self._save_notebook(row.id, judged, earlier.scores if earlier else {})
-        record.saved = api.new_uuid()
         record.notebooks = {
             judged.name: NotebookRecord(
                 notes=judged.notes,
@@ -104,18 +104,22 @@ class Recorder:
         for cell_id in self.commented[judged.name] - {comment.cell_id for comment in row.comments}:
             self.session.add(api.Comment(cell_id=cell_id, notebook_id=row.id))
 
-    def _write_files(self, submission: Submission, notebooks: Sequence[Judged]) -> None:
+    def _write_files(self, submission: Submission, notebooks: Sequence[Judged]) -> bool:
+        """Returns whether a notebook has changed. If none has, the feedback may not need writing again."""
         folder = self.course.autograded(submission.student_id, self.assignment.name)
-        for judged in notebooks:
-            write_whole(folder / f"{judged.name}.ipynb", json.dumps(judged.notebook))
+        changes = [
+            write_if_changed(folder / f"{judged.name}.ipynb", json.dumps(judged.notebook).encode())
+            for judged in notebooks
+        ]
         # Formgrader compares the timestamps, and the exchange finds a student's feedback by the secret.
         submitted = self.course.submitted(submission.student_id, self.assignment.name)
         stamps = {name: submitted / name for name in ("timestamp.txt", "submission_secret.txt")}
         for name, path in {**self.assignment.files, **stamps}.items():
             if path.exists():
-                write_whole(folder / name, path.read_bytes())
+                write_if_changed(folder / name, path.read_bytes())
             else:
                 (folder / name).unlink(missing_ok=True)
+        return any(changes)
 
     def _find_or_add(self, kind: Any, **keys: str) -> Any:
         row = self.session.query(kind).filter_by(**keys).one_or_none()

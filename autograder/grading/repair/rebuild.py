@@ -55,7 +55,7 @@ def _cell(entry: Entry, index: int, template: Template) -> NotebookNode:
         metadata = {} if entry.removed else {cells.OWN: True}
         cell = nbformat.from_dict({"cell_type": entry.cell_type, "metadata": metadata})
     else:
-        cell = copy.deepcopy(template.master.cells[entry.slot])
+        cell = nbformat.from_dict(template.master.cells[entry.slot])  # A deep copy, and a quick one.
     if entry.slot is None or "id" not in cell:
         cell.id = f"repaired-{index}"
     if entry.slot is None or not (cells.is_protected(cell) or _has_old_placeholder(entry, cell, template)):

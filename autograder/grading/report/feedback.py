@@ -12,7 +12,7 @@ from urllib.parse import quote
 from markupsafe import Markup
 from nbformat import NotebookNode
 
-from autograder.base.files import digest, files_under, write_whole
+from autograder.base.files import digest, files_under, write_if_changed, write_whole
 from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
@@ -255,5 +255,5 @@ def _copy_stamps(submitted: Path, feedback: Path) -> None:
         original, copy = submitted / name, feedback / name
         if not original.exists():
             copy.unlink(missing_ok=True)
-        elif not copy.exists() or copy.read_bytes() != original.read_bytes():
-            write_whole(copy, original.read_bytes())
+        else:
+            write_if_changed(copy, original.read_bytes())

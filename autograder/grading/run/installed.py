@@ -4,7 +4,7 @@ import re
 import sys
 from collections import defaultdict
 from collections.abc import Collection, Iterable
-from functools import cached_property
+from functools import cache, cached_property
 from importlib.machinery import PathFinder
 from importlib.metadata import Distribution
 from pathlib import Path
@@ -63,8 +63,7 @@ class Installed:
         """`importlib.metadata.packages_distributions` tells the same, and takes many times as long."""
         providers = defaultdict(list)
         for record in self._records:
-            listed = (Distribution.at(record).read_text(name) or "" for name in ("RECORD", "top_level.txt"))
-            for name in set(FIRST_NAME.findall("\n".join(listed))):
+            for name in _provided_by(record):
                 providers[name].append(record)
         return providers
 
@@ -82,6 +81,12 @@ def module_digests(folder: Path, package: str) -> dict[str, str]:
         if not last.endswith(GENERATED):
             parts[".".join([package, *place])] += [name, path.read_bytes()]
     return {name: digest(contents) for name, contents in parts.items()}
+
+
+@cache
+def _provided_by(record: Path) -> set[str]:
+    listed = (Distribution.at(record).read_text(name) or "" for name in ("RECORD", "top_level.txt"))
+    return set(FIRST_NAME.findall("\n".join(listed)))
 
 
 def _loose_module(name: str) -> str:

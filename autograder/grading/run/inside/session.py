@@ -17,6 +17,7 @@ from typing import Any
 from traitlets.config import Config
 
 from autograder.grading.run import stand_ins
+from autograder.grading.run.inside import figures
 from autograder.grading.run.inside.imports import ImportLog
 from autograder.grading.run.inside.pristine import Pristine
 from autograder.grading.run.inside.semaphores import do_without_shared_folder
@@ -39,6 +40,7 @@ class Session:
         shell.ask_exit = sys.exit
         shell.system = self._system
         shell.events.register("post_run_cell", self._forget_if_stopped)
+        figures.install()
         self.pristine = Pristine(shell)
         _import_kit(plan.binclass)
 
