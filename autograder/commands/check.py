@@ -1,5 +1,6 @@
 """`course check`."""
 
+from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -45,7 +46,7 @@ def check_and_show(course: "Course", name: str, timeout: float | None, *, with_s
     from autograder.grading.judge.checks import Checks
     from autograder.grading.run import Limits, open_runner
     from autograder.publish.checking import problems_without_a_run
-    from autograder.publish.checking.slips import slip_previews
+    from autograder.publish.checking.slips import across_variants, slip_previews
     from autograder.publish.checking.trial import run_trials
 
     limits = Limits(cell_seconds=timeout or course.cell_timeout or Limits().cell_seconds)
@@ -58,12 +59,13 @@ def check_and_show(course: "Course", name: str, timeout: float | None, *, with_s
     except CourseError as error:
         say(str(error))
         return False
-    for trial in trials:
-        previews = list(slip_previews(trial))
-        say(trial.summary())
+    for _, group in groupby(trials, lambda trial: trial.template.name):
+        variants = list(group)
+        previews = across_variants([each for trial in variants for each in slip_previews(trial)])
+        say(*(trial.summary() for trial in variants))
         if previews and with_slips:
             say("  What a student sees for each slip:", *dict.fromkeys(f"    {each}" for each in previews))
-        problems += trial.problems(is_ordinary=not course.kit_root)
+        problems += (each for trial in variants for each in trial.problems(is_ordinary=not course.kit_root))
         problems += (problem for each in previews for problem in each.problems())
     say(*map(str, dict.fromkeys(problems)))
     return not any(problem.is_error for problem in problems)

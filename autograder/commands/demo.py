@@ -13,27 +13,36 @@ MARKER = "simulated.txt"
 
 
 def demo(
+    assignment: Annotated[
+        str,
+        typer.Argument(
+            metavar="[ASSIGNMENT]", help="One that has simulated answers, such as hw9.", show_default="hw8"
+        ),
+    ] = "",
     term: Annotated[bool, typer.Option(help="Go on through a short term, with its odd cases.")] = True,
 ) -> None:
     """Grade a class of simulated students, in build/demo/. No real gradebook is touched."""
-    run_demo(Path.cwd(), term=term)
+    run_demo(Path.cwd(), assignment, term=term)
 
 
-def run_demo(root: Path, *, term: bool = False) -> None:
+def run_demo(root: Path, assignment: str = "", *, term: bool = False) -> None:
     from autograder.base.console import say, short
     from autograder.core.assignment import Assignment
     from autograder.core.course import Course
     from autograder.demo.download import write_download
     from autograder.demo.simulation import Simulation
     from autograder.demo.term import play_term
+    from autograder.grading.judge.checks import Checks
 
     folder = root / "build" / "demo"
     _start_afresh(folder)
     course, moodle = Course.load(root, folder / "gradebook"), folder / "moodle"
-    simulation = Simulation.load(course.root)
+    simulation = Simulation.load(course.root, assignment)
     name, download = simulation.assignment, moodle / "download.zip"
     try:
-        write_download(Assignment.load(course, name), moodle, simulation)
+        write_download(
+            Assignment.load(course, name), moodle, simulation, Checks.load(course.root, name).variant_list
+        )
     except LookupError as error:
         raise CourseError(f"The simulated students no longer fit solutions/{name}: {error}") from error
     say(f"A simulated class of {len(simulation.cast)} has handed in {name}, as {short(download)}.")

@@ -89,6 +89,7 @@ class Job:
     probes: Mapping[str, Mapping[str, Any]] = field(default_factory=dict)
     files: Mapping[str, Path | bytes] = field(default_factory=dict)  # To put beside the notebook, by name.
     seed: int = 0  # Of the random numbers that the notebook does not seed itself.
+    variant: str = ""
 
 
 @dataclass(frozen=True)
@@ -125,6 +126,8 @@ class Judged:
     was_run: bool = True
     loaded: Mapping[str, str] = field(default_factory=dict)  # By its run, and by the solution's.
     is_kept: bool = False
+    variant: str = ""
+    fits_variants: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Others, with the questions.
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ FIXED_COLUMNS = (
     "max",
     "notes",
 )
+VARIANT_COLUMN = "variant"  # Just before the last, if the assignment has variants.
 
 
 class Status(StrEnum):
@@ -74,6 +75,12 @@ class StudentResult:
     given_grade: float | None = None  # By the instructor, for work that is missing or unreadable.
     adjustment: float = 0.0  # Added to the total by the instructor.
     adjustment_reason: str = ""
+    variants: Mapping[str, str] = field(default_factory=dict)  # By notebook, if the assignment has any.
+
+    @property
+    def variant(self) -> str:
+        """Several names, if the notebooks hold ids that select different ones."""
+        return ", ".join(dict.fromkeys(self.variants.values()))
 
     @property
     def work_id(self) -> str:
@@ -118,6 +125,7 @@ class ClassResults:
     items: tuple[Item, ...]
     students: tuple[StudentResult, ...]
     strays: tuple[Stray, ...] = ()
+    variants: tuple[str, ...] = ()
 
     @property
     def max_points(self) -> float:

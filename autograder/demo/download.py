@@ -6,6 +6,7 @@ from pathlib import Path
 from random import Random
 
 from autograder.core.assignment import Assignment
+from autograder.core.variants import NO_VARIANTS, VariantList
 from autograder.demo import damage
 from autograder.demo.simulation import Simulation
 from autograder.demo.students import SimulatedStudent
@@ -18,7 +19,7 @@ WORKSHEET_COLUMNS = (
 )
 
 
-def simulated_class(simulation: Simulation) -> list[SimulatedStudent]:
+def simulated_class(simulation: Simulation, variants: VariantList = NO_VARIANTS) -> list[SimulatedStudent]:
     return [
         SimulatedStudent(
             f"sim{number:02}",
@@ -27,12 +28,19 @@ def simulated_class(simulation: Simulation) -> list[SimulatedStudent]:
             role.codes,
             role.writes,
             simulation.written,
+            role.typed_id,
+            variants.of(role.copies or role.typed_id or f"sim{number:02}"),
         )
         for number, role in enumerate(simulation.cast, 1)
     ]
 
 
-def write_download(assignment: Assignment, folder: Path, simulation: Simulation | None = None) -> None:
+def write_download(
+    assignment: Assignment,
+    folder: Path,
+    simulation: Simulation | None = None,
+    variants: VariantList = NO_VARIANTS,
+) -> None:
     """Writes download.zip, roster.csv and worksheet.csv."""
     simulation = simulation or Simulation.load(assignment=assignment.name)
     folder.mkdir(parents=True)
@@ -41,7 +49,7 @@ def write_download(assignment: Assignment, folder: Path, simulation: Simulation 
     maximum = f"{assignment.max_points:.2f}"
     with zipfile.ZipFile(folder / "download.zip", "w", zipfile.ZIP_DEFLATED) as archive:
         for index, (role, student) in enumerate(
-            zip(simulation.cast, simulated_class(simulation), strict=True)
+            zip(simulation.cast, simulated_class(simulation, variants), strict=True)
         ):
             student_id, name, participant = student.student_id, student.name, FIRST_PARTICIPANT + index
             email = f"{student_id}@example.edu"

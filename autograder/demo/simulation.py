@@ -30,6 +30,8 @@ class Character:
     codes: bool = True
     writes: bool = True
     is_pdf: bool = False
+    typed_id: str | None = None  # By default, their own.
+    copies: str = ""  # The id whose personal variant their answers are for.
 
 
 @dataclass(frozen=True)

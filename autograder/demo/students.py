@@ -10,6 +10,7 @@ from nbformat import NotebookNode
 
 from autograder.core import cells, rubric
 from autograder.core.assignment import Assignment, Template
+from autograder.core.variants import for_variant
 from autograder.demo.simulation import Sentences, Simulation
 from autograder.demo.variants import Variant, edited
 from autograder.moved import moved_names
@@ -29,6 +30,8 @@ class SimulatedStudent:
     codes: bool = True
     writes: bool = True  # Attempts the answers that a person marks.
     sentences: Sentences = field(default_factory=dict)
+    typed_id: str | None = None  # By default, their own.
+    personal_variant: str = ""  # The one that their answers are for, if the assignment has any.
 
     def notebooks(self, assignment: Assignment) -> dict[str, NotebookNode]:
         return {f"{template.name}.ipynb": self._notebook(template) for template in assignment.templates}
@@ -36,11 +39,14 @@ class SimulatedStudent:
     def _notebook(self, template: Template) -> NotebookNode:
         names = {cells.grade_id(cell) for cell in template.source.cells}
         solved = edited(template.source, [each for each in self.variants if each.edits.keys() <= names])
-        answers = {cells.grade_id(cell): cell.source for cell in solved.cells}
+        answers = {
+            cells.grade_id(cell): for_variant(cell, self.personal_variant).source for cell in solved.cells
+        }
         notebook = copy.deepcopy(template.released)
         for cell in notebook.cells:
             if cell.id == "identity":
-                cell.source = f'NAME = "{self.name}"\nSTUDENT_ID = "{self.student_id}"'
+                typed_id = self.student_id if self.typed_id is None else self.typed_id
+                cell.source = f'NAME = "{self.name}"\nSTUDENT_ID = "{typed_id}"'
             elif cells.is_answer(cell) and (self.writes if cells.is_manual(cell) else self.codes):
                 code = rubric.split(answers[cells.grade_id(cell)])[0]
                 cell.source = code if cell.cell_type == "code" else self.written_answer(cells.grade_id(cell))

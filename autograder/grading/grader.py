@@ -1,22 +1,25 @@
 """One submission's way through repair, run and judge."""
 
+import posixpath
 import traceback
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from nbformat import NotebookNode
 
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
 from autograder.core.handouts import Handouts, load_handouts
-from autograder.core.model import Graded, Note, Presence, Repaired, Run, Submission
+from autograder.core.model import Graded, Judged, Note, Presence, Repaired, Run, Submission
 from autograder.core.notebook_file import UnreadableNotebook
 from autograder.grading.jobs import job_for, solution_job
 from autograder.grading.judge import judge
 from autograder.grading.judge.checks import Checks
+from autograder.grading.judge.other_variants import fitting_variants
 from autograder.grading.judge.reference import Reference
+from autograder.grading.judge.tests import NotebookTests
 from autograder.grading.kept import Kept
 from autograder.grading.repair import repair
 from autograder.grading.run import Runner
@@ -27,7 +30,7 @@ class Grader:
     assignment: Assignment
     checks: Checks
     runner: Runner
-    references: Mapping[str, Reference]
+    references: Mapping[tuple[str, str], Reference]  # By notebook and variant.
     handouts: Handouts | None = None
     kept: Kept | None = None  # Without it, every notebook is run and judged.
 
@@ -45,14 +48,13 @@ class Grader:
         """Runs the reference solutions, unless their runs are kept. `key` is `Keys.run`."""
         kept = Kept(course.kept(assignment.name), runner, key, is_afresh)
 
-        def reference(template: Template) -> Reference:
-            return kept.reference(solution_job(assignment, checks, template.name), template.name)
+        def reference(notebook: str, variant: str) -> Reference:
+            job = solution_job(assignment, checks.by_variant[variant], notebook)
+            return kept.reference(job, posixpath.join(variant, notebook))
 
+        pairs = [(each.name, variant) for each in assignment.templates for variant in checks.by_variant]
         with ThreadPoolExecutor(2) as threads:
-            references = threads.map(reference, assignment.templates)
-            named = {
-                template.name: each for template, each in zip(assignment.templates, references, strict=True)
-            }
+            named = dict(zip(pairs, threads.map(lambda pair: reference(*pair), pairs), strict=True))
         return cls(assignment, checks, runner, named, load_handouts(course, assignment), kept)
 
     def __call__(self, submission: Submission) -> Graded:
@@ -68,15 +70,41 @@ class Grader:
     def _grade(self, submission: Submission) -> Graded:
         repaired = repair(submission, self.assignment.templates, self.handouts)
         handed_in = {each.name: each.notebook for each in repaired if each.presence is Presence.SUBMITTED}
+        variants = self.checks.variant_list
+        typed = {name: variants.typed_in(notebook) for name, notebook in handed_in.items()}
+        owner = (submission.group or [submission])[0].student_id
+        otherwise = (
+            next(filter(None, typed.values()), "") or variants.of(owner) or next(iter(self.checks.by_variant))
+        )
         notebooks = []
         for each, template in zip(repaired, self.assignment.templates, strict=True):
-            run = self._run(submission.student_id, each, handed_in)
-            notebooks.append(judge(each, run, template, self.checks, self.references[template.name]))
+            checks = self.checks.by_variant[typed.get(each.name) or otherwise]
+            if checks.variant and not any(typed.values()):
+                note = Note(f"No student id is typed, so it is graded on the variant of {owner}.")
+                each = replace(each, notes=(*each.notes, note))
+            run = self._run(submission.student_id, each, handed_in, checks)
+            notebooks.append(self._judge(each, run, template, checks))
         return Graded(submission, tuple(notebooks))
 
-    def _run(self, student: str, repaired: Repaired, handed_in: Mapping[str, NotebookNode]) -> Run:
+    def _judge(self, repaired: Repaired, run: Run, template: Template, checks: Checks) -> Judged:
+        reference = self.references[template.name, checks.variant]
+        variants = [
+            (each, self.references[template.name, name]) for name, each in self.checks.by_variant.items()
+        ]
+        own, was_run = (
+            NotebookTests(run, template, checks, reference),
+            repaired.presence is Presence.SUBMITTED,
+        )
+        fitting = (
+            fitting_variants(own, variants) if was_run else {}
+        )  # First, as judging rewrites the outputs.
+        return replace(judge(repaired, run, template, checks, reference), fits_variants=fitting)
+
+    def _run(
+        self, student: str, repaired: Repaired, handed_in: Mapping[str, NotebookNode], checks: Checks
+    ) -> Run:
         if repaired.name not in handed_in:
             return Run(repaired.notebook)
         files = self.assignment.files_with(repaired.files)
-        job = job_for(self.assignment, self.checks, handed_in, repaired.name, files)
+        job = job_for(self.assignment, checks, handed_in, repaired.name, files)
         return self.kept.run(job, student, repaired.name) if self.kept else self.runner.run(job)

@@ -22,7 +22,9 @@ def job_for(
     files: Mapping[str, Path],
 ) -> Job:
     """Runs the notebook of this name. If it may `%run` the same person's others, they lie beside it."""
-    job = Job(assignment.name, notebooks[name], checks.probes_in(notebooks[name]), files)
+    job = Job(
+        assignment.name, notebooks[name], checks.probes_in(notebooks[name]), files, variant=checks.variant
+    )
     others = [each for each in assignment.templates if each.name in notebooks and each.name != name]
     # Without them, its run need not be repeated when one of them changes.
     if not any(word in code for code in code_of(job) for word in ("ipynb", *(each.name for each in others))):

@@ -74,7 +74,7 @@ def grade(
         intake = collect(course, assignment, path, roster, owners(decisions), sheets)
         _require_work(intake.submissions, name, path)
         remarks = [*intake.remarks, *record_questions(gradebook, course, assignment)]
-        save_overview(gradebook, assignment, checks.titles, intake.strays)
+        save_overview(gradebook, assignment, checks.titles, intake.strays, checks.variant_list)
         update_overview(gradebook, name, timeout=largest)
         record_identities(gradebook, course, name, intake.submissions)
         if largest > timeout and not is_timeout_given:

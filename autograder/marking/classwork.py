@@ -69,8 +69,10 @@ class Classwork:
 
     def in_like_order(self, question: Question) -> list[Answer]:
         answers = self.answers(question)
-        texts = tuple(self.summaries.get(self.path(question, each), question).text for each in answers)
-        return [answers[place] for place in like_order(texts)]
+        summaries = [self.summaries.get(self.path(question, each), question) for each in answers]
+        order = like_order(tuple(each.text for each in summaries))
+        # One variant at a time, so that the model answer seldom changes.
+        return [answers[place] for place in sorted(order, key=lambda place: summaries[place].variant)]
 
     def path(self, question: Question, answer: Answer) -> Path:
         key = (answer.student_id, question.item.notebook)

@@ -16,6 +16,7 @@ from traitlets.config import Configurable
 
 from autograder.base.files import files_under
 from autograder.core import cells, rubric
+from autograder.core.variants import for_variant, stamp_of
 from autograder.grading.report.notebook_html import (
     cell_html,
     pictures_among,
@@ -67,7 +68,8 @@ class MarkingPage(Configurable):
         source = folder / f"{resources['notebook_id']}.ipynb"
         pictures = pictures_among(files_under(folder))
         answers = filter(cells.is_answer, read_graded(source).cells if source.exists() else ())
-        guides = {cells.grade_id(cell): self._guide(cell, pictures) for cell in answers}
+        variant = stamp_of(notebook)
+        guides = {cells.grade_id(cell): self._guide(for_variant(cell, variant), pictures) for cell in answers}
         passages = [
             Passage(
                 group[0],
@@ -80,6 +82,7 @@ class MarkingPage(Configurable):
             passages=passages,
             resources=resources,
             cells=cells,
+            variant=variant,
             nonce=secrets.token_urlsafe(),
             has_site=self.site_assignment == resources["assignment_id"],
         )

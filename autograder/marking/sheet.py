@@ -80,6 +80,7 @@ def _rows(classwork: Classwork, question: Question) -> Iterator[list[str]]:
     for answer in classwork.in_like_order(question):
         work, mark = classwork.work(question, answer).if_readable(), answer.mark
         evidence = [*work.answer, *(cell for group in work.evidence.values() for cell in group)]
+        variant = [f"Variant {work.variant}"] if work.variant else []
         yield [
             answer.student_id,
             question.item.column,
@@ -88,7 +89,7 @@ def _rows(classwork: Classwork, question: Question) -> Iterator[list[str]]:
             "" if mark.points is None or mark.needs_marking else f"{mark.points:g}",
             mark.comment,
             _note(answer),
-            _shortened("\n".join(_printed(evidence))),
+            _shortened("\n".join([*variant, *_printed(evidence)])),
             rubric,
             str(RowVersion.of(question, answer, work)),
         ]

@@ -121,6 +121,8 @@ def _show(desk: Desk, visitor: Visitor, question: Question, request: Request, *,
     work = desk.work(question, answer)
     reply["mark"] = views.mark_state(desk, visitor, question, answer, work, answers)
     reply["name"] = views.name_of(desk, answer) if request.with_names else ""
+    if whole and work.variant:
+        reply["model"] = views.model_html(desk, question, work.variant)
     return reply | ({"html": views.answer_html(desk, question, answer, work)} if whole else {})
 
 

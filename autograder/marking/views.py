@@ -10,6 +10,7 @@ from nbformat import NotebookNode
 
 from autograder.core.results import StudentResult
 from autograder.core.rubric import RubricItem, as_source
+from autograder.core.variants import for_variant
 from autograder.grading.report.notebook_html import cell_html, code_html, outputs_html, within_limit
 from autograder.grading.report.prose import comment_html, line_html, prose
 from autograder.marking import edits
@@ -28,11 +29,15 @@ def question_page(desk: Desk, question: Question) -> dict[str, Any]:
     return {
         "item": question.item,
         "prompt": Markup().join(cell_html(cell, desk.pictures) for cell in question.prompt),
-        "model": Markup().join(cell_html(cell, desk.pictures) for cell in question.model),
+        "model": model_html(desk, question),
         "guidance": prose(question.rubric.guidance),
         "takes_comments": bool(question.comment_cell),
         "queues": [each for each in Queue if each != Queue.LOST_POINTS or not question.item.is_manual],
     }
+
+
+def model_html(desk: Desk, question: Question, variant: str = "") -> Markup:
+    return Markup().join(cell_html(for_variant(cell, variant), desk.pictures) for cell in question.model)
 
 
 def progress(desk: Desk) -> list[dict[str, Any]]:
@@ -93,6 +98,7 @@ def answer_html(desk: Desk, question: Question, answer: Answer, work: Work) -> s
     return TEMPLATES.get_template("answer.html").render(
         item=item,
         problem=work.problem,
+        variant=work.variant,
         answer=[_shown(cell, desk.pictures) for cell in within_limit(work.answer)],
         evidence={
             question.heading(name): [_shown(cell, desk.pictures) for cell in within_limit(group)]

@@ -11,6 +11,7 @@ from nbformat import NotebookNode
 from autograder.base.errors import CourseError
 from autograder.base.files import digest
 from autograder.core import cells
+from autograder.core.variants import stamp_of
 from autograder.grading.judge.digests import basis_of
 from autograder.grading.report.notebook_html import read_graded
 from autograder.marking.questions import Question
@@ -53,6 +54,10 @@ class Work:
         return self
 
     @property
+    def variant(self) -> str:
+        return stamp_of(self.notebook)
+
+    @property
     def text(self) -> str:
         return "\n\n".join(cell.source for cell in self.answer).strip()
 
@@ -65,7 +70,7 @@ class Work:
         words = [
             cell.source.strip() for cell in (*self.answer, *(e for e in evidence if not e.get("outputs")))
         ]
-        return digest([*words, *_shown([*self.answer, *evidence])])
+        return digest([self.variant, *words, *_shown([*self.answer, *evidence])])
 
 
 @dataclass(frozen=True)
@@ -74,14 +79,16 @@ class Summary:
 
     text: str = ""
     appearance: str = ""
+    variant: str = ""
 
 
 def work_version(work: Work, question: Question) -> str:
     """It changes when anything that the mark rests on does."""
     basis = basis_of(work.notebook, question.item.name, question.rubric.rests_on)
-    return digest(
+    texts = (
         json.dumps([cell.source.split(), cell.get("attachments")]) for cell in basis.answer + basis.earlier
     )
+    return digest(filter(None, [work.variant, *texts]))
 
 
 class Summaries:
@@ -112,7 +119,9 @@ class Summaries:
         works = Work.by_question(
             read_graded(path), [each for each in self.questions if each.item.notebook == name]
         )
-        return {question: Summary(work.text, work.appearance) for question, work in works.items()}
+        return {
+            question: Summary(work.text, work.appearance, work.variant) for question, work in works.items()
+        }
 
 
 @lru_cache(maxsize=64)

@@ -16,7 +16,8 @@ from autograder.grading.run.stand_ins import prepare
 OBSERVATION = "text/vnd.binclass.observation"
 
 
-def set_up(root: str, assignment: str = "") -> None:
+def set_up(root: str, assignment: str = "", variant: str = "") -> None:
+    os.environ["COURSE_VARIANT"] = variant
     os.environ["COURSE_GRADER"] = "1"  # Without it, the kit's checks refuse to be scored.
     prefer_own_kit(Path(root))
     if assignment:

@@ -15,6 +15,7 @@ from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Run
+from autograder.core.variants import stamp
 from autograder.grading.jobs import solution_job
 from autograder.grading.judge.checks import Checks
 from autograder.grading.judge.reference import grading_key, reference_of
@@ -36,6 +37,10 @@ class ExecuteAndJudge(preprocessors.Execute):
         name = resources["nbgrader"]["assignment"]
         key = grading_key(course, name)
         assignment, checks = _assignment(course.root, name, key), Checks.load(course.root, name)
+        variants = checks.variant_list
+        variant = variants.typed_in(nb) or variants.of(resources["nbgrader"]["student"])
+        checks = checks.by_variant[variant]
+        stamp(nb, variant)
         template = next(
             each for each in assignment.templates if each.name == resources["nbgrader"]["notebook"]
         )
@@ -52,7 +57,7 @@ class ExecuteAndJudge(preprocessors.Execute):
                     job.notebook, {**resources, "metadata": {"path": folder}}, course, name, checks
                 )
 
-        reference = reference_of(course, assignment, template, key, run_solution)
+        reference = reference_of(course, assignment, template, key, run_solution, variant)
         tests = NotebookTests(self._run(nb, resources, course, name, checks), template, checks, reference)
         resources[UNSCORED] = []
         for cell in filter(cells.is_test, nb.cells):
@@ -74,7 +79,10 @@ class ExecuteAndJudge(preprocessors.Execute):
         for cell, name, _ in tests:
             cell.source = f"{KERNEL}.probe(globals(), {assignment!r}, {name!r}, {json.dumps(probes[name])!r})"
         notebook.cells.insert(
-            0, nbformat.v4.new_code_cell(f"{KERNEL}.set_up({str(course.root)!r}, {assignment!r})")
+            0,
+            nbformat.v4.new_code_cell(
+                f"{KERNEL}.set_up({str(course.root)!r}, {assignment!r}, {checks.variant!r})"
+            ),
         )
         super().preprocess(notebook, resources)
         del notebook.cells[0]

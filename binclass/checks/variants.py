@@ -17,6 +17,7 @@ from binclass.checks.judging import Outcome
 
 SET_BY_GRADER = "COURSE_VARIANT"
 NAME = re.compile(r"\w[\w-]*")
+BETWEEN_IDS = re.compile(r"[,;&+、]| and ")  # Not a slash, which many ids hold.
 NO_ID = (
     "Type your student id between the quotes of `STUDENT_ID` above, and run that cell. Then run this one "
     "again. Your id selects your task, so do this before you start."
@@ -96,10 +97,8 @@ def variant_of(assignment: str, names: Iterable[str], student_id: object) -> str
     Each name draws a number and the highest wins, so the order of the list does not matter, and a new
     variant moves only the students that it takes. Handouts rely on this rule: never change it.
     """
-    first = re.split(r"[,;&]", unicodedata.normalize("NFKC", "" if student_id is None else str(student_id)))[
-        0
-    ]
-    key = "".join(filter(str.isalnum, first.casefold()))
+    typed = unicodedata.normalize("NFKC", "" if student_id is None else str(student_id)).casefold()
+    key = "".join(filter(str.isalnum, BETWEEN_IDS.split(typed)[0]))
     if not key:
         return ""
     seed = f"{assignment}\n{key.lstrip('0')}\n"

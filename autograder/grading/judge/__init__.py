@@ -3,6 +3,7 @@
 from autograder.core import cells
 from autograder.core.assignment import Template
 from autograder.core.model import Judged, Presence, Repaired, Run, Score
+from autograder.core.variants import stamp
 from autograder.grading.judge.checks import Checks
 from autograder.grading.judge.digests import answer_digests
 from autograder.grading.judge.pictures import attach_pictures
@@ -14,6 +15,7 @@ from binclass.checks.judging import Outcome, Verdict
 
 def judge(repaired: Repaired, run: Run, template: Template, checks: Checks, reference: Reference) -> Judged:
     attach_pictures(run.notebook, repaired.files)
+    stamp(run.notebook, checks.variant)
     handout = {cells.grade_id(cell): cell for cell in template.released.cells}
     digests = answer_digests(run.notebook, template.source)
     tests = NotebookTests(run, template, checks, reference)
@@ -38,5 +40,13 @@ def judge(repaired: Repaired, run: Run, template: Template, checks: Checks, refe
     notes, was_run = (*repaired.notes, *run.notes), repaired.presence is Presence.SUBMITTED
     loaded = {**reference.loaded, **run.loaded}
     return Judged(
-        repaired.name, run.notebook, tuple(scores), notes, run.seconds, was_run, loaded, run.is_kept
+        repaired.name,
+        run.notebook,
+        tuple(scores),
+        notes,
+        run.seconds,
+        was_run,
+        loaded,
+        run.is_kept,
+        checks.variant,
     )

@@ -9,21 +9,26 @@ import sys
 import threading
 import traceback
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from pathlib import Path
 from types import ModuleType
+from typing import TYPE_CHECKING
 
 from nbformat import NotebookNode
 
 from autograder import assignments
 from autograder.base.errors import CourseError
 from autograder.core import cells
+from autograder.core.variants import VariantList
 from autograder.grading.judge.memory import Memory
 from binclass.checks.judging import Outcome, Verdict, decide
 from binclass.checks.observing import SEEN, Observation, as_plain
 from binclass.checks.questions import Catalogue, Data, Judge, PrivateInputs, catalogue
+
+if TYPE_CHECKING:
+    from binclass.checks.variants import Variants
 
 JUDGE_SECONDS = 120
 
@@ -35,6 +40,8 @@ class Checks:
     assignment: str = ""
     modules: tuple[ModuleType, ...] = ()  # Those that were searched, with their submodules.
     memory: Memory = field(default_factory=Memory)
+    variants: "Variants | None" = None
+    variant: str = ""  # The one that these checks are for.
 
     @classmethod
     def load(cls, root: Path, assignment: str) -> "Checks":
@@ -53,7 +60,23 @@ class Checks:
             module for name, module in sys.modules.copy().items() if f"{name}.".startswith(prefixes)
         )
         _add_from_containers(found, modules)
-        return cls(found, assignment=assignment, modules=modules)
+        return cls(found, assignment=assignment, modules=modules, variants=_variants_in(modules))
+
+    @cached_property
+    def variant_list(self) -> VariantList:
+        if self.variants is None:
+            return VariantList()
+        return VariantList(self.variants.assignment, tuple(each.name for each in self.variants))
+
+    @cached_property
+    def by_variant(self) -> dict[str, "Checks"]:
+        """The checks for each variant. An assignment with no variants has only those for ""."""
+        names = self.variant_list.names
+        return {name: replace(self, variant=name, _reference_passes={}) for name in names} or {"": self}
+
+    def judging(self) -> AbstractContextManager[None]:
+        """In the block, the author's code reads this variant as `variants.current`."""
+        return self.variants.judging(self.variant) if self.variants and self.variant else nullcontext()
 
     @property
     def titles(self) -> dict[str, str]:
@@ -65,7 +88,8 @@ class Checks:
         private, inputs = self.catalogue.private, {}
         for name, question in self.catalogue.questions.items():
             try:
-                inputs[name] = as_plain(private[name].make() if name in private else question.examples())
+                with self.judging():
+                    inputs[name] = as_plain(private[name].make() if name in private else question.examples())
             except Exception as error:
                 cause = f"{type(error).__name__}: {error}"
                 raise CourseError(f"The inputs of the question {name} cannot be made: {cause}") from error
@@ -123,7 +147,7 @@ class Checks:
             return replace(judge, decide=ask)
 
         judges = list(map(watched, self.catalogue.judges_of(name)))
-        with time_limit():
+        with time_limit(), self.judging():
             decide(self.catalogue.questions[name], judges, reference, self.inputs[name], reference[name].data)
         return "".join(crashes[-1:])
 
@@ -149,11 +173,11 @@ class Checks:
             observations = {other: seen for other, seen in observations.items() if other in needed}
 
         def ask() -> Verdict:
-            with time_limit():
+            with time_limit(), self.judging():
                 return decide(question, judges, observations, self.inputs[name], reference)
 
         given = [{other: vars(seen) for other, seen in observations.items()}, self.inputs[name], reference]
-        return self.memory.verdict(name, given, ask)
+        return self.memory.verdict(name, [*given, self.variant], ask)
 
     def _passes(self, name: str, reference: Mapping[str, Observation]) -> bool:
         if name not in self._reference_passes:
@@ -183,6 +207,13 @@ def time_limit() -> Iterator[None]:
 def _optional_module(name: str) -> ModuleType | None:
     is_importable = all(part.isidentifier() for part in name.split("."))
     return importlib.import_module(name) if is_importable and importlib.util.find_spec(name) else None
+
+
+def _variants_in(modules: Iterable[ModuleType]) -> "Variants | None":
+    kind = getattr(sys.modules.get("binclass.checks.variants"), "Variants", ())  # An older kit has none.
+    return next(
+        (each for module in modules for each in vars(module).values() if isinstance(each, kind)), None
+    )
 
 
 def _add_from_containers(found: Catalogue, modules: Iterable[ModuleType]) -> None:

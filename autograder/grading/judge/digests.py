@@ -12,6 +12,7 @@ from nbformat import NotebookNode
 from autograder.base.files import digest
 from autograder.core import cells
 from autograder.core.rubric import rubric_of
+from autograder.core.variants import stamp_of
 from autograder.grading.judge.dependencies import depended_on
 
 CELL_DIGEST_CHARACTERS = 8
@@ -55,7 +56,7 @@ def answer_digests(notebook: NotebookNode, source: NotebookNode | None = None) -
             json.dumps(cell.attachments, sort_keys=True) for cell in basis.answer if cell.get("attachments")
         ]
         fields = (
-            digest(filter(None, map(_text, basis.answer))),
+            digest(filter(None, [stamp_of(notebook), *map(_text, basis.answer)])),
             " ".join(sorted(earlier)),
             " ".join(sorted(everything - earlier)),
             digest(pictures)[:CELL_DIGEST_CHARACTERS],

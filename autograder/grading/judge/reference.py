@@ -44,10 +44,15 @@ class Reference:
 
 
 def reference_of(
-    course: Course, assignment: Assignment, template: Template, key: str, run: Callable[[], Run]
+    course: Course,
+    assignment: Assignment,
+    template: Template,
+    key: str,
+    run: Callable[[], Run],
+    variant: str = "",
 ) -> Reference:
     """For plain nbgrader, which judges each notebook apart. `course grade` keeps whole runs instead."""
-    path = course.workdir / "reference" / assignment.name / f"{template.name}.json"
+    path = course.workdir / "reference" / assignment.name / variant / f"{template.name}.json"
     try:
         cached = json.loads(path.read_bytes())
         if cached["key"] == key:

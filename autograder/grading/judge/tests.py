@@ -46,6 +46,10 @@ class NotebookTests:
         cell.outputs = [*verdict_outputs(title, verdict, cells.points(cell)), *kept]
         return verdict
 
+    def share_by_judge(self, cell: NotebookNode) -> float:
+        """The share of its points that a judge gives it. Unlike `settle`, it leaves the cell as it is."""
+        return self._by_judge(cell).share
+
     def _by_judge(self, cell: NotebookNode) -> Verdict:
         name = cells.grade_id(cell)
         if name in self._untied:

@@ -14,20 +14,28 @@ from autograder.core.course import Course
 from autograder.core.handouts import keep_handouts
 from autograder.core.model import Stray
 from autograder.core.outline import question_titles
-from autograder.core.results import FIXED_COLUMNS, Item
+from autograder.core.results import FIXED_COLUMNS, VARIANT_COLUMN, Item
+from autograder.core.variants import NO_VARIANTS, VariantList
 from autograder.grading.record.backups import back_up
 from autograder.grading.record.internals import rows_for
 from autograder.grading.record.records import update_overview
 
 
 def save_overview(
-    gradebook: api.Gradebook, assignment: Assignment, titles: Mapping[str, str], strays: Sequence[Stray]
+    gradebook: api.Gradebook,
+    assignment: Assignment,
+    titles: Mapping[str, str],
+    strays: Sequence[Stray],
+    variants: VariantList = NO_VARIANTS,
 ) -> None:
     """What the reports need to know of the assignment as it was graded."""
-    update_overview(gradebook, assignment.name, items=items_of(assignment, titles), strays=tuple(strays))
+    items = items_of(assignment, titles, variants)
+    update_overview(gradebook, assignment.name, items=items, strays=tuple(strays), variants=variants)
 
 
-def items_of(assignment: Assignment, titles: Mapping[str, str]) -> tuple[Item, ...]:
+def items_of(
+    assignment: Assignment, titles: Mapping[str, str], variants: VariantList = NO_VARIANTS
+) -> tuple[Item, ...]:
     scored = [
         (template.name, cell)
         for template in assignment.templates
@@ -35,7 +43,7 @@ def items_of(assignment: Assignment, titles: Mapping[str, str]) -> tuple[Item, .
         if cells.is_scored(cell)
     ]
     uses = Counter(cells.grade_id(cell) for _, cell in scored)
-    uses.update(FIXED_COLUMNS)
+    uses.update([*FIXED_COLUMNS, VARIANT_COLUMN] if variants.names else FIXED_COLUMNS)
     headings = {template.name: question_titles(template.released) for template in assignment.templates}
     items = []
     for notebook, cell in scored:

@@ -12,6 +12,7 @@ from autograder.core.results import ClassResults, Item, Mark, Status, StudentRes
 from autograder.core.rubric import MarkDetails
 from autograder.grading.record.marks import mark_details
 from autograder.grading.record.records import NotebookRecord, StudentRecord, overview_of, student_records
+from autograder.grading.record.variant_notes import variant_notes
 
 
 def read_results(
@@ -27,6 +28,9 @@ def read_results(
     }
     names |= {student_id: record.name for student_id, record in records.items() if record.name}
     names |= {person.student_id: person.name for person in roster if person.name}
+    roster_ids = {person.student_id for person in roster}
+    for each, record in records.items():
+        record.notes += tuple(variant_notes(each, record, overview.variants, roster_ids))
     students = {
         each: _student(
             each, names.get(each, ""), items, records.get(each, StudentRecord()), rows, outdated.get(each, "")
@@ -36,7 +40,7 @@ def read_results(
     for person in roster:
         students.setdefault(person.student_id, StudentResult(person.student_id, person.name, Status.MISSING))
     ordered = tuple(students[student_id] for student_id in sorted(students))
-    return ClassResults(assignment, items, ordered, overview.strays)
+    return ClassResults(assignment, items, ordered, overview.strays, overview.variants.names)
 
 
 def recorded_auto_scores(gradebook: api.Gradebook, assignment: str) -> dict[str, dict[tuple[str, str], Any]]:
@@ -104,6 +108,7 @@ def _student(
         origin=origin,
         fingerprint=record.saved,
         is_outdated=is_outdated,
+        variants={name: each.variant for name, each in notebooks.items() if each.variant},
     )
 
 

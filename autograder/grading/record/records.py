@@ -8,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 from autograder.base.errors import CourseError
 from autograder.core.model import Note, Person, Score, Stray
 from autograder.core.results import Item
+from autograder.core.variants import VariantList
 from autograder.grading.record.database import WHOLE_CLASS, load_records, save_record
 
 
@@ -15,6 +16,10 @@ class NotebookRecord(BaseModel):
     notes: tuple[Note, ...]
     seconds: float
     scores: dict[str, Score]  # By grade id.
+    variant: str = ""
+    fits_variants: dict[
+        str, tuple[str, ...]
+    ] = {}  # Other variants, with the answers that are right for them.
 
 
 class StudentRecord(BaseModel):
@@ -45,6 +50,7 @@ class Overview(BaseModel):
 
     items: tuple[Item, ...] = ()
     strays: tuple[Stray, ...] = ()
+    variants: VariantList = VariantList()
     timeout: float = 0  # The largest limit that it has been graded with.
     worksheet: str = ""  # A digest of the grades that were filled into worksheet.csv.
     column: str = ""  # The title that `--column` chose.

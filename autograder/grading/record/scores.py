@@ -74,6 +74,8 @@ class Recorder:
                 notes=judged.notes,
                 seconds=round(judged.seconds, 3),
                 scores={score.name: score for score in judged.scores},
+                variant=judged.variant,
+                fits_variants=dict(judged.fits_variants),
             )
             for judged in notebooks
         }

@@ -14,6 +14,7 @@ from autograder.core.results import ClassResults, Item, Mark, Status, StudentRes
 from autograder.grading.report.hand_marks import marker_means, rubric_counts
 from autograder.grading.report.pages import PAGES
 from autograder.grading.report.standing import Standing, findings, standing
+from autograder.grading.report.variant_means import variant_means
 
 BANDS = 10
 
@@ -65,6 +66,7 @@ def write_class_report(course: Course, results: ClassResults, path: Path) -> Non
     # A group's work is marked once, so it counts once.
     works = list({student.work_id: student for student in reversed(scored)}.values())[::-1]
     by_status = {status: [each for each in results.students if each.status == status] for status in Status}
+    scores = distribution(results, scored)
     page = PAGES.get_template("report.html").render(
         course_id=course.course_id,
         results=results,
@@ -75,7 +77,8 @@ def write_class_report(course: Course, results: ClassResults, path: Path) -> Non
         mistakes=common_mistakes(works),
         rubric_counts=rubric_counts(works),
         marker_means=marker_means(works),
-        distribution=distribution(results, scored),
+        distribution=scores,
+        variant_means=variant_means(results.variants, works, is_total=scores.is_total),
         standing=standing,
         Standing=Standing,
         Status=Status,

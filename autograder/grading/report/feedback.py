@@ -131,6 +131,7 @@ class _PageWriter:
             student.student_notes.get(self.name),
             self._missing(student),
             _why_unreadable(student),
+            student.variants,
         )
         # Plain nbgrader can rewrite the notebook without changing the fingerprint.
         version = (student.fingerprint, graded.exists() and graded.stat().st_mtime_ns)

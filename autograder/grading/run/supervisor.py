@@ -101,7 +101,7 @@ class Supervisor:
         scratch, probes = kernel.enclosure.scratch, self.job.probes
         self.paths = {str(scratch.home): ".", str(scratch.root): "..", **self.paths}
         request = {"start": self._data_files(scratch.home), "seed": self.job.seed, "has_probes": bool(probes)}
-        reply = greet(kernel, request)
+        reply = greet(kernel, request | {"variant": self.job.variant})
         self.loaded.hear(reply.get("loaded"))
         examples = reply.get("examples", {})
         self.examples = {name: each for name, each in examples.items() if probes.get(name, each) != each}

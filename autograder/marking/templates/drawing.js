@@ -102,6 +102,7 @@ function drawComment(mark) {
 function drawWork() {
   const wasCodeOpen = document.querySelector("#text > details.chosen[open]");
   $("work").innerHTML = view.html;
+  if (view.model) $("model").innerHTML = view.model;  // That of this answer's variant.
   for (const code of document.querySelectorAll("#text > details:not([open])")) {
     code.className = "chosen";
     code.open = Boolean(wasCodeOpen);

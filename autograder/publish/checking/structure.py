@@ -2,12 +2,13 @@
 
 import ast
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from autograder.core import cells, rubric
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
+from autograder.core.variants import SHOWS_TASK, names_in
 from autograder.grading.judge.calls import checked_names, compares_values, untied_tests
 from autograder.grading.judge.checks import Checks
 from autograder.publish.checking.problems import Problem, place_of
@@ -23,7 +24,29 @@ def structure_problems(course: Course, assignment: Assignment, checks: Checks) -
             yield Problem(place_of(assignment, template), text, is_error=bool(course.kit_root))
         for text in _misplaced_checks(template, checks):
             yield Problem(place_of(assignment, template), text, is_error=False)
+        for name, text in _variant_faults(template, checks.variant_list.names):
+            yield Problem(place_of(assignment, template, name), text)
+    code = (
+        cell.source
+        for each in assignment.templates
+        for cell in each.released.cells
+        if cell.cell_type == "code"
+    )
+    if checks.variants and not any(map(SHOWS_TASK.search, code)):
+        yield Problem(assignment.name, "No given cell shows the task. Add `variant = variants.mine()`.")
     yield from _replaced_judges(checks)
+
+
+def _variant_faults(template: Template, names: Sequence[str]) -> Iterator[tuple[str, str]]:
+    for cell in template.source.cells if names else ():
+        place, named = cells.grade_id(cell), names_in(cell)
+        if unknown := sorted(named.difference(names)):
+            yield place, f"No variant is named {', '.join(unknown)}. They are: {', '.join(names)}."
+        elif cell.cell_type != "code":
+            if named and (missing := [name for name in names if name not in named]):
+                yield place, f"It has a paragraph for some variants, but none for {', '.join(missing)}."
+        elif any(SHOWS_TASK.findall(cell.source)):
+            yield place, "Every student would see this variant. Take its name out of `variants.mine()`."
 
 
 def _misplaced_checks(template: Template, checks: Checks) -> Iterator[str]:

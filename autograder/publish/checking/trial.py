@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import product
 
 import nbformat
 from nbformat import NotebookNode
@@ -48,6 +49,10 @@ class Trial:
     def tests(self) -> dict[str, NotebookNode]:
         return {cells.grade_id(cell): cell for cell in self.template.master.cells if cells.is_test(cell)}
 
+    def place(self, cell: str = "") -> str:
+        variant = f", variant {self.checks.variant}" if self.checks.variant else ""
+        return place_of(self.assignment, self.template, cell) + variant
+
     def summary(self) -> str:
         solution, _, handout = (
             sum(verdict.points(cells.points(self.tests[name])) or 0 for name, verdict in verdicts.items())
@@ -55,7 +60,7 @@ class Trial:
         )
         most = sum(map(cells.points, self.tests.values()))
         return (
-            f"{place_of(self.assignment, self.template)}: the solution earns {solution:g} of {most:g} "
+            f"{self.place()}: the solution earns {solution:g} of {most:g} "
             f"automatic points, and the handout {handout:g}."
         )
 
@@ -115,21 +120,19 @@ class Trial:
         return ""
 
     def _problem(self, cell: str, text: str, *, is_error: bool = True, detail: str = "") -> Problem:
-        return Problem(place_of(self.assignment, self.template, cell), text, is_error, detail)
+        return Problem(self.place(cell), text, is_error, detail)
 
 
 def run_trials(assignment: Assignment, checks: Checks, runner: Runner, jobs: int) -> list[Trial]:
     handouts = {template.name: template.master for template in assignment.templates}
+    pairs = list(product(assignment.templates, checks.by_variant.values()))
     with ThreadPoolExecutor(jobs) as threads:
         runs = []
-        for template in assignment.templates:
-            solution = solution_job(assignment, checks, template.name)
-            handout = job_for(assignment, checks, handouts, template.name, assignment.files)
+        for template, own in pairs:
+            solution = solution_job(assignment, own, template.name)
+            handout = job_for(assignment, own, handouts, template.name, assignment.files)
             runs.append(threads.map(runner.run, [solution, _second_run(solution), handout]))
-        return [
-            Trial(assignment, template, checks, *each)
-            for template, each in zip(assignment.templates, runs, strict=True)
-        ]
+        return [Trial(assignment, *pair, *each) for pair, each in zip(pairs, runs, strict=True)]
 
 
 def _second_run(job: Job) -> Job:

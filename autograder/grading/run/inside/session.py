@@ -5,6 +5,7 @@ import contextlib
 import getpass
 import importlib
 import importlib.util
+import os
 import signal
 import subprocess
 import sys
@@ -61,6 +62,7 @@ class Session:
         """The reply to a request that is not a cell."""
         try:
             if "start" in request:
+                os.environ["COURSE_VARIANT"] = request["variant"]
                 return self._start(request["start"], request["seed"], has_probes=request["has_probes"])
             self._save_or_restore(request["probe"], request.get("variables"))
             return {"report": self._probe(request["probe"], request["inputs"])}
