@@ -31,9 +31,9 @@ def load_assignment(name):
 
 
 class Solver:
-    def __init__(self, assignment, notebook):
+    def __init__(self, assignment, notebook, variant=""):
         self.template = next(each for each in load_assignment(assignment).templates if each.name == notebook)
-        self.checks = Checks.load(ROOT, assignment)
+        self.checks = Checks.load(ROOT, assignment).by_variant[variant]
         self.namespace = {}
         self.reference = self.observe(self.template.source, self.namespace)
 
@@ -51,7 +51,8 @@ class Solver:
                 and not cells.is_manual(cell)
                 and not cell.source.startswith("when_ready(")
             ):
-                run_quietly(cell.source, namespace)
+                with patch.dict(os.environ, COURSE_VARIANT=self.checks.variant):
+                    run_quietly(cell.source, namespace)
         return observations
 
     def verdicts(self, *variants, until=None):
@@ -73,7 +74,7 @@ class Solver:
 
     def _observe(self, name, namespace):
         question = self.checks.catalogue.questions[name]
-        with patch.dict(os.environ, UNDER_THE_GRADER):
+        with patch.dict(os.environ, UNDER_THE_GRADER), self.checks.judging():
             return Observation.from_json(observe(question, namespace, self.checks.inputs[name]))
 
     def _judge(self, observations):

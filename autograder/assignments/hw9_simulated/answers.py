@@ -16,7 +16,10 @@ def fisher_scoring(X, y):
         while log_likelihood(beta + step, X, y) < log_likelihood(beta, X, y) - 1e-9:
             step /= 2
         beta += step
-    return list(beta)"""
+    return beta"""
+BY_SCIPY = """\
+from scipy.optimize import minimize
+beta_hat = minimize(lambda beta: -stable_log_likelihood(beta, X, y), np.zeros(5)).x"""
 BY_ROW = """\
 def information(beta, X):
     rows = zip(X, inverse_link(X @ beta), density(X @ beta))
@@ -82,11 +85,11 @@ WRONG = (
         {"gradient": "weight left out", "beta_hat": "not the estimate"},
         gradient={RESIDUALS: "y - p"},
     ),
-    _slip(
+    _way(
         "uses the logit's weights",
-        "information",
-        "the logit's weights",
-        {WEIGHTS: "p * (1 - p)"},
+        {"information": "the logit's weights"},
+        information={WEIGHTS: "p * (1 - p)"},
+        beta_hat=BY_SCIPY,  # With those weights, the steps may never settle.
     ),
     _slip("clips the probabilities", "stable_log_likelihood", "clipped in the lower tail", CLIPPED),
     _slip(

@@ -28,6 +28,7 @@ def variant_notes(
     for notebook in record.notebooks.values():
         if fitting := notebook.fits_variants:
             other = max(fitting, key=lambda name: len(fitting[name]))
-            text = f"Wrong for the variant `{notebook.variant}`, but right for `{other}`: {', '.join(fitting[other])}."
+            questions = ", ".join(fitting[other])
+            text = f"Wrong for the variant `{notebook.variant}`, but right for `{other}`: {questions}."
             cause = "The id may have been changed after the work was done, or the answers may be copied."
             yield Note(f"{text} {cause}", attention=True)

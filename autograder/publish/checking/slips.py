@@ -52,7 +52,7 @@ class SlipPreview:
 
 
 def across_variants(previews: Sequence[SlipPreview]) -> list[SlipPreview]:
-    """Each slip in the first variant that names it, or else in all. For some variants it may be no mistake."""
+    """Each slip in the first variant that names it, or else in all. In some, it may be no mistake."""
     naming = {each.key: each.trial for each in reversed(previews) if each.is_named}
     return [
         each

@@ -1,0 +1,144 @@
+"""Hw 9's checks. The default suite tries one lopsided curve and one symmetric one, and `full` the rest."""
+
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+from nbformat import NotebookNode
+
+from autograder.assignments.hw9_simulated import RIGHT, WRONG
+from autograder.core import cells
+from autograder.core.variants import for_variant
+from autograder.demo.variants import Variant, edited
+from binclass.assignments.hw9 import variants
+from binclass.assignments.hw9.accounts import load_sample
+from tests.solving import Solver, mistakes, run_quietly
+
+NAMES = [each.name for each in variants]
+
+
+def for_each_variant(*by_default):
+    chosen = [name if name in by_default else pytest.param(name, marks=pytest.mark.full) for name in NAMES]
+    return pytest.mark.parametrize("name", chosen)
+
+
+@cache
+def solver_of(name):
+    return Solver("hw9", "hw9", name)
+
+
+def answers_for(name, *ways):
+    """The solution as a student with this variant writes it."""
+    source = edited(solver_of(name).template.source, ways)
+    return NotebookNode(source, cells=[for_variant(cell, name) for cell in source.cells])
+
+
+def verdicts(name, notebook):
+    solver = solver_of(name)
+    seen = solver.observe(notebook, {})
+    return {each: solver.checks.verdict(each, seen, solver.reference) for each in seen}
+
+
+def points(name, found):
+    tests = filter(cells.is_test, solver_of(name).template.source.cells)
+    return sum(found[cells.grade_id(cell)].points(cells.points(cell)) for cell in tests)
+
+
+def way(**edits):
+    return Variant("", {f"{question}_answer": edit for question, edit in edits.items()})
+
+
+def test_it_has_100_points_and_eight_variants_with_samples_of_their_own():
+    scored = list(filter(cells.is_scored, solver_of("cloglog").template.source.cells))
+    assert sum(map(cells.points, scored)) == 100
+    assert sum(map(cells.points, filter(cells.is_test, scored))) == 82
+    samples = [load_sample(each)[0] for each in variants]
+    assert {each.shape for each in samples} == {(3750, 5)}
+    assert len({each.tobytes() for each in samples}) == len(NAMES) == 8
+
+
+@for_each_variant("cloglog", "cauchy")
+def test_the_solution_earns_every_automatic_point_and_the_handout_none(name):
+    assert points(name, verdicts(name, answers_for(name))) == 82
+    assert points(name, solver_of(name).verdicts_on_handout()) == 0
+
+
+@for_each_variant("cloglog", "cauchy")
+def test_the_fit_matches_statsmodels(name):
+    own = solver_of(name).namespace
+    np.testing.assert_allclose(own["beta_hat"], own["glm"].params, atol=2e-4)
+    np.testing.assert_allclose(own["standard_errors"], own["glm"].bse, atol=2e-4)
+
+
+def test_a_classmates_answers_earn_under_a_third():
+    assert points("cloglog", verdicts("cloglog", answers_for("cauchy"))) < 82 / 3
+
+
+@pytest.mark.full
+@pytest.mark.parametrize("name", NAMES)
+def test_no_other_variants_answers_earn_a_third(name):
+    earned = {other: points(name, verdicts(name, answers_for(other))) for other in NAMES if other != name}
+    print(name, earned)
+    assert max(earned.values()) < 82 / 3, earned
+
+
+LOGIT = way(
+    density_identity="""with as_written():
+    density_steps = chain(Derivative(F(z), z), exp(-z) / (1 + exp(-z)) ** 2, F(z) * (1 - F(z)))""",
+    link_identity="""with as_written():
+    link_steps = chain(g(F(z)), log(F(z) / (1 - F(z))), log(1 / exp(-z)), log(exp(z)), z)""",
+    gradient_identity="""with as_written():
+    gradient_steps = chain(
+        Derivative(ell_i, beta_j),
+        (y_i / p_i - (1 - y_i) / (1 - p_i)) * p_i * (1 - p_i) * x_ij,
+        (y_i - p_i) * x_ij,
+    )""",
+    inverse_link="def inverse_link(z):\n    return 1 / (1 + np.exp(-z))",
+    density="def density(z):\n    return inverse_link(z) * (1 - inverse_link(z))",
+    stable_log_likelihood="""def stable_log_likelihood(beta, X, y):
+    return -np.logaddexp(0, (1 - 2 * y) * (X @ beta)).sum()""",
+    glm="glm = sm.GLM(y, X, family=sm.families.Binomial()).fit()",
+)
+
+
+@for_each_variant("cloglog")
+@pytest.mark.parametrize(
+    "gradient",
+    [{}, "def gradient(beta, X, y):\n    return X.T @ (y - inverse_link(X @ beta))"],
+    ids=["general", "pasted"],
+)
+def test_the_logits_answers_earn_under_a_third(name, gradient):
+    found = verdicts(name, answers_for(name, LOGIT, way(gradient=gradient)))
+    print(name, points(name, found))
+    assert points(name, found) < 82 / 3
+    assert mistakes(found)["inverse_link"] == mistakes(found)["glm"] == "the logit's, not your link's"
+
+
+@for_each_variant("cloglog")
+@pytest.mark.parametrize("route", RIGHT, ids=lambda each: each.label)
+def test_a_sound_route_earns_full_marks(name, route):
+    assert mistakes(verdicts(name, answers_for(name, route))) == {}
+
+
+@for_each_variant("cloglog")
+@pytest.mark.parametrize("slip", WRONG, ids=lambda each: each.label)
+def test_a_usual_mistake_is_named_and_costs_once(name, slip):
+    found = verdicts(name, answers_for(name, slip))
+    assert mistakes(found).keys() == slip.mistakes.keys()
+    assert all(
+        text in [each.name for each in found[question].findings] for question, text in slip.mistakes.items()
+    )
+
+
+@for_each_variant("cloglog", "cauchy")
+def test_the_model_answer_quotes_this_variants_numbers(name, capsys):
+    solver = solver_of(name)
+    own = dict(solver.namespace)
+    assert run_quietly(solver.template.solution("disagreement_plot"), own)
+    exec(solver.template.solution("advice_numbers"), own)
+    printed = capsys.readouterr().out
+    advice = next(cell for cell in answers_for(name).cells if cells.grade_id(cell) == "advice")
+    paragraph = next(line for line in advice.source.splitlines() if line.startswith("(a)")).replace("−", "-")
+    number = r"[-+]?\d[\d.,]*\d|\d"
+    assert sorted(re.findall(number, paragraph)) == sorted([*re.findall(number, printed), "3,750"])
