@@ -61,6 +61,9 @@ def run_demo(root: Path, assignment: str = "", *, term: bool = False) -> None:
         f"  {setting} course mark {name}",
         f"  {setting} course export {name} --worksheet {short(moodle / 'worksheet.csv')}",
     )
+    for other in Simulation.names(course.root):
+        if other != name and other in course.assignments():
+            say(f"Another simulated class has handed in {other}: course demo {other}")
 
 
 def _start_afresh(folder: Path) -> None:

@@ -87,6 +87,9 @@ def _typed_ids(sources: Iterable[str]) -> Iterator[object]:
                 with suppress(ValueError, TypeError):
                     if typed := ast.literal_eval(value):
                         yield typed
+            case ast.Assign(targets=[ast.Tuple(names)], value=ast.Tuple(values)):
+                pairs = zip(map(ast.unparse, names), map(ast.unparse, values), strict=False)
+                yield from _typed_ids(f"{name} = {value}" for name, value in pairs)
 
 
 def _branchings(source: str) -> Iterator[ast.Match]:

@@ -46,11 +46,9 @@ class Simulation:
     @classmethod
     def load(cls, root: Path | None = None, assignment: str = "") -> "Simulation":
         """The course's own, or else the installed one. With no name, the first that there is."""
-        folders = [*([str(root / "autograder" / "assignments")] if root else []), str(INSTALLED)]
-        names = (each.name for each in iter_modules(folders) if each.name.endswith(SUFFIX))
-        name = assignment + SUFFIX if assignment else next(names)
+        name = (assignment or cls.names(root)[0]) + SUFFIX
         # Not in `autograder.assignments`, where an installed module may already have this name.
-        spec = PathFinder.find_spec(name, folders)
+        spec = PathFinder.find_spec(name, _folders(root))
         if not (spec and spec.loader):
             raise CourseError(f"{assignment} has no simulated answers in autograder/assignments/{name}.")
         for loaded in [each for each in sys.modules if each.startswith(f"{name}.")]:
@@ -60,6 +58,16 @@ class Simulation:
         optional = getattr(module, "WRITTEN", {}), getattr(module, "FOLLOWED_BY", "")
         return cls(name.removesuffix(SUFFIX), module.RIGHT, module.WRONG, module.CAST, *optional)
 
+    @staticmethod
+    def names(root: Path | None) -> list[str]:
+        """The assignments that have one."""
+        modules = (each.name for each in iter_modules(_folders(root)))
+        return [name.removesuffix(SUFFIX) for name in modules if name.endswith(SUFFIX)]
+
     def variants(self, *labels: str) -> tuple[Variant, ...]:
         by_label = {variant.label: variant for variant in self.right + self.wrong}
         return tuple(by_label[label] for label in labels)
+
+
+def _folders(root: Path | None) -> list[str]:
+    return [*([str(root / "autograder" / "assignments")] if root else []), str(INSTALLED)]

@@ -27,8 +27,10 @@ class Installed:
         else:
             kit, self.closed_modules = INSTALLED_KIT, sorted(module_names(INSTALLED_KIT / "assignments"))
         self._states = module_digests(kit, "binclass")
+        # Once it is imported, setuptools puts its private copies of libraries on the path.
+        folders = [folder for folder in map(Path, sys.path) if folder.name != "_vendor"]
         # The name of such a folder holds the distribution's name and version.
-        self._records = [path for folder in sys.path for path in sorted(Path(folder).glob("*.*-info"))]
+        self._records = [path for folder in folders for path in sorted(folder.glob("*.*-info"))]
         self._states[EVERYTHING] = digest([*self._states.values(), *_names(self._records)])
 
     def states(self, modules: Iterable[str]) -> dict[str, str]:
