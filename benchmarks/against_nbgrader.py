@@ -1,5 +1,6 @@
 """`course grade` against plain nbgrader, on the same simulated Hw 8 class and an empty gradebook."""
 
+import shutil
 import sys
 import tempfile
 from pathlib import Path
@@ -11,39 +12,80 @@ from autograder.commands.grade import cores
 from autograder.core.course import Course
 from autograder.grading.record.database import load_records, open_gradebook
 from autograder.grading.record.reading import recorded_auto_scores
-from benchmarks.measuring import ROOT, get_ready, measure, write_class
+from autograder.publish.init import FILES, FOLDERS
+from benchmarks.measuring import ROOT, Measurement, get_ready, measure, write_class
+
+JUDGE, DRAWING = (
+    "autograder/assignments/hw8/titanic/evaluating.py",
+    "autograder/grading/run/inside/session.py",
+)
 
 
 def main(size: int = 40, large: int = 400) -> None:
     """Times SIZE submissions in both graders, then LARGE in ours alone. A LARGE of 0 leaves that out."""
     get_ready()
     with tempfile.TemporaryDirectory() as scratch:
-        ours, plain, many = (Course.load(ROOT, Path(scratch, name)) for name in ("ours", "plain", "many"))
-        download = write_class(plain, size, plain.workdir / "submitted")
-        first = measure(ours, "autograder", "grade", ASSIGNMENT, download)
-        again = measure(ours, "autograder", "grade", ASSIGNMENT, download)
-        floor = _own_seconds(ours) / cores()
-        _show(f"course grade, {size}", first.seconds, size)
-        print(f"  again, with nothing changed: {again.seconds:.1f} s")
-        print(f"  floor (own time over the cores): {floor:.1f} s; ratio to it: {first.seconds / floor:.2f}")
-
-        measure(plain, "nbgrader", "generate_assignment", ASSIGNMENT)
-        steps = [
-            measure(plain, "nbgrader", step, ASSIGNMENT).seconds
-            for step in ("autograde", "generate_feedback")
-        ]
-        _show(f"nbgrader autograde and generate_feedback, {size}", sum(steps), size)
-        if _scores(ours) != _scores(plain):
-            sys.exit("The two graders gave different scores.")
-        print(f"  the scores are the same; course grade is {sum(steps) / first.seconds:.1f} times as fast")
-
+        _side_by_side(Path(scratch), size)
         if large:
-            download = write_class(many, large, Path(scratch, "download"))
-            scaled = measure(many, "autograder", "grade", ASSIGNMENT, download, watch_memory=True)
-            _show(f"course grade, {large}", scaled.seconds, large)
-            print(f"  peak memory of the process tree: {scaled.peak_bytes / 1e9:.2f} GB")
-            again = measure(many, "autograder", "grade", ASSIGNMENT, download)
-            print(f"  again, with nothing changed: {again.seconds:.1f} s")
+            _large_class(Path(scratch), large)
+
+
+def _side_by_side(scratch: Path, size: int) -> None:
+    ours, plain = (Course.load(ROOT, scratch / name) for name in ("ours", "plain"))
+    download = write_class(plain, size, plain.workdir / "submitted")
+    first = _grade(ours, download).seconds
+    _show(f"course grade, {size}", first, size)
+    print(f"  again, with nothing changed: {_grade(ours, download).seconds:.1f} s")
+
+    drawn_twice = _copy_of_course(scratch / "drawn-twice")
+    _edit(drawn_twice.root / DRAWING, "figures.install()", "pass")
+    _grade(drawn_twice, download)
+    for drawing, course in {"Jupyter's": drawn_twice, "our": ours}.items():
+        floor = _own_seconds(course) / cores()
+        print(f"  floor with {drawing} drawing: {floor:.1f} s; ratio to it: {first / floor:.2f}", flush=True)
+
+    measure(plain, "nbgrader", "generate_assignment", ASSIGNMENT)
+    steps = [
+        measure(plain, "nbgrader", step, ASSIGNMENT).seconds for step in ("autograde", "generate_feedback")
+    ]
+    _show(f"nbgrader autograde and generate_feedback, {size}", sum(steps), size)
+    if _scores(ours) != _scores(plain):
+        sys.exit("The two graders gave different scores.")
+    print(f"  the scores are the same; course grade is {sum(steps) / first:.1f} times as fast")
+
+
+def _large_class(scratch: Path, size: int) -> None:
+    course = _copy_of_course(scratch / "large")
+    download = write_class(course, size, scratch / "download")
+    first = _grade(course, download, watch_memory=True)
+    _show(f"course grade, {size}", first.seconds, size)
+    print(f"  peak memory of the process tree: {first.peak_bytes / 1e9:.2f} GB")
+    print(f"  again, with nothing changed: {_grade(course, download).seconds:.1f} s")
+    before = _scores(course)
+    _edit(course.root / JUDGE, "credit=0.5", "credit=0.75")
+    again = _grade(course, download).seconds
+    if _scores(course) == before:
+        sys.exit("The fix to the judge moved no score.")
+    print(f"  again, after a fix to one judge: {again:.1f} s, {first.seconds / again:.1f} times as fast")
+
+
+def _grade(course: Course, download: Path, watch_memory: bool = False) -> Measurement:
+    return measure(course, "autograder", "grade", ASSIGNMENT, download, watch_memory=watch_memory)
+
+
+def _copy_of_course(folder: Path) -> Course:
+    """With the tool and its bytecode, so that any file can be edited."""
+    for name in ("autograder", "binclass", *FOLDERS):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in FILES:
+        shutil.copy(ROOT / name, folder)
+    return Course.load(folder, folder / "gradebook")
+
+
+def _edit(path: Path, old: str, new: str) -> None:
+    if old not in (text := path.read_text()):
+        sys.exit(f"{path.name} no longer holds {old}.")
+    path.write_text(text.replace(old, new))
 
 
 def _show(label: str, seconds: float, size: int) -> None:

@@ -54,7 +54,9 @@ def measure(course: Course, *arguments: object, watch_memory: bool = False) -> M
     command, peak = [sys.executable, "-m", *map(str, arguments)], 0
     with tempfile.TemporaryFile("w+") as log:
         started = time.perf_counter()
-        process = psutil.Popen(command, cwd=ROOT, env=environment, stdout=log, stderr=subprocess.STDOUT)
+        process = psutil.Popen(
+            command, cwd=course.root, env=environment, stdout=log, stderr=subprocess.STDOUT
+        )
         while watch_memory and process.poll() is None:
             peak = max(peak, _memory(process))
             time.sleep(0.5)

@@ -5,6 +5,7 @@ import secrets
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from typing import Any
 
 from autograder.base.files import digest
 from binclass.checks.judging import Outcome, Verdict
@@ -20,7 +21,7 @@ class Memory:
         self._known: dict[str, Verdict] = {}
         self._thread = threading.local()
 
-    def verdict(self, question: str, given: object, decide: Callable[[], Verdict]) -> Verdict:
+    def verdict(self, question: str, given: Any, decide: Callable[[], Verdict]) -> Verdict:
         """`given` is all that the judges get to see, as plain data."""
         key = digest([self._judges.get(question, self._token), question, marshal.dumps(given, PLAIN_FORMAT)])
         verdict = self._known.get(key) or decide()

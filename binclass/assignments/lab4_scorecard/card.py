@@ -104,7 +104,7 @@ CHARACTERISTIC: dict[str, Any] = {
 }
 
 
-def points_with(**changes: float) -> pd.Series:
+def points_with(**changes: Any) -> pd.Series:
     return recipes.bin_points(**CHARACTERISTIC | changes)
 
 

@@ -14,7 +14,7 @@ FIGURES = {
     "labels": "ax.set(xlabel='Age', ylabel='Share', title='Survival')",
     "a legend far outside": "ax.legend(loc='upper left', bbox_to_anchor=(2, 1))",
     "a title above the figure": "figure.suptitle('All', y=1.4)",
-    "dark, in three dimensions": "ax.remove(); figure.set_facecolor('navy'); figure.add_subplot(projection='3d')",
+    "dark, in 3D": "ax.remove(); figure.set_facecolor('navy'); figure.add_subplot(projection='3d')",
     "room to spare": "figure.set_size_inches(4, 3); figure.colorbar(ax.imshow([[0, 1], [2, 3]]))",
 }
 # Any option of the notebook's own is passed on to Jupyter's way of drawing.

@@ -18,7 +18,7 @@ PAD_INCHES = 0.1
 
 def install() -> None:
     """Call it before the first figure is made."""
-    pylabtools.print_figure = print_figure
+    pylabtools.print_figure = print_figure  # type: ignore[assignment]
 
 
 def print_figure(figure: Any, *arguments: Any, **options: Any) -> Any:
