@@ -1,9 +1,10 @@
 // Lays each topic's blocks out on as few slides as hold them at a readable size, and starts reveal.js.
-const SMALLEST = 24, USUAL = 28, LARGEST = 38; // Of the text, in pixels.
+const SMALLEST = 24, USUAL = 28, LARGEST = 35; // Of the text, in pixels.
 const FULL_ENOUGH = 0.5; // A slide that is emptier than this goes on past the author's break.
 
-const fits = (slide) => slide.scrollHeight <= slide.clientHeight && slide.scrollWidth <= slide.clientWidth;
 const blocksOf = (slide) => [...slide.querySelectorAll(":scope > .block:not(.is-note)")];
+const fits = (slide) =>
+  slide.scrollHeight <= slide.clientHeight && blocksOf(slide).every((block) => block.scrollWidth <= block.clientWidth + 1);
 const filled = (slide) => {
   const last = blocksOf(slide).at(-1);
   return last ? (last.offsetTop + last.offsetHeight) / slide.clientHeight : 0;
@@ -65,6 +66,10 @@ async function showDeck(size) {
   await Promise.all([document.fonts.ready, ...[...lecture.querySelectorAll("img")].map((each) => each.decode())]);
   // A figure grows and shrinks with the text around it.
   for (const picture of lecture.querySelectorAll(".is-figure img")) picture.style.width = `${picture.naturalWidth / 20}em`;
+  // Code is made smaller, so that its longest line does not wrap.
+  for (const code of lecture.querySelectorAll("pre")) {
+    code.style.setProperty("--columns", Math.max(1, ...code.textContent.split("\n").map((line) => line.length)));
+  }
   const sections = [...lecture.children].flatMap(layOut).map(finish);
   document.querySelector(".slides").append(...sections);
   lecture.remove();

@@ -11,11 +11,15 @@ function shrinkWideMaths() {
 const mathsReady = new Promise((resolve) => {
   const here = document.currentScript;
   const address = (name) => new URL(LIBRARIES[name], here.src).href;
-  const dollars = "dollars" in here.dataset;
+  const isDeck = "deck" in here.dataset;
   window.MathJax = {
     loader: { load: ["a11y/assistive-mml"] },
-    tex: { inlineMath: [["\\(", "\\)"], ...(dollars ? [["$", "$"]] : [])] },
-    output: { fontPath: address("@mathjax/mathjax-newcm-font"), displayOverflow: "linebreak" },
+    tex: { inlineMath: [["\\(", "\\)"], ...(isDeck ? [["$", "$"]] : [])] },
+    output: {
+      fontPath: address("@mathjax/mathjax-newcm-font"),
+      displayOverflow: "linebreak",
+      linebreaks: { inline: !isDeck }, // Only a phone is too narrow for a whole formula.
+    },
     options: {
       processHtmlClass: "tex2jax_process|math",
       // Speech needs a worker, which a page that is opened from a disk cannot start. Screen readers get MathML.
