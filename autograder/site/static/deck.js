@@ -9,12 +9,24 @@ const filled = (slide) => {
   const last = blocksOf(slide).at(-1);
   return last ? (last.offsetTop + last.offsetHeight) / slide.clientHeight : 0;
 };
+const asksForBreak = (block) => ["slide", "subslide"].includes(block.dataset.type);
 const setSize = (slide, pixels) => (slide.style.fontSize = `${pixels}px`);
 
 function belongsToNext(block, next) {
   const announces = block.matches(".is-text") && (/:\s*$/.test(block.textContent) || next.matches(".is-formula"));
   const ran = block.matches(".is-code") && next.matches(".is-output") && next.dataset.type === "-";
-  return announces || ran || next.matches(".is-caption, .is-answer");
+  const isExplained = block.matches(".is-figure") && next.matches(".is-text") && !asksForBreak(next);
+  return announces || ran || isExplained || next.matches(".is-caption, .is-answer");
+}
+
+// Whether the blocks up to the author's next break can share this slide without making its text small.
+function canJoin(slide, blocks) {
+  const end = blocks.findIndex((block, place) => place > 0 && asksForBreak(block));
+  const trial = (end < 0 ? blocks : blocks.slice(0, end)).map((block) => block.cloneNode(true));
+  slide.append(...trial);
+  const hasRoom = slide.scrollHeight <= slide.clientHeight;
+  for (const block of trial) block.remove();
+  return filled(slide) <= (hasRoom ? FULL_ENOUGH : FULL_ENOUGH / 2);
 }
 
 function layOut(topic) {
@@ -31,10 +43,10 @@ function layOut(topic) {
   };
   const blocks = [...topic.querySelectorAll(":scope > .block")];
   let slide = newSlide();
-  for (const block of blocks) {
+  for (const [place, block] of blocks.entries()) {
     const before = blocksOf(slide);
     const isTied = before.length > 0 && belongsToNext(before.at(-1), block);
-    const isBreak = ["slide", "subslide"].includes(block.dataset.type) && filled(slide) > FULL_ENOUGH && !isTied;
+    const isBreak = asksForBreak(block) && !isTied && !canJoin(slide, blocks.slice(place));
     slide.append(block);
     if (block.matches(".is-note") || !before.length) continue;
     setSize(slide, isTied || filled(slide) < 1 + FULL_ENOUGH / 4 ? SMALLEST + 1 : USUAL);
