@@ -32,7 +32,9 @@ SLIPS = [
     ("np.maximum(0, 1 - m)", "(1 - m)", "the slope of squared loss"),
     ("norm(beta[1:])", "norm(beta)", "the intercept is in the norm"),
     (" / np.linalg.norm(beta[1:])", "", "the score itself"),
+    ("score(beta, X)", "abs(score(beta, X))", "no minus sign"),
     ("[:, 1]", "[:, 0]", "the probability of y = 0"),
+    ("C=np.inf", "", "the default penalty"),
 ]
 
 test_an_exercise_names_the_slip = names_slips(SLIPS)
