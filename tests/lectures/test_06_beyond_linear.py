@@ -9,7 +9,7 @@ from tests.lectures.quoting import quotes
 # Each phrase of the prose, as an f-string over the lecture's own variables.
 QUOTED = [
     "gets {error(logit):.1%} of the validation points wrong",
-    "errs on only {error(neighbours['k = 15']):.1%}",
+    "wrong on only {error(neighbours['k = 15']):.1%}",
     "from {auc(raw, valid, defaulted_valid):.2f} to {auc(scaled, valid, defaulted_valid):.2f}",
     "{defaulted.sum()} of {len(defaulted):,} clients default",
     "approx {gini(defaulted.mean()):.4f}",
@@ -20,7 +20,7 @@ QUOTED = [
     "By depth {pd.DataFrame(errors).T.training.idxmin()} every leaf is pure",
     "lowest at depth {pd.DataFrame(errors).T.validation.idxmin()}, with {errors[6]['validation']:.1%}",
     "rises to {errors[12]['validation']:.1%}",
-    "errs on {np.mean(vote != y_valid):.1%} of the validation points, against {typical:.1%}",
+    "wrong on {np.mean(vote != y_valid):.1%} of the validation points, against {typical:.1%}",
     "out-of-bag estimate, {1 - forest.oob_score_:.1%}",
     "those {many:,} columns",
     "about {aucs.max() - aucs.Logit:.2f} over the logit",
@@ -32,12 +32,18 @@ test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
 SLIPS = [
     ("side.mean() * entropy", "0.5 * entropy", "the sides count equally"),
     ("entropy(", "gini(", "the Gini gain"),
+    ("entropy(y.mean()) - after", "after", "the entropy after the split"),
     (
         "error(KNeighborsClassifier(k).fit(X, y))",
         "-KNeighborsClassifier(k).fit(X, y).score(X, y)",
         "chosen on the training rows",
     ),
     ("min(candidates", "max(candidates", "the worst k"),
+    (
+        "min(candidates, key=lambda k: ",
+        "np.argmin([error(KNeighborsClassifier(k).fit(X, y)) for k in candidates])  # ",
+        "a position in the list",
+    ),
     ("svm.intercept_ + ", "", "no intercept"),
 ]
 
@@ -52,6 +58,11 @@ def test_the_middle_setting_beats_both_extremes(lecture):
 def test_noise_comes_first_by_impurity_and_last_by_permutation(lecture):
     assert lecture.value("importance.idxmax()") == ["noise", "delay"]
     assert lecture.value("importance['fall in validation AUC'].idxmin()") == "noise"
+
+
+def test_with_larger_leaves_the_delay_comes_first_by_impurity(lecture):
+    forest = "RandomForestClassifier(100, min_samples_leaf=20, random_state=0).fit(noisy_train, defaulted)"
+    assert lecture.value(f"noisy_train.columns[{forest}.feature_importances_.argmax()]") == "delay"
 
 
 def test_the_sigmoid_kernel_does_worse_than_a_line(lecture):
