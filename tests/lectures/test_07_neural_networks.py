@@ -32,7 +32,13 @@ SLIPS = [
     (" * (S > 0)", "", "no slope"),
     ("W.T", "W", "no transpose"),
     ("(S > 0)", "np.maximum(S, 0)", "ReLU's value"),
-    ("break", "pass", "it never stops"),
+    ("break", "pass", "it stops too late, or never"),
+    ("== patience", "> patience", "it stops too late, or never"),
+    (
+        "step - best == patience",
+        "sum(losses[i] >= min(losses[:i]) for i in range(1, step + 1)) == patience",
+        "the failures are not in a row",
+    ),
     ("return best", "return step", "the step at which it stops"),
     ("== patience", "== patience - 1", "it stops too soon"),
 ]
