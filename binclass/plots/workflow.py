@@ -70,7 +70,7 @@ def tuning_curve(results: Mapping[str, np.ndarray], parameter: str, benchmark: f
 def error_rates(y: pd.Series, flagged: pd.Series, groupings: Iterable[pd.Series]) -> None:
     """The default rate and both error rates of every group, with 95% intervals."""
     panels = {
-        "Default rate": ("Share of all clients", y),
+        "Default rate": ("Share of the group", y),
         "False positive rate": ("Share of payers flagged", flagged[y == 0]),
         "False negative rate": ("Share of defaulters missed", ~flagged[y == 1]),
     }

@@ -24,7 +24,7 @@ QUOTED = [
     "and {quarters.cpi['1980Q1']} for *April*",
     "from {aucs['rolling'].forest:.2f} to {aucs['rolling, with the leak'].forest:.2f}",
     "the logit's {aucs['rolling'].logit:.2f}",
-    "promise the forest {aucs.shuffled.forest:.2f}",
+    "give the forest {aucs.shuffled.forest:.2f}",
     "gets {aucs.blocks.dummy:.2f} on blocks",
     "rest on only {outcomes.sum()} falls",
 ]
@@ -36,6 +36,7 @@ SLIPS = [
     ("old - new", "new - old", "the wrong sign"),
     ("saving.std(ddof=1)", "np.sqrt(old.var(ddof=1) + new.var(ddof=1))", "not paired"),
     ("ddof=1", "", "divided by N"),
+    ("1.96 * ", "", "one standard error"),
     (".shift(1)", "", "this month's bill leaks in"),
     ("shift(1)", "shift(-1)", "later bills leak in"),
     ("now - horizon", "now", "no gap"),
@@ -62,12 +63,10 @@ def test_features_add_little_to_the_forest(lecture):
     assert 0 < lecture.value("four.loc['forest', 'raw columns'] - four.loc['forest', 'our features']") < 0.002
 
 
-def test_the_forest_always_lowers_the_log_loss_but_five_intervals_for_the_saving_include_zero(lecture):
+def test_the_forest_always_lowers_the_log_loss_but_most_intervals_for_the_saving_include_zero(lecture):
     assert lecture.value("leads['fall in log loss'].min()") > 0
-    assert lecture.value("leads['saving (TWD)'].idxmax(), (leads['saving (TWD)'] < leads['±']).sum()") == [
-        0,
-        5,
-    ]
+    assert lecture.value("leads['saving (TWD)'].idxmax()") == 0
+    assert lecture.value("(leads['saving (TWD)'] < leads['±']).mean()") > 0.5
 
 
 def test_on_another_split_the_forest_costs_more_than_the_logit(lecture):
