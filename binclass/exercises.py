@@ -26,6 +26,7 @@ def check_exercise(
         except NameError as error:
             raise NotAttempted(f"`{error.name}` is not defined yet.") from None
 
+    your_answer.__name__ = "your code"  # An error's message shows this name.
     try:
         given = attempt(your_answer)
         if given is None or given is Ellipsis:

@@ -4,6 +4,7 @@ Each probe returns `results`, with a value for each example, and `uses`, the stu
 """
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
@@ -14,7 +15,8 @@ from binclass.checks.formulas import Formula
 from binclass.checks.from_scratch import calls_no_library, read_alone
 from binclass.checks.labelled import Reader, one_of, table_with
 from binclass.checks.plain import from_plain, to_plain
-from binclass.checks.questions import Data, Question, declare, judge
+from binclass.checks.questions import Data, Mistake, NotAttempted, Question, declare, judge
+from binclass.checks.replay import Notebook
 
 # The arguments of one call by name, or of several, or a function that makes them when they are needed.
 Examples = Data | Sequence[Data] | Callable[[], Data | Sequence[Data]]
@@ -72,6 +74,7 @@ def value_question(
     variable: str = "",
     read: Reader | None = None,
     uses: Iterable[str] | Mapping[str, Reader] = (),
+    lend: Lent | None = None,
     after: Iterable[Question] = (),
     hint: str = "",
     revisit: str = "",
@@ -79,6 +82,7 @@ def value_question(
     """Ask for a variable, called `name` unless `variable` says otherwise. `read` checks its form.
 
     `uses` names the student's earlier variables that a formula or a slip needs, each with its reader if any.
+    `lend` gives working functions. The grader also accepts the value that their code gives with those.
     """
     variable = variable or name
     readers = dict(uses) if isinstance(uses, Mapping) else dict.fromkeys(uses, _as_it_is)
@@ -90,8 +94,9 @@ def value_question(
         }
         return _seen(variable, [value]) | {"uses": used}
 
+    probe = _read_with_lent(read_value, variable, lend) if lend else read_value
     question = DeclaredQuestion(
-        name, title or name, read_value, dict, tuple(after), hint, revisit, variable, False
+        name, title or name, probe, dict, tuple(after), hint, revisit, variable, False
     )
     declare(question)
     return question
@@ -142,6 +147,37 @@ def restored(argument: Data, *, is_trusted: bool = True) -> Any:
     if isinstance(value, Formula) and is_trusted:
         return value.to_sympy()
     return np.array(value) if argument["is_array"] else value
+
+
+def _read_with_lent(read: Callable[[Answers], Data], variable: str, lend: Lent) -> Callable[[Answers], Data]:
+    """Adds `with_lent`: what `read` sees once the variable's code has run with the lent functions."""
+
+    def read_if_there(namespace: Data) -> Data:
+        with suppress(Mistake, NotAttempted):
+            return read(Answers(namespace))
+        return {}
+
+    def replayed(answers: Answers) -> Data:
+        notebook = Notebook(answers)
+        if not notebook.statements or not (versions := lend(answers) if callable(lend) else lend):
+            return {}
+        replay = notebook.replay(
+            read_if_there,
+            before=lambda _, namespace: namespace.update(versions),
+            only=notebook.statements_behind(variable, versions),
+        )
+        return replay.seen if replay else {}
+
+    def read_both(answers: Answers) -> Data:
+        with_lent = replayed(answers)
+        try:
+            return read(answers) | ({"with_lent": with_lent} if with_lent else {})
+        except (Mistake, NotAttempted):
+            if with_lent:
+                return with_lent
+            raise
+
+    return read_both
 
 
 def _argument(value: Any, name: str) -> Data:

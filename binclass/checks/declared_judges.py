@@ -86,6 +86,12 @@ class Comparison:
             its_seen = earlier.get(before.question.name)
             if its_seen and self._repeats(cases, fitting, before, its_seen, is_grading=reference is not None):
                 return
+        if with_lent := getattr(seen, "with_lent", None):
+            # Only what is still wrong with working functions is this answer's own mistake.
+            self.decide(
+                Seen(results=with_lent["results"], uses=with_lent["uses"]), inputs, reference, earlier
+            )
+            return
         raise mistake_for(fitting, self._difference(cases, wrong[0]), self.otherwise)
 
     def slip_examples(self, inputs: Data, reference: Data) -> Iterator[tuple[str, Data]]:

@@ -72,7 +72,7 @@ def _sign_or_scale(given: np.ndarray, right: np.ndarray, verb: str) -> str:
         return ""  # One number is always some multiple of another.
     factor, shift = np.sum(given * right) / np.sum(right**2), np.mean(given - right)
     if factor > 0 and matches(given, factor * right):
-        return f"{verb} too {'large' if factor > 1 else 'small'}, by one constant factor"
+        return f"{verb} too {'far from' if factor > 1 else 'close to'} zero, by one constant factor"
     if factor < 0 and matches(given, factor * right):
         return "has the opposite sign, and another scale"
     if matches(given, right + shift):

@@ -13,6 +13,7 @@ import pytest
 from autograder.base.errors import CourseError
 from autograder.grading import grader
 from autograder.grading.record import database
+from autograder.grading.run import Runner
 from tests import commands
 from tests.paths import ROOT
 from tests.small_course import RIGHT, WRONG, find
@@ -118,7 +119,7 @@ def test_a_fault_in_the_grader_is_no_zero_and_costs_nobody_else(instructor, monk
     repair = grader.repair
     with monkeypatch.context() as patch:
         patch.setattr(
-            grader, "repair", lambda work, rest: fail() if work.student_id == "b" else repair(work, rest)
+            grader, "repair", lambda work, *rest: fail() if work.student_id == "b" else repair(work, *rest)
         )
         instructor.grade()
     assert instructor.row("b", "status", "total") == ("needs-attention", "")
@@ -127,13 +128,12 @@ def test_a_fault_in_the_grader_is_no_zero_and_costs_nobody_else(instructor, monk
     assert instructor.row("b", "status", "auto_score") == ("needs-marking", "11")
 
 
-def test_a_fault_in_the_runner_is_no_zero(instructor):
-    class FailingRunner:
-        def run(self, job, real=instructor.runner):
-            return replace(real.run(job), fault="No process could be started.")
-
+def test_a_fault_in_the_runner_is_no_zero(instructor, monkeypatch):
+    run = Runner.run
+    monkeypatch.setattr(
+        Runner, "run", lambda *given: replace(run(*given), fault="No process could be started.")
+    )
     instructor.small.hand_in("right")
-    instructor.runner = FailingRunner()
     [student] = instructor.grade().after.students
     assert (student.status, student.is_final) == ("needs-attention", False)
     assert instructor.row("right", "mean") == ("",)

@@ -54,7 +54,7 @@ DIFFERENT = [
     ({"f": 0.742, "male": 0.189}, RATES, "labels that are not expected: 1 of 2"),
     ({"male": 0.742, "female": 0.189}, RATES, "right values, in another order"),
     (-RATES, RATES, "opposite sign"),
-    (RATES * 891, RATES, "too large, by one constant factor"),
+    (RATES * 891, RATES, "too far from zero, by one constant factor"),
     (RATES - 1, RATES, "too low, by one constant amount"),
     (RATES.round(2), RATES, "close, but not close enough"),
     ([[1, 3], [2, 4]], [[1, 2], [3, 4]], "rows and columns swapped"),
@@ -66,7 +66,7 @@ DIFFERENT = [
     (sp.Abs(x), x, "another expression"),
     (sp.log(-1 - x**2), x, "another expression"),
     (y, x, "another expression"),
-    (2 * sp.exp(x), sp.exp(x), "too large"),
+    (2 * sp.exp(x), sp.exp(x), "too far from zero"),
     ({"0.742": 1, "b": 5}, [0, 5], "at `[0]`"),
     (len, 1, "cannot read"),
 ]
@@ -126,7 +126,7 @@ def test_a_huge_or_endless_answer_is_refused_before_it_is_copied():
     endless = []
     endless.append(endless)
     for value in (range(10**12), sparse.eye(10**5), endless):
-        with pytest.raises(Mistake, match="too large"):
+        with pytest.raises(Mistake, match="too far from zero"):
             to_plain(value)
 
 

@@ -139,6 +139,8 @@ def confined(request, machine, attempts, bystander):
         "%load_ext autoreload\n%cd -q .\nprint('quiet')",
         """
         import multiprocessing as mp, multiprocessing.pool
+        for _ in range(3):  # These end while their workers are still starting.
+            with mp.get_context('fork').Pool(4): pass
         with mp.get_context('fork').Pool(2) as pool, mp.pool.ThreadPool(2) as threads:
             print(pool.map(abs, [-1, -2]), threads.map(abs, [-3]))
         """,
@@ -202,7 +204,7 @@ def test_with_no_confinement_every_attempt_succeeds_and_the_runner_says_so(machi
 def test_the_child_holds_no_judge_and_no_way_to_another_process(fast):
     result = run(
         fast,
-        "import sys; [name for name in sys.modules if name.startswith('autograder.') and '.run' not in name]",
+        "import sys; print(*sorted(m for m in sys.modules if 'autograder.' in m and '.run' not in m))",
         """
         import os, stat
         kinds = {fd: os.stat(fd).st_mode for fd in range(3, 200) if os.path.exists(f'/proc/self/fd/{fd}')}
@@ -210,4 +212,7 @@ def test_the_child_holds_no_judge_and_no_way_to_another_process(fast):
         """,
     )
     # The three sockets are its channel, and the pair with which asyncio wakes itself.
-    assert texts(result) == ["['autograder.moved', 'autograder.grading']", "(0, 3)"]
+    assert texts(result) == [
+        "autograder.base autograder.base.files autograder.grading autograder.moved",
+        "(0, 3)",
+    ]

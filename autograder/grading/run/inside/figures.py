@@ -33,6 +33,8 @@ def _drawn_once(figure: Any) -> str:
 
     if not (figure.axes and hasattr(figure.canvas, "buffer_rgba")):
         return ""
+    if any(each.name == "3d" for each in figure.axes):
+        return ""  # Their background takes its shape only at the second drawing.
     figure.canvas.draw()
     used, whole = figure.get_tightbbox(), figure.bbox_inches
     if not (whole.contains(*used.p0) and whole.contains(*used.p1)):

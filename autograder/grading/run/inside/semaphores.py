@@ -1,4 +1,4 @@
-"""Lets `multiprocessing` work where /dev/shm, which all programs share, is out of bounds."""
+"""Lets `multiprocessing` work without /dev/shm, which all programs share, and without signals."""
 
 import _multiprocessing
 import ctypes
@@ -26,6 +26,27 @@ def do_without_shared_folder() -> None:
             return semaphore
 
     vars(_multiprocessing)["SemLock"] = NamelessSemaphore
+
+
+def do_without_signals() -> None:
+    """A pool ends its workers by a signal. Where none is allowed, it could wait for them for ever."""
+    if sys.platform != "linux" or _can_signal():
+        return
+    from multiprocessing.pool import Pool
+
+    def let_workers_finish(self: Pool) -> None:
+        self.close()
+        self.join()
+
+    Pool.terminate = let_workers_finish  # type: ignore[method-assign]
+
+
+def _can_signal() -> bool:
+    try:
+        os.kill(os.getppid(), 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)  # The filter's answer for every other process.
+    return True
 
 
 def _can_make_semaphore() -> bool:

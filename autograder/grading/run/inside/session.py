@@ -21,7 +21,7 @@ from autograder.grading.run import stand_ins
 from autograder.grading.run.inside import figures
 from autograder.grading.run.inside.imports import ImportLog
 from autograder.grading.run.inside.pristine import Pristine
-from autograder.grading.run.inside.semaphores import do_without_shared_folder
+from autograder.grading.run.inside.semaphores import do_without_shared_folder, do_without_signals
 from autograder.grading.run.other_assignments import close_modules
 from autograder.grading.run.plan import Plan
 
@@ -86,6 +86,7 @@ class Session:
         self.notes = stand_ins.prepare(map(Path, data_files), seed)
         close_modules(self.plan.closed_modules, self.notes)
         do_without_shared_folder()
+        do_without_signals()
         for name in [name for name in sys.modules if name.startswith("autograder")]:
             vars(sys.modules[name]).pop("__file__", None)  # Or `%autoreload` would try to read it.
         self.pristine.watch()

@@ -53,7 +53,7 @@ def split(answers: Answers) -> Data:
     after=[split],
     hint="Look up `SimpleImputer`, `StandardScaler`, `OneHotEncoder` and `ColumnTransformer`.\n"
     "Each has `fit`, which learns, and `transform`, which applies. Which rows may each method see?",
-    revisit=LEAKAGE,
+    revisit="lecture 4, section 11 (Missing values and categories)",
 )
 def features(answers: Answers) -> Data:
     columns = list(map(str, getattr(answers.X_train, "columns", ())))
