@@ -19,6 +19,7 @@ QUOTED = [
     "has a PSI of {psi.months_behind:.2f}",
     "{september['months_behind'].iloc[1]:.1%} of clients in September",
     "{august['months_behind'].iloc[1]:.1%} in August",
+    "{(X.percent_used[X.months_behind == 1] <= 0).mean():.0%} of those September clients owe nothing",
     "The base rate is now {y_test[stays].mean():.1%}",
     "the old model predicts {forecasts['as built'].mean():.1%}",
     "After the shift it predicts {forecasts['recalibrated'].mean():.1%}",
