@@ -22,6 +22,15 @@ QUOTED = [
     "The new probability is {expit(logit(0.2) + 0.1 * (4 - 2) / (10 * 0.2 * 0.8)):.3f}",
 ]
 
+# The prose quotes these over seeds 1 to 16.
+RANGES = {
+    "paying more often looks riskier": "0.09 <= round(riskier['free'], 2) <= 0.24",
+    "the gain is in the quoted range": f"0.020 <= round({GAIN}{MONOTONE}, 3) <= 0.030",
+    "the saving is in the quoted range": f"30 <= round({SAVING}{MONOTONE}) <= 72",
+    "stumps have about half of the gain": f"{GAIN}['monotone stumps'] >= 0.45 * {GAIN}{MONOTONE}",
+    "the constraints cost little": f"abs(ratios['free, depth 3'] - ratios{MONOTONE}) < 0.01",
+}
+
 CLAIMS = {
     "variance rises with depth": "by_depth.variance.is_monotonic_increasing",
     "the stump has most bias": "by_depth['squared bias'][1] > 5 * by_depth['squared bias'].loc[2:].max()",
@@ -44,18 +53,15 @@ CLAIMS = {
         "max(runs, key=lambda k: runs[k].validation_score_.max() - runs[k].validation_score_[-1]) == (3, 0.5)"
     ),
     "stumps level off higher": "runs[1, 0.1].validation_score_.max() < runs[3, 0.1].validation_score_.max()",
-    "paying more often looks riskier": "0.09 <= round(riskier['free'], 2) <= 0.19",
     "every challenger ranks better": "gains.quantile(0.025).min() > 0",
     "savings are less certain": "(savings.mean() / savings.std() < gains.mean() / gains.std()).all()",
-    "the gain is in the quoted range": f"0.022 <= round({GAIN}{MONOTONE}, 3) <= 0.029",
-    "the saving is in the quoted range": f"38 <= round({SAVING}{MONOTONE}) <= 72",
-    "stumps have half of the gain": f"{GAIN}['monotone stumps'] >= {GAIN}{MONOTONE} / 2",
-    "the constraints cost little": f"abs(ratios['free, depth 3'] - ratios{MONOTONE}) < 0.005",
+    **RANGES,
 }
 
 test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
 test_a_claim_holds = holds(CLAIMS)
 test_the_claims_hold_on_another_split = holds_on_other_seeds(CLAIMS, seeds=range(1, 5))
+test_the_ranges_hold_on_the_splits_at_their_ends = holds_on_other_seeds(RANGES, seeds=[5, 6, 7, 12])
 
 
 def test_the_deeper_models_are_not_shown_to_save_more_than_the_stumps(lecture):
@@ -86,9 +92,15 @@ SLIPS = [
     ("best + 1", "best", "counted from 0"),
     ("best + 1", "now + 1", "the round at which training stops"),
     ("break", "pass", "the best round of all"),
+    ("now - best >=", "now - best >", "the best round of all"),
     ("now - best >=", "now - 2 >=", "stopped too soon"),
     ("value}))", "value}).mean())", "the prediction for the mean client"),
     ("X.assign(**{column: value})", "X", "the column was not changed"),
+    (
+        "return predict(X.assign(**{column: value}))",
+        "X[column] = value; return predict(X)",
+        "the table was overwritten",
+    ),
 ]
 
 test_an_exercise_names_the_slip = names_slips(SLIPS)
