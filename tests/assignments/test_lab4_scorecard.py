@@ -79,6 +79,11 @@ WRONG = [
         "smallest value merged",
     ),
     ("bin_edges", {"np.unique(inner)": "pd.cut(x, n_bins, retbins=True)[1][1:-1]"}, "equal widths"),
+    (
+        "bin_edges",
+        {"np.unique(inner)": "np.unique(np.quantile(x, np.linspace(0, 1, n_bins + 1)))"},
+        "minimum and maximum kept",
+    ),
     ("to_bins", {CUT: "np.searchsorted(edges[name], X[name])"}, "numbered from 1"),
     ("to_bins", {"labels=False": "labels=False, right=False"}, "closed on the left"),
     ("to_bins", {", labels=False": ""}, "wrong bins"),
@@ -89,6 +94,7 @@ WRONG = [
     ("weight_of_evidence", {"shares[1])": "shares[1]).to_numpy()"}, "answer in the wrong form"),
     ("information_value", {"shares[0] - shares[1]": "shares[1] - shares[0]"}, "goods and bads swapped"),
     ("information_value", {"(shares[0] - shares[1]) * ": ""}, "bins not weighted"),
+    ("information_value", {', normalize="columns"': ""}, "counts, not shares"),
     ("information_value", {".sum()": ".mean()"}, "mean, not sum"),
     ("shortlist", {"ascending=False": ""}, "weakest first"),
     ("shortlist", {".sort_values(ascending=False)": ""}, "not sorted"),
@@ -108,6 +114,8 @@ WRONG = [
     ("bin_points", {"- factor": "+ factor"}, "high points for high risk"),
     ("bin_points", {".round()": ""}, "not rounded"),
     ("bin_points", {".round()": ".astype(int)"}, "rounded down"),
+    ("bin_points", {"factor * slope * woe": "(factor * slope * woe).round()"}, "rounded twice"),
+    ("bin_points", {"factor * intercept": "factor * intercept * k"}, "intercept not shared"),
     ("bin_points", {" / k": ""}, "constant not shared"),
     ("bin_points", {" - factor * intercept": ""}, "intercept left out"),
     ("bin_points", {"- factor * intercept": "+ factor * intercept"}, "intercept added"),
@@ -130,6 +138,7 @@ WRONG = [
     ("challenger", {"early_stopping=True, ": ""}, "other settings"),
     ("gap_interval", {MIDDLE: "np.quantile(np.negative(gaps), [0.025, 0.975])"}, "old minus new"),
     ("gap_interval", {"accuracy_ratio(": "roc_auc_score("}, "AUC, not accuracy ratio"),
+    ("gap_interval", {"y[rows]": "y"}, "outcomes not drawn"),
     ("gap_interval", {"0.025, 0.975": "0.05, 0.95"}, "90% interval"),
     (
         "gap_interval",
@@ -224,6 +233,14 @@ def test_other_answers_give_the_same_card(solver, edits):
     assert own["low"] == pytest.approx(solver.namespace["low"])
 
 
+def test_answers_that_overwrite_their_table_or_go_through_every_lookup_give_the_same_results(solver):
+    answers = {
+        "to_bins_answer": f"def to_bins(X, edges):\n    for name in X: X[name] = {CUT}\n    return X",
+        "look_up_answer": {"for name in bins": "for name in tables"},
+    }
+    assert run_whole(solver, answers)["results"].equals(solver.namespace["results"])
+
+
 def test_a_ready_made_step_is_right_and_earns_nothing(solver):
     for step in steps_of(solver):
         borrowed = f"ready_made({step!r})"
@@ -253,7 +270,9 @@ def test_the_model_answers_quote_the_notebooks_figures(solver):
     own, letter, verdict = solver.namespace, *map(solver.template.solution, ("letter", "verdict"))
     total, status, results = own["points"][own["client"]], own["card"]["PAY_1"], own["results"]
     facts = own["X_test"].loc[own["client"], own["lost"].index]
-    assert list(facts.items()) == [("PAY_1", 1), ("PAY_AMT1", 0), ("LIMIT_BAL", 60_000)]
+    assert list(facts.items()) == [("PAY_1", 1), ("PAY_AMT1", 0), ("LIMIT_BAL", 130_000)]
+    # Many clients with this status have no bill, and could not follow the letter's advice.
+    assert (own["X_test"].loc[own["client"], ["BILL_AMT1", "BILL_AMT2"]] > 0).all()
     gain = status[:2].min() - status[2]
     assert total < own["cut_off"] < total + gain
     assert f"{total:.0f} points, and needs {np.ceil(own['cut_off']):.0f}" in letter

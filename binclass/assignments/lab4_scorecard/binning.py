@@ -43,6 +43,12 @@ matches_formula(
         ),
         Slip("outer edges missing", lambda right: right[1:-1], "Where does the first bin start?", credit=0.5),
         Slip(
+            "minimum and maximum kept",
+            lambda x, n_bins: open_ended(np.unique(quantiles(x, n_bins))),
+            "Are the quantiles at 0 and 1 inner edges?",
+            credit=0.5,
+        ),
+        Slip(
             "smallest value merged",
             lambda x, n_bins: open_ended(np.unique(quantiles(x, n_bins))[1:-1]),
             "A quantile that equals the minimum is lost. Should clients who paid nothing have their own bin?",
@@ -135,6 +141,11 @@ matches_formula(
             "bins not weighted",
             lambda bins, y: recipes.weight_of_evidence(bins, y).sum(),
             "What is each weight of evidence multiplied by?",
+        ),
+        Slip(
+            "counts, not shares",
+            lambda bins, y: (1 - 2 * y).groupby(bins).sum() @ recipes.weight_of_evidence(bins, y),
+            "Would your value double if there were twice as many clients?",
         ),
         Slip("mean, not sum", lambda right, bins: right / bins.nunique(), "Add the bins up.", credit=0.5),
     ],

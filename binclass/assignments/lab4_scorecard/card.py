@@ -94,6 +94,12 @@ def unrounded(
     return (offset - factor * intercept) / k - factor * slope * woe
 
 
+def rounded_twice(
+    woe: pd.Series, slope: float, intercept: float, k: int, factor: float, offset: float
+) -> pd.Series:
+    return round((offset - factor * intercept) / k) - (factor * slope * woe).round()
+
+
 CHARACTERISTIC: dict[str, Any] = {
     "woe": TABLES["late"],
     "slope": -0.8,
@@ -124,7 +130,16 @@ matches_formula(
         UPSIDE_DOWN.giving(points_with(factor=-28.9)),
         Slip("not rounded", unrounded, "A card prints whole numbers.", credit=0.5),
         Slip("rounded down", np.floor(unrounded(**CHARACTERISTIC)), "Does `astype(int)` round?", credit=0.5),
+        Slip(
+            "rounded twice", rounded_twice, "Add the two terms first, and round only their sum.", credit=0.5
+        ),
         Slip("constant not shared", points_with(k=1), "How often would the total count the constant?"),
+        Slip(
+            "intercept not shared",
+            points_with(intercept=CHARACTERISTIC["k"] * CHARACTERISTIC["intercept"]),
+            "How often would the total count the intercept?",
+            credit=0.5,
+        ),
         Slip("intercept left out", points_with(intercept=0), "Where has the intercept gone?", credit=0.5),
         Slip("intercept added", points_with(intercept=1.3), "What multiplies the whole score?", credit=0.5),
         Slip("slope left out", points_with(slope=-1), "Does every characteristic count equally?"),

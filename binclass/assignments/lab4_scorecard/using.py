@@ -114,6 +114,12 @@ def unpaired(y: np.ndarray, new: np.ndarray, old: np.ndarray, samples: np.ndarra
     return np.quantile(ratios, [0.025, 0.975], axis=0) @ [1, -1]
 
 
+def with_fixed_outcomes(y: np.ndarray, new: np.ndarray, old: np.ndarray, samples: np.ndarray) -> np.ndarray:
+    """The risks are drawn again, and the outcomes stay in their first order."""
+    gaps = [area_ratio(y, new[rows]) - area_ratio(y, old[rows]) for rows in samples]
+    return np.quantile(gaps, [0.025, 0.975])
+
+
 gap_interval = function_question(
     "gap_interval",
     examples={"y": Y.to_numpy(), "new": RISK, "old": NOISY_RISK, "samples": SAMPLES},
@@ -133,6 +139,7 @@ matches_formula(
             credit=0.5,
         ),
         Slip("AUC, not accuracy ratio", lambda right: right / 2, "How do the two differ?", credit=0.5),
+        Slip("outcomes not drawn", with_fixed_outcomes, "Does each drawn client keep their own outcome?"),
         Slip("not paired", unpaired, "Do you subtract within each sample, or after the quantiles?"),
         Slip(
             "90% interval",
