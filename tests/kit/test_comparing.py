@@ -126,7 +126,7 @@ def test_a_huge_or_endless_answer_is_refused_before_it_is_copied():
     endless = []
     endless.append(endless)
     for value in (range(10**12), sparse.eye(10**5), endless):
-        with pytest.raises(Mistake, match="too far from zero"):
+        with pytest.raises(Mistake, match="too large"):
             to_plain(value)
 
 

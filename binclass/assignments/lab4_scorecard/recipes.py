@@ -101,8 +101,8 @@ def reasons(own: pd.Series, best: pd.Series, n: int) -> pd.Series:
 
 @offered
 def challenger(X: pd.DataFrame, y: pd.Series, X_new: pd.DataFrame) -> np.ndarray:
-    model = HistGradientBoostingClassifier(max_depth=3, early_stopping=True, random_state=0)
-    return model.fit(X, y).predict_proba(X_new)[:, 1]
+    boosted = HistGradientBoostingClassifier(early_stopping=True, max_depth=3, random_state=0).fit(X, y)
+    return boosted.predict_proba(X_new)[:, 1]
 
 
 def gaps(y: np.ndarray, new: np.ndarray, old: np.ndarray, samples: np.ndarray) -> list[float]:
