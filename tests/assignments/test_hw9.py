@@ -13,6 +13,7 @@ from autograder.core.variants import for_variant
 from autograder.demo.variants import Variant, edited
 from binclass.assignments.hw9 import variants
 from binclass.assignments.hw9.accounts import load_sample
+from binclass.assignments.hw9.repairs import estimate
 from tests.solving import Solver, mistakes, run_quietly
 
 NAMES = [each.name for each in variants]
@@ -129,6 +130,65 @@ def test_a_usual_mistake_is_named_and_costs_once(name, slip):
     assert all(
         text in [each.name for each in found[question].findings] for question, text in slip.mistakes.items()
     )
+
+
+def returning(signature, value):
+    return f"def {signature}:\n    return {value}"
+
+
+NO_PI = returning("density(z)", "1 / (1 + z**2)")
+CARRIED = [
+    ("density", "not your density", NO_PI),
+    ("inverse_link", "not your curve", returning("inverse_link(z)", "(0.5 + np.arctan(z)) / np.pi")),
+    ("inverse_link", "SymPy's name in NumPy code", returning("inverse_link(z)", "0.5 + np.arctan(z) / pi")),
+    ("log_likelihood", "not the log-likelihood", {"np.log(1 - p)": "(1 - np.log(p))"}),
+    ("gradient", "not the gradient", {"/ (p * (1 - p))": "/ p * (1 - p)"}),
+    ("information", "density not squared", {"** 2": ""}),
+    ("fisher_scoring", "stops after one step", {"< 1e-8": "> 1e-8"}),
+    ("fisher_scoring", "code raises an error", {"beta + step": "beta - step"}),
+]
+
+
+@pytest.mark.parametrize(("question", "mistake", "edit"), CARRIED, ids=[each[1] for each in CARRIED])
+def test_a_wrong_function_costs_nothing_in_the_results(question, mistake, edit):
+    found = verdicts("cauchy", answers_for("cauchy", way(**{question: edit})))
+    assert mistakes(found) == {question: mistake}
+
+
+def test_a_result_keeps_its_own_mistake_beside_a_wrong_function():
+    edits = way(density=NO_PI, standard_errors={"np.sqrt": ""}, effects="", beta_hat="beta_hat = np.ones(5)")
+    assert mistakes(verdicts("cauchy", answers_for("cauchy", edits))) == {
+        "density": "not your density",
+        "beta_hat": "not the estimate",
+        "standard_errors": "variances, not standard errors",
+        "effects": "not attempted",
+    }
+
+
+def test_an_estimate_that_is_not_finite_is_the_students_mistake():
+    code = "beta_hat = standard_errors = np.full(5, np.nan)"
+    assert solver_of("cloglog").verdict_after("standard_errors", code).points(3) == 0
+
+
+def test_no_fit_is_lent_for_one_that_is_not_written():
+    edits = way(density=NO_PI, fisher_scoring="def fisher_scoring(X, y):\n    pass")
+    assert mistakes(verdicts("cauchy", answers_for("cauchy", edits)))["beta_hat"] == "not attempted"
+
+
+@for_each_variant("cloglog", "cauchy")
+def test_the_lent_fit_is_the_solutions(name):
+    solver = solver_of(name)
+    with solver.checks.judging():
+        lent = estimate(solver.namespace["X"], solver.namespace["y"])
+    np.testing.assert_allclose(lent, solver.namespace["beta_hat"], atol=1e-6)
+
+
+def test_symmetry_is_named_in_the_tails():
+    code = returning(
+        "stable_log_likelihood(beta, X, y)", "np.log(-np.expm1(-np.exp((2 * y - 1) * (X @ beta)))).sum()"
+    )
+    verdict = solver_of("cloglog").verdict_after("stable_log_likelihood", code)
+    assert [each.name for each in verdict.findings] == ["curve taken as symmetric"]
 
 
 @for_each_variant("cloglog", "cauchy")

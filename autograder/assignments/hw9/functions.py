@@ -3,9 +3,9 @@
 from collections.abc import Callable, Mapping
 
 import numpy as np
-from scipy.special import expit, ndtr
+from scipy.special import expit
 
-from binclass.assignments.hw9 import formulas, functions, variants
+from binclass.assignments.hw9 import formulas, functions
 from binclass.assignments.hw9.formulas import density as f
 from binclass.assignments.hw9.formulas import inverse_link as F
 from binclass.assignments.hw9.functions import LOGITS, mild_problem
@@ -31,10 +31,12 @@ LOSS = Slip(
     "That suits the log loss. What is the log-likelihood?",
     credit=0.5,
 )
-
-
-def true_log_likelihood(beta: Array, X: Array, y: Array) -> float:
-    return float(np.log(np.where(y == 1, F(X @ beta), 1 - F(X @ beta))).sum())
+SYMMETRIC = Slip(
+    "curve taken as symmetric",
+    lambda beta, X, y: np.log(F((2 * y - 1) * (X @ beta))).sum(),
+    "For the logit and the probit, 1 - F(z) = F(-z). Is that so for your curve? Try z = 0.",
+    credit=0.25,
+)
 
 
 def scoring(X: Array, y: Array, steps: int = 200) -> Array:
@@ -67,19 +69,14 @@ matches_formula(functions.density, f, on={"z": SCORES}, within=NEAR)
 
 log_likelihood = matches_formula(
     functions.log_likelihood,
-    true_log_likelihood,
+    formulas.log_likelihood,
     on=CASES,
     slips=[
         NEGATIVE,
         MEAN,
         LOSS,
         LOGITS.giving(lambda beta, X, y: -logit_loss(beta, X, y)),
-        Slip(
-            "curve taken as symmetric",
-            lambda beta, X, y: np.log(F((2 * y - 1) * (X @ beta))).sum(),
-            "For the logit and the probit, 1 - F(z) = F(-z). Is that so for your curve? Try z = 0.",
-            credit=0.25,
-        ),
+        SYMMETRIC,
     ],
     within=NEAR,
     otherwise=Mistake("not the log-likelihood", "With every coefficient 0, what should each row add?"),
@@ -103,14 +100,14 @@ gradient = matches_formula(
         Slip(
             "density as the weight",
             lambda beta, X, y: X.T @ (f(X @ beta) * (y - F(X @ beta))),
-            "What do the logarithms put below the line?",
+            "What do the logarithms put in the denominator?",
             credit=0.2,
         ),
     ],
     within=NEAR,
     otherwise=Mistake(
         "not the gradient",
-        "Nudge one coefficient a little. Does the change in `log_likelihood`, per unit, match that entry?",
+        "Move one coefficient a little. Does the change in `log_likelihood`, per unit, match that entry?",
     ),
     follows=[log_likelihood],
 )
@@ -148,7 +145,7 @@ fisher_scoring = matches_formula(
         Slip(
             "stops after one step",
             lambda X, y: scoring(X, y, steps=1),
-            "Is the `return` inside the loop, or is the test for stopping the wrong way round?",
+            "Is the `return` inside the loop, or is the test for stopping reversed?",
             credit=0.5,
         ),
     ],
@@ -159,13 +156,8 @@ fisher_scoring = matches_formula(
 
 def is_for_their_own_link(earlier: Mapping[str, Seen]) -> None:
     """These functions are lent the right curve, so work for another link would otherwise pass."""
-    others = [
-        expit,
-        ndtr,
-        *(formulas.derivative_of(each, 0) for each in variants if each is not variants.current),
-    ]
     curve = getattr(earlier.get("inverse_link"), "results", None)
-    if any(matches(curve, [other(SCORES)], NEAR) for other in others):
+    if any(matches(curve, [other(SCORES)], NEAR) for other in formulas.other_curves()):
         raise Mistake("written for another link", "Your `inverse_link` is another model's curve, not yours.")
 
 

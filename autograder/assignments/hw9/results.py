@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from autograder.assignments.hw9 import functions
-from autograder.assignments.hw9.functions import INFORMATION_SLIPS, LOSS, MEAN, NEGATIVE, true_log_likelihood
+from autograder.assignments.hw9.functions import INFORMATION_SLIPS, LOSS, MEAN, NEGATIVE
 from binclass.assignments.hw9 import formulas, results, variants
 from binclass.assignments.hw9.accounts import FEATURES, load_sample
 from binclass.assignments.hw9.functions import LOGITS
@@ -25,7 +25,12 @@ def _sample() -> tuple[Array, Array]:
 
 
 def _errors(information: Callable[[Array, Array], Array]) -> Callable[[Array], Array]:
-    return lambda beta_hat: np.sqrt(np.diag(np.linalg.pinv(information(beta_hat, _sample()[0]))))
+    def errors(beta_hat: Array) -> Array:
+        matrix = information(beta_hat, _sample()[0])
+        # A fit that has run off to infinity has no standard errors.
+        return np.sqrt(np.diag(np.linalg.pinv(matrix))) if np.isfinite(matrix).all() else beta_hat * np.nan
+
+    return errors
 
 
 def _effects(slope: Callable[[Array], Array]) -> Callable[[Array], Array]:
@@ -99,9 +104,10 @@ AIC_SLIPS = [
 ]
 aic_mine = matches_formula(
     results.aic_mine,
-    lambda beta_hat: PENALTY - 2 * true_log_likelihood(beta_hat, *_sample()),
+    lambda beta_hat: PENALTY - 2 * formulas.log_likelihood(beta_hat, *_sample()),
     slips=AIC_SLIPS,
     within=AIC,
+    otherwise=Mistake("not your model's AIC", "Does it match `glm.aic`?"),
     follows=[functions.log_likelihood],
 )
 matches_formula(

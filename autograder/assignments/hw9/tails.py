@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from autograder.assignments.hw9.functions import CASES, NEAR, true_log_likelihood
-from binclass.assignments.hw9 import variants
+from autograder.assignments.hw9.functions import CASES, NEAR, SYMMETRIC
+from binclass.assignments.hw9 import formulas, variants
 from binclass.assignments.hw9.functions import stable_log_likelihood
 from binclass.checks import Mistake, Seen, Tolerance, judge, matches, private_inputs
 from binclass.checks.declared import as_inputs
@@ -30,7 +30,7 @@ def _scale_already_charged(earlier: Mapping[str, Seen]) -> float:
     given = getattr(earlier.get("log_likelihood"), "results", None)
     for sign, power in [(-1, 0), (1, -1), (-1, -1)]:
         if matches(
-            given, [sign * true_log_likelihood(**case) * len(case["y"]) ** power for case in CASES], NEAR
+            given, [sign * formulas.log_likelihood(**case) * len(case["y"]) ** power for case in CASES], NEAR
         ):
             return sign * len(OUTCOMES) ** power
     return 1
@@ -42,11 +42,14 @@ def _require_tail(tail: slice, where: str, seen: Seen, reference: Seen, earlier:
     if any(matches(given, each, EXACT) for each in rights):
         return
     if not any(matches(given[:1], each[:1], EXACT) for each in rights):
+        score = np.array([[-1.0 if tail is LOWER else 1.0]] * len(OUTCOMES))
+        if matches(given[0], SYMMETRIC.value(np.ones(1), score, OUTCOMES), EXACT):
+            raise Mistake(SYMMETRIC.name, SYMMETRIC.hint)
         raise Mistake("not the log-likelihood", "At ordinary scores, does it agree with the plain formula?")
     if not np.isfinite(given).all():
         raise Mistake(f"not finite in the {where} tail", "Where is p stored as 0 or 1? What is its log then?")
     if np.isclose(given[-1], given[-2], rtol=1e-3):
-        raise Mistake(f"clipped in the {where} tail", "It levels off, but the true value keeps falling.")
+        raise Mistake(f"clipped in the {where} tail", "It stops changing, but the true value keeps falling.")
     raise Mistake(f"digits lost in the {where} tail", "Does it subtract two numbers that are nearly equal?")
 
 

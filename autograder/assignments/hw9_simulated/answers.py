@@ -80,11 +80,7 @@ WRONG = (
         gradient={"(y - p)": "(p - y)"},
         fisher_scoring={"beta + step": "beta - step"},
     ),
-    _way(
-        "leaves out the weight",
-        {"gradient": "weight left out", "beta_hat": "not the estimate"},
-        gradient={RESIDUALS: "y - p"},
-    ),
+    _slip("leaves out the weight", "gradient", "weight left out", {RESIDUALS: "y - p"}),
     _way(
         "uses the logit's weights",
         {"information": "the logit's weights"},

@@ -52,9 +52,10 @@ gradient = proof_question(
     where=lambda variant: _curve(variant) | ONE_ACCOUNT,
     ranges=dict.fromkeys((beta_j, x_ij, r_i), (-1, 1)),
     outcome=y_i,
-    ask="What is each link of the chain rule, once you have worked it out?",
+    ask="What is each factor of the chain rule, once you have worked it out?",
     hint="The coefficient moves the score, the score moves the probability, and that moves the "
-    "log-likelihood. 1.1 gives the middle link. Put the first link over one denominator: what cancels?",
+    "log-likelihood. 1.1 gives the middle factor. Write the slope of the log-likelihood in `p_i` as one "
+    "fraction: what cancels?",
     revisit="lecture 2, section 8 (The gradient of the log loss)",
 )
 

@@ -1,10 +1,13 @@
 """The coded functions. The curve and its density get their whole verdict here, as all else rests on them."""
 
+import dis
+import inspect
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
+import sympy as sp
 from scipy.special import expit
 
 from binclass.assignments.hw9 import formulas
@@ -25,6 +28,9 @@ from binclass.checks.questions import Data
 SCORING_SECTION = "lecture 3, section 7 (The probit's score)"
 LIBRARIES = (*ESTIMATORS, "sympy", "mpmath", __package__)
 CURVES = {"inverse_link": formulas.inverse_link, "density": formulas.density}
+IN_NUMPY = {name: name for name in ("exp", "log", "sqrt", "sin", "cos", "tan", "cosh", "pi")} | {
+    "atan": "arctan"
+}
 SCORES = {"z": [-2.0, -0.5, 0.0, 0.4, 1.5]}
 LOGITS = Slip(
     "the logit's, not your link's", None, "Does it use your own curve, from the top of the notebook?"
@@ -36,6 +42,20 @@ def mild_problem(seed: int, rows: int, columns: int, *wanted: str) -> Data:
     made = problem(seed, rows, columns)
     made["beta"] = made["beta"] / columns
     return {name: made[name] for name in wanted or made}
+
+
+def _in_numpy(plain_call: Callable[..., Any]) -> Callable[..., Any]:
+    """The notebook imports SymPy's `exp`, `pi` and so on, which give puzzling errors on an array."""
+
+    def checked_call(function: Callable[..., Any], name: str, *arguments: Any) -> Any:
+        for step in dis.get_instructions(function) if inspect.isfunction(function) else ():
+            is_plain = step.opname == "LOAD_GLOBAL" and step.argval in IN_NUMPY
+            if is_plain and globals_of(function).get(step.argval) is getattr(sp, step.argval):
+                hint = f"`{step.argval}` is SymPy's, for the proofs. Write `np.{IN_NUMPY[step.argval]}`."
+                raise Mistake("SymPy's name in NumPy code", hint)
+        return plain_call(function, name, *arguments)
+
+    return checked_call
 
 
 def _call_for_matrix(function: Callable[..., Any], name: str, beta: Array, X: Array) -> Array:
@@ -63,22 +83,22 @@ def _steps_unless_it_fits(answers: Answers) -> Data:
 inverse_link = function_question(
     "inverse_link",
     examples=SCORES,
-    call=call_for_vector,
+    call=_in_numpy(call_for_vector),
     without=LIBRARIES,
     hint="Copy F(z) from your table, with NumPy's functions: `np.exp`, `np.sqrt`, `np.arctan`, `np.pi`.",
 )
 density = function_question(
     "density",
     examples=SCORES,
-    call=call_for_vector,
+    call=_in_numpy(call_for_vector),
     lend={"inverse_link": formulas.inverse_link},
     without=LIBRARIES,
-    hint="Any line of your chain in 1.1 will do, once it has no derivative left in it.",
+    hint="Use any line of your chain in 1.1 that has no derivative left in it.",
 )
 log_likelihood = function_question(
     "log_likelihood",
     examples=mild_problem(1, 8, 3),
-    call=call_for_number,
+    call=_in_numpy(call_for_number),
     lend=CURVES,
     without=LIBRARIES,
     hint="Get the scores with `X @ beta`, and the probabilities from those. Then add up one term a row.",
@@ -87,18 +107,18 @@ log_likelihood = function_question(
 stable_log_likelihood = function_question(
     "stable_log_likelihood",
     examples=mild_problem(1, 8, 3),
-    call=call_for_number,
+    call=_in_numpy(call_for_number),
     without=LIBRARIES,
     hint="Work out log F and log(1 - F) on paper, one at a time. Can a log undo an exp or a power?\n"
     "Look for a subtraction of two numbers that are nearly equal: that is where the digits are lost.\n"
-    "For 1 - exp(u) use `np.expm1`. For a difference with a square root, multiply above and below by "
-    "the sum. For a difference of angles, what is arctan(u) + arctan(1/u), and what does `np.arctan2` do?",
+    "For 1 - exp(u) use `np.expm1`. For a difference with a square root, multiply and divide by the sum. "
+    "For a difference of angles, what is arctan(u) + arctan(1/u), and what does `np.arctan2` do?",
     revisit=STABLE_SECTION,
 )
 gradient = function_question(
     "gradient",
     examples=mild_problem(2, 8, 3),
-    call=call_for_vector,
+    call=_in_numpy(call_for_vector),
     lend=CURVES,
     without=LIBRARIES,
     hint="1.3 gives one row's part of entry j. Which matrix product adds up the rows, for every j at once?",
@@ -107,7 +127,7 @@ gradient = function_question(
 information = function_question(
     "information",
     examples=mild_problem(3, 8, 3, "beta", "X"),
-    call=_call_for_matrix,
+    call=_in_numpy(_call_for_matrix),
     lend=CURVES,
     without=LIBRARIES,
     hint="Make a vector with one weight for each row. `X.T * w` multiplies each account by its weight.",

@@ -16,6 +16,10 @@ TASK = r"""Your inverse link is the **{title}** curve. {about}
 | 2.4 | the far score $R$ | ${far_in_maths}$ | `{far}` |
 """
 HEAVY_TAILS = "1e20"
+ARCTANGENT = (
+    r"You may use that the slope of $\mathrm{atan}\, u$ is $1 / (1 + u^2)$, "
+    r"that $\cos^2 u = 1 / (1 + \tan^2 u)$, and that "
+)
 
 
 def _link(number: int, name: str, title: str, about: str, *typed: str, far: str = "100") -> Variant:
@@ -37,7 +41,7 @@ variants = Variants(
             0,
             "cloglog",
             "complementary log-log",
-            "It is the chance of at least one shock, when shocks arrive at the rate $e^z$.",
+            "It is the chance of at least one event, when events occur at the rate $e^z$.",
             "1 - exp(-exp(z))",
             "-(1 - F(z)) * log(1 - F(z))",
             "log(-log(1 - p))",
@@ -47,7 +51,7 @@ variants = Variants(
             1,
             "loglog",
             "log-log",
-            "It is Gumbel's distribution, which describes the largest of many shocks.",
+            "It is Gumbel's distribution, which describes the largest of many random values.",
             "exp(-exp(-z))",
             "-F(z) * log(F(z))",
             "-log(-log(p))",
@@ -57,7 +61,9 @@ variants = Variants(
             2,
             "cauchy",
             "Cauchy",
-            "Its tails are so heavy that the distribution has no mean.",
+            "Its tails are so heavy that the distribution has no mean. "
+            + ARCTANGENT
+            + r"$\sin(\pi/2 + u) = \cos u$.",
             "1 / 2 + atan(z) / pi",
             "sin(pi * F(z))**2 / pi",
             "tan(pi * (p - 1 / 2))",
@@ -68,7 +74,9 @@ variants = Variants(
             3,
             "secant",
             "hyperbolic secant",
-            "It is symmetric, and its density has a sharper peak than the logistic's.",
+            "It is symmetric, and its density has a sharper peak than the logistic's. "
+            + ARCTANGENT
+            + r"$\sin 2u = 2 \tan u \, \cos^2 u$. Also, $\cosh u = (e^u + e^{-u}) / 2$.",
             "2 * atan(exp(z)) / pi",
             "sin(pi * F(z)) / pi",
             "log(tan(pi * p / 2))",

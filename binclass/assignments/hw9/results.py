@@ -9,6 +9,7 @@ import pandas as pd
 from binclass.assignments.hw9 import formulas
 from binclass.assignments.hw9.accounts import FEATURES
 from binclass.assignments.hw9.functions import LOGITS
+from binclass.assignments.hw9.repairs import repairs
 from binclass.assignments.logit_cases import Array
 from binclass.checks import Mistake, attempt, number, same, value_question, vector
 from binclass.checks.answers import WRONG_FORM
@@ -58,7 +59,8 @@ def _require_own_link(link: Any) -> None:
         vector(attempt(link.deriv, p.copy()), "deriv") * formulas.density(SCORES), [1] * 4, atol=1e-4
     ):
         hint = (
-            "`deriv` takes a probability. How does the slope of g at p follow from the slope of F, and where?"
+            "`deriv` takes a probability, and `density` a score. How does the slope of g follow from the "
+            "slope of F? If you use `density`, does its check pass?"
         )
         raise Mistake("not the link's slope", hint)
 
@@ -69,18 +71,21 @@ AT_THE_ESTIMATE = {"beta_hat": every_column}
 beta_hat = value_question(
     "beta_hat",
     read=every_column,
+    lend=repairs,
     hint="If your tests have replaced `X` or `y`, run the cell that loads the sample again.",
 )
 standard_errors = value_question(
     "standard_errors",
     read=every_column,
     uses=AT_THE_ESTIMATE,
+    lend=repairs,
     hint="Which matrix holds the variances and covariances of the estimates? Where in it are the variances?",
     revisit=ERRORS_SECTION,
 )
 glm = value_question(
     "glm",
     read=_read_glm,
+    lend=repairs,
     hint="Differentiate both sides of g(F(z)) = z with respect to z, and solve for the slope of g. "
     "Then write z in terms of p.",
     revisit="lecture 1, section 4 (The generalised linear model)",
@@ -89,6 +94,7 @@ effects = value_question(
     "effects",
     read=_one_for_each(FEATURES[1:]),
     uses=AT_THE_ESTIMATE,
+    lend=repairs,
     hint="By the chain rule, what is the slope of F(x'β) in one feature? Work it out for every account.",
     revisit="lecture 1, section 11 (Marginal effects)",
 )
@@ -96,6 +102,7 @@ aic_mine = value_question(
     "aic_mine",
     read=number,
     uses=AT_THE_ESTIMATE,
+    lend=repairs,
     hint="The constant has a coefficient too.",
     revisit=AIC_SECTION,
 )
