@@ -72,7 +72,7 @@ def here(tmp_path_factory):
 def edition(here, tmp_path_factory):
     """It has every model answer, whatever this course's own settings hold back."""
     root, folder = tmp_path_factory.mktemp("course"), tmp_path_factory.mktemp("edition")
-    for name in ("binclass", "lectures", "solutions"):
+    for name in ("autograder/assignments", "binclass", "lectures", "solutions"):
         shutil.copytree(ROOT / name, root / name)
     shutil.copy(ROOT / "nbgrader_config.py", root)
     answers = [word for name in here.assignments() for word in ("--solutions", name)]
