@@ -83,8 +83,8 @@ def _sources(files: Mapping[str, bytes], in_order: Sequence[str]) -> dict[str, b
     chapters = {
         "": [GUIDE] * (GUIDE in pages) + [f"Overview <{INDEX}>"] * (INDEX in pages),
         "The course": list(in_order),
-        "Reference": references,
         CHAPTERS["solutions"]: answers,
+        "Reference": references,
     }
     contents = "".join(_contents(title, paths) for title, paths in chapters.items() if paths)
     pages[HOME] = pages.pop(README).partition(INSTALLING_HEADING)[0] + contents

@@ -63,7 +63,9 @@ class Forwarder(socketserver.ThreadingTCPServer):
 def _serving(command, is_killed=False):
     """Gives the address that the server prints, and ends it with Ctrl-C unless it is to be killed."""
     with tempfile.TemporaryDirectory() as scratch, (log := Path(scratch, "log")).open("w") as output:
-        server = subprocess.Popen(**command | {"stdout": output, "stdin": subprocess.DEVNULL})
+        # Tests that are started in the background ignore Ctrl-C, and the server would inherit that.
+        hears_ctrl_c = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+        server = subprocess.Popen(**command | hears_ctrl_c | {"stdout": output, "stdin": subprocess.DEVNULL})
         try:
             deadline = time.monotonic() + PATIENCE_SECONDS
             while not (address := re.search(r"(http://127\.0\.0\.1:\S+token=\w+)\s", log.read_text())):

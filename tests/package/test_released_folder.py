@@ -41,7 +41,7 @@ def original(tmp_path_factory):
     assert not (root / "binclass/checks/solution.py").exists()
     page = (root / "docs/writing-assignments.md").read_text()
     modules = dict(re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL))
-    modules["autograder/assignments/hw10.py"] += IN_A_LIST
+    modules["autograder/assignments/hw9.py"] += IN_A_LIST
     write_files(root, modules)
     return root
 
@@ -59,10 +59,10 @@ def only_own_assignments(course):
             shutil.rmtree(path)
 
 
-def write_hw10(course, *more):
+def write_hw9(course, *more):
     write_notebook(
-        course.source("hw10") / "hw10.ipynb",
-        cell("imports", "from binclass.assignments.hw10 import check"),
+        course.source("hw9") / "hw9.ipynb",
+        cell("imports", "from binclass.assignments.hw9 import check"),
         answer("odds_answer", "def odds(p):\n", "return p / (1 - p)"),
         cell("odds", 'check("odds")', points=4),
         *more,
@@ -81,11 +81,11 @@ def test_it_builds_with_no_change(course):
 
 @pytest.mark.usefixtures("only_own_assignments")
 def test_it_grades_its_own_questions_and_refuses_what_its_kit_cannot_judge(course):
-    write_hw10(course, compared(), cell("cell-3f2a9c1b", 'check("odds")', points=2))
+    write_hw9(course, compared(), cell("cell-3f2a9c1b", 'check("odds")', points=2))
     printed = commands.run("autograder", course, "build", status=1)
     assert "`course upgrade`" in printed and "Make its id `odds`" in printed
-    commands.run("autograder", course, "grade", "hw10", hand_in(course, "hw10", course.root / "in", STUDENTS))
-    rows = read_grades(course, "hw10")
+    commands.run("autograder", course, "grade", "hw9", hand_in(course, "hw9", course.root / "in", STUDENTS))
+    rows = read_grades(course, "hw9")
     assert {student: row["odds"] for student, row in rows.items()} == {"right": "4", "huge": "0"}
     for row in rows.values():
         assert (row["status"], row["compared"], row["cell-3f2a9c1b"]) == ("needs-attention", "", "")
@@ -94,7 +94,7 @@ def test_it_grades_its_own_questions_and_refuses_what_its_kit_cannot_judge(cours
 
 @pytest.mark.usefixtures("only_own_assignments")
 def test_an_upgrade_keeps_the_instructors_files_and_brings_the_new_forms(course):
-    write_hw10(course, compared())
+    write_hw9(course, compared())
     before = {name: path.read_bytes() for name, path in files_under(course.root).items()}
     commands.run("autograder", course, "upgrade")
     changed = {name for name, content in before.items() if (course.root / name).read_bytes() != content}
@@ -106,7 +106,7 @@ def test_an_upgrade_keeps_the_instructors_files_and_brings_the_new_forms(course)
     assert {name: path.read_bytes() for name, path in kept.items()} == {
         name: before[name] for name in changed
     }
-    assert "the solution earns 5 of 5" in commands.run("autograder", course, "check", "hw10")
+    assert "the solution earns 5 of 5" in commands.run("autograder", course, "check", "hw9")
     assert "up to date" in commands.run("autograder", course, "upgrade")
 
 

@@ -14,7 +14,7 @@ from binclass.checks.questions import Data
 
 OUTCOMES = np.array([1.0, 1, 0])
 # Each score is the variant's far score to one of these powers, so the first is 1.
-POWERS = np.array([0, 0.3, 0.6, 0.8, 0.97])
+POWERS = np.array([0, 0.3, 0.6, 0.8, 0.95, 0.97])
 LOWER, UPPER = slice(len(POWERS)), slice(len(POWERS), None)
 EXACT = Tolerance(rtol=1e-4, atol=1e-5)
 
