@@ -27,7 +27,7 @@ CHANGES = {
     "points": (lambda kept: kept.set_points("two.ipynb", "total", 5), 4, 0, set(), True),
     "prose": (edit(f"{SOURCE}/one.ipynb", "Write", "Define"), 4, 0, set(), False),
     "a rubric": (edit(f"{SOURCE}/one.ipynb", "says why", "explains"), 0, 0, set(), False),
-    "a given cell": (edit(f"{SOURCE}/two.ipynb", "EXTRA = 0", "EXTRA = 1"), 4, 5, set(), True),
+    "a given cell": (edit(f"{SOURCE}/two.ipynb", "EXTRA = 0", "EXTRA = 2"), 4, 5, {"total"}, True),
     "an assert test": (edit(f"{SOURCE}/two.ipynb", "< 11", "< 12"), 4, 5, set(), True),
     "the solution": (edit(f"{SOURCE}/two.ipynb", "total = 10", "total = 11"), 4, 1, {"total"}, True),
     "a data file": (edit(f"{SOURCE}/numbers.txt", "6", "8"), 4, 10, {"total"}, True),
