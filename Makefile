@@ -24,18 +24,19 @@ demo: install ## Grade a class of simulated students
 lab: install ## Open the course in JupyterLab
 	$(BIN)/jupyter lab
 
-test: install ## Lint, check types, check for drift, and run the tests and every notebook
+test: install ## Lint, check types, check for drift, and run the quick tests
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	COURSE_WORKDIR=build/test-workdir $(BIN)/course build --check
 	$(BIN)/pytest --numprocesses auto --quiet
 
-test-full: .venv/site-installed ## The tests that need Chromium or a second environment, and the exhaustive ones
+test-full: .venv/site-installed ## The slow tests: every notebook, the demo, Chromium, and other environments
 	$(BIN)/pytest -m full --numprocesses 2 --quiet
 
-lectures: install ## Run the lectures, and save their outputs
+lectures: install ## Run the lectures, save their outputs, and test what their prose says
 	BINCLASS_STATIC_FIGURES=1 $(BIN)/jupyter nbconvert --to notebook --execute --inplace --ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False lectures/*.ipynb
+	$(BIN)/pytest -m '' --numprocesses auto --quiet tests/lectures
 
 .venv/site-installed: .venv/installed
 	$(PIP) --editable '.[site]'

@@ -8,8 +8,14 @@ from nbclient import NotebookClient
 
 from tests.paths import ROOT
 
-SOLUTIONS = sorted(ROOT.glob("solutions/*/*.ipynb"))
-HANDOUTS = sorted([*ROOT.glob("labs/*/*.ipynb"), *ROOT.glob("homework/*/*.ipynb")])
+
+def notebooks(*folders):
+    """`make test` runs those of Hw 8, and `make test-full` the others."""
+    paths = sorted(path for folder in folders for path in ROOT.glob(f"{folder}/*/*.ipynb"))
+    return [
+        pytest.param(path, id=path.stem, marks=[] if path.parent.name == "hw8" else pytest.mark.full)
+        for path in paths
+    ]
 
 
 def passed_checks(path, folder):
@@ -22,13 +28,13 @@ def passed_checks(path, folder):
     return tuple(map(int, re.findall(r"(\d+) of (\d+) checks passed", text)[-1]))
 
 
-@pytest.mark.parametrize("path", SOLUTIONS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", notebooks("solutions"))
 def test_a_solution_passes_every_visible_check(path, tmp_path):
     passed, checks = passed_checks(path, tmp_path)
     assert passed == checks > 0
 
 
-@pytest.mark.parametrize("path", HANDOUTS, ids=lambda path: path.stem)
+@pytest.mark.parametrize("path", notebooks("labs", "homework"))
 def test_an_untouched_handout_runs_and_passes_nothing(path, tmp_path):
     assert not re.search("BEGIN SOLUTION|Rubric[.:]|BEGIN HIDDEN", path.read_text())
     assert passed_checks(path, tmp_path)[0] == 0

@@ -5,7 +5,7 @@ from binclass.checks.judging import Outcome
 from binclass.checks.visible import VisibleChecks
 from tests.solving import Solver, mistakes
 
-pytestmark = pytest.mark.filterwarnings("ignore")
+pytestmark = [pytest.mark.full, pytest.mark.filterwarnings("ignore")]
 
 PART_6 = "comparison choice confusion_matrices intervals"
 KNN = "knn_search = GridSearchCV(KNeighborsClassifier(), {{'n_neighbors': [1, 9, 25]}}, {}).fit({})\n"

@@ -150,6 +150,7 @@ CARRIED = [
 
 
 @pytest.mark.parametrize(("question", "mistake", "edit"), CARRIED, ids=[each[1] for each in CARRIED])
+@pytest.mark.full
 def test_a_wrong_function_costs_nothing_in_the_results(question, mistake, edit):
     found = verdicts("cauchy", answers_for("cauchy", way(**{question: edit})))
     assert mistakes(found) == {question: mistake}

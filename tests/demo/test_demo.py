@@ -13,6 +13,8 @@ from tests import commands
 from tests.grading.classroom import read_grades
 from tests.paths import ROOT
 
+pytestmark = pytest.mark.full
+
 
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):

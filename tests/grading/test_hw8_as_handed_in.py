@@ -16,6 +16,7 @@ from tests import commands
 from tests.grading.classroom import hand_in, read_grades
 from tests.paths import ROOT
 
+pytestmark = pytest.mark.full
 RIGHT = SimulatedStudent("", "")
 WRONG = SimulatedStudent("", "", habits("sums the gradient", "restates the share", "transposes the matrix"))
 BLANK = SimulatedStudent("", "", codes=False, writes=False)
@@ -120,7 +121,6 @@ def test_data_read_from_the_students_own_computer_costs_nothing_and_is_noted(row
     assert "titanic.csv" in row["notes"]
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("name", [path.name for path in sorted(ROOT.glob("solutions/*/"))])
 def test_every_assignment_gives_its_reference_everything_and_its_handout_nothing(name, tmp_path):
     course = Course.load(ROOT, tmp_path / "work")

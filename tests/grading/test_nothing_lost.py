@@ -42,6 +42,7 @@ def is_gone(process):
 
 
 @pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["Ctrl-C", "kill -9"])
+@pytest.mark.full
 def test_a_stopped_run_leaves_no_process_and_the_same_command_finishes_it(instructor, stop):
     course, small = instructor.course, instructor.small
     small.hand_in("marked")

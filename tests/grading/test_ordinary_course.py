@@ -63,6 +63,7 @@ def alembic_on_the_path(monkeypatch):
     monkeypatch.setenv("PATH", commands.PATH)
 
 
+@pytest.mark.full
 def test_nbgraders_own_example_course_gets_nbgraders_scores(tmp_path, runner):
     root = tmp_path / "course"
     shutil.copytree(GUIDE / "source" / "ps1", root / "source" / "ps1")

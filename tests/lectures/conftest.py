@@ -28,6 +28,13 @@ class Lecture:
         return json.loads(ast.literal_eval(outputs[-1].data["text/plain"]))
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if Path(__file__).parent in item.path.parents and "lecture" in item.fixturenames:
+            item.add_marker(pytest.mark.full)
+
+
 @pytest.fixture(scope="module")
 def lecture(request, tmp_path_factory):
     """Runs the lecture that the test file is named after, alone in an empty folder."""

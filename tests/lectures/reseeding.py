@@ -18,7 +18,6 @@ def holds(claims):
 def holds_on_other_seeds(claims, seeds):
     """The test that the claims and the lecture's own assertions stay true when every seed of 0 is changed."""
 
-    @pytest.mark.full
     @pytest.mark.parametrize("seed", seeds)
     def test(lecture, seed):
         source = "\n".join(cell.source for cell in lecture.cells if cell.cell_type == "code")

@@ -80,7 +80,6 @@ def test_two_of_the_librarys_first_ten_starts_stop_early(lecture):
     assert lecture.value(f"sum(fit.loss_ > 0.4 for fit in {fits})") == 2
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("seed", [1, 2, 3, 4])
 def test_other_samples_put_the_three_credit_models_in_the_same_order(lecture, seed):
     sources = [cell.source for cell in lecture.cells if cell.cell_type == "code"]

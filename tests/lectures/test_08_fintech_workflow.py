@@ -111,13 +111,11 @@ def backtest_aucs(lecture, seed, window):
     return [lecture.value(f"metrics.roc_auc_score(outcomes, forecast({m}, {scheme}, {t}))") for m, t in runs]
 
 
-@pytest.mark.full
 def test_the_leak_helps_another_forest_too(lecture):
     logit, forest, leaky = backtest_aucs(lecture, seed=1, window=80)
     assert forest < min(logit, leaky) - 0.05
 
 
-@pytest.mark.full
 @pytest.mark.parametrize("seed", [0, 1])
 def test_a_shorter_window_removes_the_logits_lead_and_the_gain_from_the_leak(lecture, seed):
     logit, forest, leaky = backtest_aucs(lecture, seed, window=60)

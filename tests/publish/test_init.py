@@ -46,6 +46,7 @@ def test_it_holds_the_course_and_not_the_tool(mine):
     }
 
 
+@pytest.mark.full
 def test_its_student_copies_match_their_sources(mine):
     assert "match" in course("build", "--check", folder=mine)
 

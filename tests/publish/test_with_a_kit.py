@@ -143,6 +143,7 @@ def test_a_drop_and_a_new_title_are_one_edit_each(course, monkeypatch):
     assert "0 of 4 checks passed" in shown[0] and "4. How many default: not attempted" in shown[0]
 
 
+@pytest.mark.full
 def test_nbgrader_without_the_judges_gives_no_points_and_names_the_setting(tmp_path):
     write_files(tmp_path, {"nbgrader_config.py": "c = get_config()\n"})
     write_notebook(

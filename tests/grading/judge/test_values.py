@@ -104,6 +104,7 @@ def test_no_value_and_no_hidden_input_reaches_a_student(course, verdicts):
         assert VALUES not in (course.autograded(student, "ps") / "first.ipynb").read_text()
 
 
+@pytest.mark.full
 def test_plain_nbgrader_gives_the_same_scores(course, verdicts, tmp_path):
     elsewhere = Course.load(course.root, tmp_path)  # So that it runs the solution itself.
     commands.run("nbgrader", elsewhere, "generate_assignment", "ps")
@@ -115,6 +116,7 @@ def test_plain_nbgrader_gives_the_same_scores(course, verdicts, tmp_path):
     assert sorted(theirs.values()) == [0, 2, 2]
 
 
+@pytest.mark.full
 def test_a_standard_kernel_reports_the_values_too(course, verdicts, tmp_path):
     elsewhere = Course.load(course.root, tmp_path)
     with open_runner(None, "ps", Limits(), private=[], portable=True) as runner:
