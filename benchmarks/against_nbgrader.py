@@ -4,6 +4,7 @@ import shutil
 import sys
 import tempfile
 from pathlib import Path
+from statistics import mean
 
 import typer
 
@@ -15,6 +16,7 @@ from autograder.grading.record.reading import recorded_auto_scores
 from autograder.publish.init import FILES, FOLDERS
 from benchmarks.measuring import ROOT, Measurement, get_ready, measure, write_class
 
+TURNS = 3  # A shared machine's speed drifts, so the short runs take turns.
 JUDGE, DRAWING = (
     "autograder/assignments/hw8/titanic/evaluating.py",
     "autograder/grading/run/inside/session.py",
@@ -31,18 +33,24 @@ def main(size: int = 40, large: int = 400) -> None:
 
 
 def _side_by_side(scratch: Path, size: int) -> None:
-    ours, plain = (Course.load(ROOT, scratch / name) for name in ("ours", "plain"))
-    download = write_class(plain, size, plain.workdir / "submitted")
-    first = _grade(ours, download).seconds
-    _show(f"course grade, {size}", first, size)
-    print(f"  again, with nothing changed: {_grade(ours, download).seconds:.1f} s")
-
-    drawn_twice = _copy_of_course(scratch / "drawn-twice")
+    plain, drawn_twice = Course.load(ROOT, scratch / "plain"), _copy_of_course(scratch / "drawn-twice")
     _edit(drawn_twice.root / DRAWING, "figures.install()", "pass")
-    _grade(drawn_twice, download)
-    for drawing, course in {"Jupyter's": drawn_twice, "our": ours}.items():
-        floor = _own_seconds(course) / cores()
-        print(f"  floor with {drawing} drawing: {floor:.1f} s; ratio to it: {first / floor:.2f}", flush=True)
+    download = write_class(plain, size, plain.workdir / "submitted")
+    times: list[float] = []
+    floors: dict[str, list[float]] = {"Jupyter's": [], "our": []}
+    for turn in range(TURNS):
+        ours = Course.load(ROOT, scratch / f"ours-{turn}")
+        as_in_jupyter = Course.load(drawn_twice.root, scratch / f"jupyter-{turn}")
+        times.append(_grade(ours, download).seconds)
+        _grade(as_in_jupyter, download)
+        for course, floor in zip((as_in_jupyter, ours), floors.values(), strict=True):
+            floor.append(_own_seconds(course) / cores())
+    first = mean(times)
+    _show(f"course grade, {size}", first, size)
+    print(f"  the mean of {TURNS} runs, from {min(times):.1f} s to {max(times):.1f} s")
+    print(f"  again, with nothing changed: {_grade(ours, download).seconds:.1f} s")
+    for drawing, floor in floors.items():
+        print(f"  floor with {drawing} drawing: {mean(floor):.1f} s; ratio to it: {first / mean(floor):.2f}")
 
     measure(plain, "nbgrader", "generate_assignment", ASSIGNMENT)
     steps = [
