@@ -12,6 +12,7 @@ from tests.assignments.titanic import titanic_solver
 from tests.paths import ROOT
 from tests.solving import mistakes
 
+pytestmark = pytest.mark.full
 OUTCOMES, LEARNT = "features use the test outcomes", "features learnt from the test rows"
 EACH_OTHER, CODES = "test rows prepared from each other", "categories coded separately"
 TITLE = r"{0}.Name.str.extract(r' (\w+)\.')[0]"

@@ -19,7 +19,7 @@ from tests.grading.conftest import Instructor
 from tests.small_course import KERNEL, RIGHT, SmallCourse, answer, cell
 
 # nbgrader's own gradebook code gives this warning.
-pytestmark = pytest.mark.filterwarnings("ignore:Object of type .* not in session")
+pytestmark = [pytest.mark.full, pytest.mark.filterwarnings("ignore:Object of type .* not in session")]
 
 GUIDE = Path(nbgrader.__file__).parent / "docs" / "source" / "user_guide"
 CONFIG = """
@@ -63,7 +63,6 @@ def alembic_on_the_path(monkeypatch):
     monkeypatch.setenv("PATH", commands.PATH)
 
 
-@pytest.mark.full
 def test_nbgraders_own_example_course_gets_nbgraders_scores(tmp_path, runner):
     root = tmp_path / "course"
     shutil.copytree(GUIDE / "source" / "ps1", root / "source" / "ps1")

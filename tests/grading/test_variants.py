@@ -15,6 +15,7 @@ from tests.marking.marked_course import Marker
 from tests.small_course import find
 from tests.variant_course import hand_in, id_with
 
+pytestmark = pytest.mark.full
 ADA, BO, CY = id_with("monthly", "ada"), id_with("quarterly", "bo"), id_with("continuous", "cy")
 SLIP, SILENT, COPIER, WRONG = (id_with("quarterly", stem) for stem in ("slip", "silent", "copier", "wrong"))
 FIRST, SECOND = id_with("monthly", "first"), id_with("continuous", "second")
@@ -163,7 +164,6 @@ def test_course_check_finds_an_authors_slips_without_a_run(tmp_path):
         assert text in printed
 
 
-@pytest.mark.full
 def test_plain_nbgrader_grades_on_the_same_variants(course, tmp_path):
     plain = Course.load(course.root, tmp_path / "work")
     for student in (SLIP, SILENT, COPIER):
