@@ -145,7 +145,7 @@ CARRIED = [
     ("gradient", "not the gradient", {"/ (p * (1 - p))": "/ p * (1 - p)"}),
     ("information", "density not squared", {"** 2": ""}),
     ("fisher_scoring", "stops after one step", {"< 1e-8": "> 1e-8"}),
-    ("fisher_scoring", "code raises an error", {"beta + step": "beta - step"}),
+    ("fisher_scoring", "code raises an error", {"beta + step": "beta + stpe"}),
 ]
 
 
@@ -154,6 +154,14 @@ CARRIED = [
 def test_a_wrong_function_costs_nothing_in_the_results(question, mistake, edit):
     found = verdicts("cauchy", answers_for("cauchy", way(**{question: edit})))
     assert mistakes(found) == {question: mistake}
+
+
+@pytest.mark.full
+def test_a_fit_that_runs_off_to_infinity_loses_its_own_points_alone():
+    """Rounding decides whether its matrix becomes singular, so the mistake's name varies by processor."""
+    found = verdicts("cauchy", answers_for("cauchy", way(fisher_scoring={"beta + step": "beta - step"})))
+    assert mistakes(found).keys() == {"fisher_scoring"}
+    assert found["fisher_scoring"].points(6) == 0
 
 
 def test_a_result_keeps_its_own_mistake_beside_a_wrong_function():
