@@ -3,7 +3,7 @@
     with as_written():
         show_steps(
             1 / (1 + exp(-x)),
-            (exp(x) / (exp(x) * (1 + exp(-x))), "multiply above and below by $e^x$"),
+            (exp(x) / (exp(x) * (1 + exp(-x))), "multiply by $e^x / e^x$"),
             (exp(x) / (exp(x) + 1), "multiply out"),
         )
 

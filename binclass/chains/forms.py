@@ -190,7 +190,7 @@ class Form:
 
 
 def factors(tree: Tree, power: int = 1) -> Iterator[tuple[Tree, int]]:
-    """A product's factors, each with its whole power, which is negative below the line."""
+    """A product's factors, each with its whole power, which is negative in the denominator."""
     if is_a(tree, MULTIPLY):
         for factor in tree[1:]:
             yield from factors(factor, power)

@@ -135,7 +135,7 @@ class Pieces:
         return times(*(self.respelled(each, pieces, keep=keep) for each in items))
 
     def _with_denominator_respelled(self, factor: Tree, pieces: dict[Shape, Tree]) -> Tree:
-        """A fraction below the line is read as it was typed, before its factors mix with the others."""
+        """A fraction in a denominator is read as typed, before its factors mix with the others."""
         if is_a(factor, POWER) and any(power < 0 for _, power in factors(factor[1])):
             same = None if trees.order_of(factor) else self._as_piece(factor[1], pieces)
             return factor if same is None else trees.with_operands(factor, [same])

@@ -90,7 +90,7 @@ class Rearranging:
         return self.tidy(line) != self.tidy(side) == self.tidy(respelled)
 
     def _prepares(self, line: Tree, side: Tree) -> bool:
-        """Whether a fraction is multiplied above and below by just what turns it into the other side."""
+        """Whether numerator and denominator are multiplied by just what gives the other side."""
         other = self._other(side)
         new, old, wanted = (self._numerator(each) for each in (line, side, other))
         is_fraction = wanted != self.pieces.rounded(other)

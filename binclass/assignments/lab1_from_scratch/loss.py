@@ -18,8 +18,8 @@ sigmoid_step = written_step(
     "sigmoid",
     examples={"z": np.linspace(-11.3, 9.1, 17)},
     measure=at_extremes(logit_cases.call_for_vector, EXTREME_SCORES),
-    hint="Compute `small = np.exp(-np.abs(z))` once. Both forms have `1 + small` below the line, "
-    "and `np.where(z >= 0, ..., ...)` can choose what goes above it.",
+    hint="Compute `small = np.exp(-np.abs(z))` once. Both forms have the denominator `1 + small`, "
+    "and `np.where(z >= 0, ..., ...)` can choose the numerator.",
     revisit=logit_cases.STABLE_SECTION,
 )
 _other = Mistake("not the sigmoid", "Try `np.array([-2.0, 0.0, 2.0])`: you should get 0.119, 0.5 and 0.881.")
