@@ -11,7 +11,6 @@ import typer
 
 from autograder import DISTRIBUTION
 from autograder.base.errors import CourseError
-from autograder.commands import AssignmentName as AssignmentName
 from autograder.commands.build import build
 from autograder.commands.check import check
 from autograder.commands.decide import decide

@@ -6,7 +6,6 @@ from pathlib import Path
 
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
-from autograder.moved import moved_names
 from autograder.publish.material import read_lectures
 from autograder.site.decks import deck_html, deck_name
 from autograder.site.libraries import bundle
@@ -23,8 +22,6 @@ def build_slides(root: Path) -> Path:
         write_whole(folder / deck_name(path), deck_html(lecture, path, decks.get, "assets", libraries))
     return folder
 
-
-__getattr__ = moved_names(__name__)
 
 if __name__ == "__main__":
     try:

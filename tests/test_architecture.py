@@ -2,7 +2,6 @@ import ast
 
 import pytest
 
-from autograder.moved import MOVED
 from tests.paths import ROOT
 
 STAGES = ("intake", "repair", "run", "judge", "record", "report")
@@ -53,8 +52,3 @@ def test_a_stage_imports_no_later_one(stage):
 
 def test_publishing_needs_neither_intake_nor_repair():
     assert reaching("autograder/publish", ["autograder.grading.intake", "autograder.grading.repair"]) == set()
-
-
-@pytest.mark.parametrize("folder", ["autograder", "benchmarks"])
-def test_the_source_uses_no_old_path(folder):
-    assert reaching(folder, [f"autograder.{old}" for old in MOVED]) == set()

@@ -10,7 +10,6 @@ from autograder.core.variants import NO_VARIANTS, VariantList
 from autograder.demo import damage
 from autograder.demo.simulation import Simulation
 from autograder.demo.students import SimulatedStudent
-from autograder.moved import moved_names
 
 FIRST_PARTICIPANT = 4701
 WORKSHEET_COLUMNS = (
@@ -68,6 +67,3 @@ def write_download(
     for file_name, rows in {"roster.csv": roster, "worksheet.csv": worksheet}.items():
         with (folder / file_name).open("w", encoding="utf-8-sig", newline="") as sheet:
             csv.writer(sheet).writerows(rows)
-
-
-__getattr__ = moved_names(__name__)

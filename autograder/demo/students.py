@@ -13,7 +13,6 @@ from autograder.core.assignment import Assignment, Template
 from autograder.core.variants import for_variant
 from autograder.demo.simulation import Sentences, Simulation
 from autograder.demo.variants import Variant, edited
-from autograder.moved import moved_names
 
 DELIMITER = re.compile(r"^.*### (BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
 
@@ -84,6 +83,3 @@ def _without_clashes(variants: Sequence[Variant]) -> tuple[Variant, ...]:
         if all(variant.edits.keys().isdisjoint(other.edits) for other in kept):
             kept.append(variant)
     return tuple(kept)
-
-
-__getattr__ = moved_names(__name__)
