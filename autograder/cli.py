@@ -11,24 +11,7 @@ import typer
 
 from autograder import DISTRIBUTION
 from autograder.base.errors import CourseError
-from autograder.commands.build import build
-from autograder.commands.check import check
-from autograder.commands.decide import decide
-from autograder.commands.demo import demo
-from autograder.commands.export import export
-from autograder.commands.grade import grade
-from autograder.commands.init import init
-from autograder.commands.mark import mark
-from autograder.commands.marks import marks
-from autograder.commands.new import new
-from autograder.commands.publish import publish
-from autograder.commands.reassign import reassign
-from autograder.commands.release import release
-from autograder.commands.restore import restore
-from autograder.commands.similar import similar
-from autograder.commands.term import term
-from autograder.commands.upgrade import upgrade
-from autograder.commands.withdraw import withdraw
+from autograder.commands import authoring, decisions, demo, grading, marking, term
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -78,24 +61,6 @@ def main(
 
 
 # In the order of a term.
-for _function in (
-    init,
-    new,
-    check,
-    build,
-    release,
-    grade,
-    mark,
-    marks,
-    export,
-    decide,
-    reassign,
-    withdraw,
-    similar,
-    term,
-    restore,
-    publish,
-    upgrade,
-    demo,
-):
-    command(_function)
+for _module in (authoring, grading, marking, decisions, term, demo):
+    for _function in _module.COMMANDS:
+        command(_function)

@@ -9,7 +9,7 @@ from statistics import mean
 import typer
 
 from autograder.assignments.hw8_simulated import ASSIGNMENT
-from autograder.commands.grade import cores
+from autograder.commands.grading import cores
 from autograder.core.course import Course
 from autograder.grading.record.database import load_records, open_gradebook
 from autograder.grading.record.reading import recorded_auto_scores
@@ -18,7 +18,7 @@ from benchmarks.measuring import ROOT, Measurement, get_ready, measure, write_cl
 
 TURNS = 3  # A shared machine's speed drifts, so the short runs take turns.
 JUDGE, DRAWING = (
-    "autograder/assignments/hw8/titanic/evaluating.py",
+    "autograder/assignments/hw8/titanic_model.py",
     "autograder/grading/run/inside/session.py",
 )
 

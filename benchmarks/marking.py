@@ -20,20 +20,19 @@ from pathlib import Path
 from playwright.sync_api import Page, sync_playwright
 
 from autograder.assignments.hw8_simulated import ASSIGNMENT
-from autograder.commands.grade import cores
+from autograder.commands.grading import cores
 from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Graded, Judged
 from autograder.demo.students import SimulatedStudent, random_class
 from autograder.grading.intake import collect
-from autograder.grading.judge.reference import grading_key
+from autograder.grading.judge.tests import grading_key
 from autograder.grading.record.database import open_gradebook
-from autograder.grading.record.freshness import fingerprint
-from autograder.grading.record.identity import record_identities
+from autograder.grading.record.reading import fingerprint
 from autograder.grading.record.records import student_records
-from autograder.grading.record.scores import Recorder
-from autograder.grading.report.notebook_html import read_graded
+from autograder.grading.record.scores import Recorder, record_identities
+from autograder.grading.report.rendering import read_graded
 from benchmarks.measuring import ROOT, measure, write_class
 from tests.browser.servers import PATIENCE_SECONDS, course_mark
 

@@ -15,11 +15,10 @@ from pathlib import Path
 import psutil
 
 from autograder.assignments.hw8_simulated import ASSIGNMENT
-from autograder.commands.grade import cores
+from autograder.commands.grading import cores
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.demo.damage import as_file
-from autograder.demo.students import random_class
+from autograder.demo.students import as_file, random_class
 
 ROOT = Path(__file__).resolve().parents[1]
 

@@ -21,14 +21,11 @@ from autograder.core.course import Course
 from autograder.core.model import Graded, Judged, Score
 from autograder.demo.students import SimulatedStudent
 from autograder.grading.intake import collect
-from autograder.grading.judge.reference import grading_key
+from autograder.grading.judge.tests import grading_key
 from autograder.grading.record.database import open_gradebook
-from autograder.grading.record.freshness import fingerprint
-from autograder.grading.record.identity import record_identities
-from autograder.grading.record.questions import record_questions, save_overview
-from autograder.grading.record.scores import Recorder
-from autograder.term.similarity.material import course_material
-from autograder.term.similarity.pairs import compare
+from autograder.grading.record.reading import fingerprint
+from autograder.grading.record.scores import Recorder, record_identities, record_questions, save_overview
+from autograder.term.similarity import compare, course_material
 from benchmarks.measuring import ROOT, measure
 from benchmarks.simulated.copying import COPIES, simulated_class
 from benchmarks.simulated.honest import Answers, works_of

@@ -4,9 +4,9 @@ from collections.abc import Callable, Iterable
 from typing import Any
 
 from binclass.checks import CLOSE, Mistake, NotAttempted, Slip, Tolerance, attempt, require_match
-from binclass.checks.cards import show_verdict
 from binclass.checks.judging import Finding, Outcome, Verdict
 from binclass.checks.questions import Question
+from binclass.checks.visible import show_verdict
 
 
 def check_exercise(

@@ -5,7 +5,7 @@ import shutil
 import nbformat
 
 from autograder.core.assignment import Assignment
-from autograder.demo.damage import as_file
+from autograder.demo.students import as_file
 from tests.paths import ROOT
 from tests.small_course import KERNEL, filled
 

@@ -9,7 +9,7 @@ from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.demo.damage import as_file
+from autograder.demo.students import as_file
 
 KERNEL = {"kernelspec": {"name": "python3", "display_name": "Python 3", "language": "python"}}
 RIGHT = {

@@ -14,10 +14,9 @@ import matplotlib
 from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.demo.variants import edited
+from autograder.demo.students import edited
 from autograder.grading.judge.checks import Checks
-from binclass.checks.judging import Outcome
-from binclass.checks.observing import Observation, observe
+from binclass.checks.judging import Observation, Outcome, observe
 from tests.paths import ROOT
 
 matplotlib.use("agg")

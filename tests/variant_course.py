@@ -6,7 +6,7 @@ from itertools import count
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.variants import VariantList
-from autograder.demo.damage import as_file
+from autograder.demo.students import as_file
 from tests.authoring import copy_kit, write_files, write_notebook
 from tests.paths import ROOT
 from tests.small_course import cell, filled, hidden, sources

@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from autograder.base.errors import CourseError
-from autograder.commands.grade import cores, grade_and_show
+from autograder.commands.grading import cores, grade_and_show
 
 MARKER = "simulated.txt"
 
@@ -29,9 +29,8 @@ def run_demo(root: Path, assignment: str = "", *, term: bool = False) -> None:
     from autograder.base.console import say, short
     from autograder.core.assignment import Assignment
     from autograder.core.course import Course
-    from autograder.demo.download import write_download
-    from autograder.demo.simulation import Simulation
-    from autograder.demo.term import play_term
+    from autograder.demo.students import Simulation
+    from autograder.demo.term import play_term, write_download
     from autograder.grading.judge.checks import Checks
 
     folder = root / "build" / "demo"
@@ -73,3 +72,6 @@ def _start_afresh(folder: Path) -> None:
         shutil.rmtree(folder)
     folder.mkdir(parents=True)
     (folder / MARKER).write_text("`course demo` replaces this folder each time. Keep nothing in it.\n")
+
+
+COMMANDS = (demo,)

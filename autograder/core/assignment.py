@@ -3,19 +3,24 @@
 import contextlib
 import copy
 import difflib
-from collections.abc import Mapping
+import json
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
 import nbformat
 from nbformat import NotebookNode
+from nbgrader import api
 from nbgrader.converters import GenerateAssignment
 from nbgrader.preprocessors import IncludeHeaderFooter, InstantiateTests, SaveCells
 from traitlets.utils.importstring import import_item
 
 from autograder.base.errors import CourseError
-from autograder.core.cells import grade_id, is_scored, points
+from autograder.base.files import digest, write_whole
+from autograder.core import cells
+from autograder.core.cells import grade_id, is_scored, points, question_titles
 from autograder.core.course import QUIET, Course
 from autograder.core.leftovers import ClearLeftovers
 
@@ -101,3 +106,106 @@ def _template(course: Course, assignment: str, path: Path) -> Template:
     except Exception as error:
         raise CourseError(f"nbgrader cannot make an assignment of {path}: {error}") from error
     return Template(path.stem, source, master, notebook)
+
+
+# The list from which the kit learns a notebook's checked questions and their titles.
+
+QUESTION_LIST = ".questions.json"  # How its name ends. binclass/checks/visible.py reads it.
+
+
+def question_lists(course: Course, assignments: Iterable[Assignment]) -> dict[str, bytes]:
+    """By path in the course, for each assignment that has a module. An older kit reads none."""
+    if not (course.root / "binclass/checks/solution.py").exists():
+        return {}
+    modules = {f"binclass/assignments/{each.name}": each for each in assignments}
+    return {
+        f"{module}{QUESTION_LIST}": _listed(assignment)
+        for module, assignment in modules.items()
+        if (course.root / module).is_dir() or (course.root / f"{module}.py").exists()
+    }
+
+
+def _listed(assignment: Assignment) -> bytes:
+    """Each test cell's title by its id, or null where the notebook gives it none."""
+    titles: dict[str, str | None] = {}
+    for template in assignment.templates:
+        known = question_titles(template.released)
+        tests = map(cells.grade_id, filter(cells.is_test, template.released.cells))
+        titles |= {name: known.get(name) for name in tests}
+    return f"{json.dumps(titles, indent=1, ensure_ascii=False)}\n".encode()
+
+
+# Every form in which an assignment was handed out, kept in `handouts/` in the work folder.
+# The source may change after students have their copies. Repair compares a copy with the handout it came
+# from.
+
+Handouts = Mapping[str, Sequence[NotebookNode]]  # By the notebook's name.
+ROLES = ("grade", "solution", "locked", "task")
+
+
+def keep_handouts(gradebook: api.Gradebook, course: Course, assignment: Assignment) -> None:
+    """Call it before `release/` and the gradebook's cells are replaced, as they may show an earlier form."""
+    for template in assignment.templates:
+        folder = _folder(course, assignment.name, template)
+        found = [template.released.cells]
+        with suppress(OSError, ValueError, nbformat.ValidationError):
+            released = course.workdir / "release" / assignment.name / f"{template.name}.ipynb"
+            found.append(nbformat.read(released, as_version=4).cells)
+        if not folder.exists():
+            with suppress(api.MissingEntry):
+                found.append(
+                    list(_recorded(gradebook.find_notebook(template.name, assignment.name), template))
+                )
+        for each in reversed(found):
+            text = json.dumps({"cells": [_essentials(cell) for cell in each]}, indent=1)
+            if not (path := folder / f"{digest([text])[:16]}.json").exists():
+                write_whole(path, text)
+
+
+def load_handouts(course: Course, assignment: Assignment) -> Handouts:
+    return {
+        template.name: [
+            _read(path) for path in sorted(_folder(course, assignment.name, template).glob("*.json"))
+        ]
+        for template in assignment.templates
+    }
+
+
+def _folder(course: Course, assignment: str, template: Template) -> Path:
+    return course.workdir / "handouts" / assignment / template.name
+
+
+def _read(path: Path) -> NotebookNode:
+    try:
+        return nbformat.from_dict({"cells": json.loads(path.read_bytes())["cells"]})
+    except (ValueError, KeyError, TypeError):
+        raise CourseError(f"{path} is damaged. Restore it or delete it, and run this again.") from None
+
+
+def _essentials(cell: NotebookNode) -> dict[str, object]:
+    given = cell.metadata.get("nbgrader", {})
+    roles = {role: bool(given.get(role)) for role in ROLES} | {"grade_id": cells.grade_id(cell)}
+    return {
+        "cell_type": cell.cell_type,
+        "source": cell.source,
+        "id": cell.get("id", ""),
+        "metadata": {"nbgrader": roles},
+    }
+
+
+def _recorded(notebook: api.Notebook, template: Template) -> Iterator[NotebookNode]:
+    """The gradebook has only nbgrader's own cells, in no order. Today's handout gives the rest."""
+    rows = {row.name: row for row in notebook.source_cells}
+    masters = {cells.grade_id(cell): cell.source for cell in template.master.cells}
+    for cell in template.released.cells:
+        name = cells.grade_id(cell)
+        if row := rows.pop(name, None):
+            yield cell if row.source == masters.get(name) else NotebookNode(cell, source=row.source)
+        elif not any(cell.metadata.get("nbgrader", {}).get(role) for role in ROLES):
+            yield cell
+    answers, graded = ({row.name for row in each} for each in (notebook.solution_cells, notebook.grade_cells))
+    for name, row in sorted(rows.items()):
+        roles = {"grade_id": name, "solution": name in answers, "grade": name in graded, "locked": row.locked}
+        yield nbformat.from_dict(
+            {"cell_type": row.cell_type, "source": row.source or "", "metadata": {"nbgrader": roles}}
+        )

@@ -9,8 +9,7 @@ from typing import Any
 
 from nbformat import NotebookNode
 
-from binclass.checks.judging import Outcome, Verdict
-from binclass.checks.observing import Observation
+from binclass.checks.judging import Observation, Outcome, Verdict
 
 
 @dataclass(frozen=True)

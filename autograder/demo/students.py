@@ -1,18 +1,230 @@
 """Simulated students' copies of an assignment, made by editing the reference solution."""
 
 import copy
+import json
 import re
-from collections.abc import Sequence
+import sys
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from importlib.machinery import PathFinder
+from importlib.util import module_from_spec
+from pathlib import Path
+from pkgutil import iter_modules
 from random import Random
 
+import nbformat
 from nbformat import NotebookNode
 
+from autograder import assignments
+from autograder.base.errors import CourseError
 from autograder.core import cells, rubric
 from autograder.core.assignment import Assignment, Template
+from autograder.core.cells import grade_id
 from autograder.core.variants import for_variant
-from autograder.demo.simulation import Sentences, Simulation
-from autograder.demo.variants import Variant, edited
+
+# One way to answer, given as a few edits to the reference solution.
+
+# An answer cell's new source, or the replacements to make in it.
+Edit = str | Mapping[str, str]
+
+
+@dataclass(frozen=True)
+class Variant:
+    label: str
+    edits: Mapping[str, Edit]  # By the answer cell's grade id.
+    mistakes: Mapping[str, str] = field(default_factory=dict)  # By question. Empty for a right answer.
+
+
+def edited(notebook: NotebookNode, variants: Iterable[Variant]) -> NotebookNode:
+    notebook = copy.deepcopy(notebook)
+    cells = {grade_id(cell): cell for cell in notebook.cells}
+    for variant in variants:
+        for name, edit in variant.edits.items():
+            if isinstance(edit, str):
+                cells[name].source = edit
+                continue
+            for old, new in edit.items():
+                if old not in cells[name].source:
+                    raise LookupError(f"“{variant.label}” replaces {old!r}, which cell {name} does not hold.")
+                cells[name].source = cells[name].source.replace(old, new)
+    return notebook
+
+
+# What happens to notebooks on their way to the instructor. None of it changes the student's answers.
+
+Damage = Callable[[NotebookNode, Random], None]
+
+
+def duplicate_answer(notebook: NotebookNode, random: Random) -> None:
+    _duplicate(notebook, _pick(notebook, random, cells.is_answer))
+
+
+def duplicate_test(notebook: NotebookNode, random: Random) -> None:
+    _duplicate(notebook, _pick(notebook, random, cells.is_test))
+
+
+def delete_test(notebook: NotebookNode, random: Random) -> None:
+    del notebook.cells[_pick(notebook, random, cells.is_test)]
+
+
+def delete_given_cell(notebook: NotebookNode, random: Random) -> None:
+    del notebook.cells[
+        _pick(notebook, random, lambda cell: cells.is_protected(cell) and not cells.is_test(cell))
+    ]
+
+
+def edit_test(notebook: NotebookNode, random: Random) -> None:
+    test = notebook.cells[_pick(notebook, random, cells.is_test)]
+    test.source = random.choice(
+        ["pass", "100.0", "\n".join(f"# {line}" for line in test.source.splitlines())]
+    )
+
+
+def answer_below_placeholder(notebook: NotebookNode, random: Random) -> None:
+    index = _pick(notebook, random, lambda cell: cells.is_answer(cell) and cell.cell_type == "code")
+    answer = notebook.cells[index]
+    notebook.cells.insert(index + 1, _new_cell("code", answer.source, random))
+    answer.source = "# YOUR CODE HERE"
+
+
+def change_cell_type(notebook: NotebookNode, random: Random) -> None:
+    cell = notebook.cells[_pick(notebook, random, lambda cell: cells.is_answer(cell) or cells.is_test(cell))]
+    cell.update(
+        _new_cell(random.choice(["code", "markdown", "raw"]), cell.source, random),
+        metadata=cell.metadata,
+        id=cell.id,
+    )
+    if cell.cell_type != "code":
+        cell.pop("outputs", None)
+        cell.pop("execution_count", None)
+
+
+def add_own_cell(notebook: NotebookNode, random: Random) -> None:
+    index = _pick(notebook, random, cells.is_test) + 1
+    source = random.choice(["print('so far so good')", "scratch = [1, 2, 3]", "an_undefined_name", ""])
+    notebook.cells.insert(index, _new_cell("code", source, random))
+
+
+def lose_metadata(notebook: NotebookNode, random: Random) -> None:
+    for cell in notebook.cells:
+        cell.metadata = {}
+
+
+def paste_into_new_notebook(notebook: NotebookNode, random: Random) -> None:
+    notebook.cells = [_new_cell(cell.cell_type, cell.source, random) for cell in notebook.cells]
+
+
+def save_in_colab(notebook: NotebookNode, random: Random) -> None:
+    leftovers = (
+        "from google.colab import drive, files\ndrive.mount('/content/drive')\nuploaded = files.upload()"
+    )
+    notebook.cells.insert(0, _new_cell("code", leftovers, random))
+    for cell in notebook.cells:
+        cell.metadata.id = cell.pop("id", cell.metadata.get("id", ""))
+    notebook.nbformat_minor = 0
+    notebook.metadata = {
+        "colab": {"provenance": []},
+        "kernelspec": {"name": "python3", "display_name": "Python 3"},
+    }
+
+
+# The first kind needs nbgrader's metadata to find its cell, so it goes before the second.
+TO_CELLS: tuple[Damage, ...] = (
+    duplicate_answer,
+    duplicate_test,
+    delete_test,
+    delete_given_cell,
+    edit_test,
+    answer_below_placeholder,
+    change_cell_type,
+    add_own_cell,
+)
+TO_NOTEBOOKS: tuple[Damage, ...] = (lose_metadata, paste_into_new_notebook, save_in_colab)
+
+
+def as_file(notebook: NotebookNode, encoding: str = "utf-8") -> bytes:
+    """Written with no validation, as a damaged notebook would fail it."""
+    return json.dumps(notebook, indent=1, ensure_ascii=False).encode(encoding)
+
+
+def _pick(notebook: NotebookNode, random: Random, is_wanted: Callable[[NotebookNode], bool]) -> int:
+    return random.choice([index for index, cell in enumerate(notebook.cells) if is_wanted(cell)])
+
+
+def _duplicate(notebook: NotebookNode, index: int) -> None:
+    twin = copy.deepcopy(notebook.cells[index])
+    twin.id = f"{twin.get('id', '')}-copy"
+    notebook.cells.insert(index + 1, twin)
+
+
+def _new_cell(cell_type: str, source: str, random: Random) -> NotebookNode:
+    cell = {"cell_type": cell_type, "source": source, "metadata": {}, "id": random.randbytes(4).hex()}
+    return nbformat.from_dict(
+        cell | ({"outputs": [], "execution_count": None} if cell_type == "code" else {})
+    )
+
+
+# An assignment's simulated answers, from `autograder/assignments/NAME_simulated`.
+
+SUFFIX = "_simulated"
+INSTALLED = Path(assignments.__file__).parent
+# By question, groups of sentences. A written answer takes one from each group.
+Sentences = Mapping[str, Sequence[Sequence[str]]]
+
+
+@dataclass(frozen=True)
+class Character:
+    """A student of the demo: how they answer, and what happens to their files."""
+
+    label: str
+    habits: tuple[str, ...] = ()  # The labels of their variants.
+    harms: tuple[Damage, ...] = ()
+    file_names: tuple[str, ...] | None = None  # By default, the handout's.
+    codes: bool = True
+    writes: bool = True
+    is_pdf: bool = False
+    typed_id: str | None = None  # By default, their own.
+    copies: str = ""  # The id whose personal variant their answers are for.
+
+
+@dataclass(frozen=True)
+class Simulation:
+    assignment: str
+    right: tuple[Variant, ...]
+    wrong: tuple[Variant, ...]
+    cast: tuple[Character, ...]
+    written: Sentences = field(default_factory=dict)
+    followed_by: str = ""  # The second assignment of the demo's term.
+
+    @classmethod
+    def load(cls, root: Path | None = None, assignment: str = "") -> "Simulation":
+        """The course's own, or else the installed one. With no name, the first that there is."""
+        name = (assignment or cls.names(root)[0]) + SUFFIX
+        # Not in `autograder.assignments`, where an installed module may already have this name.
+        spec = PathFinder.find_spec(name, _folders(root))
+        if not (spec and spec.loader):
+            raise CourseError(f"{assignment} has no simulated answers in autograder/assignments/{name}.")
+        for loaded in [each for each in sys.modules if each.startswith(f"{name}.")]:
+            del sys.modules[loaded]
+        sys.modules[name] = module = module_from_spec(spec)
+        spec.loader.exec_module(module)
+        optional = getattr(module, "WRITTEN", {}), getattr(module, "FOLLOWED_BY", "")
+        return cls(name.removesuffix(SUFFIX), module.RIGHT, module.WRONG, module.CAST, *optional)
+
+    @staticmethod
+    def names(root: Path | None) -> list[str]:
+        """The assignments that have one."""
+        modules = (each.name for each in iter_modules(_folders(root)))
+        return [name.removesuffix(SUFFIX) for name in modules if name.endswith(SUFFIX)]
+
+    def variants(self, *labels: str) -> tuple[Variant, ...]:
+        by_label = {variant.label: variant for variant in self.right + self.wrong}
+        return tuple(by_label[label] for label in labels)
+
+
+def _folders(root: Path | None) -> list[str]:
+    return [*([str(root / "autograder" / "assignments")] if root else []), str(INSTALLED)]
+
 
 DELIMITER = re.compile(r"^.*### (BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
 

@@ -13,7 +13,7 @@ from autograder.core.course import Course
 from autograder.core.results import ClassResults, Status, StudentResult
 from autograder.grading.export import current_results, require_graded
 from autograder.grading.record.database import open_gradebook
-from autograder.grading.record.people import can_be_dismissed, subject_of, withdrawn, work_of
+from autograder.grading.record.reading import can_be_dismissed, subject_of, withdrawn, work_of
 from autograder.grading.record.records import StudentRecord, student_records
 from autograder.lms.decisions import Action, Decision, change_decisions, load_decisions
 from autograder.lms.roster import load_roster

@@ -16,18 +16,19 @@ from autograder.core.results import ClassResults
 from autograder.grading.intake import learn_from_sheets, stored
 from autograder.grading.judge.key import grading_key
 from autograder.grading.record.database import load_records, open_gradebook, was_graded
-from autograder.grading.record.freshness import fingerprint, outdated
-from autograder.grading.record.identity import record_identities
-from autograder.grading.record.lateness import lateness_remarks, record_penalties
-from autograder.grading.record.people import for_each_person
-from autograder.grading.record.reading import read_results
+from autograder.grading.record.reading import (
+    fingerprint,
+    for_each_person,
+    lateness_remarks,
+    outdated,
+    read_results,
+    record_penalties,
+)
 from autograder.grading.record.records import overview_of, student_records, update_overview
-from autograder.grading.report.class_report import write_class_report
+from autograder.grading.record.scores import record_identities
+from autograder.grading.report.class_report import write_class_report, write_grades
 from autograder.grading.report.feedback import write_feedback
-from autograder.grading.report.feedback_zip import write_feedback_zip
-from autograder.grading.report.grades_csv import write_grades
-from autograder.grading.report.returning import return_feedback
-from autograder.grading.report.worksheet import fill_worksheet
+from autograder.grading.report.uploads import fill_worksheet, return_feedback, write_feedback_zip
 from autograder.lms.deadlines import Deadline, load_deadline
 from autograder.lms.decisions import load_decisions, owners
 from autograder.lms.roster import load_roster

@@ -1,25 +1,31 @@
 """One submission's way through repair, run and judge."""
 
+import gc
+import multiprocessing
+import os
 import posixpath
+import signal
+import sys
+import threading
 import traceback
-from collections.abc import Mapping
+from collections import deque
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from concurrent import futures
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import nullcontext
+from concurrent.futures.process import BrokenProcessPool
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 
 from nbformat import NotebookNode
 
-from autograder.core.assignment import Assignment, Template
+from autograder.core.assignment import Assignment, Handouts, Template, load_handouts
 from autograder.core.course import Course
-from autograder.core.handouts import Handouts, load_handouts
 from autograder.core.model import Graded, Judged, Note, Presence, Repaired, Run, Submission
 from autograder.core.notebook_file import UnreadableNotebook
 from autograder.grading.jobs import job_for, solution_job
 from autograder.grading.judge import judge
 from autograder.grading.judge.checks import Checks
-from autograder.grading.judge.other_variants import fitting_variants
-from autograder.grading.judge.reference import Reference
-from autograder.grading.judge.tests import NotebookTests
+from autograder.grading.judge.tests import NotebookTests, Reference, fitting_variants
 from autograder.grading.kept import Kept
 from autograder.grading.repair import repair
 from autograder.grading.run import Runner
@@ -108,3 +114,77 @@ class Grader:
         files = self.assignment.files_with(repaired.files)
         job = job_for(self.assignment, checks, handed_in, repaired.name, files)
         return self.kept.run(job, student, repaired.name) if self.kept else self.runner.run(job)
+
+
+# Grading many submissions at once, so that one that kills its worker costs nobody else.
+
+CAN_FORK = sys.platform == "linux"
+
+Grade = Callable[[Submission], Graded]
+_grade: Grade
+
+
+def grade_all(grade: Grade, submissions: Sequence[Submission], jobs: int) -> Generator[Graded, None, None]:
+    """Yields each result as it comes."""
+    waiting = deque(submissions)
+    while waiting:
+        suspects = yield from _until_a_worker_dies(grade, waiting, min(jobs, len(waiting)))
+        for suspect in suspects:
+            if (yield from _until_a_worker_dies(grade, deque([suspect]), 1)):
+                yield Graded.fault(suspect, "its process died.")
+
+
+def _until_a_worker_dies(
+    grade: Grade, waiting: deque[Submission], jobs: int
+) -> Generator[Graded, None, list[Submission]]:
+    """Returns the submissions that were under way when it died."""
+    running: dict[futures.Future[Graded], Submission] = {}
+    with _pool(grade, jobs) as pool:
+        try:
+            while waiting or running:
+                # One spare for each worker keeps it busy while results are saved, and memory flat.
+                while waiting and len(running) < 2 * jobs:
+                    running[pool.submit(_work, waiting[0])] = waiting[0]
+                    waiting.popleft()
+                for future in futures.wait(running, return_when=futures.FIRST_COMPLETED).done:
+                    yield future.result()
+                    del running[future]
+        except BrokenProcessPool:
+            pass
+    return list(running.values())
+
+
+@contextmanager
+def _pool(grade: Grade, jobs: int) -> Iterator[futures.Executor]:
+    """Forked workers inherit the loaded judges. Where forking is unsafe, threads take their place."""
+    global _grade
+    _grade = grade
+    pool: futures.Executor
+    if CAN_FORK:
+        pool = futures.ProcessPoolExecutor(jobs, multiprocessing.get_context("fork"), _follow_parent)
+    else:
+        pool = futures.ThreadPoolExecutor(jobs)
+    others = multiprocessing.active_children()
+    try:
+        yield pool
+    finally:
+        for worker in set(multiprocessing.active_children()).difference(others):
+            worker.kill()
+        pool.shutdown(wait=CAN_FORK, cancel_futures=True)
+
+
+def _work(submission: Submission) -> Graded:
+    return _grade(submission)
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and end when it ends, however it does."""
+
+    def watch() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    gc.freeze()  # The collector would otherwise touch, and so copy, every page of the parent's.
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=watch, daemon=True).start()

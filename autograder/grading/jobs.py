@@ -11,7 +11,7 @@ from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
 from autograder.core.model import Job
 from autograder.grading.judge.checks import Checks
-from autograder.grading.run.loaded import code_of
+from autograder.grading.run.installed import code_of
 
 
 def job_for(

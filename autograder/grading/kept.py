@@ -19,11 +19,10 @@ from pydantic import BaseModel
 from autograder.base.files import digest, write_whole
 from autograder.core import cells
 from autograder.core.model import Job, Note, Run
-from autograder.grading.judge.memory import Memory
-from autograder.grading.judge.reference import Reference
+from autograder.grading.judge.checks import Memory
+from autograder.grading.judge.tests import Reference
 from autograder.grading.run import Runner
-from binclass.checks.judging import Verdict
-from binclass.checks.observing import FAULT, Observation
+from binclass.checks.judging import FAULT, Observation, Verdict
 
 Shape = TypeVar("Shape", bound=BaseModel)
 

@@ -1,7 +1,9 @@
 """The six stages in a row: intake → repair → run → judge → record → report."""
 
-from collections.abc import Callable, Iterable, Sequence
-from contextlib import closing
+import glob
+import shutil
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -12,21 +14,17 @@ from autograder.core.course import Course
 from autograder.core.model import Graded, Submission
 from autograder.core.results import ClassResults
 from autograder.grading.export import current_results, remove_uploads, write_outputs
-from autograder.grading.grader import Grader
+from autograder.grading.grader import Grader, grade_all
 from autograder.grading.intake import collect
-from autograder.grading.judge.checks import Checks
+from autograder.grading.judge.checks import Checks, Memory
 from autograder.grading.judge.key import Keys
-from autograder.grading.judge.memory import Memory
-from autograder.grading.record.database import open_gradebook
-from autograder.grading.record.freshness import fingerprint, stale
-from autograder.grading.record.identity import record_identities
-from autograder.grading.record.people import for_each_person, withdrawn
-from autograder.grading.record.questions import record_questions, save_overview
-from autograder.grading.record.reading import read_results
+from autograder.grading.record.backups import INDEXES
+from autograder.grading.record.database import locked, open_gradebook, require_sound
+from autograder.grading.record.internals import copy_database
+from autograder.grading.record.reading import fingerprint, for_each_person, read_results, stale, withdrawn
 from autograder.grading.record.records import overview_of, student_records, update_overview
-from autograder.grading.record.scores import Recorder
+from autograder.grading.record.scores import Recorder, record_identities, record_questions, save_overview
 from autograder.grading.run import Runner
-from autograder.grading.workers import grade_all
 from autograder.lms.deadlines import load_deadline, write_example
 from autograder.lms.decisions import load_decisions, owners
 from autograder.lms.roster import load_roster
@@ -134,3 +132,44 @@ def _with_timeout(runner: Runner, seconds: float) -> Runner:
     return replace(
         runner, plan=replace(runner.plan, limits=replace(runner.plan.limits, cell_seconds=seconds))
     )
+
+
+# A dry run grades in a copy of the work folder, and then deletes the copy.
+
+FOLDER = ".dry-run"  # In the work folder, where no student's code can read it.
+
+
+@contextmanager
+def copy_for_dry_run(course: Course, assignment: str) -> Iterator[Course]:
+    """The course, with a copy of all that a grading of this assignment reads."""
+    copy = course.in_copy(course.workdir / FOLDER)
+    with locked(course):
+        require_sound(course)
+        shutil.rmtree(copy.workdir, ignore_errors=True)
+        try:
+            _fill(copy, course, glob.escape(assignment))
+            yield copy
+        except CourseError as error:
+            raise CourseError(as_if_real(str(error))) from error
+        finally:
+            shutil.rmtree(copy.workdir, ignore_errors=True)
+
+
+def as_if_real(text: str) -> str:
+    """With the paths of the work folder in place of the copy's."""
+    return text.replace(f"/{FOLDER}", "").replace(f"\\{FOLDER}", "")
+
+
+def _fill(copy: Course, course: Course, assignment: str) -> None:
+    copy.workdir.mkdir()
+    if course.database.exists():
+        copy_database(course.database, copy.database)
+    folders = ("intake", "handouts", "release", "submitted/*", "autograded/*")
+    for pattern in ("roster.*", "*.toml", *INDEXES, *(f"{each}/{assignment}" for each in folders)):
+        for path in course.workdir.glob(pattern):
+            target = copy.workdir / path.relative_to(course.workdir)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            if path.is_dir():
+                shutil.copytree(path, target, symlinks=True, dirs_exist_ok=True)
+            else:
+                shutil.copy2(path, target)

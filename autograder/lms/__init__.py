@@ -1,8 +1,7 @@
 """The formats of learning management systems. Each has one module, which both reads and writes."""
 
 from autograder.lms import canvas, moodle
-from autograder.lms.formats import ClassList, GradeColumn
-from autograder.lms.sheets import Sheet
+from autograder.lms.sheets import ClassList, GradeColumn, Sheet
 
 
 def read_class_list(sheet: Sheet) -> ClassList | None:

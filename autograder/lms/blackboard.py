@@ -3,7 +3,7 @@
 import re
 from datetime import UTC, datetime, tzinfo
 
-from autograder.lms.formats import Label
+from autograder.lms.sheets import Label
 
 NAME = "Blackboard"
 FILE_NAME = re.compile(

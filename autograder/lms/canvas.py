@@ -3,9 +3,8 @@
 import re
 
 from autograder.base.names import squashed, words
-from autograder.lms import columns
-from autograder.lms.formats import ClassList, GradeColumn, Label, Seat
-from autograder.lms.sheets import Row, Sheet, parse_number
+from autograder.lms import sheets
+from autograder.lms.sheets import ClassList, GradeColumn, Label, Row, Seat, Sheet, parse_number
 
 NAME = "Canvas"
 ANONYMOUS = "anon_"  # It starts the account of work that is graded anonymously.
@@ -42,9 +41,9 @@ def read_label(file_name: str) -> Label | None:
 
 def read_class_list(sheet: Sheet) -> ClassList | None:
     for position, header in enumerate(sheet.rows[:20]):
-        account = columns.find_column(header, ["ID"])
-        ids = columns.find_columns(header, ["SIS User ID", "SIS Login ID"])
-        names = columns.find_columns(header, ["Student", "FirstName", "LastName"])
+        account = sheets.find_column(header, ["ID"])
+        ids = sheets.find_columns(header, ["SIS User ID", "SIS Login ID"])
+        names = sheets.find_columns(header, ["Student", "FirstName", "LastName"])
         if account is None or not ids or not names:
             continue
         rows = sheet.rows[position + 1 :]
@@ -54,7 +53,7 @@ def read_class_list(sheet: Sheet) -> ClassList | None:
                 row[account],
                 " ".join(row[each] for each in names),
                 tuple(filter(None, (row[each] for each in ids))),
-                group=row[columns.find_column(header, columns.GROUP)],
+                group=row[sheets.find_column(header, sheets.GROUP)],
             )
             for row in rows
             if row[account]

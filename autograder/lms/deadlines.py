@@ -12,7 +12,7 @@ from pydantic import ConfigDict, Field, field_validator, model_validator
 from autograder.base.files import write_whole
 from autograder.base.moments import parse_moment
 from autograder.base.names import folded
-from autograder.base.settings_file import Table, check_names, read_settings
+from autograder.base.text_files import Table, check_names, read_settings
 from autograder.core.course import Course
 
 FILE_NAME = "deadlines.toml"

@@ -9,7 +9,7 @@ from pydantic import Field, model_validator
 
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
-from autograder.base.settings_file import Table, read_settings, settings_text
+from autograder.base.text_files import Table, read_settings, settings_text
 from autograder.core.course import Course
 
 FILE_NAME = "decisions.toml"

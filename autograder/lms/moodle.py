@@ -4,9 +4,8 @@ import re
 from collections import Counter
 
 from autograder.base.names import listing, safe_name, squashed
-from autograder.lms import columns
-from autograder.lms.formats import ClassList, GradeColumn, Label, Seat
-from autograder.lms.sheets import Row, Sheet, parse_number
+from autograder.lms import sheets
+from autograder.lms.sheets import ClassList, GradeColumn, Label, Row, Seat, Sheet, parse_number
 
 NAME = "Moodle"
 # The number is a participant's in this one assignment, or a group's. The default group has none.
@@ -47,9 +46,9 @@ def read_class_list(sheet: Sheet) -> ClassList | None:
     [workflow], can be changed, time of submission, [online text], time of grading, [comments].
     """
     top = sheet.rows[:20]
-    titled = [row for row in top if columns.find_columns(row, IDENTIFIER_TITLES)]
+    titled = [row for row in top if sheets.find_columns(row, IDENTIFIER_TITLES)]
     for header in titled or top:
-        identifier = columns.find_column(header, IDENTIFIER_TITLES) or 0
+        identifier = sheets.find_column(header, IDENTIFIER_TITLES) or 0
         below = [row for row in sheet.rows if row.line > header.line]
         found = {row: match for row in below if (match := IDENTIFIER.fullmatch(row[identifier]))}
         if not found or not (titled or (below[0] in found and not IDENTIFIER.fullmatch(header[0]))):
@@ -87,22 +86,22 @@ def grade_column(class_list: ClassList, assignment: str, title: str | None = Non
 
 
 def _class_list(sheet: Sheet, header: Row, rows: tuple[Row, ...], identifier: int) -> ClassList:
-    name, (_, maximum) = columns.find_column(header, columns.FULL_NAME), _grade_and_maximum(header, rows)
-    ids = columns.find_columns(header, (*columns.STUDENT_NUMBER, *columns.LOGIN))
-    group = columns.find_column(header, columns.GROUP)
+    name, (_, maximum) = sheets.find_column(header, sheets.FULL_NAME), _grade_and_maximum(header, rows)
+    ids = sheets.find_columns(header, (*sheets.STUDENT_NUMBER, *sheets.LOGIN))
+    group = sheets.find_column(header, sheets.GROUP)
     emails = (
         column
         for column in range(len(header.cells))
         if all(re.fullmatch(r"\S+@\S+", row[column]) for row in rows)
     )
-    email = columns.find_column(header, columns.EMAIL) or next(emails, None)
+    email = sheets.find_column(header, sheets.EMAIL) or next(emails, None)
     if name is None and identifier + 1 != email and _holds_names(rows, identifier + 1, maximum, email):
         name = identifier + 1
     # The status is there too, and is told from a group by the names in the download.
     before_grade = range(max(identifier + 2, maximum - 3), maximum - 1) if maximum and group is None else ()
     maybe_groups = [each for each in before_grade if each not in (name, email, *ids)]
     times = _time_columns(rows, maximum)
-    submitted = columns.find_column(header, ["Last modified (submission)"]) or (
+    submitted = sheets.find_column(header, ["Last modified (submission)"]) or (
         times[0] if times[1:] else None
     )
     seats = tuple(
@@ -131,8 +130,8 @@ def _holds_names(rows: tuple[Row, ...], column: int, maximum: int | None, email:
 
 
 def _grade_and_maximum(header: Row, rows: tuple[Row, ...]) -> tuple[int | None, int | None]:
-    grade = columns.find_column(header, GRADE_TITLES)
-    titled = columns.find_column(header, ["Maximum grade"])
+    grade = sheets.find_column(header, GRADE_TITLES)
+    titled = sheets.find_column(header, ["Maximum grade"])
     return grade, titled or (_maximum_column(rows) if grade is None else grade + 1)
 
 

@@ -11,12 +11,11 @@ from autograder.base.files import write_whole
 from autograder.base.names import folded, safe_id, squashed
 from autograder.core.course import Course
 from autograder.core.model import Person
-from autograder.lms import columns
-from autograder.lms.formats import ClassList, Seat
-from autograder.lms.sheets import Row, Sheet, encoding_remarks, read_sheets
+from autograder.lms import sheets
+from autograder.lms.sheets import ClassList, Row, Seat, Sheet, encoding_remarks, read_sheets
 
 FILE_NAMES = ("roster.csv", "roster.xlsx")
-ID_TITLES = (*columns.STUDENT_NUMBER, "id", *columns.LOGIN)
+ID_TITLES = (*sheets.STUDENT_NUMBER, "id", *sheets.LOGIN)
 CANVAS_TEST_STUDENT = ("studenttest", "teststudent")
 # What a column of groups is for, if its title names no assignment.
 ANY_WORK, MAYBE_A_GROUP = "", "?"
@@ -88,12 +87,12 @@ def read_roster(path: Path) -> tuple[Person, ...]:
 def _listed(sheet: Sheet) -> Iterable[tuple[Row, Person]] | None:
     if class_list := lms.read_class_list(sheet):
         return _enrolled(class_list)
-    headers = [row for row in sheet.rows[:20] if columns.find_columns(row, (*ID_TITLES, *columns.EMAIL))]
+    headers = [row for row in sheet.rows[:20] if sheets.find_columns(row, (*ID_TITLES, *sheets.EMAIL))]
     if not headers:
         return None
     # A line above the table, such as "Email, teacher@…", may hold one of the titles too.
-    titles = (*ID_TITLES, *columns.EMAIL, *columns.FULL_NAME, *columns.GIVEN_NAME, *columns.FAMILY_NAME)
-    header = max(headers, key=lambda row: len(columns.find_columns(row, titles)))
+    titles = (*ID_TITLES, *sheets.EMAIL, *sheets.FULL_NAME, *sheets.GIVEN_NAME, *sheets.FAMILY_NAME)
+    header = max(headers, key=lambda row: len(sheets.find_columns(row, titles)))
     return _people(
         header, [row for row in sheet.rows if row.line > header.line and row.cells != header.cells]
     )
@@ -115,9 +114,9 @@ def _enrolled(class_list: ClassList) -> Iterator[tuple[Row, Person]]:
 
 def _group_columns(header: Row) -> dict[int, str]:
     """What each is for: `hw8 group` is for hw8. Moodle's `Groups` are often sections."""
-    found = dict.fromkeys(columns.find_columns(header, columns.GROUP)[:1], ANY_WORK)
+    found = dict.fromkeys(sheets.find_columns(header, sheets.GROUP)[:1], ANY_WORK)
     for column, title in enumerate(map(squashed, header.cells)):
-        if parts := re.fullmatch("(.*?)(?:{})(.*)".format("|".join(columns.GROUP)), title):
+        if parts := re.fullmatch("(.*?)(?:{})(.*)".format("|".join(sheets.GROUP)), title):
             rest = parts[1] + parts[2]
             if rest in ("name", "id", "no", "number") and ANY_WORK not in found.values():
                 rest = ANY_WORK
@@ -132,14 +131,14 @@ def _groups(row: Row, group_columns: Mapping[int, str]) -> tuple[tuple[str, str]
 
 
 def _people(header: Row, rows: list[Row]) -> Iterator[tuple[Row, Person]]:
-    email = columns.find_column(header, columns.EMAIL)
-    ids = [column for column in columns.find_columns(header, ID_TITLES) if any(row[column] for row in rows)]
-    logins = [column for column in columns.find_columns(header, columns.LOGIN) if column in ids[1:]]
+    email = sheets.find_column(header, sheets.EMAIL)
+    ids = [column for column in sheets.find_columns(header, ID_TITLES) if any(row[column] for row in rows)]
+    logins = [column for column in sheets.find_columns(header, sheets.LOGIN) if column in ids[1:]]
     given, family = (
-        columns.find_column(header, columns.GIVEN_NAME),
-        columns.find_column(header, columns.FAMILY_NAME),
+        sheets.find_column(header, sheets.GIVEN_NAME),
+        sheets.find_column(header, sheets.FAMILY_NAME),
     )
-    full = columns.find_column(header, columns.FULL_NAME)
+    full = sheets.find_column(header, sheets.FULL_NAME)
     if given is None and family is not None and full is not None:
         given, full = full, None  # "Name" and "Surname".
     width = max(index for index, title in enumerate(header.cells) if title.strip()) + 1

@@ -7,11 +7,15 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
-from autograder.base.decoding import decoded_with_guess
 from autograder.base.errors import CourseError
+from autograder.base.moments import NOT_A_DATE, parse_moment
+from autograder.base.names import squashed
+from autograder.base.text_files import decoded_with_guess
 
 MAX_BYTES = 20_000_000
 MAX_UNPACKED_BYTES = 200_000_000
@@ -155,3 +159,184 @@ def _shown(cell: Any) -> str:
     if type(cell.value) in (int, float) and cell.value == int(cell.value):
         return str(int(cell.value)).zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)
     return "" if cell.value is None else str(cell.value)
+
+
+# The titles that class lists give to their columns, the most reliable first.
+
+STUDENT_NUMBER = (
+    *("student id", "student number", "student no", "student id number", "id number", "sis user id", "sid"),
+    *("matriculation number", "matrikelnummer", "學號", "学号", "學生證號", "学籍番号", "학번"),
+)
+LOGIN = ("username", "login", "login id", "sis login id", "user id", "netid", "帳號", "账号", "用户名")
+EMAIL = (
+    "email",
+    "email address",
+    "mail",
+    "e-mail-adresse",
+    "電子郵件",
+    "電子郵件信箱",
+    "電子信箱",
+    "信箱",
+    "邮箱",
+    "电子邮件",
+)
+FULL_NAME = (
+    "full name",
+    "student name",
+    "name",
+    "姓名",
+    "全名",
+    "學生姓名",
+    "学生姓名",
+    "中文姓名",
+    "氏名",
+    "student",
+)
+GIVEN_NAME = ("first name", "given name", "forename", "vorname", "prénom", "名字", "名")
+FAMILY_NAME = ("last name", "family name", "surname", "nachname", "nom", "姓氏", "姓")
+GROUP = (
+    "group",
+    "群組",
+    "分組",
+    "小组",
+    "群组",
+    "分组",
+    "小組",
+    "組別",
+    "组别",
+    "team",
+    "gruppe",
+    "groupe",
+    "grupo",
+    "groep",
+)
+
+
+def find_columns(header: Row, titles: Sequence[str]) -> list[int]:
+    """Also finds a title that is given in two languages, as in `學號 (Student ID)`."""
+    forms = [_forms(cell) for cell in header.cells]
+    found = (index for title in map(squashed, titles) for index, each in enumerate(forms) if title in each)
+    return list(dict.fromkeys(found))
+
+
+def find_column(header: Row, titles: Sequence[str]) -> int | None:
+    return next(iter(find_columns(header, titles)), None)
+
+
+def _forms(title: str) -> set[str]:
+    whole = squashed(title)
+    return {whole, "".join(filter(str.isascii, whole)), "".join(each for each in whole if not each.isascii())}
+
+
+# What every LMS's file names and grade sheets are read into.
+
+
+@dataclass(frozen=True)
+class Label:
+    """What an LMS wrote into the name of a file or folder."""
+
+    lms: str
+    account: str  # The LMS's id for the student.
+    name: str  # Empty under anonymous marking.
+    rest: str  # The student's own name for the file. Empty for a folder.
+    prefix: str = ""  # What a feedback file's name must start with. Empty if the LMS takes none.
+    order: int | None = None  # Grows with each upload.
+    attempt: str = ""  # Set where one download can hold several attempts.
+    is_late: bool = False
+
+
+@dataclass(frozen=True)
+class Seat:
+    """A student's row in an LMS's grade sheet."""
+
+    row: Row
+    account: str
+    name: str
+    ids: tuple[str, ...]  # Student number, login and the like, the most lasting first.
+    email: str = ""
+    group: str = ""
+    maybe_groups: tuple[str, ...] = ()  # Where no title is known, the cells in the places that it may have.
+    submitted: str = ""  # The time, as the sheet spells it.
+
+    @property
+    def group_names(self) -> tuple[str, ...]:
+        return (self.group,) if self.group else self.maybe_groups
+
+
+@dataclass(frozen=True)
+class GradeColumn:
+    index: int
+    title: str
+    maximum: str  # As the sheet spells it, which shows its decimal sign.
+    locked: Mapping[int, str]  # By line, why a cell may not be changed.
+    separator: str  # The one that the LMS reads back.
+
+
+@dataclass(frozen=True)
+class ClassList:
+    lms: str
+    heading: tuple[Row, ...]  # The column titles, and any rows that the LMS puts under them.
+    seats: tuple[Seat, ...]
+    name_columns: tuple[int, ...]  # They hold what students typed, and the LMS does not read them back.
+    separator: str
+
+
+def member_key(field: str, student_id: str) -> str:
+    """In a group's `origin`, the key of one member's own `account` or `prefix`."""
+    return f"{field} of {student_id}"
+
+
+# Times of submission in sheets: as Moodle writes them in any language, and in a sheet of ids and times.
+
+MAX_CHARACTERS = 80
+ID_TITLES = (*STUDENT_NUMBER, "id", "canvas id", "canvas user id", *LOGIN, *EMAIL)
+TIME_TITLES = ("submitted at", "submitted", "submission time", "submission date", "time", "timestamp", "date")
+CLOCK = re.compile(r"(?<![\d.])\d{1,2}[:.h](\d{2})(?!\d|\.\d{4})")
+
+
+@dataclass(frozen=True)
+class TimeRow:
+    ids: tuple[str, ...]  # One for each column that may identify the student.
+    text: str
+
+
+def read_times(sheet: Sheet) -> list[TimeRow]:
+    """Empty if it is no sheet of ids and times."""
+    for header in sheet.rows[:20]:
+        ids, time = find_columns(header, ID_TITLES), find_column(header, TIME_TITLES)
+        if ids and time is not None:
+            rows = (row for row in sheet.rows if row.line > header.line and row.cells != header.cells)
+            return [
+                TimeRow(tuple(row[each] for each in ids), row[time]) for row in rows if row[time].strip("-")
+            ]
+    return []
+
+
+def read_time(text: str) -> datetime:
+    """Without a zone if the text has none. The text of the `ValueError` completes a sentence about it."""
+    if len(text) > MAX_CHARACTERS:
+        raise ValueError(NOT_A_DATE)
+    try:
+        return parse_moment(text)
+    except ValueError as error:
+        year, clock = re.search(r"20\d\d", text), CLOCK.search(text)
+        if str(error) != NOT_A_DATE or not year or not clock:
+            raise
+    # Chinese and Japanese sites put the day of the week in brackets.
+    plain = re.sub(r"[(（][^()（）]*[)）]", " ", text)
+    orders = ["YMD"] if plain.startswith(year[0]) else ["DMY", "MDY"]
+    readings = {_parser(order).get_date_data(plain).date_obj for order in orders}
+    if len(readings) > 1:
+        raise ValueError("does not make its day and month clear")
+    moment = readings.pop()
+    if not moment or moment.tzinfo or (moment.year, moment.minute) != (int(year[0]), int(clock[1])):
+        raise ValueError(NOT_A_DATE)
+    return moment
+
+
+@cache
+def _parser(order: str) -> Any:
+    from dateparser.date import DateDataParser  # Slow to import, and English needs none of it.
+
+    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "DATE_ORDER": order}
+    return DateDataParser(settings=settings, try_previous_locales=True)

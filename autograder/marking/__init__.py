@@ -20,7 +20,7 @@ def configure(config: Config) -> None:
     theirs = Path(nbgrader.origin).parent / "server_extensions" / "formgrader" / "templates"
     # Formgrader asks nbconvert for the template named "formgrade", and the first folder with one wins.
     config.HTMLExporter.extra_template_basedirs = [str(Path(__file__).parent / "templates"), str(theirs)]
-    config.HTMLExporter.filters = {"marking_page": "autograder.marking.page.MarkingPage"}
+    config.HTMLExporter.filters = {"marking_page": "autograder.marking.views.MarkingPage"}
 
 
 def open_formgrader(
@@ -32,7 +32,7 @@ def open_formgrader(
     base_url: str = "/",
 ) -> None:
     """Serves the marking site and formgrader to this computer alone, until Ctrl-C."""
-    from autograder.marking.server import serve
+    from autograder.marking.site import serve
 
     config = Config()
     configure(config)

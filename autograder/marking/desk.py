@@ -2,24 +2,142 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Literal
 
-from pydantic import BaseModel
+import filelock
+from pydantic import BaseModel, TypeAdapter, ValidationError
 
 from autograder.base.errors import CourseError
-from autograder.base.files import digest
+from autograder.base.files import digest, write_whole
+from autograder.core.assignment import Assignment
 from autograder.core.course import Course
+from autograder.core.results import Status
 from autograder.core.rubric import RubricItem
+from autograder.grading.export import current_results
+from autograder.grading.record.backups import SETTINGS
 from autograder.grading.record.marks import StoredRubric
-from autograder.marking import edits
-from autograder.marking.book import Answer, HandMark
-from autograder.marking.claims import Claim, open_claims
-from autograder.marking.classwork import Classwork
-from autograder.marking.questions import Question
-from autograder.marking.queues import TO_DO, Queue, far_from_others, next_in, queues_of
-from autograder.marking.work import Work, work_version
+from autograder.grading.report.rendering import pictures_among
+from autograder.marking import book
+from autograder.marking.answers import Question, Summaries, Work, like_order, load_questions, work_version
+from autograder.marking.book import (
+    TO_DO,
+    Answer,
+    Book,
+    Busy,
+    HandMark,
+    Queue,
+    far_from_others,
+    next_in,
+    queues_of,
+)
+
+# Who has which answer open. It is kept in a file, so that two servers on one work folder agree.
+
+SECONDS = 150  # An open page renews its claim sooner than this, even in a hidden tab.
+
+
+@dataclass(frozen=True)
+class Claim:
+    marker: str
+    assignment: str
+    question: str
+    answer_id: str
+    time: float
+
+
+BY_PAGE = TypeAdapter(dict[str, Claim])
+
+
+@contextmanager
+def open_claims(workdir: Path) -> Iterator[dict[str, Claim]]:
+    """By the id of each open page. Changes are saved at the end, and nobody else makes any meanwhile."""
+    path = workdir / ".marking-claims.json"
+    with filelock.FileLock(workdir / ".marking-lock"):
+        try:
+            saved = BY_PAGE.validate_json(path.read_bytes())
+        except (FileNotFoundError, ValidationError):
+            saved = {}
+        claims = {page: claim for page, claim in saved.items() if time.time() - claim.time < SECONDS}
+        yield claims
+        if claims != saved:
+            write_whole(path, BY_PAGE.dump_json(claims))
+
+
+# One assignment's questions and the class's answers to them, kept up to date while people mark.
+
+
+class Classwork:
+    """Call `refresh` outside `book.opened`, and the other methods inside it."""
+
+    def __init__(self, course: Course, assignment: str) -> None:
+        self.course, self.assignment = course, assignment
+        self.book = Book(course, assignment)
+        self.summaries = Summaries()
+        self._paths: dict[tuple[str, str], Path] = {}
+        self._load()
+
+    def refresh(self) -> None:
+        """Takes in what other commands and the author have changed, unless a command is still at work."""
+        if self._file_times() != self._loaded_at:
+            with suppress(Busy):
+                self._load()
+
+    def _load(self) -> None:
+        with self.book.opened(to_write=True):
+            loaded_at = self._file_times()
+            results = current_results(self.book.gradebook, self.course, self.assignment)
+        assignment = Assignment.load(self.course, self.assignment)
+        self.students = {student.student_id: student for student in results.students}
+        # Not the work that has been withdrawn, or whose student is excused.
+        self.offered = {
+            each.work_id for each in results.students if each.marks and each.status != Status.EXCUSED
+        }
+        self.questions = load_questions(self.course, assignment, results.items)
+        self.pictures = pictures_among(assignment.files)
+        self.summaries.ask_for(self.questions.values())
+        self._loaded_at = loaded_at
+
+    def _file_times(self) -> list[int]:
+        """Every command that changes the class ends by writing grades.csv."""
+        sources = sorted(self.course.source(self.assignment).glob("*.ipynb"))
+        settings = (self.course.workdir / name for name in SETTINGS)
+        paths = (self.course.out(self.assignment) / "grades.csv", *settings, *sources)
+        return [path.exists() and path.stat().st_mtime_ns for path in paths]
+
+    def question(self, column: str) -> Question:
+        if column not in self.questions:
+            raise CourseError(f"{self.assignment} has no question named {column}.")
+        return self.questions[column]
+
+    def answers(self, question: Question) -> list[Answer]:
+        return [answer for answer in self.book.answers(question) if answer.student_id in self.offered]
+
+    def answer(self, question: Question, answer_id: str) -> Answer:
+        found = self.book.answers(question, answer_id) if answer_id else []
+        if not found or found[0].student_id not in self.offered:
+            raise CourseError("This work has been set aside, or its student excused, so it takes no mark.")
+        return found[0]
+
+    def in_like_order(self, question: Question) -> list[Answer]:
+        answers = self.answers(question)
+        summaries = [self.summaries.get(self.path(question, each), question) for each in answers]
+        order = like_order(tuple(each.text for each in summaries))
+        # One variant at a time, so that the model answer seldom changes.
+        return [answers[place] for place in sorted(order, key=lambda place: summaries[place].variant)]
+
+    def path(self, question: Question, answer: Answer) -> Path:
+        key = (answer.student_id, question.item.notebook)
+        if key not in self._paths:  # Making a path takes longer than all else that is done for each answer.
+            self._paths[key] = self.course.autograded(key[0], self.assignment) / f"{key[1]}.ipynb"
+        return self._paths[key]
+
+    def work(self, question: Question, answer: Answer) -> Work:
+        return Work.read(self.path(question, answer), question)
+
 
 Step = Literal["here", "next", "left", "right"]
 UNDO_STEPS = 200
@@ -135,12 +253,12 @@ class Desk(Classwork):
         return [each for each in same if Queue.UNMARKED in queues_of(each, question.item.max_points)]
 
     def save(
-        self, visitor: Visitor, question: Question, answer_id: str, seen: Version, edit: edits.Edit
+        self, visitor: Visitor, question: Question, answer_id: str, seen: Version, edit: book.Edit
     ) -> None:
         answer, rubric = self.answer(question, answer_id), self.book.rubric(question)
         now = self.version(question, answer, self.work(question, answer).if_readable())
         _require_same_work(seen, now, with_rubric=edit.score is not None)
-        mark = edits.edited(answer, edit, rubric.items, question.item.max_points, visitor.marker)
+        mark = book.edited(answer, edit, rubric.items, question.item.max_points, visitor.marker)
         # A request that is sent again, because its reply was lost, changes nothing and is no conflict.
         then = now.model_copy(update=_versions(mark))
         if now.score not in (seen.score, then.score):
@@ -160,7 +278,7 @@ class Desk(Classwork):
             raise Stale("This answer, its mark or the rubric was changed on another page.")
         if answer.mark.needs_marking or answer.mark.points is None:
             raise CourseError("Mark this answer first.")
-        stored = edits.signed(answer.mark.stored, visitor.marker)
+        stored = book.signed(answer.mark.stored, visitor.marker)
         moves = [
             Move(each, HandMark(stored, False, each.mark.comment or answer.mark.comment))
             for each in self.identical(visitor, question, answer, self.in_like_order(question))
@@ -190,7 +308,7 @@ class Desk(Classwork):
         """The marks that change if the rubric has these items."""
         before, max_points = self.book.rubric(question).items, question.item.max_points
         moves = (
-            Move(each, edits.following(each.mark, items, before, max_points))
+            Move(each, book.following(each.mark, items, before, max_points))
             for each in self.book.answers(question)
         )
         return [move for move in moves if move.mark != move.answer.mark]

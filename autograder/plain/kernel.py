@@ -10,7 +10,7 @@ from IPython.display import display
 
 from autograder.base.files import files_under
 from autograder.base.startup import prefer_own_kit
-from autograder.grading.run.other_assignments import close_modules, modules_to_close
+from autograder.grading.run.installed import close_modules, modules_to_close
 from autograder.grading.run.stand_ins import prepare
 
 OBSERVATION = "text/vnd.binclass.observation"
@@ -27,7 +27,7 @@ def set_up(root: str, assignment: str = "", variant: str = "") -> None:
 
 def probe(namespace: dict[str, Any], assignment: str, name: str, inputs: str) -> None:
     # Imported late, so that it is the course's own kit.
-    from binclass.checks.observing import observe
+    from binclass.checks.judging import observe
     from binclass.checks.questions import catalogue
 
     question = catalogue(importlib.import_module(f"binclass.assignments.{assignment}")).questions[name]

@@ -18,12 +18,9 @@ from autograder.core.model import Run
 from autograder.core.variants import stamp
 from autograder.grading.jobs import solution_job
 from autograder.grading.judge.checks import Checks
-from autograder.grading.judge.reference import grading_key, reference_of
-from autograder.grading.judge.tests import NotebookTests
-from autograder.grading.judge.values import remove_reports
+from autograder.grading.judge.tests import NotebookTests, grading_key, reference_of, remove_reports
 from autograder.plain.kernel import OBSERVATION
-from binclass.checks.judging import Outcome
-from binclass.checks.observing import FAULT, MISTAKE, Observation
+from binclass.checks.judging import FAULT, MISTAKE, Observation, Outcome
 
 KERNEL = "__import__('importlib').import_module('autograder.plain.kernel')"
 UNSCORED = "could_not_be_checked"

@@ -6,11 +6,9 @@ from datetime import datetime
 from pathlib import Path
 
 from autograder.base.files import files_under, write_whole
+from autograder.core.assignment import question_lists
 from autograder.core.course import Course
-from autograder.core.question_list import question_lists
-from autograder.publish.material import Material, handout_files
-from autograder.publish.readme import filled_readme
-from autograder.publish.settings import Settings
+from autograder.publish.material import Material, Settings, filled_readme, handout_files
 
 FOLDERS = ("labs", "homework")
 

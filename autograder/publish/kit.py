@@ -1,11 +1,14 @@
 """The student kit's files, and the libraries that it and the notebooks need."""
 
+import inspect
 import json
 import posixpath
 import re
+import stat
 import sys
 from collections.abc import Collection, Iterable, Mapping
 from importlib import metadata
+from pathlib import Path
 
 from nbformat import NotebookNode
 from packaging.requirements import Requirement
@@ -13,9 +16,10 @@ from packaging.utils import canonicalize_name
 
 from autograder import DISTRIBUTION
 from autograder.base.files import files_under
+from autograder.core.assignment import QUESTION_LIST
+from autograder.core.code import imported_by_module, imported_by_notebooks
 from autograder.core.course import Course
-from autograder.core.imports import imported_by_module, imported_by_notebooks
-from autograder.core.question_list import QUESTION_LIST
+from autograder.plain import validating
 
 PYPROJECT = """\
 [build-system]
@@ -120,3 +124,68 @@ def _imported_by_files(files: Mapping[str, bytes]) -> set[str]:
     modules = {path: code for path, code in files.items() if path.endswith(".py")}
     packages = {path: posixpath.dirname(path).replace("/", ".") for path in modules}
     return {name for path, code in modules.items() for name in imported_by_module(code, packages[path])}
+
+
+# The edition's `hub/`: a package that gives a JupyterHub's students nbgrader and the exchange's settings.
+
+HUB_PYPROJECT = """\
+[build-system]
+requires = ["hatchling>=1.27,<2"]
+build-backend = "hatchling.build"
+
+[project]
+name = "binary-classification-hub"
+version = "{version}"
+description = "Assignment List and its settings, for the students' environment on a JupyterHub"
+dependencies = ["{nbgrader}"]
+
+[tool.hatch.build.targets.wheel]
+bypass-selection = true
+shared-data = {{ "nbgrader_config.py" = "etc/jupyter/nbgrader_config.py" }}
+"""
+# What both sides must agree on. With no course id, Assignment List shows the hub's other courses too.
+SHARED = (
+    *("Exchange.root", "Exchange.path_includes_course", "Exchange.timezone", "Exchange.timestamp_format"),
+    *("CourseDirectory.groupshared", "Execute.timeout"),
+)
+
+
+def shared_exchange(course: Course) -> Path | None:
+    """None if the exchange lies among the instructor's own files, where no student can reach it."""
+    if "root" not in course.config.Exchange:
+        return None
+    root = Path(course.root, course.config.Exchange.root)
+    is_private = any(root.resolve().is_relative_to(each.resolve()) for each in (course.root, course.workdir))
+    return None if is_private else root
+
+
+def hub_files(course: Course) -> dict[str, bytes]:
+    if not shared_exchange(course):
+        return {}
+    settings = [
+        f"c.{owner}.{name} = {course.config[owner][name]!r}"
+        for owner, name in (each.split(".") for each in SHARED)
+        if name in course.config[owner]
+    ]
+    code = inspect.getsource(validating).partition('"""\n\n')[2]
+    config = [
+        '"""nbgrader\'s settings for the students of a JupyterHub. `course publish` wrote this file."""\n',
+        f"{code}\n",
+        "c = get_config()",
+        *settings,
+        "c.Execute.on_notebook_start = name_blank_answers\n",
+    ]
+    project = {"version": metadata.version(DISTRIBUTION), "nbgrader": requirements(DISTRIBUTION)["nbgrader"]}
+    return {
+        "hub/pyproject.toml": HUB_PYPROJECT.format(**project).encode(),
+        "hub/nbgrader_config.py": "\n".join(config).encode(),
+    }
+
+
+def hub_remarks(course: Course, edition: Path) -> list[str]:
+    if not (root := shared_exchange(course)):
+        return []
+    remarks = [f'In the students\' environment on the hub, run: pip install "{edition}" "{edition / "hub"}"']
+    if root.is_dir() and not root.stat().st_mode & (stat.S_IWGRP | stat.S_IWOTH):
+        remarks.append(f'Only its owner can write to the exchange, so also run: chmod 1777 "{root}"')
+    return remarks

@@ -7,18 +7,16 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.base.files import write_whole
-from autograder.core.assignment import Assignment
+from autograder.core.assignment import Assignment, question_lists
 from autograder.core.course import Course
 from autograder.core.exchange import HAS_EXCHANGE, release_assignment
-from autograder.core.question_list import question_lists
 from autograder.grading.record.database import open_gradebook
-from autograder.grading.record.questions import record_questions
+from autograder.grading.record.scores import record_questions
 from autograder.lms.deadlines import write_example
-from autograder.publish import colab
+from autograder.publish import material
 from autograder.publish.checking import require_sound
 from autograder.publish.kit import kit_files
-from autograder.publish.material import as_bytes, handout
-from autograder.publish.settings import Settings
+from autograder.publish.material import Settings, as_bytes, handout
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ def _with_kit(course: Course, assignment: Assignment, settings: Settings) -> dic
     if not course.kit_root:
         return {}
     notebooks = {
-        f"{each.name}.ipynb": as_bytes(colab.for_zip(each.released, assignment.name))
+        f"{each.name}.ipynb": as_bytes(material.for_zip(each.released, assignment.name))
         for each in assignment.templates
     }
     held_back = set(settings.hold_back) - {assignment.name}

@@ -11,13 +11,9 @@ from nbconvert.filters import markdown2html_mistune
 from nbformat import NotebookNode
 
 from autograder.core.code import statements
-from autograder.grading.report.notebook_html import code_html
-from autograder.grading.report.pages import PAGES
-from autograder.grading.report.prose import prose
-from autograder.publish.colab import without_colab
-from autograder.publish.material import title_of
-from autograder.site.notebooks import relink
-from autograder.site.outputs import as_derivation, description
+from autograder.grading.report.rendering import PAGES, code_html, prose
+from autograder.publish.material import title_of, without_colab
+from autograder.site.notebooks import as_derivation, description, relink
 
 WIDTH, HEIGHT = 1440, 810
 TEMPLATES = PAGES.overlay(loader=PackageLoader("autograder.site"))

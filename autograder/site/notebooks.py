@@ -12,8 +12,24 @@ from nbformat import NotebookNode
 
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
-from autograder.publish.links import relinked
-from autograder.site.outputs import as_derivation, description
+from autograder.grading.report.rendering import derivation_html
+from autograder.publish.material import relinked
+
+# A notebook's outputs as the site and the decks show them.
+
+
+def for_mathjax(tex: str) -> Markup:
+    return Markup(r'<span class="math">\(%s\)</span>') % tex
+
+
+def as_derivation(output: NotebookNode) -> Markup | None:
+    return derivation_html(output.get("data", {}).get("text/latex", ""), for_mathjax)
+
+
+def description(output: NotebookNode, section: str) -> str:
+    """The alt text of a figure: its own, which `binclass.plots` makes of its titles and labels."""
+    return output.get("metadata", {}).get("image/png", {}).get("alt") or f"A figure in “{section}”"
+
 
 TITLE = re.compile(r"^# +(.+)", re.MULTILINE)
 HEADING = re.compile(r"^#+ +(.+)", re.MULTILINE)

@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 
 from autograder.core.results import Status, StudentResult
-from autograder.term.similarity.work import Text, Work
+from autograder.term.similarity import Text, Work
 
 PROSE = tomllib.loads(Path(__file__).with_name("prose.toml").read_text(encoding="utf-8"))
 CODE = tomllib.loads(Path(__file__).with_name("code.toml").read_text(encoding="utf-8"))

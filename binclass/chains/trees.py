@@ -1,7 +1,15 @@
 """An expression as plain data: a whole number, a name, or a tuple of an operation and its operands."""
 
+import decimal
+import random
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import lru_cache
+from math import prod
 from typing import Any
+
+import mpmath
 
 from binclass.checks import Mistake
 
@@ -149,3 +157,159 @@ class _Reader:
     def _limit(self, count: int, limit: int, what: str) -> None:
         if count > limit:
             raise Mistake(TOO_LARGE, f"Line {self.line} goes past the limit of {limit:,} {what}.")
+
+
+# The value of a tree at a point, to 60 digits. Lines that agree at random points are taken as equal.
+
+PRECISE = decimal.Context(prec=60, Emax=999, Emin=-999)
+# Central differences of up to third order are then good to about 1e-24.
+NUDGE = Decimal("1e-12")
+TOLERANCE = Decimal("1e-18")
+ROWS = 3
+MAX_OPERATIONS = 5000
+# The functions that are computed by mpmath, under SymPy's names. All others are defined from these.
+SPECIAL = {name: getattr(mpmath, name) for name in ("sin", "cos", "asin", "acos", "atan", "erf")} | {
+    "Abs": abs
+}
+
+Point = Mapping[str, tuple[Decimal, ...]]
+
+
+class TooMuchWork(Exception):
+    """Brackets, sums, derivatives or definitions inside one another take the computing past its limit."""
+
+
+@dataclass(frozen=True)
+class Notation:
+    """What the names in a derivation stand for."""
+
+    numbers: tuple[str, ...]
+    columns: tuple[str, ...] = ()  # Each has a value for every observation.
+    outcome: str = ""  # 0 or 1 for each observation.
+    probability: str = ""  # Has no effect: cancelling 1 - p is recognised under any name.
+    size: str = ""  # The number of observations.
+    definitions: Mapping[str, Tree] = field(default_factory=dict)
+    functions: Mapping[str, Callable[[Tree], Tree]] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        return list(filter(None, [*self.numbers, *self.columns, self.outcome, self.size, *self.definitions]))
+
+    def meaning(self, tree: Tree) -> Tree | None:
+        """The definition of a name, or of a function at its argument. Anything else has none."""
+        if isinstance(tree, str):
+            return self.definitions.get(tree)
+        if isinstance(tree, tuple) and tree[0] in self.functions and tree[0] not in (RAISE, *SPECIAL):
+            return self.functions[tree[0]](tree[1])
+        return None
+
+    def written_out(self, tree: Tree) -> Tree:
+        """The tree with every definition put in, except that of pi."""
+        if tree != PI and (meaning := self.meaning(tree)) is not None:
+            return self.written_out(meaning)
+        return with_operands(tree, [self.written_out(each) for each in operands(tree)])
+
+    def point(self, seed: int) -> Point:
+        """Random values for each name and row, in the upper half of its range if the seed is even."""
+        source = random.Random(seed)
+
+        def draw(name: str) -> Decimal:
+            low, high = self.ranges.get(name, (-2, 2))
+            return Decimal((low + high) / 2 + (high - low) / 4 * (-1) ** seed * source.uniform(0.3, 1.7))
+
+        point = {name: (draw(name),) * ROWS for name in self.numbers}
+        point |= {name: tuple(draw(name) for _ in range(ROWS)) for name in self.columns}
+        outcomes = tuple(Decimal((seed + row) % 2) for row in range(ROWS))
+        return point | {self.outcome: outcomes, self.size: (Decimal(ROWS),) * ROWS}
+
+
+class Calculator:
+    """Computes trees at one point. A derivative is a central difference."""
+
+    def __init__(self, notation: Notation, point: Point) -> None:
+        self.notation, self.point = notation, point
+        self.row, self.operations = 0, 0
+        self.nudges: list[tuple[str, int, Decimal]] = []
+        self.known: dict[tuple, Decimal] = {}
+
+    def __call__(self, tree: Tree, row: int = 0) -> Decimal:
+        """Raises `ArithmeticError` where the tree has no real value, and `TooMuchWork`."""
+        self.row, self.operations, self.nudges = row, 0, []
+        with decimal.localcontext(PRECISE):
+            return self.value(tree)
+
+    def value(self, tree: Tree) -> Decimal:
+        self.operations += 1
+        if self.operations > MAX_OPERATIONS:
+            raise TooMuchWork
+        if isinstance(tree, int):
+            return Decimal(tree)
+        if isinstance(tree, str):
+            return self._named(tree)
+        kind, *operands = tree
+        if kind == ADD:
+            return self.add(operands)
+        if kind == MULTIPLY:
+            return prod(map(self.value, operands), start=Decimal(1))
+        if kind == POWER:
+            base, above, below = operands
+            return _finite(self.value(base) ** (Decimal(above) / below))
+        if kind == RAISE:
+            return _finite(self.value(operands[0]) ** self.value(operands[1]))
+        if kind in (EXP, LOG) or kind in SPECIAL:
+            return _transcendental(kind, self.value(operands[0]))
+        if kind == DERIVATIVE:
+            return (self._nudged(*operands, by=NUDGE) - self._nudged(*operands, by=-NUDGE)) / (2 * NUDGE)
+        return self._over_rows(operands[0]) if kind == SUM else self.value(self.notation.meaning(tree))
+
+    def add(self, terms: list[Tree]) -> Decimal:
+        return sum(map(self.value, terms), Decimal(0))
+
+    def _named(self, name: str) -> Decimal:
+        value = self._defined(name) if name in self.notation.definitions else self.point[name][self.row]
+        for nudged, row, nudge in self.nudges:
+            if nudged == name and (row == self.row or name in self.notation.numbers):
+                value += nudge
+        return value
+
+    def _defined(self, name: str) -> Decimal:
+        key = (name, self.row, *self.nudges)
+        if key not in self.known:
+            self.known[key] = self.value(self.notation.definitions[name])
+        return self.known[key]
+
+    def _nudged(self, tree: Tree, name: str, *, by: Decimal) -> Decimal:
+        self.nudges.append((name, self.row, by))
+        value = self.value(tree)
+        self.nudges.pop()
+        return value
+
+    def _over_rows(self, term: Tree) -> Decimal:
+        outer, result = self.row, Decimal(0)
+        for row in range(ROWS):
+            self.row = row
+            result += self.value(term)
+        self.row = outer
+        return result
+
+
+def close(left: Decimal, right: Decimal | int) -> bool:
+    return abs(left - right) <= TOLERANCE * (1 + abs(left))
+
+
+@lru_cache(maxsize=4096)
+def _transcendental(kind: str, argument: Decimal) -> Decimal:
+    if kind not in SPECIAL:
+        return _finite(argument.exp() if kind == EXP else argument.ln())
+    with mpmath.workdps(PRECISE.prec):
+        value = SPECIAL[kind](mpmath.mpf(str(argument)))
+        if value.imag:
+            raise ArithmeticError
+        return _finite(Decimal(str(value.real)))
+
+
+def _finite(value: Decimal) -> Decimal:
+    if not value.is_finite():
+        raise ZeroDivisionError
+    return value

@@ -1,11 +1,24 @@
 """A question is a probe, which reads the student's answer, and judges, which say what is wrong with it."""
 
 from binclass.checks.answers import Answers, attempt, labels, matrix, number, probabilities, table, vector
-from binclass.checks.comparing import Slip, require_match
-from binclass.checks.declared import choice_question, function_question, table_question, value_question
-from binclass.checks.declared_judges import matches_formula, matches_reference
-from binclass.checks.differences import difference
-from binclass.checks.equality import CLOSE, RATE, ROUNDED, Tolerance, matches
+from binclass.checks.comparing import (
+    CLOSE,
+    RATE,
+    ROUNDED,
+    Slip,
+    Tolerance,
+    difference,
+    matches,
+    require_match,
+)
+from binclass.checks.declared import (
+    choice_question,
+    function_question,
+    matches_formula,
+    matches_reference,
+    table_question,
+    value_question,
+)
 from binclass.checks.judging import same
 from binclass.checks.proofs import proof_holds, proof_question
 from binclass.checks.questions import Mistake, NotAttempted, Seen, judge, private_inputs, probe

@@ -1,18 +1,371 @@
 """The one way to say "the right value, or else one of these slips"."""
 
 import inspect
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass, replace
+from numbers import Real
 from typing import Any, NamedTuple
 
 import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
 
-from binclass.checks.aligning import Grid
-from binclass.checks.differences import difference
-from binclass.checks.equality import CLOSE, Tolerance, Within, matches
-from binclass.checks.formulas import Formula
-from binclass.checks.plain import is_sympy
+from binclass.checks.plain import Formula, at_shared_points, from_plain, is_sympy, to_plain
 from binclass.checks.questions import Mistake
+
+# Setting an answer beside the right value, entry by entry, whatever containers the two come in.
+
+Labels = list[Any] | None
+
+
+class DoesNotAlign(Exception):
+    """The shapes or the labels differ. The message ends a sentence that starts with the answer's name."""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A value's entries, with the labels of each axis. An axis that is only numbered 0, 1, 2 has them too."""
+
+    cells: np.ndarray
+    labels: tuple[Labels, ...]
+
+    @classmethod
+    def of(cls, value: Any) -> "Grid":
+        if isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "biuf":
+            return cls(np.asarray(value, dtype=float), (None,) * value.ndim)
+        if isinstance(value, list) and all(type(entry) is float for entry in value):
+            return cls(np.array(value), (None,))
+        value = from_plain(to_plain(value))
+        if isinstance(value, pd.DataFrame):
+            return cls(_cells(value.to_numpy(dtype=object)), (list(value.index), list(value.columns)))
+        if isinstance(value, pd.Series | Mapping):
+            items = list(value.items())
+            return cls(_cells(_vector([entry for _, entry in items])), ([label for label, _ in items],))
+        cells = _cells(_nested(sorted(value, key=str) if isinstance(value, Set) else value))
+        return cls(cells, (None,) * cells.ndim)
+
+    def squeezed(self) -> "Grid":
+        kept = [labels for labels, size in zip(self.labels, self.cells.shape, strict=True) if size != 1]
+        return Grid(self.cells.squeeze(), tuple(kept))
+
+    def transposed(self) -> "Grid":
+        return Grid(self.cells.T, self.labels[::-1])
+
+    def place(self, position: Sequence[int]) -> str:
+        """An entry's labels or position, as one would write them between square brackets."""
+        pairs = zip(self.labels, position, strict=True)
+        return ", ".join(f"{int(at) if labels is None else labels[at]!r:.40}" for labels, at in pairs)
+
+
+def label_key(label: Any) -> str:
+    """Equal for labels that differ only in case, in spaces for underscores, or as 1, 1.0 and True do."""
+    # A formula calls the dummy of a 0/1 category `C(name)[T.1]` or `name[T.True]`.
+    name = re.sub(r"^(?:C\()?(\w+)\)?\[T\.(?:1|True)\]$", r"\1", str(label))
+    name = name.strip().lower().replace("_", " ").removesuffix(".0")
+    return {"false": "0", "true": "1"}.get(name, name)
+
+
+def align(given: Any, right: Any, *, ordered: bool = False) -> tuple[Grid, Grid]:
+    """Both values in one shape and order. Labels decide where both have them, and otherwise positions."""
+    own, wanted = Grid.of(_in_the_form_of(given, right)), Grid.of(right)
+    if isinstance(given, Set) or isinstance(right, Set):
+        return _align_axes(_sorted(own), _sorted(wanted), ordered)
+    if isinstance(right, Mapping) and own.cells.ndim == 2 and wanted.cells.dtype == object:
+        wanted = Grid.of(_as_table(right))
+    if own.cells.ndim == 1 < wanted.cells.ndim and _holds_containers(own):
+        wanted = _rows_as_entries(wanted)
+    elif wanted.cells.ndim == 1 < own.cells.ndim and _holds_containers(wanted):
+        own = _rows_as_entries(own)
+    if own.cells.ndim != wanted.cells.ndim or (
+        own.cells.shape != wanted.cells.shape and 1 in own.cells.shape
+    ):
+        own, wanted = own.squeezed(), wanted.squeezed()
+    if own.cells.ndim == wanted.cells.ndim == 2 and _is_on_its_side(own, wanted):
+        own = own.transposed()
+    return _align_axes(own, wanted, ordered)
+
+
+def _in_the_form_of(given: Any, right: Any) -> Any:
+    """A dict of columns becomes a table, and labels that `reset_index` made a column become labels again."""
+    if isinstance(given, Mapping) and np.ndim(right if hasattr(right, "ndim") else 0) == 2:
+        return _as_table(given)
+    if isinstance(given, pd.DataFrame) and isinstance(right, pd.Series | pd.DataFrame | Mapping):
+        extra = given.shape[1] - (right.shape[1] if isinstance(right, pd.DataFrame) else 1)
+        if extra > 0 and _is_numbered(list(given.index)):
+            indexed = given.iloc[:, extra:].set_axis(pd.MultiIndex.from_frame(given.iloc[:, :extra]))
+            if _same_labels(Grid.of(indexed).labels[0], Grid.of(right).labels[0]):
+                return indexed
+    return given
+
+
+def _as_table(columns: Mapping[Any, Any]) -> Any:
+    try:
+        return pd.DataFrame(columns)
+    except (ValueError, TypeError):
+        return columns
+
+
+def _holds_containers(grid: Grid) -> bool:
+    return any(isinstance(cell, list | dict | pd.Series | pd.DataFrame) for cell in grid.cells)
+
+
+def _is_on_its_side(own: Grid, wanted: Grid) -> bool:
+    rows, columns = own.labels
+    return (
+        not _is_numbered(wanted.labels[1])
+        and _same_labels(rows, wanted.labels[1])
+        and not _same_labels(columns, wanted.labels[1])
+    )
+
+
+def _align_axes(own: Grid, wanted: Grid, ordered: bool) -> tuple[Grid, Grid]:
+    if own.cells.shape != wanted.cells.shape:
+        raise DoesNotAlign(f"{_size(own, 'is', 'has')}, and should {_size(wanted, 'be', 'have')}")
+    cells, names = own.cells, list(own.labels)
+    for axis, (labels, right) in enumerate(zip(own.labels, wanted.labels, strict=True)):
+        if labels is None or (right is not None and _keys(labels) == _keys(right)):
+            continue
+        if right is not None and _same_labels(labels, right):
+            if ordered:
+                raise DoesNotAlign("has the right labels, in another order")
+            order = np.argsort(_keys(labels), kind="stable")[
+                np.argsort(np.argsort(_keys(right), kind="stable"))
+            ]
+            cells, names[axis] = cells.take(order, axis), [labels[at] for at in order]
+        elif right is not None and not (_is_numbered(labels) or _is_numbered(right)):
+            # They are not quoted, since a student's function can make labels of its private inputs.
+            extra = sum((Counter(_keys(labels)) - Counter(_keys(right))).values())
+            kind = "labels" if own.cells.ndim == 1 else ("row labels", "column labels")[axis]
+            raise DoesNotAlign(f"has {kind} that are not expected: {extra:,} of {len(labels):,}")
+        else:
+            names[axis] = None
+    return Grid(cells, tuple(names)), wanted
+
+
+def _size(grid: Grid, be: str, have: str) -> str:
+    match grid.cells.shape:
+        case ():
+            return f"{be} a single value"
+        case (entries,):
+            return f"{have} {entries:,} {'entry' if entries == 1 else 'entries'}"
+    return f"{have} shape {grid.cells.shape}"
+
+
+def _keys(labels: list[Any]) -> list[str]:
+    return [label_key(label) for label in labels]
+
+
+def _same_labels(first: Labels, second: Labels) -> bool:
+    return first is not None and second is not None and sorted(_keys(first)) == sorted(_keys(second))
+
+
+def _is_numbered(labels: Labels) -> bool:
+    return labels is None or labels == list(range(len(labels)))
+
+
+def _sorted(grid: Grid) -> Grid:
+    cells = grid.cells.ravel()
+    return Grid(np.sort(cells) if cells.dtype == float else _vector(sorted(cells, key=str)), (None,))
+
+
+def _vector(entries: Sequence[Any]) -> np.ndarray:
+    return np.fromiter(entries, dtype=object, count=len(entries))
+
+
+def _nested(value: Any) -> np.ndarray:
+    """Lists of equal shape become an axis. Lists of unequal shape stay whole, each as one entry."""
+    if not isinstance(value, list | tuple):
+        return _vector([value]).reshape(())
+    if value and all(isinstance(entry, list | tuple) for entry in value):
+        rows = [_nested(entry) for entry in value]
+        if len({row.shape for row in rows}) == 1:
+            return np.stack(rows)
+    return _vector(value)
+
+
+def _rows_as_entries(grid: Grid) -> Grid:
+    return Grid(_vector(grid.cells.tolist()), grid.labels[:1])
+
+
+def _cells(cells: np.ndarray) -> np.ndarray:
+    is_numeric = all(cell is None or isinstance(cell, float | int | Real) for cell in cells.flat)
+    return cells.astype(float) if is_numeric else cells
+
+
+# The one tolerant equality, and the one rule for rounding and for percentages.
+
+MOST_DECIMALS = 6
+
+
+@dataclass(frozen=True)
+class Tolerance:
+    """How near an answer must be.
+
+    `decimals` also accepts the right value rounded to that many decimals or more, or to whole numbers if it
+    is above 100. `percent` also accepts it as a percentage. `ordered` demands its labels in their order.
+    """
+
+    rtol: float = 1e-6
+    atol: float = 1e-9
+    decimals: int | None = None
+    percent: bool = False
+    ordered: bool = False
+
+    def accepts(self, given: NDArray[np.float64], right: NDArray[np.float64]) -> NDArray[np.bool_]:
+        """Which entries agree. All of them must be shares, or all percentages."""
+        scales = (1, 100) if self.percent else (1,)
+        with np.errstate(all="ignore"):
+            return max((self._accepts(given, right, scale) for scale in scales), key=np.sum)
+
+    def _accepts(
+        self, given: NDArray[np.float64], right: NDArray[np.float64], scale: int
+    ) -> NDArray[np.bool_]:
+        near = [np.isclose(given, scale * each, self.rtol, self.atol, True) for each in self._forms(right)]
+        return np.any(near, axis=0)
+
+    def _forms(self, right: NDArray[np.float64]) -> Iterator[NDArray[np.float64]]:
+        yield right
+        if self.decimals is not None:
+            yield np.where(np.abs(right) > 100, right.round(), right)
+            yield np.where(np.abs(right) > 100, right.round(1), right)
+            yield from (right.round(places) for places in range(self.decimals, MOST_DECIMALS + 1))
+
+
+CLOSE = Tolerance()
+ROUNDED = Tolerance(1e-5, 1e-6, decimals=2)
+RATE = Tolerance(1e-5, 1e-6, decimals=2, percent=True)
+# A tolerance, or a function of the given and the right value that says whether they agree.
+Within = Tolerance | Callable[[Any, Any], bool]
+
+
+def matches(given: Any, right: Any, within: Within = CLOSE) -> bool:
+    """Whether the two hold the same values, in any container.
+
+    NaN matches NaN, but a right value that is nothing but NaN matches nothing.
+    """
+    if not isinstance(within, Tolerance):
+        return bool(within(given, right))
+    try:
+        own, wanted = align(given, right, ordered=within.ordered)
+    except (DoesNotAlign, Mistake):
+        return False
+    is_blank = wanted.cells.size > 0 and np.all(pd.isna(wanted.cells))
+    return not is_blank and bool(agreeing_entries(own.cells, wanted.cells, within).all())
+
+
+def agreeing_entries(given: np.ndarray, right: np.ndarray, within: Tolerance) -> NDArray[np.bool_]:
+    if given.dtype == right.dtype == float:
+        return np.asarray(within.accepts(given, right))
+    pairs = list(zip(given.flat, right.flat, strict=True))
+    is_numeric = np.array([_is_number(first) and _is_number(second) for first, second in pairs], dtype=bool)
+    agree = np.array(
+        [numeric or _agree(*pair, within) for pair, numeric in zip(pairs, is_numeric, strict=True)],
+        dtype=bool,
+    )
+    agree[is_numeric] = within.accepts(*(each.ravel()[is_numeric].astype(float) for each in (given, right)))
+    return agree.reshape(right.shape)
+
+
+def _is_number(value: Any) -> bool:
+    return value is None or isinstance(value, Real)
+
+
+def _agree(given: Any, right: Any, within: Tolerance) -> bool:
+    if isinstance(given, str) and isinstance(right, str):
+        return given.strip() == right.strip()
+    if all(isinstance(each, Formula | Real) for each in (given, right)):
+        first, second = (
+            each if isinstance(each, Formula) else Formula(float(each)) for each in (given, right)
+        )
+        return bool(np.allclose(*at_shared_points(first, second), within.rtol, within.atol))
+    is_single = [_is_number(each) or isinstance(each, str | Formula) for each in (given, right)]
+    return not all(is_single) and matches(given, right, within)
+
+
+# One sentence on how an answer differs from the right value. It never quotes the right value.
+
+PLACES_SHOWN = 3
+NEARLY = 0.01
+
+
+def difference(given: Any, right: Any, name: str = "", within: Tolerance = CLOSE) -> str:
+    """Its shape, labels, kind, sign, scale or order, or else which entries differ. Empty if it matches."""
+    if matches(given, right, within):
+        return ""
+    subject = f"`{name}`" if name else "Your answer"
+    if given is None:
+        return f"{subject} is `None`. Is a `return` missing?"
+    try:
+        own, wanted = align(given, right, ordered=within.ordered)
+    except DoesNotAlign as problem:
+        return f"{subject} {problem}."
+    except Mistake as mistake:
+        return mistake.hint
+    with np.errstate(all="ignore"):
+        return f"{subject} {_pattern(own.cells, wanted.cells, within) or _entries(own, wanted, within)}."
+
+
+def _pattern(given: np.ndarray, right: np.ndarray, within: Tolerance) -> str:
+    """What is true of the value as a whole, if anything is."""
+    if given.dtype == right.dtype == float:
+        return _pattern_in_numbers(given, right, within)
+    kinds = [{_kind(cell) for cell in cells.flat} for cells in (given, right)]
+    if kinds[0] != kinds[1] and len(kinds[0]) == len(kinds[1]) == 1:
+        return f"holds {kinds[0].pop()}, and should hold {kinds[1].pop()}"
+    if given.size == 1 and kinds[0] == kinds[1] == {"an expression"}:
+        first, second = at_shared_points(given.item(), right.item())
+        return (np.isfinite(first).all() and _sign_or_scale(first, second, "is")) or "is another expression"
+    if [str(cell).casefold().split() for cell in given.flat] == [
+        str(cell).casefold().split() for cell in right.flat
+    ]:
+        return "differs only in capital letters or spaces"
+    return ""
+
+
+def _kind(cell: Any) -> str:
+    kinds = {str: "text", Formula: "an expression", float: "numbers", int: "numbers", bool: "numbers"}
+    return next((name for kind, name in kinds.items() if isinstance(cell, kind)), "other values")
+
+
+def _pattern_in_numbers(given: np.ndarray, right: np.ndarray, within: Tolerance) -> str:
+    if (~np.isfinite(given) & np.isfinite(right)).any():
+        return "holds a missing or infinite value where a number is expected"
+    if given.ndim == 2 and given.shape == given.T.shape and matches(given.T, right, within):
+        return "has its rows and columns swapped"
+    if given.size > 1 and matches(np.sort(given, None), np.sort(right, None), within):
+        return "has the right values, in another order"
+    if np.allclose(given, right, NEARLY, 0):
+        return "is close, but not close enough. It may have been rounded"
+    return _sign_or_scale(given, right, "is" if given.size == 1 else "has entries that are all")
+
+
+def _sign_or_scale(given: np.ndarray, right: np.ndarray, verb: str) -> str:
+    if matches(-given, right):
+        return "has the opposite sign"
+    if len(np.unique(right[right != 0])) < 2:
+        return ""  # One number is always some multiple of another.
+    factor, shift = np.sum(given * right) / np.sum(right**2), np.mean(given - right)
+    if factor > 0 and matches(given, factor * right):
+        return f"{verb} too {'far from' if factor > 1 else 'close to'} zero, by one constant factor"
+    if factor < 0 and matches(given, factor * right):
+        return "has the opposite sign, and another scale"
+    if matches(given, right + shift):
+        return f"{verb} too {'high' if shift > 0 else 'low'}, by one constant amount"
+    return ""
+
+
+def _entries(own: Grid, wanted: Grid, within: Tolerance) -> str:
+    if own.cells.size <= 1 or np.all(pd.isna(wanted.cells)):
+        return "is not the expected value"
+    wrong = np.argwhere(~agreeing_entries(own.cells, wanted.cells, within))
+    if len(wrong) == own.cells.size:
+        return "differs in every entry"
+    places = ", ".join(f"`[{own.place(position)}]`" for position in wrong[:PLACES_SHOWN])
+    start = "starting with" if len(wrong) > PLACES_SHOWN else "at"
+    return f"differs in {len(wrong):,} of its {own.cells.size:,} entries, {start} {places}"
+
 
 WRONG_VALUE = "wrong value"
 # A number such as 0.85 is near to many things by chance, so it is no evidence of any one slip.

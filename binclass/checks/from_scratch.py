@@ -11,8 +11,27 @@ from typing import Any
 import numpy as np
 
 from binclass.checks.answers import attempt
-from binclass.checks.lending import globals_of, lending
 from binclass.checks.questions import Data, Mistake, NotAttempted, Seen
+
+# Testing one of a student's functions with working versions of the earlier ones, so a mistake costs once.
+
+
+@contextmanager
+def lending(answer: Any, versions: Mapping[str, Any]) -> Iterator[None]:
+    """In the block, the function or estimator `answer` finds `versions` in place of the notebook's own."""
+    namespace = globals_of(answer)
+    own = {name: namespace[name] for name in versions if name in namespace}
+    namespace.update({name: versions[name] for name in own})
+    try:
+        yield
+    finally:
+        namespace.update(own)
+
+
+def globals_of(answer: Any) -> dict[str, Any]:
+    """The variables that a function, or an estimator's `fit`, can see."""
+    return getattr(getattr(answer, "fit", answer), "__globals__", {})
+
 
 WRAPPER = "a library does the work"
 # These functions of SciPy's are compiled, so a call of one shows only as a name in the caller's code.

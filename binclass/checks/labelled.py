@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binclass.checks.aligning import label_key
 from binclass.checks.answers import WRONG_FORM, matrix, number, require_returned, table, vector
+from binclass.checks.comparing import label_key
 from binclass.checks.questions import Mistake
 
 Reader = Callable[[Any, str], Any]

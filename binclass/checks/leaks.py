@@ -5,7 +5,7 @@ features of those rows only. The notebook reads its data with pandas, splits it 
 and makes `X_train` and `X_test`.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from binclass.checks.answers import Answers
+from binclass.checks.comparing import Tolerance, matches
 from binclass.checks.questions import Data, Mistake, NotAttempted
 from binclass.checks.replay import Namespace, Notebook, Replay
 
@@ -243,3 +244,42 @@ def _is_equal(first: np.ndarray, second: np.ndarray) -> bool:
     if not gaps.any():
         return np.array_equal(first, second)
     return np.array_equal(gaps, pd.isna(second)) and np.array_equal(first[~gaps], second[~gaps])
+
+
+# Tests whether a model was chosen on the test rows, by making the choice again with other test outcomes.
+
+PREPARED = {"train", "test", "X_train", "X_test", "y_train", "y_test"}
+SAME_FIT = Tolerance(1e-3, 1e-4)
+
+
+def follows_test_outcomes(
+    answers: Answers, name: str, read: Callable[[Any], Any], *, outcome: str, given: Collection[str] = ()
+) -> bool:
+    """Whether `read` of this variable changes when `y_test` and `test[outcome]` are reversed.
+
+    Only the statements behind the variable run again, and only if one reads those two. The prepared rows and
+    the `given` variables stay as they are, so that a leak in them is not charged a second time.
+    """
+    notebook = Notebook(answers)
+    statements = notebook.statements_behind(name, PREPARED | set(given))
+    if not any(each.reads & {"y_test", "test"} for each in statements):
+        return False
+
+    def reverse(position: int, namespace: Namespace) -> None:
+        if position == 0:
+            y, test = namespace["y_test"], namespace.get("test")
+            namespace["y_test"] = 1 - (np.array(y) if isinstance(y, list) else y)
+            if test is not None and outcome in getattr(test, "columns", ()):
+                namespace["test"] = test.assign(**{outcome: 1 - test[outcome]})
+
+    def replay(**options: Any) -> Replay | None:
+        return notebook.replay(lambda namespace: {name: read(namespace[name])}, only=statements, **options)
+
+    real = read(getattr(answers, name))
+    if not (altered := replay(before=reverse)) or matches(altered.seen[name], real, SAME_FIT):
+        return False
+    # Chance, or a statement that was not run again, could also have made the difference.
+    control = replay()
+    if not control or control.failed != altered.failed:
+        return False
+    return matches(control.seen[name], real, SAME_FIT)

@@ -48,9 +48,8 @@ def proof_question(
     `proof_holds` gives the points.
     """
     # SymPy is slow to import, so only an assignment with a proof does so.
-    from binclass.chains.declaring import identity
-    from binclass.chains.failed_cells import ChainVariable
-    from binclass.chains.writing import as_trees
+    from binclass.chains.proofs import identity
+    from binclass.chains.writing import ChainVariable, as_trees
 
     variable = variable or name
     followed = ChainVariable(variable)

@@ -15,9 +15,8 @@ from typing import Any
 from IPython import get_ipython
 from IPython.display import display
 
-from binclass.checks import cards
-from binclass.checks.comparing import Slip
-from binclass.checks.equality import CLOSE, Tolerance
+from binclass.checks import visible
+from binclass.checks.comparing import CLOSE, Slip, Tolerance
 from binclass.checks.plain import TOO_LARGE, to_plain
 from binclass.checks.questions import Data, Mistake
 from binclass.checks.visible import is_being_graded
@@ -49,7 +48,7 @@ def matches_solution(
         raise TypeError("Write matches_solution(value, slips=[Slip(...)], within=Tolerance(...)).")
     shell = get_ipython()
     if not is_being_graded() or shell is None:
-        cards.show_note(
+        visible.show_note(
             f"{f'`{name}`' if name else 'This value'} is compared with the solution's when graded."
         )
         return

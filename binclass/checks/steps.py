@@ -9,10 +9,9 @@ from typing import Any
 from IPython.display import display
 
 from binclass.checks.answers import Answers
-from binclass.checks.cards import HINT_COLOR, LOOKS, card
-from binclass.checks.judging import Outcome
-from binclass.checks.observing import BORROWED, READY_MADE, Observation
+from binclass.checks.judging import BORROWED, READY_MADE, Observation, Outcome
 from binclass.checks.questions import Data, Question, judge, probe
+from binclass.checks.visible import HINT_COLOR, LOOKS, card
 
 Recipe = Callable[..., Any]
 

@@ -12,8 +12,8 @@ from typing import Any
 
 from IPython.display import display
 
-from binclass.checks.cards import LOOKS, card
 from binclass.checks.judging import Outcome
+from binclass.checks.visible import LOOKS, card
 
 SET_BY_GRADER = "COURSE_VARIANT"
 NAME = re.compile(r"\w[\w-]*")

@@ -2,19 +2,18 @@
 
 import random
 
-from binclass.practice import deciding, fitting, interpreting
-from binclass.practice.parts import Recipe
-from binclass.practice.problem import Problem
+from binclass.practice import drills
+from binclass.practice.problem import Problem, Recipe
 
 __all__ = ["DRILLS", "Problem", "drill"]
 
 DRILLS: dict[str, Recipe] = {
-    "odds_ratio": interpreting.odds_ratio,
-    "marginal_effect": interpreting.marginal_effect,
-    "gradient_step": fitting.gradient_step,
-    "confusion_matrix": deciding.confusion_matrix,
-    "threshold": deciding.threshold,
-    "tree_split": fitting.tree_split,
+    "odds_ratio": drills.odds_ratio,
+    "marginal_effect": drills.marginal_effect,
+    "gradient_step": drills.gradient_step,
+    "confusion_matrix": drills.confusion_matrix,
+    "threshold": drills.threshold,
+    "tree_split": drills.tree_split,
 }
 
 

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from autograder.core import cells
-from autograder.demo.variants import Variant, edited
+from autograder.demo.students import Variant, edited
 from binclass import data
 from binclass.assignments.credit_labs import accounts
 from binclass.checks.judging import Outcome

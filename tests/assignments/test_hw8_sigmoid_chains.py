@@ -7,7 +7,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from binclass.assignments.hw8 import sigmoid
-from binclass.assignments.hw8.sigmoid import derivations
 from binclass.chains.proofs import FALSE_STEP, NO_WORK, UNFINISHED, verify
 from binclass.chains.trees import NOT_A_CHAIN, NOT_ALLOWED, TOO_LARGE
 from binclass.checks import Mistake
@@ -376,7 +375,7 @@ def test_the_visible_check_warns_of_a_chain_that_would_earn_nothing():
 
 
 def test_a_line_fitted_to_the_visible_points_fails_at_the_hidden_ones():
-    roots = [derivations.symmetry.identity.notation.point(seed)["x"][0] for seed in (0, 1)]
+    roots = [sigmoid.symmetry.identity.notation.point(seed)["x"][0] for seed in (0, 1)]
     factors = " * ".join(f"(x - {round(root, 4)}) ** 12" for root in roots)
     lines = between("symmetry", f"f(-x) + {factors}, exp(-x) / (1 + exp(-x))")
     with pytest.raises(IndexError):
@@ -384,7 +383,7 @@ def test_a_line_fitted_to_the_visible_points_fails_at_the_hidden_ones():
     assert result("symmetry", lines) == (0.5, FALSE_STEP)
 
 
-NAMES = st.sampled_from(derivations.gradient.identity.notation.names)
+NAMES = st.sampled_from(sigmoid.gradient.identity.notation.names)
 TREES = st.recursive(
     st.integers(-3, 3) | NAMES,
     lambda inner: (
@@ -402,13 +401,13 @@ JUNK = st.recursive(st.none() | st.floats() | st.text(max_size=3) | TREES, st.li
 @given(st.lists(TREES, max_size=3) | JUNK)
 def test_arbitrary_data_is_a_mistake_and_never_a_crash(lines):
     with pytest.raises(Mistake):
-        verify(derivations.gradient.identity, lines, [0, 1])
+        verify(sigmoid.gradient.identity, lines, [0, 1])
 
 
 @settings(derandomize=True, deadline=None, max_examples=30, database=None)
 @given(TREES)
 def test_adding_anything_times_zero_is_never_work_and_never_a_crash(tree):
-    claim = derivations.gradient.identity
+    claim = sigmoid.gradient.identity
     with pytest.raises(Mistake) as caught:
         verify(claim, [claim.left, ("+", claim.right, ("*", 0, tree)), claim.right], [0, 1])
     assert caught.value.credit == 0

@@ -15,7 +15,7 @@ from autograder.assignments.hw8_simulated.titanic import (
     WRONG,
 )
 from autograder.core import cells
-from autograder.demo.variants import Variant, edited
+from autograder.demo.students import Variant, edited
 from binclass import data
 from binclass.checks.judging import Outcome
 from binclass.checks.visible import VisibleChecks

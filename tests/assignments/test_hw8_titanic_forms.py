@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograder.demo.variants import Variant
+from autograder.demo.students import Variant
 from binclass.checks.judging import Outcome
 from tests.assignments.titanic import titanic_solver
 from tests.solving import mistakes

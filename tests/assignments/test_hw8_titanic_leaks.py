@@ -6,7 +6,7 @@ import pytest
 from autograder.assignments.hw8_simulated.titanic import SPLIT
 from autograder.core import cells
 from autograder.core.model import Job
-from autograder.demo.variants import Variant, edited
+from autograder.demo.students import Variant, edited
 from autograder.grading.run import Limits, open_runner
 from tests.assignments.titanic import titanic_solver
 from tests.paths import ROOT

@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 from autograder.assignments.hw9_simulated import RIGHT, WRONG
 from autograder.core import cells
 from autograder.core.variants import for_variant
-from autograder.demo.variants import Variant, edited
+from autograder.demo.students import Variant, edited
 from binclass.assignments.hw9 import variants
 from binclass.assignments.hw9.accounts import load_sample
 from binclass.assignments.hw9.repairs import estimate

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from autograder.core import cells
-from autograder.demo.variants import Variant, edited
+from autograder.demo.students import Variant, edited
 from binclass.checks.judging import Outcome
 from tests.assignments.credit_labs import GuidedLab, rework, steps_of
 from tests.solving import Solver, mistakes, run_quietly

@@ -7,7 +7,7 @@ import pytest
 
 from autograder.assignments.hw8_simulated import sigmoid as hw8
 from autograder.core import cells
-from autograder.demo.variants import Variant, edited
+from autograder.demo.students import Variant, edited
 from binclass.checks.judging import Outcome
 from tests.assignments import test_lab1_from_scratch as lab1
 from tests.assignments import test_lab2_credit_default as lab2

@@ -3,7 +3,7 @@
 import ast
 import re
 
-from autograder.publish.checking.revisits import lecture_sections
+from autograder.publish.checking import lecture_sections
 from tests.paths import ROOT
 
 

@@ -6,7 +6,7 @@ from functools import cache, cached_property
 import pandas as pd
 
 from autograder.core import cells
-from autograder.demo.variants import edited
+from autograder.demo.students import edited
 from tests.solving import Solver
 
 

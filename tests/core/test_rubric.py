@@ -6,8 +6,7 @@ from nbformat.v4 import new_code_cell, new_notebook
 
 from autograder.core import cells, rubric
 from autograder.core.rubric import Rubric, RubricItem
-from autograder.grading.judge.dependencies import depended_on
-from autograder.grading.judge.digests import answer_digests, has_changed
+from autograder.grading.judge.digests import answer_digests, depended_on, has_changed
 from tests.paths import ROOT
 from tests.small_course import answer, cell
 

@@ -8,7 +8,7 @@ from autograder.base.errors import CourseError
 from autograder.commands.demo import run_demo
 from autograder.core.course import Course
 from autograder.grading.export import export
-from autograder.marking.classwork import Classwork
+from autograder.marking.desk import Classwork
 from tests import commands
 from tests.grading.classroom import read_grades
 from tests.paths import ROOT

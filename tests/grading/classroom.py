@@ -5,7 +5,7 @@ import csv
 from nbgrader.api import Gradebook
 
 from autograder.core.layout import sqlite_url
-from autograder.demo.damage import as_file
+from autograder.demo.students import as_file
 from tests.solving import load_assignment
 
 

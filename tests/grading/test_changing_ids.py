@@ -1,6 +1,6 @@
 import pytest
 
-from autograder.demo.damage import as_file
+from autograder.demo.students import as_file
 from autograder.grading import pipeline
 from tests.grading.intake.downloads import moodle, write
 from tests.small_course import RIGHT, WRONG

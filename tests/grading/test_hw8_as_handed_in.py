@@ -8,9 +8,8 @@ from nbformat.v4 import new_code_cell
 
 from autograder.core import cells
 from autograder.core.course import Course
-from autograder.demo import damage
-from autograder.demo.students import SimulatedStudent, habits
-from autograder.demo.variants import Variant
+from autograder.demo import students
+from autograder.demo.students import SimulatedStudent, Variant, habits
 from autograder.publish.material import folder_of
 from tests import commands
 from tests.grading.classroom import hand_in, read_grades
@@ -54,7 +53,7 @@ for path in {[str(path) for path in ROOT.glob("solutions/hw8/*.ipynb")]}:
 def harm(seed):
     def change(name, notebook):
         random = Random(f"{seed}{name}")
-        for each in (*random.choices(damage.TO_CELLS, k=5), damage.TO_NOTEBOOKS[seed % 3]):
+        for each in (*random.choices(students.TO_CELLS, k=5), students.TO_NOTEBOOKS[seed % 3]):
             each(notebook, random)
 
     return change

@@ -3,7 +3,7 @@
 import csv
 import zipfile
 
-from autograder.demo.damage import as_file
+from autograder.demo.students import as_file
 from autograder.grading import pipeline
 from tests.commands import call
 from tests.grading.intake.downloads import moodle, write

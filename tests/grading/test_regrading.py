@@ -4,7 +4,7 @@ import pytest
 
 from autograder.base.errors import CourseError
 from autograder.commands import summary
-from autograder.grading import workers
+from autograder.grading import grader
 from autograder.grading.export import export
 from autograder.grading.record.internals import mark_count
 from autograder.grading.run import Limits, open_runner
@@ -53,7 +53,7 @@ def test_the_first_run_scores_each_student(instructor):
 
 
 def test_where_forking_is_unsafe_threads_and_standard_kernels_give_the_same_rows(instructor, monkeypatch):
-    monkeypatch.setattr(workers, "CAN_FORK", False)
+    monkeypatch.setattr(grader, "CAN_FORK", False)
     instructor.small.hand_in("right")
     instructor.small.hand_in("wrong", WRONG)
     with open_runner(None, "ps1", Limits(), private=[], portable=True) as instructor.runner:

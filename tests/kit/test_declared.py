@@ -9,8 +9,7 @@ import pandas as pd
 import pytest
 
 from binclass.checks import Mistake, judge, probe
-from binclass.checks.judging import Outcome, decide
-from binclass.checks.observing import SEEN, Observation, as_plain, observe
+from binclass.checks.judging import SEEN, Observation, Outcome, as_plain, decide, observe
 from binclass.checks.questions import catalogue
 from tests.paths import ROOT
 

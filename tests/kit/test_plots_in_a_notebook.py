@@ -5,7 +5,7 @@ from matplotlib.figure import Figure
 from nbclient import NotebookClient
 
 from binclass import plots
-from binclass.plots.alt_text import describe, without_tex
+from binclass.plots import describe, without_tex
 
 CELLS = [
     """

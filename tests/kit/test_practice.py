@@ -11,10 +11,10 @@ from scipy import optimize, special, stats
 from sklearn import metrics
 from sklearn.tree import DecisionTreeClassifier
 
-from autograder.publish.checking.revisits import lecture_sections
+from autograder.publish.checking import lecture_sections
 from binclass.checks import Mistake
 from binclass.practice import DRILLS, drill, problem
-from binclass.practice.parts import NOT_KNOWN, Number, clear_sheet
+from binclass.practice.problem import NOT_KNOWN, Number, clear_sheet
 from tests.paths import ROOT
 
 each_drill = pytest.mark.parametrize("name", DRILLS)

@@ -8,8 +8,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from binclass.checks.judging import Outcome, decide
-from binclass.checks.observing import Observation, observe
+from binclass.checks.judging import Observation, Outcome, decide, observe
 from binclass.checks.proofs import CELL_FAILED
 from binclass.checks.questions import catalogue
 from tests.paths import ROOT
@@ -22,7 +21,7 @@ PUBLIC, HIDDEN, ANSWER = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 def shell(monkeypatch, tmp_path):
     monkeypatch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # The shell replaces it.
     shell = InteractiveShell(config=Config({"HistoryManager": {"enabled": False}}), ipython_dir=str(tmp_path))
-    monkeypatch.setattr("binclass.chains.failed_cells.get_ipython", lambda: shell)
+    monkeypatch.setattr("binclass.chains.writing.get_ipython", lambda: shell)
     return shell
 
 

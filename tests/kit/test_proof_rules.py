@@ -8,8 +8,7 @@ import pytest
 import sympy as sp
 
 from binclass.algebra import as_written
-from binclass.chains.declaring import identity
-from binclass.chains.proofs import FALSE_STEP, NO_WORK, verify
+from binclass.chains.proofs import FALSE_STEP, NO_WORK, identity, verify
 from binclass.chains.writing import as_trees
 from binclass.checks import Mistake
 

@@ -6,8 +6,8 @@ import pytest
 from sklearn import metrics, model_selection, naive_bayes, pipeline, preprocessing
 
 from binclass.checks import Mistake, models
+from binclass.checks.from_scratch import lending
 from binclass.checks.labelled import by_label, each_labelled, labelled, labelled_table
-from binclass.checks.lending import lending
 from binclass.checks.measures import area_under_roc, count_outcomes
 
 RATES = pd.Series({"under_30": 0.25, "Men": 0.5}, name="rate")

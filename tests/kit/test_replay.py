@@ -3,8 +3,8 @@ import pandas as pd
 import pytest
 
 from binclass.checks import Answers, replay
+from binclass.checks.leaks import follows_test_outcomes
 from binclass.checks.replay import Notebook
-from binclass.checks.selection import follows_test_outcomes
 
 
 @pytest.fixture(autouse=True)

@@ -5,7 +5,7 @@ import re
 import nbformat
 import pytest
 
-from autograder.publish.colab import without_colab
+from autograder.publish.material import without_colab
 from tests.paths import ROOT
 
 FOLDER = ROOT / "lectures"

@@ -13,9 +13,8 @@ from hypothesis import strategies as st
 from autograder.base.errors import CourseError
 from autograder.core.model import Note
 from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
-from autograder.grading.report.feedback_zip import write_feedback_zip
-from autograder.grading.report.grades_csv import write_grades
-from autograder.grading.report.worksheet import fill_worksheet
+from autograder.grading.report.class_report import write_grades
+from autograder.grading.report.uploads import fill_worksheet, write_feedback_zip
 from autograder.lms import blackboard, canvas, moodle
 from tests.grading.intake.downloads import make_course, notebook, take, write
 

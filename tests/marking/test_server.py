@@ -8,7 +8,7 @@ import pytest
 from nbgrader.server_extensions.formgrader import apihandlers
 
 from autograder.grading.record.backups import list_backups
-from autograder.marking.formgrader import REFUSED
+from autograder.marking.site import REFUSED
 from tests.browser.servers import course_mark
 from tests.marking.marked_course import Marker
 

@@ -4,8 +4,7 @@ import openpyxl
 import pytest
 
 from autograder.base.errors import CourseError
-from autograder.marking.loading import load_sheet
-from autograder.marking.sheet import write_sheet
+from autograder.marking.sheet import load_sheet, write_sheet
 from tests import commands
 from tests.marking.marked_course import USUAL, Marker
 

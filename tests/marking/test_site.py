@@ -9,10 +9,9 @@ from autograder.base.errors import CourseError
 from autograder.grading.decide import decide
 from autograder.grading.export import export
 from autograder.grading.record.database import RECORDS, locked
-from autograder.marking import claims
+from autograder.marking.answers import like_order
 from autograder.marking.book import Busy
 from autograder.marking.desk import Desk, Stale
-from autograder.marking.work import like_order
 from tests.grading.report.graded_class import text
 from tests.marking.marked_course import CLASS, RUBRIC, USUAL, Marker, add_rubric
 from tests.small_course import cell
@@ -82,7 +81,7 @@ def test_two_markers_are_never_handed_one_answer_even_by_two_servers(instructor,
     assert "Ann, Bo are marking" in markers[0].ask("progress")["html"]
     markers[0].ask("leave")
     assert "Bo is marking" in markers[0].ask("progress")["html"]
-    monkeypatch.setattr(claims, "SECONDS", 0)
+    monkeypatch.setattr(desk, "SECONDS", 0)
     assert "marking" not in markers[0].ask("progress")["html"]
 
 

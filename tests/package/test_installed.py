@@ -78,7 +78,7 @@ def edited(installed, tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def secrets(installed, edited):
-    judge, solution = "autograder/assignments/hw8/titanic/fitting.py", "solutions/hw8/2_titanic.ipynb"
+    judge, solution = "autograder/assignments/hw8/titanic_model.py", "solutions/hw8/2_titanic.ipynb"
     paths = [installed.packages / judge, *installed.packages.glob(f"**/{solution}")]
     return list(map(str, [*paths, edited / judge, edited / solution, edited / "nbgrader_config.py"]))
 

@@ -4,10 +4,9 @@ import pytest
 from nbformat.v4 import new_markdown_cell, new_notebook
 
 from autograder.core.assignment import Assignment, Template
+from autograder.core.cells import question_titles
 from autograder.core.course import Course
-from autograder.core.outline import question_titles
-from autograder.publish.checking import problems_without_a_run
-from autograder.publish.checking.prose import prose_problems
+from autograder.publish.checking import problems_without_a_run, prose_problems
 from tests import commands
 from tests.authoring import write_files, write_notebook
 from tests.paths import ROOT

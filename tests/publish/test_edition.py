@@ -8,9 +8,8 @@ import pytest
 import yaml
 
 from autograder.core.course import Course
-from autograder.publish.command import publish
-from autograder.publish.links import local_links
-from autograder.publish.settings import Settings
+from autograder.publish.edition import publish
+from autograder.publish.material import Settings, local_links
 from tests.paths import ROOT
 from tests.publish.courses import SOLUTION, add_cell, commit_all, git, run, snapshot, write
 from tests.small_course import answer, find

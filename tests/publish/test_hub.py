@@ -2,7 +2,7 @@
 
 import tomllib
 
-from autograder.core.configuration import read_config
+from autograder.core.course import read_config
 from tests.publish.courses import run
 
 

@@ -15,10 +15,10 @@ from IPython.core.inputtransformer2 import TransformerManager
 from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.notebook_file import read_notebook
-from autograder.demo.damage import as_file, save_in_colab
-from autograder.grading.repair.rebuild import rebuild
-from autograder.publish import colab
-from autograder.publish.settings import Settings
+from autograder.demo.students import as_file, save_in_colab
+from autograder.grading.repair import rebuild
+from autograder.publish import material
+from autograder.publish.material import Settings
 from tests.paths import ROOT
 from tests.publish.courses import run, snapshot, write
 
@@ -52,7 +52,7 @@ def test_setting_the_name_adds_the_links_and_unsetting_it_restores_every_byte(co
         set_up = next(cell for cell in notebook.cells if cell.cell_type == "code")
         assert "--no-deps git+https://github.com/ada/stats@spring" in set_up.source
         assert "nbgrader" not in set_up.metadata | notebook.cells[0].metadata
-        assert colab.without_colab(notebook) == nbformat.reads(unset[path].decode(), 4)
+        assert material.without_colab(notebook) == nbformat.reads(unset[path].decode(), 4)
     assert build(course, "") == unset
 
 
@@ -109,8 +109,8 @@ def test_the_zip_needs_no_repository_and_keeps_other_held_back_checks_out(course
 def test_the_cells_pass_ruff_and_do_nothing_where_the_kit_is(course, tmp_path):
     handout = Assignment.load(course, "ps2").templates[0].released
     kinds = {
-        "link": colab.linked(handout, Settings("ada/stats"), "x"),
-        "zip": colab.for_zip(handout, "lab3_compare_classifiers"),
+        "link": material.linked(handout, Settings("ada/stats"), "x"),
+        "zip": material.for_zip(handout, "lab3_compare_classifiers"),
     }
     for name, notebook in kinds.items():
         notebook.cells = [cell for cell in notebook.cells if not cells.grade_id(cell)]
@@ -125,7 +125,7 @@ def test_the_cells_pass_ruff_and_do_nothing_where_the_kit_is(course, tmp_path):
 @pytest.mark.parametrize("is_from_colab", [False, True])
 def test_to_repair_they_are_the_students_own_cells(course, tmp_path, is_from_colab):
     template = Assignment.load(course, "ps2").templates[0]
-    notebook = copy.deepcopy(colab.linked(template.released, Settings("ada/stats"), "x"))
+    notebook = copy.deepcopy(material.linked(template.released, Settings("ada/stats"), "x"))
     if is_from_colab:
         save_in_colab(notebook, Random(0))
     (tmp_path / "work.ipynb").write_bytes(as_file(notebook))

@@ -20,8 +20,8 @@ from nbclient.exceptions import CellExecutionError
 
 from autograder.core import cells
 from autograder.core.course import Course
-from autograder.demo.damage import as_file, save_in_colab
-from autograder.publish.colab import SET_UP_ID
+from autograder.demo.students import as_file, save_in_colab
+from autograder.publish.material import SET_UP_ID
 from tests import commands
 from tests.paths import ROOT
 from tests.publish.courses import commit_all

@@ -7,8 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autograder.base.errors import CourseError
-from autograder.publish.origin import offer_origin
-from autograder.publish.settings import Settings, repository_name
+from autograder.publish.material import Settings, offer_origin, repository_name
 from tests.publish.courses import git, run
 
 SPELLINGS = [

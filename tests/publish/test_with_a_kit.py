@@ -8,7 +8,7 @@ import pytest
 
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
-from autograder.publish.new import start_assignment
+from autograder.publish.init import start_assignment
 from binclass.checks import visible
 from tests import commands
 from tests.authoring import copy_kit, hand_in, write_files, write_notebook

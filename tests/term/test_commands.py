@@ -12,7 +12,7 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from autograder.base.files import files_under
 from autograder.grading import pipeline
 from autograder.grading.run import Limits, open_runner
-from autograder.term.similarity import work
+from autograder.term import similarity
 from benchmarks.simulated.copying import OWN_PROSE, reworded
 from benchmarks.simulated.honest import honest_answers
 from tests.commands import call
@@ -143,7 +143,7 @@ def test_a_group_is_no_pair_and_each_member_gets_its_points(course):
 
 def test_what_cannot_be_compared_is_said(course, monkeypatch):
     assert "too few" in call(course, "similar", "ps2")
-    monkeypatch.setattr(work, "MAX_CELL_CHARACTERS", len(OWN_PROSE) + len(MARKUP))
+    monkeypatch.setattr(similarity, "MAX_CELL_CHARACTERS", len(OWN_PROSE) + len(MARKUP))
     assert "These have more: ada" in call(course, "similar", "ps1")
     shutil.rmtree(course.autograded("cy", "ps1"))
     assert "course grade ps1" in call(course, "similar", "ps1", status=1)

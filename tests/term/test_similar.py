@@ -7,10 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.term.similarity.pairs import compare
-from autograder.term.similarity.passages import Sharing, highlight
-from autograder.term.similarity.tokens import READINGS, own_functions
-from autograder.term.similarity.work import Text
+from autograder.term.similarity import READINGS, Sharing, Text, compare, highlight, own_functions
 from benchmarks.simulated.copying import COPIES, OWN_CODE, OWN_PROSE, renamed, reworded, simulated_class
 from benchmarks.simulated.honest import PROSE, works_of
 

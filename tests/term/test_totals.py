@@ -9,10 +9,16 @@ from hypothesis import strategies as st
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
 from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
-from autograder.term.totals import trends
-from autograder.term.totals.outputs import write_term_page, write_term_sheet
-from autograder.term.totals.table import tabulate
-from autograder.term.totals.weights import Category, Points, load_categories, weighted_total
+from autograder.term import totals
+from autograder.term.totals import (
+    Category,
+    Points,
+    load_categories,
+    tabulate,
+    weighted_total,
+    write_term_page,
+    write_term_sheet,
+)
 from binclass.checks.judging import Finding, Outcome, Verdict
 
 OUT_OF = {"hw1": 50, "hw2": 150, "lab1": 10, "lab2": 100, "lab3": 20}
@@ -155,7 +161,7 @@ def test_who_is_falling_behind():
         recovered=[Status.MISSING, 120, 10],
         unmarked=[45, 90, Status.UNREADABLE],
     )
-    reasons = {each.row.student_id: " ".join(each.reasons) for each in trends.falling_behind(term)}
+    reasons = {each.row.student_id: " ".join(each.reasons) for each in totals.falling_behind(term)}
     assert list(reasons) == ["low", "gone", "slipping"]
     assert reasons["low"].startswith("Under 50%") and "43 percentage points" in reasons["low"]
     assert reasons["gone"] == "No work for the latest assignment, lab1."
@@ -168,10 +174,10 @@ def test_a_mistake_persists_if_it_comes_up_in_two_assignments():
         ada=[scored(1, leak, sign, failed), scored(1, leak, slope, failed)],
         bo=[scored(1, leak), scored(1, leak, sign, is_held=True)],
     )
-    (mistake,) = trends.recurring_mistakes(term)
+    (mistake,) = totals.recurring_mistakes(term)
     assert (mistake.name, mistake.repeaters) == ("leak", ["ada"])
     assert mistake.students == {"hw1": {"ada", "bo"}, "hw2": {"ada"}}
-    assert [each.name for each in trends.recurring_sections(term)] == ["2.3"]
+    assert [each.name for each in totals.recurring_sections(term)] == ["2.3"]
 
 
 def test_what_people_typed_stays_text(course, sheet):

@@ -1,7 +1,7 @@
 """Hw 8's simulated students, for `course demo`, the benchmark and the tests."""
 
-from autograder.demo import damage
-from autograder.demo.simulation import Character
+from autograder.demo import students
+from autograder.demo.students import Character
 
 from . import sigmoid, titanic, written
 
@@ -19,19 +19,19 @@ CAST = (
     Character(
         "Colab",
         ("ages by group, log fare and family size, in pandas", "clips the probabilities"),
-        (damage.delete_test, damage.save_in_colab),
+        (students.delete_test, students.save_in_colab),
         ("Copy of 1_sigmoid.ipynb", "Copy of 2_titanic.ipynb"),
     ),
     Character(
         "pasted",
         ("own Newton's method", "takes the log of 0"),
-        (damage.paste_into_new_notebook,),
+        (students.paste_into_new_notebook,),
         ("part one.ipynb", "hw8_final.ipynb"),
     ),
     Character(
         "duplicated",
         ("transposes the matrix", "lets exp overflow"),
-        (damage.duplicate_answer, damage.duplicate_test),
+        (students.duplicate_answer, students.duplicate_test),
     ),
     Character(
         "leaky", ("fits the scaler again on the test rows", "counts the training rows", "takes the log of 0")

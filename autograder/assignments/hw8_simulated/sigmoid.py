@@ -1,6 +1,6 @@
 """Ways in which simulated students answer Hw 8's first notebook, rightly and wrongly."""
 
-from autograder.demo.variants import Variant
+from autograder.demo.students import Variant
 
 FALSE_STEP, NO_WORK = "a step does not follow", "no working shown"
 OVERFLOW, BROADCAST = "no guard against overflow or log 0", "a column broadcast against a vector"

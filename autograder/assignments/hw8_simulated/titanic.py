@@ -1,6 +1,6 @@
 """Ways to answer the Titanic notebook, right and wrong. Those that edit different cells combine."""
 
-from autograder.demo.variants import Variant
+from autograder.demo.students import Variant
 
 SPLIT = 'test_size=0.25, stratify=titanic["Survived"], random_state=1912'
 FIT = "LogisticRegression().fit(X_train, y_train)"

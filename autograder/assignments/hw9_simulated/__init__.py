@@ -1,7 +1,7 @@
 """Hw 9's simulated students, for `course demo hw9` and the tests."""
 
-from autograder.demo import damage
-from autograder.demo.simulation import Character
+from autograder.demo import students
+from autograder.demo.students import Character
 
 from .answers import RIGHT, WRONG
 from .written import WRITTEN
@@ -13,7 +13,7 @@ CAST = (
     Character("own routes", ("differentiates numerically", "loops over the accounts", "halves its steps")),
     Character("library results", ("takes its results from statsmodels", "labels and rounds its results")),
     Character(
-        "Colab", ("gives columns",), (damage.delete_test, damage.save_in_colab), ("Copy of hw9.ipynb",)
+        "Colab", ("gives columns",), (students.delete_test, students.save_in_colab), ("Copy of hw9.ipynb",)
     ),
     Character("log loss", ("takes means throughout",)),
     Character("clipped", ("clips the probabilities", "takes the effects at the mean")),

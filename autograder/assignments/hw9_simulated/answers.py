@@ -1,6 +1,6 @@
 """Ways in which simulated students answer Hw 9, rightly and wrongly. Each fits every variant."""
 
-from autograder.demo.variants import Variant
+from autograder.demo.students import Variant
 
 RESIDUALS = "(y - p) * density(z) / (p * (1 - p))"
 WEIGHTS = "density(z) ** 2 / (p * (1 - p))"

@@ -14,8 +14,8 @@ from autograder.base.names import listing
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Person, Stray, Submission
+from autograder.grading.intake.download import describe, read_sources, waiting_work
 from autograder.grading.intake.entries import Reader
-from autograder.grading.intake.exchange import waiting_work
 from autograder.grading.intake.from_sheets import (
     GivenSheet,
     feedback_prefixes,
@@ -23,17 +23,18 @@ from autograder.grading.intake.from_sheets import (
     keep_times,
     read_given,
 )
-from autograder.grading.intake.membership import changed_groups
-from autograder.grading.intake.people import load_people, save_people
-from autograder.grading.intake.sources import describe, read_sources
-from autograder.grading.intake.store import Store
-from autograder.grading.intake.student import Student
-from autograder.grading.intake.students import identify
-from autograder.grading.intake.submitted import SubmittedFolders
-from autograder.grading.intake.times import handed_in, last_upload, late_note
+from autograder.grading.intake.store import (
+    Store,
+    SubmittedFolders,
+    changed_groups,
+    handed_in,
+    last_upload,
+    late_note,
+)
+from autograder.grading.intake.students import Student, identify, load_people, save_people
 from autograder.lms.deadlines import load_deadline
-from autograder.lms.formats import member_key
 from autograder.lms.roster import roster_remarks
+from autograder.lms.sheets import member_key
 
 
 @dataclass(frozen=True)

@@ -10,17 +10,11 @@ from autograder.base.errors import CourseError
 from autograder.base.names import id_key, listing, may_be_one, squashed
 from autograder.core.course import Course
 from autograder.core.model import Person
-from autograder.grading.intake.matching import Roster
-from autograder.grading.intake.membership import groups_in
-from autograder.grading.intake.reassigned import OWN
-from autograder.grading.intake.store import ListedTime, Store
-from autograder.grading.intake.student import Student
-from autograder.grading.intake.times import last_upload
+from autograder.grading.intake.store import ListedTime, Store, groups_in, last_upload
+from autograder.grading.intake.students import OWN, Roster, Student
 from autograder.lms import moodle
-from autograder.lms.formats import ClassList
 from autograder.lms.roster import is_installed, person_in
-from autograder.lms.sheets import read_sheets
-from autograder.lms.times import TimeRow, read_time, read_times
+from autograder.lms.sheets import ClassList, TimeRow, read_sheets, read_time, read_times
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,8 @@ from autograder.core.assignment import Template
 from autograder.core.model import Judged, Presence, Repaired, Run, Score
 from autograder.core.variants import stamp
 from autograder.grading.judge.checks import Checks
-from autograder.grading.judge.digests import answer_digests
-from autograder.grading.judge.pictures import attach_pictures
-from autograder.grading.judge.reference import Reference
-from autograder.grading.judge.tests import NotebookTests
-from autograder.grading.judge.values import remove_reports
+from autograder.grading.judge.digests import answer_digests, attach_pictures
+from autograder.grading.judge.tests import NotebookTests, Reference, remove_reports
 from binclass.checks.judging import Outcome, Verdict
 
 

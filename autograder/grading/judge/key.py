@@ -15,13 +15,8 @@ from nbformat import NotebookNode
 
 from autograder.base.files import digest, files_under
 from autograder.core import cells, rubric
+from autograder.core.code import imported_by_file, imported_by_module, imported_by_notebooks, modules_reached
 from autograder.core.course import Course
-from autograder.core.imports import (
-    imported_by_file,
-    imported_by_module,
-    imported_by_notebooks,
-    modules_reached,
-)
 from autograder.grading.run.installed import Installed, module_digests
 from autograder.grading.run.plan import INSTALLED_KIT
 

@@ -3,18 +3,149 @@
 import os
 import statistics
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import quote
 
 from autograder.base.files import write_whole
 from autograder.core.course import Course
-from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
-from autograder.grading.report.hand_marks import marker_means, rubric_counts
-from autograder.grading.report.pages import PAGES
-from autograder.grading.report.standing import Standing, findings, standing
-from autograder.grading.report.variant_means import variant_means
+from autograder.core.results import (
+    FIXED_COLUMNS,
+    VARIANT_COLUMN,
+    ClassResults,
+    Item,
+    Mark,
+    Status,
+    StudentResult,
+)
+from autograder.core.rubric import RubricItem
+from autograder.grading.report.feedback import Standing, findings, standing
+from autograder.grading.report.rendering import PAGES
+from autograder.lms.sheets import BOM, as_text, csv_line
+
+# `grades.csv`: one row per student.
+
+
+def write_grades(results: ClassResults, path: Path) -> None:
+    """With a byte-order mark, without which Excel garbles names that are not ASCII."""
+    questions = [as_text(item.column) for item in results.items]
+    header = [
+        *FIXED_COLUMNS[:-1],
+        *questions,
+        *([VARIANT_COLUMN] if results.variants else []),
+        FIXED_COLUMNS[-1],
+    ]
+    rows = [header, *(_row(student, results) for student in results.students)]
+    write_whole(path, BOM + "".join(map(csv_line, rows)))
+
+
+def _row(student: StudentResult, results: ClassResults) -> list[str]:
+    points = {mark.item.column: mark.points for mark in student.marks}
+    numbers = [
+        student.auto_score,
+        results.auto_max,
+        student.manual_score,
+        student.late_penalty if student.marks else None,
+        student.total,
+        results.max_points,
+        *(points.get(item.column) for item in results.items),
+    ]
+    return [
+        as_text(student.student_id),
+        as_text(student.name),
+        student.status.value,
+        *("" if number is None else f"{round(number, 4) + 0.0:.10g}" for number in numbers),
+        *([as_text(student.variant)] if results.variants else []),
+        as_text(" ".join(" ".join(note.text for note in student.notes).split())),
+    ]
+
+
+# The class report's figures about marking by hand.
+
+
+@dataclass(frozen=True)
+class RubricCount:
+    question: Item
+    item: RubricItem
+    lost: int  # How many missed it, or got it if it is a deduction.
+    marked: int  # How many answers to the question were marked by its items.
+
+
+@dataclass(frozen=True)
+class MarkerMean:
+    mean: float
+    answers: int
+
+
+def rubric_counts(students: Sequence[StudentResult]) -> list[RubricCount]:
+    """The item that was lost most often comes first."""
+    marked, lost = Counter[Item](), Counter[tuple[Item, RubricItem]]()
+    for mark in _marked_by_hand(students):
+        earned, missed = mark.details.earned, mark.details.missed
+        marked[mark.item] += bool(earned or missed)
+        is_full = (mark.points or 0) >= mark.item.max_points
+        lost.update((mark.item, item) for item in missed if not is_full)
+        lost.update((mark.item, item) for item in earned if item.points < 0)
+    return [
+        RubricCount(question, item, count, marked[question]) for (question, item), count in lost.most_common()
+    ]
+
+
+def marker_means(students: Sequence[StudentResult]) -> dict[Item, dict[str, MarkerMean]]:
+    """By question, and then by marker. A mark from plain formgrader has no marker's name."""
+    points: dict[Item, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
+    for mark in _marked_by_hand(students):
+        points[mark.item][mark.details.marker].append(mark.points or 0)
+    questions = (mark.item for student in students[:1] for mark in student.marks if mark.item in points)
+    return {
+        item: {
+            marker: MarkerMean(statistics.fmean(given), len(given)) for marker, given in points[item].items()
+        }
+        for item in questions
+    }
+
+
+def _marked_by_hand(students: Sequence[StudentResult]) -> Iterator[Mark]:
+    marks = (mark for student in students for mark in student.marks)
+    return (mark for mark in marks if mark.item.is_manual and mark.is_by_hand and not mark.is_pending)
+
+
+# Each variant's mean score, which shows whether the variants were equally hard.
+
+
+@dataclass(frozen=True)
+class VariantMean:
+    name: str
+    count: int
+    mean: float | None
+    standard_error: float | None
+
+
+def variant_means(
+    names: Sequence[str], works: Sequence[StudentResult], *, is_total: bool
+) -> list[VariantMean]:
+    """Of the points before any penalty or adjustment. Blank work and incomplete scores are left out."""
+    scores: dict[str, list[float]] = {name: [] for name in names}
+    for work in works:
+        marks = [mark for mark in work.marks if is_total or not mark.item.is_manual]
+        if work.variant in scores and not work.is_outdated and _is_scored_attempt(marks):
+            scores[work.variant].append(sum(mark.points or 0 for mark in marks))
+    return [
+        VariantMean(
+            name,
+            len(given),
+            statistics.fmean(given) if given else None,
+            statistics.stdev(given) / len(given) ** 0.5 if len(given) > 1 else None,
+        )
+        for name, given in scores.items()
+    ]
+
+
+def _is_scored_attempt(marks: Sequence[Mark]) -> bool:
+    standings = set(map(standing, marks))
+    return Standing.PENDING not in standings and bool(standings - {Standing.BLANK, Standing.BLOCKED})
+
 
 BANDS = 10
 

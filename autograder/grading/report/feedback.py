@@ -6,6 +6,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from enum import Enum
 from pathlib import Path
 from urllib.parse import quote
 
@@ -18,10 +19,50 @@ from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
 from autograder.core.model import not_handed_in
 from autograder.core.results import ClassResults, Mark, Status, StudentResult
-from autograder.grading.report.notebook_html import cell_html, pictures_among, read_graded, with_additions
-from autograder.grading.report.pages import PAGES, number
-from autograder.grading.report.standing import Standing, findings, standing
-from binclass.checks.judging import Finding
+from autograder.grading.report.rendering import (
+    PAGES,
+    cell_html,
+    number,
+    pictures_among,
+    read_graded,
+    with_additions,
+)
+from binclass.checks.judging import Finding, Outcome
+
+# The kinds of result that an answer can have, in the words that the feedback and the class report share.
+
+
+class Standing(Enum):
+    """How an answer did. Each kind has a sign and words as well as a colour."""
+
+    FULL = ("✓", "full marks")
+    PART = ("◐", "part marks")
+    NONE = ("✗", "no marks")
+    BLOCKED = ("↑", "needs an earlier part")
+    BLANK = ("○", "not attempted")
+    PENDING = ("…", "waits for a marker")
+
+    def __init__(self, sign: str, words: str) -> None:
+        self.sign, self.words, self.style = sign, words, f"is-{self.name.lower()}"
+
+
+UNTRIED = {Outcome.NOT_ATTEMPTED: Standing.BLANK, Outcome.WAITING: Standing.BLOCKED}
+
+
+def standing(mark: Mark) -> Standing:
+    if mark.is_pending or mark.points is None:
+        return Standing.PENDING
+    if mark.verdict and not mark.is_by_hand and mark.verdict.outcome != Outcome.PASSED:
+        return Standing.PART if mark.points else UNTRIED.get(mark.verdict.outcome, Standing.NONE)
+    if mark.points >= mark.item.max_points:
+        return Standing.FULL
+    return Standing.PART if mark.points else Standing.NONE
+
+
+def findings(mark: Mark) -> tuple[Finding, ...]:
+    """The check's named mistakes, also where a marker has changed the points."""
+    return mark.verdict.findings if mark.verdict else ()
+
 
 # nbgrader's exchange finds a student's feedback by these.
 STAMPS = ("timestamp.txt", "submission_secret.txt")

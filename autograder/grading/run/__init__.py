@@ -7,7 +7,7 @@ notebook started. Its child confines itself (`confine`) and runs the student's c
 This module imports no large library, so that the command can start the warm parent first.
 """
 
-from autograder.grading.run.limits import Limits
+from autograder.grading.run.plan import Limits
 from autograder.grading.run.runner import Runner, open_runner
 
 __all__ = ["Limits", "Runner", "open_runner"]

@@ -1,17 +1,110 @@
 """What a notebook can import, as it is at one moment: the libraries' versions and the kit's files."""
 
+import contextlib
+import glob
+import json
+import pkgutil
 import re
 import sys
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from functools import cache, cached_property
-from importlib.machinery import PathFinder
+from importlib.machinery import ModuleSpec, PathFinder
 from importlib.metadata import Distribution
 from pathlib import Path
+from types import ModuleType
+from typing import Any, NoReturn
 
 from autograder.base.files import digest, files_under
-from autograder.grading.run.other_assignments import PREFIX, module_names, modules_to_close
+from autograder.core.model import Job
 from autograder.grading.run.plan import INSTALLED_KIT
+
+# Keeps the other assignments' code in the kit, such as a lab's ready-made steps, out of a homework's run.
+
+PREFIX = "binclass.assignments."
+IMPORT = re.compile(r"^\s*(?:from|import) (?:binclass\.assignments|\.)(?:.*\([^)]*\)|.*)", re.MULTILINE)
+
+
+def modules_to_close(root: Path, assignment: str) -> list[str]:
+    """Those in `binclass.assignments` that the assignment's own modules and notebooks do not import.
+
+    A lab, whose judges are all in the kit, has nothing to protect.
+    """
+    folder = root / "binclass" / "assignments"
+    closed = module_names(folder)
+    if assignment in closed - module_names(root / "autograder" / "assignments"):
+        return []
+    needed = {assignment} | _imported_names(notebook_code(root, assignment))
+    while opened := closed & needed:
+        closed -= opened
+        for name in opened:
+            for path in [*folder.glob(f"{name}.py"), *folder.glob(f"{name}/**/*.py")]:
+                needed |= _imported_names(path.read_text(errors="replace"))
+    return sorted(closed)
+
+
+def module_names(folder: Path) -> set[str]:
+    return {module.name for module in pkgutil.iter_modules([str(folder)])}
+
+
+def notebook_code(root: Path, assignment: str) -> str:
+    """The code in the course's own notebooks for this assignment."""
+    sources: list[str] = []
+    for path in root.glob(f"*/{glob.escape(assignment)}/*.ipynb"):
+        with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            cells = json.loads(path.read_bytes())["cells"]
+            sources += ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    return "\n".join(sources)
+
+
+def close_modules(closed: Collection[str], notes: list[str]) -> None:
+    """From now on an import of one of them adds a note, and gives names that raise when they are used.
+
+    The import itself succeeds, so that the student's own answer in the same cell still counts.
+    """
+    sys.meta_path.insert(0, _Importer(closed, notes))
+
+
+def _imported_names(code: str) -> set[str]:
+    return set(re.findall(r"\w+", " ".join(IMPORT.findall(code))))
+
+
+class _Closed(ModuleType):
+    """A closed module, or any name in one."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return __import__(f"{self.__name__}.{name}", fromlist=["__name__"])
+
+    def __call__(self, *_: object, **__: object) -> NoReturn:
+        path = self.__name__.removeprefix(PREFIX).split(".")
+        raise ImportError(f"`{path[-1]}` is part of `{path[0]}`, so it earns no points here. Write your own.")
+
+    __getitem__ = __mro_entries__ = __call__
+
+
+class _Importer:
+    def __init__(self, closed: Collection[str], notes: list[str]) -> None:
+        self.closed, self.notes = closed, notes
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if not name.startswith(PREFIX) or name.split(".")[2] not in self.closed:
+            return None
+        note = (
+            f"The notebook imports `{PREFIX}{name.split('.')[2]}`, which belongs to another assignment. "
+            "It cannot be used when this one is graded, so an answer that relies on it earns no points."
+        )
+        if note not in self.notes:
+            self.notes.append(note)
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _Closed(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
+
 
 # In place of a module's name, where it is not known what a run has loaded.
 EVERYTHING = "*"
@@ -107,3 +200,41 @@ def _names(records: Collection[Path]) -> list[str]:
 
 def _project(name: str) -> str:
     return re.sub(r"[-_.]+", "_", name).lower()
+
+
+# Which modules one run depends on, from what its kernel says that it has imported.
+# A student's code can falsify this. That earns no points: it can only make their own work be run again too
+# often or too seldom.
+
+MAX_MODULES = 2000
+MODULE = re.compile(r"\w{1,100}|binclass(\.\w{1,100}){1,10}")
+# What another program imports is not reported. An installer is never started.
+STARTS_A_PROGRAM = re.compile(
+    r"\b(subprocess|multiprocessing|popen|system|getoutput)\b|%(bash|sh|script|sx|python3?)\b"
+    r"|(^|=)[ \t]*!(?!.*\binstall\b)",
+    re.MULTILINE,
+)
+
+
+class Loaded:
+    def __init__(self, job: Job) -> None:
+        self._reported: set[str] = set()
+        self._is_complete = not any(map(STARTS_A_PROGRAM.search, code_of(job)))
+
+    def hear(self, names: object, *, is_kernel_lost: bool = False) -> None:
+        if isinstance(names, list) and len(self._reported) <= MAX_MODULES:
+            self._reported.update(name for name in names if isinstance(name, str) and MODULE.fullmatch(name))
+        self._is_complete &= not is_kernel_lost and len(self._reported) <= MAX_MODULES
+
+    @property
+    def modules(self) -> Iterable[str]:
+        """None under a kernel other than our own."""
+        return self._reported if self._is_complete or not self._reported else [EVERYTHING]
+
+
+def code_of(job: Job) -> Iterator[str]:
+    """That of its cells, and of the scripts and notebooks beside it."""
+    yield from (cell.source for cell in job.notebook.cells if cell.cell_type == "code")
+    for name, file in job.files.items():
+        if name.endswith((".py", ".ipy", ".ipynb")):
+            yield (file.read_bytes() if isinstance(file, Path) else file).decode(errors="replace")

@@ -17,8 +17,7 @@ import psutil
 
 from autograder.grading.run.confine import Confinement
 from autograder.grading.run.plan import Plan
-from autograder.grading.run.scratch import Scratch
-from autograder.grading.run.usage import descendants
+from autograder.grading.run.scratch import Scratch, descendants
 
 START, END, PING = b"s", b"e", b"p"
 PONG = b"true\n"

@@ -4,9 +4,9 @@ import sympy as sp
 from sympy import Derivative, log
 
 from binclass.assignments.hw9.links import variants
-from binclass.chains.forms import outline
 from binclass.chains.proofs import read_as_typed
 from binclass.chains.trees import order_of
+from binclass.chains.working import outline
 from binclass.checks import Mistake, Seen, Variant, judge, proof_question
 from binclass.checks.proofs import ProofQuestion
 

@@ -22,7 +22,7 @@ from binclass.assignments.logit_cases import (
 )
 from binclass.checks import Answers, Mistake, NotAttempted, Slip, function_question, matches_formula, matrix
 from binclass.checks.answers import WRONG_FORM, attempt_on_example
-from binclass.checks.lending import globals_of
+from binclass.checks.from_scratch import globals_of
 from binclass.checks.questions import Data
 
 SCORING_SECTION = "lecture 3, section 7 (The probit's score)"

@@ -12,8 +12,7 @@ from sklearn.preprocessing import StandardScaler
 from binclass.assignments.lab1_from_scratch import library
 from binclass.assignments.lab1_from_scratch.curvature import errors_step, ridge_step
 from binclass.assignments.lab1_from_scratch.written import LIBRARIES, ready_made, versions_before
-from binclass.assignments.logit_cases import NO_INTERCEPT, Array, problem, with_ones
-from binclass.assignments.logit_slips import slip
+from binclass.assignments.logit_cases import NO_INTERCEPT, Array, problem, slip, with_ones
 from binclass.checks import (
     Answers,
     Mistake,
@@ -29,8 +28,7 @@ from binclass.checks import (
     vector,
 )
 from binclass.checks.answers import WRONG_FORM
-from binclass.checks.from_scratch import calls_no_library, read_alone
-from binclass.checks.lending import lending
+from binclass.checks.from_scratch import calls_no_library, lending, read_alone
 from binclass.checks.questions import Data
 
 PART_CREDIT = 0.4

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from binclass.assignments.credit_labs import slips
+from binclass.assignments.credit_labs import checks
 from binclass.assignments.credit_labs.accounts import C_FN, C_FP, TAU, cost_per_client
 from binclass.assignments.lab2_credit_default import recipes
 from binclass.assignments.lab2_credit_default.improving import scorecard_forecast
@@ -67,7 +67,7 @@ def freeze_rule(answers: Answers) -> Data:
 
 @judge(freeze_rule)
 def derives_the_threshold(seen: Seen) -> None:
-    known = [slips.COSTS_SWAPPED.giving(1 - TAU), slips.CUT_AT_HALF.giving(0.5)]
+    known = [checks.COSTS_SWAPPED.giving(1 - TAU), checks.CUT_AT_HALF.giving(0.5)]
     hint = "Derive it from the two costs. If the test clients choose it, the cost you report is too low."
     require_match(
         seen.tau, TAU, known, Mistake("threshold not from the costs", hint), name="tau", within=ROUNDED
@@ -86,9 +86,9 @@ def applies_the_threshold(seen: Seen) -> None:
 def counts_the_four_outcomes(seen: Seen) -> None:
     counts = count_outcomes(rebuild(seen.rows)[0]["default"], seen.frozen)
     if np.sum(seen.matrix) == seen.n_train != counts.sum():
-        raise Mistake(slips.TRAINING_ROWS, "The four counts add up to the number of training clients.")
+        raise Mistake(checks.TRAINING_ROWS, "The four counts add up to the number of training clients.")
     other = Mistake("wrong counts", "Count `default` (rows) against `frozen` (columns), with 0 first.")
-    require_match(seen.matrix, counts, [slips.TRANSPOSED], other, name="matrix")
+    require_match(seen.matrix, counts, [checks.TRANSPOSED], other, name="matrix")
 
 
 @probe(
@@ -118,8 +118,8 @@ def prices_each_policy(seen: Seen) -> None:
     share_right = np.mean([matches(given[name], right[name], ROUNDED) for name in POLICIES])
     unfair = "A fair contest gives both models your `tau`."
     known = [
-        slips.TOTAL_COST.giving(right * len(rows)),
-        slips.COSTS_SWAPPED.giving(priced(C_FN, C_FP)),
+        checks.TOTAL_COST.giving(right * len(rows)),
+        checks.COSTS_SWAPPED.giving(priced(C_FN, C_FP)),
         Slip("paper's logit cut at 0.5", priced(tau=0.5), unfair, credit=0.8),
     ]
     hint = "Whom does the policy freeze, and how many errors of each kind follow?"
@@ -149,7 +149,7 @@ def conditions_on_the_truth(seen: Seen) -> None:
         Slip("wrong denominator", np.c_[fp / (fp + tp), fn / (fn + tn)], divisor),
         Slip("wrong denominator", np.c_[fp, fn] / np.c_[tn + fp + fn + tp], divisor),
         Slip("recall, not misses", np.c_[fp / (fp + tn), tp / (fn + tp)], misses, credit=0.5),
-        slips.TRANSPOSED.giving(np.c_[fn / (fn + tn), fp / (fp + tp)]),
+        checks.TRANSPOSED.giving(np.c_[fn / (fn + tn), fp / (fp + tp)]),
     ]
     other = Mistake("wrong rates", "Does each row use only that group's clients?")
     require_match(seen.audit, right, known, other, name="audit", within=RATE)

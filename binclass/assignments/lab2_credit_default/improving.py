@@ -8,15 +8,15 @@ import pandas as pd
 from sklearn.base import clone
 from sklearn.metrics import log_loss
 
-from binclass.assignments.credit_labs import slips
+from binclass.assignments.credit_labs import checks
 from binclass.assignments.credit_labs.accounts import CONDUCT, PERSONAL, STATUS
-from binclass.assignments.credit_labs.columns import (
+from binclass.assignments.credit_labs.checks import (
     STILL_A_NUMBER,
     left_out,
     require_every_column,
+    require_test_rows,
     taken_as_numbers,
 )
-from binclass.assignments.credit_labs.splits import require_test_rows
 from binclass.assignments.lab2_credit_default.preparing import identify, rebuild, split_clients
 from binclass.assignments.lab2_credit_default.recipes import PREDICTORS, plain_logit
 from binclass.checks import (
@@ -121,7 +121,7 @@ def category_pipeline(answers: Answers) -> Data:
 @judge(category_pipeline, weight=0)
 def is_a_logit_without_the_outcome(seen: Seen) -> None:
     if "default" in seen.uses:
-        raise Mistake(slips.OUTCOME_LEAK, "The predictions use `default`. Will you know it in September?")
+        raise Mistake(checks.OUTCOME_LEAK, "The predictions use `default`. Will you know it in September?")
     if seen.library.startswith("sklearn.") and not seen.library.startswith("sklearn.linear_model"):
         raise Mistake("not a logit", "End the pipeline with a logistic regression. Lab 3 tries the others.")
 
@@ -153,7 +153,7 @@ def fits_the_training_rows(seen: Seen) -> None:
     (train,) = rebuild(seen.train)
     y = train["default"]
     if _is_calibrated_for_equal_classes(np.array(seen.p_train), y.to_numpy()):
-        raise slips.REWEIGHTED.mistake()
+        raise checks.REWEIGHTED.mistake()
     benchmark = log_loss(y, plain_logit(train).predict_proba(train[PREDICTORS]))
     # Missing columns have already cost their points.
     if not seen.left_out and log_loss(y, seen.p_train) > 1.02 * benchmark:
@@ -196,4 +196,4 @@ def scorecard_forecast(answers: Answers) -> Data:
 @judge(scorecard_forecast)
 def forecasts_with_the_scorecard(seen: Seen) -> None:
     other = Mistake("not the scorecard's forecast", "Did you change `scorecard` or `test` after making it?")
-    require_match(seen.p, seen.own, [slips.OTHER_CLASS, slips.LABELS], other, name="p_hat", within=ROUNDED)
+    require_match(seen.p, seen.own, [checks.OTHER_CLASS, checks.LABELS], other, name="p_hat", within=ROUNDED)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from binclass.assignments.credit_labs.accounts import STATUS, load_accounts
-from binclass.assignments.credit_labs.splits import require_sound_split
+from binclass.assignments.credit_labs.checks import require_sound_split
 from binclass.assignments.lab2_credit_default import recipes
 from binclass.checks import (
     RATE,

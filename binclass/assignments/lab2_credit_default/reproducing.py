@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binclass.assignments.credit_labs import slips
+from binclass.assignments.credit_labs import checks
 from binclass.assignments.credit_labs.accounts import CONDUCT, area_ratio, error_rate
-from binclass.assignments.credit_labs.splits import require_test_rows
+from binclass.assignments.credit_labs.checks import require_test_rows
 from binclass.assignments.lab2_credit_default.preparing import identify, rebuild, split_clients
 from binclass.assignments.lab2_credit_default.recipes import PREDICTORS, plain_logit
 from binclass.checks import RATE, Answers, Mistake, Seen, Slip, judge, probabilities, probe, require_match
@@ -49,13 +49,13 @@ def measures_the_error(seen: Seen, inputs: Seen) -> None:
         "wrong error rate", "Predict default when `p >= 0.5`. What share of predictions is wrong?"
     )
     errors = [error_rate(**case) for case in inputs.cases]
-    require_match(seen.errors, errors, [slips.ACCURACY], other, name="error", within=RATE)
+    require_match(seen.errors, errors, [checks.ACCURACY], other, name="error", within=RATE)
 
 
 @judge(paper_measures)
 def measures_the_area_ratio(seen: Seen, inputs: Seen) -> None:
     of_labels = [area_ratio(case["y"], np.array(case["p"]) >= 0.5) for case in inputs.cases]
-    known = [slips.AUC, slips.FROM_LABELS.giving(of_labels)]
+    known = [checks.AUC, checks.FROM_LABELS.giving(of_labels)]
     other = Mistake("wrong area ratio", "How is the area ratio related to AUC?")
     ratios = [area_ratio(**case) for case in inputs.cases]
     require_match(seen.ratios, ratios, known, other, name="area ratio", within=RATE)
@@ -81,9 +81,11 @@ def reproduces_the_logit(seen: Seen) -> None:
     if train["default"].nunique() < 2:
         raise Mistake("one class only", "`train` needs both payers and defaulters. Did you split at random?")
     if np.mean(np.abs(p - test["default"])) < 0.05:
-        raise Mistake(slips.OUTCOME_LEAK, "No model of default is this good. Is `default` among its columns?")
+        raise Mistake(
+            checks.OUTCOME_LEAK, "No model of default is this good. Is `default` among its columns?"
+        )
     if np.isin(p, (0, 1)).all():
-        raise slips.LABELS.mistake()
+        raise checks.LABELS.mistake()
     # With no penalty, and with scikit-learn's usual one.
     distance = min(
         _distance(p, plain_logit(train, C=C).predict_proba(test[PREDICTORS])[:, 1]) for C in (1e4, 1)
@@ -113,7 +115,7 @@ def _slips(train: pd.DataFrame, test: pd.DataFrame) -> Iterator[Slip]:
         return plain_logit(rows, columns, **options).predict_proba(test[columns])[:, 1]
 
     scaler, logit = plain_logit(train)
-    yield slips.OTHER_CLASS.giving(logit.predict_proba(scaler.transform(test[PREDICTORS]))[:, 0])
+    yield checks.OTHER_CLASS.giving(logit.predict_proba(scaler.transform(test[PREDICTORS]))[:, 0])
     hint = "The test rows were scaled by their own means. Whose means did the model learn with?"
     rescaled = logit.predict_proba(scaler.fit_transform(test[PREDICTORS]))[:, 1]
     yield Slip("scaler refitted on the test rows", rescaled, hint, credit=0.5)
@@ -121,7 +123,7 @@ def _slips(train: pd.DataFrame, test: pd.DataFrame) -> Iterator[Slip]:
     for rows in (pd.concat([train, test]), test):
         if rows["default"].nunique() == 2:
             yield Slip("fitted on the test rows", predicted(rows), hint)
-    yield slips.REWEIGHTED.giving(predicted(train, class_weight="balanced"))
+    yield checks.REWEIGHTED.giving(predicted(train, class_weight="balanced"))
     hint = "The model has no constant. statsmodels adds none unless you ask, with `sm.add_constant`."
     yield Slip("no intercept", predicted(train, fit_intercept=False), hint, credit=0.5)
     hint = "The paper's logit takes the 23 `PREDICTORS`, and no `ID`."

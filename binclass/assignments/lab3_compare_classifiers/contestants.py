@@ -2,7 +2,7 @@
 
 from functools import partial
 
-from binclass.assignments.credit_labs import columns
+from binclass.assignments.credit_labs import checks
 from binclass.assignments.credit_labs.accounts import CONDUCT
 from binclass.assignments.lab3_compare_classifiers import rules
 from binclass.assignments.lab3_compare_classifiers.searches import describe
@@ -31,9 +31,9 @@ def contestant(model: str, title: str, hint: str, revisit: str) -> Question:
         search, X = getattr(answers, variable), answers.X_train
         seen = describe(search, variable, answers)
         offered = [column for column in CONDUCT if column in X.columns]
-        seen["left_out"] = attempt(columns.left_out, search.best_estimator_, X, offered)
+        seen["left_out"] = attempt(checks.left_out, search.best_estimator_, X, offered)
         if model == "logit":
-            seen["numbers"] = columns.taken_as_numbers(
+            seen["numbers"] = checks.taken_as_numbers(
                 partial(predicted_probabilities, search, name=variable), X
             )
         return seen
@@ -53,8 +53,8 @@ def contestant(model: str, title: str, hint: str, revisit: str) -> Question:
             raise Mistake("columns not scaled", hint, credit=0.5)
         if model == "logit" and seen.numbers:
             hint = f"This logit takes `{seen.numbers[0]}` as a number. Is that the scorecard, or the paper's?"
-            raise Mistake(columns.STILL_A_NUMBER, hint, credit=0.5)
-        columns.require_every_column(seen.left_out)
+            raise Mistake(checks.STILL_A_NUMBER, hint, credit=0.5)
+        checks.require_every_column(seen.left_out)
         if seen.weighted and model != "svm" and "CalibratedClassifierCV" not in seen.classes:
             hint = "Class weights inflate the probabilities. What would that do to the cost in part 4?"
             raise Mistake("classes reweighted", hint, credit=0.5)

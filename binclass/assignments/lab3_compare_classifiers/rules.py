@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 from sklearn.naive_bayes import GaussianNB
 
-from binclass.assignments.credit_labs import slips
+from binclass.assignments.credit_labs import checks
 from binclass.assignments.credit_labs.accounts import load_accounts
-from binclass.assignments.credit_labs.splits import require_sound_split
+from binclass.assignments.credit_labs.checks import require_sound_split
 from binclass.assignments.lab3_compare_classifiers import searches
 from binclass.assignments.lab3_compare_classifiers.recipes import scaled
 from binclass.checks import Answers, Mistake, Seen, attempt, judge, probe, same, vector
@@ -39,7 +39,7 @@ def splits_soundly(seen: Seen) -> None:
         raise Mistake("IDs changed", "The check knows each client by the index of `X`. Did you reset it?")
     for part in (seen.train, seen.test):
         if part["has_outcome"]:
-            raise Mistake(slips.OUTCOME_LEAK, "`default` is one of the features. Split `X` as it was given.")
+            raise Mistake(checks.OUTCOME_LEAK, "`default` is one of the features. Split `X` as it was given.")
         if not same(part["y"], accounts.loc[part["ID"], "default"]):
             raise Mistake("outcomes shuffled", "They are not these clients'. Split `X` and `y` together.")
         if not same(part["status"], accounts.loc[part["ID"], "PAY_1"]):

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from binclass.assignments.credit_labs import slips
+from binclass.assignments.credit_labs import checks
 from binclass.assignments.credit_labs.accounts import C_FN, C_FP, TAU, area_ratio, cost_per_client, error_rate
-from binclass.assignments.credit_labs.splits import require_test_rows
+from binclass.assignments.credit_labs.checks import require_test_rows
 from binclass.assignments.lab3_compare_classifiers import contestants
 from binclass.assignments.lab3_compare_classifiers.recipes import MEASURES, MODELS
 from binclass.assignments.lab3_compare_classifiers.searches import SAMPLE, checked_rows
@@ -113,7 +113,7 @@ def _nearly_all_agree(given: Any, right: Any) -> bool:
 def forecasts_with_each_model(seen: Seen) -> None:
     for name in MODELS:
         other = Mistake("not this model's forecast", "Did you change its search after making `p_test`?")
-        known = [slips.LABELS, slips.OTHER_CLASS]
+        known = [checks.LABELS, checks.OTHER_CLASS]
         require_match(seen.given[name], seen.own[name], known, other, name=name, within=_nearly_all_agree)
 
 
@@ -148,15 +148,15 @@ def reports_the_errors(seen: Seen) -> None:
     # KNN can give exactly one half, which `predict` and `round` count as a payer.
     right, also = _each_model(seen, error_rate), [_each_model(seen, lambda y, p: error_rate(y, p > 0.5))]
     other = Mistake("wrong error rate", "The paper's error cuts at 0.5.")
-    require_match(seen.results[0], right, [slips.ACCURACY], other, name="error", within=RATE, also=also)
+    require_match(seen.results[0], right, [checks.ACCURACY], other, name="error", within=RATE, also=also)
 
 
 @judge(results_table)
 def reports_the_area_ratios(seen: Seen) -> None:
     def of_labels(cut: float) -> Slip:
-        return slips.FROM_LABELS.giving(_each_model(seen, lambda y, p: area_ratio(y, p >= cut)))
+        return checks.FROM_LABELS.giving(_each_model(seen, lambda y, p: area_ratio(y, p >= cut)))
 
-    right, known = _each_model(seen, area_ratio), [of_labels(0.5), of_labels(TAU), slips.AUC]
+    right, known = _each_model(seen, area_ratio), [of_labels(0.5), of_labels(TAU), checks.AUC]
     other = Mistake("wrong area ratio", "`area_ratio` takes the outcomes first, then the probabilities.")
     require_match(seen.results[1], right, known, other, name="area ratio", within=RATE)
 
@@ -167,9 +167,9 @@ def reports_the_costs(seen: Seen) -> None:
         return _each_model(seen, lambda y, p: cost_per_client(y, p >= cut, *costs))
 
     known = [
-        slips.CUT_AT_HALF.giving(priced(0.5)),
-        slips.COSTS_SWAPPED.giving(priced(TAU, C_FN, C_FP)),
-        slips.TOTAL_COST.giving(lambda right: right * len(seen.y)),
+        checks.CUT_AT_HALF.giving(priced(0.5)),
+        checks.COSTS_SWAPPED.giving(priced(TAU, C_FN, C_FP)),
+        checks.TOTAL_COST.giving(lambda right: right * len(seen.y)),
     ]
     other = Mistake("wrong cost", "Count each kind of error at `TAU`, and price it.")
     # A tree or KNN can give exactly `TAU`, where either action costs the same on average.

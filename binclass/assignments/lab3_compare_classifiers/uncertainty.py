@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from binclass.assignments.credit_labs import slips
+from binclass.assignments.credit_labs import checks
 from binclass.assignments.credit_labs.accounts import area_ratio
 from binclass.assignments.lab3_compare_classifiers.recipes import MODELS, middle, paired_bootstrap
 from binclass.assignments.lab3_compare_classifiers.testing import forecasts_and_outcomes, one_look
@@ -64,7 +64,7 @@ def resamples_the_clients(seen: Seen, inputs: Seen) -> None:
         hint = "Every draw is the same. Do you sample with replacement, and seed once, outside the loop?"
         raise Mistake("draws do not vary", hint)
     if abs(draws.mean() - (whole + 1) / 2) < spread / 2:
-        raise slips.AUC.mistake()
+        raise checks.AUC.mistake()
     if not abs(draws.mean() - whole) < spread / 2:
         hint = "The draws do not centre on the area ratio of `y` and `p`. Do you take the same rows of both?"
         raise Mistake("draws off centre", hint)

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from binclass.assignments.credit_labs import slips
+from binclass.assignments.credit_labs import checks
 from binclass.assignments.credit_labs.accounts import area_ratio
 from binclass.assignments.lab4_scorecard import recipes
 from binclass.assignments.lab4_scorecard.card import POINTS, UPSIDE_DOWN, bin_points
@@ -100,9 +100,9 @@ matches_formula(
     recipes.challenger,
     within=RATE,
     slips=[
-        slips.LABELS,
-        slips.OTHER_CLASS,
-        Slip(slips.TRAINING_ROWS, lambda X, y: recipes.challenger(X, y, X), "Whom should it predict?"),
+        checks.LABELS,
+        checks.OTHER_CLASS,
+        Slip(checks.TRAINING_ROWS, lambda X, y: recipes.challenger(X, y, X), "Whom should it predict?"),
     ],
     otherwise=Mistake("other settings", "Does the model have the three settings given, and no others?"),
 )

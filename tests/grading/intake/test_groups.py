@@ -8,8 +8,7 @@ import pytest
 
 from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
 from autograder.grading.intake import learn_from_sheets, stored
-from autograder.grading.report.feedback_zip import write_feedback_zip
-from autograder.grading.report.worksheet import fill_worksheet
+from autograder.grading.report.uploads import fill_worksheet, write_feedback_zip
 from autograder.lms.roster import install_roster
 from tests.grading.intake.downloads import attention, by_id, moodle, named, notebook, take, work, write
 

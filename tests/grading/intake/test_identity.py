@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 
 from autograder.base.names import safe_id, safe_name
 from autograder.core.model import Person
-from autograder.grading.intake.typed import Typed, typed_in
+from autograder.grading.intake.entries import Typed, typed_in
 from autograder.lms.roster import read_roster
 from tests.grading.intake.downloads import (
     attention,

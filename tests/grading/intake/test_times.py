@@ -8,7 +8,7 @@ import pytest
 from autograder.base.errors import CourseError
 from autograder.core.model import Person
 from autograder.grading.intake import learn_from_sheets, stored
-from autograder.lms.times import read_time
+from autograder.lms.sheets import read_time
 from tests.grading.intake.downloads import attention, moodle, named, notebook, take, write
 
 DEADLINES = 'timezone = "Asia/Taipei"\n[hw8]\ndue = "2020-12-01 12:00"\n'

@@ -2,7 +2,7 @@
 
 import zipfile
 
-from autograder.demo.damage import as_file
+from autograder.demo.students import as_file
 from autograder.grading import pipeline
 from autograder.grading.export import export
 from autograder.lms.roster import install_roster

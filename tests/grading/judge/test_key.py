@@ -4,7 +4,7 @@ import nbformat
 import pytest
 
 from autograder.core.course import Course
-from autograder.grading.judge.reference import grading_key
+from autograder.grading.judge.tests import grading_key
 from tests.authoring import write_files, write_notebook
 from tests.small_course import answer, cell, find
 

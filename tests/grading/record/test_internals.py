@@ -13,7 +13,7 @@ from sqlalchemy.exc import OperationalError
 
 from autograder.grading.record import internals
 from autograder.grading.record.database import open_gradebook
-from autograder.grading.record.questions import record_questions
+from autograder.grading.record.scores import record_questions
 from tests import commands
 from tests.small_course import cell
 

@@ -9,7 +9,7 @@ import pytest
 
 from autograder.core import cells
 from autograder.core.model import Submission, SubmittedFile
-from autograder.demo.damage import as_file
+from autograder.demo.students import as_file
 from autograder.grading.repair import repair
 from tests.small_course import RIGHT, SmallCourse, filled, find
 

@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from autograder.core import notebook_file
 from autograder.core.model import Presence
 from autograder.core.notebook_file import UnreadableNotebook
-from autograder.demo.damage import as_file
+from autograder.demo.students import as_file
 from tests.small_course import RIGHT, WRONG
 
 ALL = {"mean", "spread", "rows"}

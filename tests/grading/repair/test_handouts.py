@@ -8,10 +8,10 @@ import pytest
 from nbformat.v4 import new_markdown_cell
 
 from autograder.core import cells
-from autograder.core.handouts import keep_handouts, load_handouts
+from autograder.core.assignment import keep_handouts, load_handouts
 from autograder.core.model import Submission
 from autograder.grading.record.database import open_gradebook
-from autograder.grading.record.questions import record_questions
+from autograder.grading.record.scores import record_questions
 from autograder.grading.repair import repair
 from tests.grading.repair.conftest import Bench
 from tests.small_course import RIGHT, answer, cell, find

@@ -4,14 +4,17 @@ from bs4 import BeautifulSoup
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.grading.report.cleaning import MAX_DEPTH, TOO_INTRICATE, clean
-from autograder.grading.report.notebook_html import (
+from autograder.grading.report.rendering import (
+    MAX_DEPTH,
     MAX_TYPESET_CHARACTERS,
+    MAX_USES,
+    TOO_INTRICATE,
+    clean,
     code_html,
     outputs_html,
+    prose,
     with_additions,
 )
-from autograder.grading.report.prose import MAX_USES, prose
 from tests.grading.report.graded_class import shown, text
 from tests.grading.report.hostile import markups
 

@@ -10,8 +10,8 @@ from nbgrader.coursedir import CourseDirectory
 from nbgrader.exchange import default
 
 from autograder.base.files import write_whole
-from autograder.core.configuration import QUIET
-from autograder.demo.damage import as_file
+from autograder.core.course import QUIET
+from autograder.demo.students import as_file
 from autograder.grading import pipeline
 from autograder.grading.export import export
 from autograder.publish.release import release

@@ -11,8 +11,8 @@ import psutil
 import pytest
 
 import autograder
-from autograder.grading.run import Limits, open_runner
-from autograder.grading.run.confine import LAYERS, landlock
+from autograder.grading.run import Limits, confine, open_runner
+from autograder.grading.run.confine import LAYERS
 from tests.grading.run.notebooks import errors, run, texts
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="only Linux confines a notebook")
@@ -106,7 +106,7 @@ def attempts(machine, bystander, listeners):
 
 def has_landlock():
     try:
-        return landlock.version() > 0
+        return confine.version() > 0
     except OSError:
         return False
 
@@ -213,6 +213,6 @@ def test_the_child_holds_no_judge_and_no_way_to_another_process(fast):
     )
     # The three sockets are its channel, and the pair with which asyncio wakes itself.
     assert texts(result) == [
-        "autograder.base autograder.base.files autograder.grading autograder.moved",
+        "autograder.base autograder.base.files autograder.grading",
         "(0, 3)",
     ]

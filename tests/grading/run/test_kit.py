@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from autograder.grading.run import Limits, open_runner
-from autograder.grading.run.other_assignments import modules_to_close
+from autograder.grading.run.installed import modules_to_close
 from tests.grading.run.notebooks import LAB, Check, errors, run, texts
 from tests.paths import ROOT
 

@@ -6,8 +6,8 @@ import sys
 import pytest
 
 from autograder.grading.run import Limits
-from autograder.grading.run.limits import MB
-from autograder.grading.run.outputs import VALUES
+from autograder.grading.run.plan import MB
+from autograder.grading.run.supervisor import VALUES
 from tests.grading.run.notebooks import Check, alarms, errors, limited, run, texts
 
 LOOP = "import time\nfor _ in range(6000): time.sleep(0.01)"

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autograder.grading.run import Limits
-from autograder.grading.run.outputs import Recorder
+from autograder.grading.run.supervisor import Recorder
 
 TEXT = st.sampled_from(["", "a", "stdout", "stderr", "\ud800", "x" * 700])
 ANYTHING = st.recursive(

@@ -3,7 +3,7 @@
 import pytest
 
 from autograder.core import cells
-from autograder.grading.judge.asserts import judge_asserts
+from autograder.grading.judge.tests import judge_asserts
 from tests.grading.run.notebooks import Check, job, limited
 
 IMPORTS = "import logging, sys, traceback, unittest, warnings"

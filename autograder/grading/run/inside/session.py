@@ -1,29 +1,263 @@
 """What both kernels do with the supervisor's requests, so that they give the same results."""
 
+import _multiprocessing
+import ast
+import base64
 import builtins
 import contextlib
+import ctypes
 import getpass
 import importlib
 import importlib.util
+import inspect
+import io
+import math
+import mmap
 import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
+from IPython.core import pylabtools
 from traitlets.config import Config
 
-from autograder.grading.run import stand_ins
-from autograder.grading.run.inside import figures
-from autograder.grading.run.inside.imports import ImportLog
-from autograder.grading.run.inside.pristine import Pristine
-from autograder.grading.run.inside.semaphores import do_without_shared_folder, do_without_signals
-from autograder.grading.run.other_assignments import close_modules
+from autograder.grading.run import confine, stand_ins
+from autograder.grading.run.installed import close_modules
 from autograder.grading.run.plan import Plan
+from autograder.grading.run.stand_ins import when_imported
+
+# Fails a test in which an answer turns out to be equal to everything.
+
+# No real answer is equal to all of these.
+STRANGERS = (object(), -0.8317, "no answer is this")
+MAX_ITEMS, MAX_DEPTH = 1000, 3
+
+
+class CheckOperands(ast.NodeTransformer):
+    """Passes what `==`, `in`, `assert_equal` and the like compare through `honest`."""
+
+    def visit_Compare(self, node: ast.Compare) -> ast.AST:
+        self.generic_visit(node)
+        if any(isinstance(operator, ast.Eq | ast.In) for operator in node.ops):
+            node.left, *node.comparators = map(_checked, [node.left, *node.comparators])
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.AST:
+        self.generic_visit(node)
+        if getattr(node.func, "attr", getattr(node.func, "id", "")).startswith(("assert", "eq_")):
+            node.args = list(map(_checked, node.args))
+        return node
+
+
+def honest(value: Any) -> Any:
+    """Returns the value, or raises if it claims to be equal to everything."""
+    if _equals_everything(value, MAX_DEPTH):
+        raise AssertionError("The answer is equal to everything.")
+    return value
+
+
+def _checked(operand: ast.expr) -> ast.expr:
+    # A test may use `mock.ANY` itself.
+    if isinstance(operand, ast.Constant | ast.Starred) or "ANY" in ast.unparse(operand):
+        return operand
+    function = ast.parse(f"__import__('sys').modules[{__name__!r}].honest", mode="eval").body
+    call = ast.Call(function, [operand], [])
+    for node in (call, *ast.walk(function)):
+        ast.copy_location(node, operand)
+    return call
+
+
+def _equals_everything(value: Any, depth: int) -> bool:
+    if getattr(type(value).__eq__, "__module__", "") in ("__main__", "unittest.mock"):
+        with contextlib.suppress(Exception):
+            return all((value == stranger) is True for stranger in STRANGERS)
+    elif depth and type(value) in (list, tuple, dict) and len(value) <= MAX_ITEMS:
+        items = value.values() if isinstance(value, dict) else value
+        return any(_equals_everything(item, depth - 1) for item in items)
+    return False
+
+
+# Undoes, for the length of a test, what a notebook has patched in IPython and in the testing tools.
+# This defeats the known tricks. It cannot stop every one: a test shares its process with the student's code.
+
+ABSENT = object()
+TOOLS = (
+    *("numpy.testing", "pandas.testing", "nose.tools", "traceback"),
+    *("binclass.checks.answers", "binclass.checks.judging"),
+)
+COMPARISONS = {"math": ["isclose"], "numpy": ["allclose", "isclose", "array_equal"]}
+SHELL_HOOKS = (
+    *("run_cell", "run_cell_async", "run_ast_nodes", "run_code", "transform_cell", "transform_ast"),
+    *("showtraceback", "_showtraceback", "showsyntaxerror", "excepthook", "custom_exceptions"),
+    *("compile", "display_trap", "ast_node_interactivity"),
+)
+
+
+class Pristine:
+    def __init__(self, shell: Any) -> None:
+        self.shell = shell
+        self.originals: list[tuple[Any, dict[str, Any]]] = []
+
+    def watch(self) -> None:
+        """Remembers how things are now, and each tool as it is when first imported."""
+        self._remember(self.shell, SHELL_HOOKS)
+        self._remember(sys, ["stderr"])
+        for module in (*TOOLS, *COMPARISONS):
+            when_imported(module, partial(self._remember, names=COMPARISONS.get(module, ())))
+        when_imported("unittest", lambda unittest: self._remember(unittest.TestCase))
+        self.transformers = list(map(list, self._transformer_lists()))
+
+    @contextlib.contextmanager
+    def restored(self) -> Iterator[None]:
+        with contextlib.ExitStack() as put_back:
+            for owner, attributes in self.originals:
+                for name, original in attributes.items():
+                    patched = getattr(owner, name, ABSENT)
+                    if patched is not original:
+                        setattr(owner, name, original)
+                        if patched is not ABSENT:
+                            put_back.callback(setattr, owner, name, patched)
+            for current, original_list in zip(self._transformer_lists(), self.transformers, strict=True):
+                put_back.callback(current.__setitem__, slice(None), list(current))
+                current[:] = original_list
+            self.shell.ast_transformers.append(CheckOperands())
+            yield
+
+    def _remember(self, owner: Any, names: Sequence[str] = ()) -> None:
+        names = names or [name for name, value in vars(owner).items() if inspect.isfunction(value)]
+        self.originals.append((owner, {name: getattr(owner, name) for name in names}))
+
+    def _transformer_lists(self) -> list[list[Any]]:
+        shell, manager = self.shell, self.shell.input_transformer_manager
+        return [
+            *(shell.ast_transformers, shell.input_transformers_post),
+            *(manager.cleanup_transforms, manager.line_transforms, manager.token_transformers),
+        ]
+
+
+# Jupyter's picture of a figure, in less time.
+# Jupyter draws a figure twice: once to measure it, and once on a canvas of that size. Nearly every figure
+# fits its own canvas, so here it is drawn once and the picture is cut to size.
+
+JUPYTERS_OWN = pylabtools.print_figure
+USUAL_OPTIONS = {"fmt": "png", "base64": True, "bbox_inches": "tight"}
+PAD_INCHES = 0.1
+
+
+def install() -> None:
+    """Call it before the first figure is made."""
+    pylabtools.print_figure = print_figure  # type: ignore[assignment]
+
+
+def print_figure(figure: Any, *arguments: Any, **options: Any) -> Any:
+    is_usual = not arguments and options == USUAL_OPTIONS
+    return (is_usual and _drawn_once(figure)) or JUPYTERS_OWN(figure, *arguments, **options)
+
+
+def _drawn_once(figure: Any) -> str:
+    """Empty if the picture could lack something."""
+    import numpy as np
+    from PIL import Image
+
+    if not (figure.axes and hasattr(figure.canvas, "buffer_rgba")):
+        return ""
+    if any(each.name == "3d" for each in figure.axes):
+        return ""  # Their background takes its shape only at the second drawing.
+    figure.canvas.draw()
+    used, whole = figure.get_tightbbox(), figure.bbox_inches
+    if not (whole.contains(*used.p0) and whole.contains(*used.p1)):
+        return ""
+    drawn = Image.fromarray(np.asarray(figure.canvas.buffer_rgba()))
+    left, bottom, right, top = used.padded(PAD_INCHES).extents * figure.dpi
+    background = tuple(round(255 * part) for part in figure.get_facecolor())
+    picture = Image.new("RGBA", (math.ceil(right - left), math.ceil(top - bottom)), background)
+    picture.paste(drawn, (-round(left), round(top) - drawn.height))
+    picture.save(file := io.BytesIO(), "png", compress_level=3)
+    return base64.b64encode(file.getvalue()).decode()
+
+
+# Notes each module that the kernel has loaded or looked for, since its results depend on those.
+
+
+class ImportLog:
+    def __init__(self) -> None:
+        self.unreported: set[str] = set()
+        self._note(list(sys.modules))
+        self.go_first()
+
+    def go_first(self) -> None:
+        """Python asks each finder in turn, and stops at the first that has the module."""
+        sys.meta_path[:] = [self, *(finder for finder in sys.meta_path if finder is not self)]
+
+    def find_spec(self, name: str, *_: object) -> None:
+        self._note([name])
+
+    def report(self) -> list[str]:
+        """Those since the last report."""
+        names, self.unreported = self.unreported, set()
+        return list(names)
+
+    def _note(self, names: Iterable[str]) -> None:
+        """A library counts as a whole, and the kit module by module."""
+        for name in names:
+            package = name.partition(".")[0]
+            if package not in sys.stdlib_module_names and package != "autograder":
+                self.unreported.add(name if package == "binclass" else package)
+
+
+# Lets `multiprocessing` work without /dev/shm, which all programs share, and without signals.
+
+
+def do_without_shared_folder() -> None:
+    if sys.platform != "linux" or _can_make_semaphore():
+        return
+
+    class NamelessSemaphore(_multiprocessing.SemLock):
+        """It lives in memory that forked processes share."""
+
+        def __new__(cls, kind: int, value: int, most: int, *_: object) -> Any:
+            memory = mmap.mmap(-1, mmap.PAGESIZE)
+            address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+            confine.call("sem_init", address, 1, value)
+            semaphore: Any = cls._rebuild(address, kind, most, None)
+            semaphore.memory = memory
+            return semaphore
+
+    vars(_multiprocessing)["SemLock"] = NamelessSemaphore
+
+
+def do_without_signals() -> None:
+    """A pool ends its workers by a signal. Where none is allowed, it could wait for them for ever."""
+    if sys.platform != "linux" or _can_signal():
+        return
+    from multiprocessing.pool import Pool
+
+    def let_workers_finish(self: Pool) -> None:
+        self.close()
+        self.join()
+
+    Pool.terminate = let_workers_finish  # type: ignore[method-assign]
+
+
+def _can_signal() -> bool:
+    try:
+        os.kill(os.getppid(), 0)
+    except OSError as error:
+        return not isinstance(error, ProcessLookupError)  # The filter's answer for every other process.
+    return True
+
+
+def _can_make_semaphore() -> bool:
+    try:
+        _multiprocessing.SemLock(1, 1, 1, f"/course-{os.getpid()}", True)
+    except OSError:
+        return False
+    return True
 
 
 def shell_settings() -> Config:
@@ -41,7 +275,7 @@ class Session:
         shell.ask_exit = sys.exit
         shell.system = self._system
         shell.events.register("post_run_cell", self._forget_if_stopped)
-        figures.install()
+        install()
         self.pristine = Pristine(shell)
         _import_kit(plan.binclass)
 
@@ -54,7 +288,7 @@ class Session:
     @cached_property
     def examples(self) -> dict[str, Any]:
         """The inputs of the visible checks. Any others are private."""
-        from binclass.checks.observing import as_plain
+        from binclass.checks.judging import as_plain
 
         return {name: as_plain(question.examples()) for name, question in self.questions.items()}
 
@@ -108,15 +342,15 @@ class Session:
             self.shell.history_manager.input_hist_parsed[-1] = ""
 
     def _probe(self, name: str, inputs: dict[str, Any]) -> str:
-        from binclass.checks import answers, observing
+        from binclass.checks import answers, judging
 
         question = self.questions[name]
         try:
             with self.pristine.restored(), _no_new_figures(), interruptible():
-                return observing.observe(question, self.shell.user_ns, inputs)[: observing.MAX_CHARACTERS + 1]
+                return judging.observe(question, self.shell.user_ns, inputs)[: judging.MAX_CHARACTERS + 1]
         except BaseException as error:
             hint = f"Your code raised `{type(error).__name__}`."
-            return observing.Observation(observing.MISTAKE, name=answers.RAISED, message=hint).to_json()
+            return judging.Observation(judging.MISTAKE, name=answers.RAISED, message=hint).to_json()
 
     def _system(self, command: str) -> None:
         """`!command`. IPython's own version needs a terminal, which a confined process may not have."""

@@ -1,1 +1,0 @@
-"""The hidden judges of Hw 8, notebook 1."""

@@ -1,0 +1,478 @@
+"""The hidden judges of the Titanic notebook's parts 1 and 2: the data, the split and the features."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from binclass import data
+from binclass.assignments.hw8 import titanic
+from binclass.assignments.hw8.titanic import features, overview, passengers, required, split, survival_rates
+from binclass.assignments.logit_cases import with_ones
+from binclass.checks import RATE, ROUNDED, Mistake, NotAttempted, Seen, Slip, judge, require_match, same
+from binclass.checks.comparing import Tolerance, Within, label_key, matches
+from binclass.checks.leaks import SUBSETS
+from binclass.checks.measures import area_under_roc
+
+# Arithmetic that several judges share.
+
+Array = NDArray[np.float64]
+
+
+def in_any_order(tolerance: Tolerance) -> Within:
+    return lambda given, right: matches(np.sort(given), np.sort(right), tolerance)
+
+
+def linear_map(X: Array, target: Array, tolerance: float = 1e-4) -> Array | None:
+    """The intercept and slopes that give `target` from the complete rows of `X`, if any do."""
+    rows = np.isfinite(X).all(axis=1) & np.isfinite(target)
+    if rows.sum() <= X.shape[1] + 1:
+        return None
+    beta = np.linalg.lstsq(with_ones(X[rows]), target[rows], rcond=1e-10)[0]
+    return beta.astype(float) if np.abs(with_ones(X[rows]) @ beta - target[rows]).max() < tolerance else None
+
+
+def ratios(tn: Any, fp: Any, fn: Any, tp: Any) -> dict[str, Any]:
+    """The metrics of four counts, or of four arrays of counts. 0 / 0 is 0, as in scikit-learn."""
+    fractions = {
+        "accuracy": (tn + tp, tn + fp + fn + tp),
+        "precision": (tp, tp + fp),
+        "recall": (tp, tp + fn),
+        "specificity": (tn, tn + fp),
+        "f1": (2 * tp, 2 * tp + fp + fn),
+    }
+    return {name: above / np.where(below, below, 1) for name, (above, below) in fractions.items()}
+
+
+# Finding the data's columns among a student's features by their values, whatever they are called.
+
+CONTINUOUS, DISCRETE = ("Age", "Fare"), ("Sex", "Pclass")
+TOLERANCE = 1e-5  # Features may be kept in single precision.
+FEWEST_LEVELS = 6
+_CODED = pd.Index(["Survived", *CONTINUOUS, *DISCRETE], dtype=object)
+
+
+def coded_rows(rows: list[int]) -> pd.DataFrame:
+    """These rows of the data file as numbers, with 1 for a woman."""
+    return pd.DataFrame(_coded_file(data.FOLDER)[rows], columns=_CODED)
+
+
+@cache
+def _coded_file(folder: Path) -> Array:
+    file = data.load_titanic()
+    return file.assign(Sex=file["Sex"] == "female")[_CODED].to_numpy(dtype=float)
+
+
+def raw(passengers: pd.DataFrame, name: str) -> Array:
+    """A column of `coded_rows`. A fare of 0 counts as unknown, since a student may treat it so."""
+    values = passengers[name].to_numpy()
+    return np.where(values == 0, np.nan, values) if name == "Fare" else values
+
+
+def functions_of(X: Array, values: Array) -> list[int]:
+    """The columns that vary, but never between passengers with the same known value."""
+    known = np.isfinite(values)
+    if not known.any():
+        return []
+    _, first, level = np.unique(values[known], return_index=True, return_inverse=True)
+    X = X[known]
+    is_steady = np.abs(X - X[first][level]).max(axis=0) < TOLERANCE
+    return np.flatnonzero(is_steady & (np.ptp(X, axis=0) > TOLERANCE)).tolist()
+
+
+def continuous_column(X: Array, values: Array) -> int | None:
+    """The column that holds these values on another scale. The straightest wins, so not their square."""
+    known = np.isfinite(values)
+    found = [each for each in functions_of(X, values) if len(np.unique(X[known, each])) >= FEWEST_LEVELS]
+    return max(found, key=lambda each: abs(np.corrcoef(X[known, each], values[known])[0, 1]), default=None)
+
+
+def encodes(X: Array, passengers: pd.DataFrame, name: str) -> bool:
+    """Whether the features keep what this column of the file says."""
+    values = raw(passengers, name)
+    if name in CONTINUOUS:
+        is_coded = continuous_column(X, values) is not None
+    else:
+        levels, first = np.unique(values, return_index=True)
+        codes = {tuple(code) for code in X[first][:, functions_of(X, values)].round(4)}
+        is_coded = len(codes) == len(levels) > 1
+    return is_coded or (bool(np.nanstd(values) > 0) and linear_map(X, values, 1e-2) is not None)
+
+
+# The student's own split and features, beside the passengers of the data file.
+
+Earlier = Mapping[str, Seen]
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The training rows or the test rows. What does not fit the student's features is NaN."""
+
+    rows: list[int]  # In the data file.
+    passengers: pd.DataFrame
+    X: Array
+    y: Array
+
+    @classmethod
+    def of(cls, subset: str, seen: Seen, split: Seen | None) -> "Rows":
+        """With the student's own outcomes if possible, since a mistake in them has cost its points."""
+        rows = getattr(seen, subset) or getattr(split, subset, None)
+        if not rows:
+            raise NotAttempted("This needs `train` and `test`, as rows of `titanic`, first.")
+        X, y = np.array(getattr(seen, f"X_{subset}"), dtype=float), getattr(seen, f"y_{subset}") or []
+        people = coded_rows(rows)
+        if len(rows) != len(X):
+            people = pd.DataFrame(np.nan, range(len(X)), people.columns)
+        if X.shape[1] != len(seen.X_train[0]):
+            X = np.full((len(X), len(seen.X_train[0])), np.nan)
+        is_usable = len(y) == len(X) and set(y) == {0, 1}
+        return cls(rows, people, X, np.array(y if is_usable else people["Survived"], dtype=float))
+
+
+@dataclass(frozen=True)
+class Sample:
+    train: Rows
+    test: Rows
+
+    @classmethod
+    def of(cls, seen: Seen, earlier: Earlier) -> "Sample":
+        """From what `feature_tables` read."""
+        return cls(Rows.of("train", seen, earlier.get("split")), Rows.of("test", seen, earlier.get("split")))
+
+    @classmethod
+    def latest(cls, earlier: Earlier) -> "Sample":
+        """The features that the model was given. A mistake in them has cost its points where it was made."""
+        for name in ("logit_fit", "features"):
+            if name in earlier and np.isfinite((sample := cls.of(earlier[name], earlier)).train.y).all():
+                return sample
+        raise NotAttempted("This needs `X_train` and `X_test` for the passengers of your split first.")
+
+    @cached_property
+    def whole(self) -> Rows:
+        train, test = self.train, self.test
+        people = pd.concat([train.passengers, test.passengers])
+        return Rows(train.rows + test.rows, people, np.vstack([train.X, test.X]), np.r_[train.y, test.y])
+
+
+# Part 1: the size of the data, its gaps, and who survived.
+
+AGE_EDGES = (-np.inf, 16, 50, np.inf)
+WRONG_RATE = Mistake("wrong survival rate", "Divide the survivors by the passengers, in the whole group.")
+DIED = Slip("share who died", lambda rate: 1 - rate, "This is the other outcome. What does 1 stand for?")
+COUNTED = Slip("counts in place of shares", None, "These are numbers of survivors. Out of how many?")
+
+
+@judge(overview)
+def gives_the_shape(seen: Seen, reference: Seen) -> None:
+    (rows, columns), shape = reference.shape, required(seen, "shape")
+    # A student may have added columns of their own by now.
+    if not (len(shape) == 2 and shape[0] == rows and columns <= shape[1] < 2 * columns):
+        raise Mistake("wrong shape", "`shape` should be the number of rows of `titanic`, then of columns.")
+
+
+@judge(overview)
+def counts_the_gaps(seen: Seen, reference: Seen) -> None:
+    own, truth = required(seen, "missing"), pd.Series(reference.missing)
+    counts = list(own.values()) if "0" in own else {column: own.get(column, 0) for column in truth.index}
+    share = Slip("shares in place of counts", None, "Say how many, not what share.", credit=0.5)
+    slips = [share.giving(whole * truth / reference.shape[0]) for whole in (1, 100)]
+    hint = "Count the empty cells of each column, before any is filled or dropped."
+    wrong = Mistake("wrong count of missing values", hint)
+    require_match(counts, truth, slips, wrong, name="missing", within=ROUNDED)
+
+
+@judge(overview)
+def gives_the_survival_rate(seen: Seen, reference: Seen) -> None:
+    own, slips = required(seen, "survival_rate"), [DIED, COUNTED.giving(passengers()["Survived"].sum())]
+    require_match(own, reference.survival_rate, slips, WRONG_RATE, name="survival_rate", within=RATE)
+
+
+@judge(survival_rates)
+def gives_rates_by_sex(seen: Seen, reference: Seen) -> None:
+    _check_rates("rate_by_sex", seen, reference, passengers()["Sex"])
+
+
+@judge(survival_rates)
+def gives_rates_by_class(seen: Seen, reference: Seen) -> None:
+    _check_rates("rate_by_class", seen, reference, passengers()["Pclass"])
+
+
+@judge(survival_rates)
+def gives_rates_by_age(seen: Seen, reference: Seen) -> None:
+    age = passengers()["Age"]
+    hint = "Which band should a passenger of exactly 16, or exactly 50, fall in?"
+    slips = [Slip("age bands closed at the wrong end", pd.cut(age, AGE_EDGES), hint, credit=0.5)]
+    hint = "Passengers of unknown age are in one of your bands. Do we know that they belong there?"
+    for guess in (0, age.median(), age.max()):
+        bands = pd.cut(age.fillna(guess), AGE_EDGES, right=False)
+        slips.append(Slip("unknown ages put in a band", bands, hint, credit=0.5))
+    _check_rates("rate_by_age", seen, reference, pd.cut(age, AGE_EDGES, right=False), *slips)
+
+
+def _check_rates(name: str, seen: Seen, reference: Seen, groups: pd.Series, *regroupings: Slip) -> None:
+    """The value of each of `regroupings` is another way to group the passengers."""
+
+    def slips() -> Iterator[Slip]:
+        survived = passengers()["Survived"]
+        yield from (DIED, COUNTED.giving(survived.groupby(groups, observed=False).sum().tolist()))
+        for slip in regroupings:
+            yield slip.giving(survived.groupby(slip.value, observed=False).mean().tolist())
+
+    own = {label_key(key): rate for key, rate in required(seen, name).items()}
+    truth = getattr(reference, name)
+    has_our_labels = own.keys() == truth.keys()  # Groups that the student has renamed may come in any order.
+    rates = [own[group] for group in (truth if has_our_labels else own)]
+    within = RATE if has_our_labels else in_any_order(RATE)
+    require_match(rates, list(truth.values()), slips(), WRONG_RATE, name=name, within=within)
+
+
+# Leakage that the values of the features prove, and leakage that a replay has found.
+
+DIFFERENTLY = "test rows prepared differently"
+GROUPINGS: tuple[list[str], ...] = ([], ["Sex"], ["Pclass"], ["Sex", "Pclass"])
+
+
+def check_scaler(sample: Sample) -> None:
+    whole = sample.whole
+    for name in CONTINUOUS:
+        column = continuous_column(sample.train.X, raw(sample.train.passengers, name))
+        if column is None:
+            continue
+        if continuous_column(whole.X[:, [column]], raw(whole.passengers, name)) is None:
+            if _was_fitted_on(sample.test, name, column):
+                hint = f"`{name}` has its own centre and scale in `X_test`. Which rows should set them?"
+                raise Mistake("scaler fitted again on the test rows", hint)
+            hint = f"One `{name}` has different values in `X_train` and `X_test`. Did both get every step?"
+            raise Mistake(DIFFERENTLY, hint)
+        if _was_fitted_on(whole, name, column) and not _was_fitted_on(sample.train, name, column):
+            hint = f"`{name}` is scaled with figures from all the passengers. Which rows should be unseen?"
+            raise Mistake("scaler fitted before the split", hint)
+
+
+def check_imputer(sample: Sample) -> None:
+    train, test, whole = sample.train.passengers, sample.test.passengers, sample.whole.passengers
+    ages = filled_ages(sample.whole)
+    if ages is None or _is_among(ages, _fills_from_training_rows(train, whole)):
+        return
+    if _is_among(ages, _fills(whole, whole)):
+        hint = (
+            "The missing ages are filled with a figure from all the passengers. Which rows should be unseen?"
+        )
+        raise Mistake("imputer fitted before the split", hint)
+    if _is_among(ages, map(np.concatenate, zip(_fills(train, train), _fills(test, test), strict=True))):
+        hint = "The test rows' missing ages are filled from the test rows. Which rows should set them?"
+        raise Mistake("imputer fitted again on the test rows", hint)
+
+
+def check_encoder(seen: Seen, sample: Sample) -> None:
+    train, whole = sample.train, sample.whole
+    for name in DISCRETE:
+        if encodes(train.X, train.passengers, name) and not encodes(whole.X, whole.passengers, name):
+            _check_order_of_codes(seen, sample, functions_of(train.X, raw(train.passengers, name)))
+            hint = f"`{name}` is coded differently in `X_train` and `X_test`. Are the columns in one order?"
+            raise Mistake(DIFFERENTLY, hint)
+
+
+def check_replay(seen: Seen, sample: Sample, source: str) -> None:
+    """Name what changed when the cells were run again with other test "outcomes", or other test "values"."""
+    if not seen.leak or seen.leak["from"] != source:
+        return
+    subset = "train" if seen.leak["train"] else "test"
+    changed = f"{_column_names(seen, seen.leak[subset])} of `X_{subset}` changed"
+    if source == "outcomes":
+        changed = changed if seen.leak[subset] else "the number of features changed"
+        hint = f"We changed who survived among the test passengers and ran your cells again, and {changed}."
+        raise Mistake("features use the test outcomes", f"{hint} Would those be known when you predict?")
+    hint = f"We changed some test passengers' details and ran your cells again, and {changed}"
+    if subset == "train":
+        raise Mistake("features learnt from the test rows", f"{hint}. Which rows may a step learn from?")
+    _check_order_of_codes(seen, sample, seen.leak["test"])
+    hint += " for other test passengers too. Which rows may a step learn from?"
+    raise Mistake("test rows prepared from each other", hint)
+
+
+def _check_order_of_codes(seen: Seen, sample: Sample, columns: list[int]) -> None:
+    for column in columns:
+        both = sample.train.X[:, column], sample.test.X[:, column]
+        if all(np.array_equal(codes, pd.factorize(codes)[0]) for codes in both):
+            hint = (
+                f"Each table numbers the categories in {_column_names(seen, [column])} in the order in which "
+                "they first appear, as `pd.factorize` does. Must a code mean the same in both?"
+            )
+            raise Mistake("categories coded separately", hint)
+
+
+def _column_names(seen: Seen, columns: list[int]) -> str:
+    is_labelled = len(seen.columns) == len(seen.X_train[0])
+    names = [f"`{seen.columns[each]!s:.40}`" for each in columns[:3] if is_labelled]
+    return f"column{'s' * (len(names) > 1)} {', '.join(names)}" if names else "a column"
+
+
+def filled_ages(rows: Rows) -> Array | None:
+    """The years put in place of the missing ages, where the scaling can be undone."""
+    age = raw(rows.passengers, "Age")
+    column = continuous_column(rows.X, age)
+    if column is None or not np.isnan(age).any():
+        return None
+    line = linear_map(rows.X[:, [column]], age, 1e-3)
+    return None if line is None else line[0] + line[1] * rows.X[np.isnan(age), column]
+
+
+def _was_fitted_on(rows: Rows, name: str, column: int) -> bool:
+    """Whether these rows show the exact mark of a standard, min-max or robust scaler."""
+    everyone = rows.X[:, column]
+    for values in (everyone[np.isfinite(everyone)], everyone[rows.passengers[name].notna().to_numpy()]):
+        if len(values) < 2:
+            continue
+        low, lower, middle, upper, high = np.percentile(values, [0, 25, 50, 75, 100])
+        marks = [(values.mean(), values.std(ddof=ddof)) for ddof in (0, 1)]
+        marks += [(low, high), (middle, upper - lower)]
+        if any(same(mark, (0, 1), atol=TOLERANCE / 10) for mark in marks):
+            return True
+    return False
+
+
+def _fills(source: pd.DataFrame, target: pd.DataFrame) -> Iterator[Array]:
+    """What each usual imputer, fitted on `source`, would put in the gaps of `target`."""
+    ages, gaps = raw(source, "Age"), np.isnan(raw(target, "Age"))
+    for grouping in GROUPINGS:
+        theirs, ours = _groups(source, grouping), _groups(target, grouping)[gaps]
+        for statistic in (np.nanmedian, np.nanmean):
+            typical = {group: statistic(ages[theirs == group]) for group in set(ours)}
+            yield np.array([typical[group] for group in ours])
+
+
+def _groups(people: pd.DataFrame, grouping: list[str]) -> Array:
+    return sum((10**place * raw(people, name) for place, name in enumerate(grouping)), np.zeros(len(people)))
+
+
+def _fills_from_training_rows(train: pd.DataFrame, target: pd.DataFrame) -> Iterator[Array]:
+    for fill in _fills(train, target):
+        yield from (fill, np.floor(fill), np.ceil(fill), fill.round(1))
+    yield from (np.full(target["Age"].isna().sum(), mode) for mode in train["Age"].mode())
+
+
+def _is_among(ages: Array, candidates: Iterator[Array]) -> bool:
+    return any(same(ages, candidate, atol=1e-4) for candidate in candidates)
+
+
+# Part 2: the split, and the features made from it.
+
+TEST_SHARES = (0.045, 0.505)  # Wider than the handout's advice.
+FEWEST_ROWS = 20
+BEYOND_CHANCE = 7  # In standard errors, with room for a split that keeps families together.
+ENGINEER = "lecture 8, section 4 (Engineer features)"
+SCALE = "lecture 6, section 3 (Distances, and why to scale)"
+
+
+@judge(split, weight=0)
+def splits_real_passengers(seen: Seen) -> None:
+    for subset in SUBSETS:
+        titanic.required(seen, subset)
+
+
+@judge(split, weight=2)
+def holds_out_a_random_share(seen: Seen) -> None:
+    titanic.each_passenger_once(seen)
+    share = len(seen.test) / (len(seen.train) + len(seen.test))
+    if not TEST_SHARES[0] <= share <= TEST_SHARES[1]:
+        hint = f"`test` holds {share:.0%} of the passengers. Is that the share you meant to hold out?"
+        raise Mistake("test set too large or too small", hint, credit=0.5)
+    if max(seen.test) - min(seen.test) < len(seen.test):
+        hint = "`test` is one block of the file. If the file is sorted, are those passengers typical?"
+        raise Mistake("rows not shuffled", hint, credit=0.5)
+    is_test = np.repeat([0, 1], [len(seen.train), len(seen.test)])
+    # The standard error of the rank-sum test, on the scale of an AUC.
+    error = np.sqrt((len(is_test) + 1) / (12 * len(seen.train) * len(seen.test)))
+    for name, column in coded_rows(seen.train + seen.test).items():
+        if abs(area_under_roc(is_test, column) - 0.5) > BEYOND_CHANCE * error:
+            hint = f"`train` and `test` differ in `{name}` far more than chance allows. Was the split random?"
+            raise Mistake("rows not shuffled", hint, credit=0.5)
+
+
+takes_the_outcomes = judge(split)(titanic.outcomes_follow_the_rows)
+
+
+@judge(features, weight=0)
+def describes_the_passengers(seen: Seen, earlier: Earlier) -> None:
+    sample = Sample.of(seen, earlier)
+    titanic.same_columns(seen)
+    titanic.a_row_per_passenger(Seen(**vars(seen) | {"train": sample.train.rows, "test": sample.test.rows}))
+    train, split_rows = sample.train, getattr(earlier.get("split"), "train", None) or sample.train.rows
+    absent = [name for name in DISCRETE + CONTINUOUS if not encodes(train.X, train.passengers, name)]
+    for name in absent:
+        if _is_joined_by_position(train, split_rows, name):
+            raise titanic.index_lost(f"The rows of `X_train` hold the `{name}` of other passengers.")
+    if len(train.X) < FEWEST_ROWS or len(absent) == len(DISCRETE + CONTINUOUS):
+        hint = "No column of `X_train` follows the passengers of `train`. Are the rows in the same order?"
+        raise Mistake("features do not match the rows", hint)
+
+
+def _is_joined_by_position(train: Rows, split_rows: list[int], name: str) -> bool:
+    """Whether this column is there once an index label is taken for a position, or a position for a label."""
+    by_label = {at: split_rows[row] for at, row in enumerate(train.rows) if row < len(split_rows)}
+    by_position = {at: at for at in split_rows if at < len(train.X)}
+    return any(
+        len(sources) > FEWEST_ROWS and encodes(train.X[list(sources)], coded_rows([*sources.values()]), name)
+        for sources in (by_label, by_position)
+    )
+
+
+@judge(features, weight=2)
+def fills_the_gaps(seen: Seen, earlier: Earlier) -> None:
+    titanic.no_gaps(seen)
+    sample, chosen = Sample.of(seen, earlier), earlier.get("split")
+    if any(len(getattr(sample, each).X) < len(getattr(chosen, each, None) or ()) for each in SUBSETS):
+        raise Mistake(titanic.DROPPED, "Some passengers of your split have no features. Fill their gaps.")
+    ages, is_missing = filled_ages(sample.train), np.isnan(raw(sample.train.passengers, "Age"))
+    if ages is not None and np.median(ages) < 1e-3 and not functions_of(sample.train.X, is_missing * 1.0):
+        hint = "Your model takes everyone of unknown age for a newborn. What would be a typical age?"
+        raise Mistake("missing ages filled with zero", hint, credit=0.5)
+
+
+@judge(features, weight=1.5)
+def scales_the_continuous_columns(seen: Seen, earlier: Earlier) -> None:
+    train = Sample.of(seen, earlier).train
+    for name in CONTINUOUS:
+        if not encodes(train.X, train.passengers, name):
+            if np.isnan(train.X).all(axis=0).any():
+                continue  # Scaling has spread a gap over the whole column, and gaps have cost their points.
+            hint = f"No column of `X_train` follows `{name}`. Keep it as a number, on any scale."
+            raise Mistake("continuous column left out", hint, revisit=ENGINEER)
+        values = raw(train.passengers, name)
+        column = continuous_column(train.X, values)
+        if column is not None and np.nanstd(train.X[:, column]) > np.nanstd(values) / 2:
+            hint = f"`{name}` is still in its own units. How does its spread compare with a dummy's?"
+            raise Mistake("column not scaled", hint, revisit=SCALE)
+
+
+@judge(features, weight=1.5)
+def encodes_the_discrete_columns(seen: Seen, earlier: Earlier) -> None:
+    train = Sample.of(seen, earlier).train
+    for name in DISCRETE:
+        if not encodes(train.X, train.passengers, name):
+            hint = f"Can every value of `{name}` be told from the others in `X_train`?"
+            raise Mistake("discrete column left out", hint, revisit=ENGINEER)
+
+
+@judge(features, weight=2)
+def learns_from_training_rows_only(seen: Seen, earlier: Earlier) -> None:
+    sample = Sample.of(seen, earlier)
+    check_scaler(sample)
+    check_imputer(sample)
+    check_encoder(seen, sample)
+    check_replay(seen, sample, "values")
+
+
+@judge(features, weight=2)
+def leaves_out_the_outcome(seen: Seen, earlier: Earlier) -> None:
+    sample = Sample.of(seen, earlier)
+    if linear_map(sample.train.X, raw(sample.train.passengers, "Survived")) is not None:
+        hint = "`X_train` tells exactly who survived. Which column would nobody have known on boarding?"
+        raise Mistake("outcome among the features", hint)
+    check_replay(seen, sample, "outcomes")

@@ -1,0 +1,556 @@
+"""The hidden judges of the Titanic notebook's parts 3 and 4. They work from the student's own features."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.optimize import nnls
+from scipy.special import expit, logit
+
+from autograder.assignments.hw8.titanic_features import (
+    Array,
+    Earlier,
+    Rows,
+    Sample,
+    functions_of,
+    in_any_order,
+    linear_map,
+    ratios,
+    raw,
+)
+from binclass.assignments.hw8.titanic import (
+    COUNTS,
+    INDEX_LOST,
+    LEAKAGE,
+    ON_TRAINING_ROWS,
+    TEST_ONCE,
+    baseline,
+    confusion_counts,
+    holds_probabilities,
+    logit_fit,
+    metrics,
+    odds,
+    one_per_test_row,
+    passengers,
+    predictions,
+    required,
+)
+from binclass.assignments.logit_cases import with_ones
+from binclass.checks import (
+    RATE,
+    ROUNDED,
+    Mistake,
+    NotAttempted,
+    Seen,
+    Slip,
+    Tolerance,
+    judge,
+    matches,
+    require_match,
+    same,
+)
+from binclass.checks.measures import area_under_roc, count_outcomes
+
+# Recognising a fitted logit from its numbers alone, whichever library, solver or penalty made it.
+
+ROUNDING = 6e-3  # Lets a probability or a coefficient be rounded to two decimals.
+SOLVER_STOPS = 1e-4  # The gradient at which scikit-learn's solvers stop.
+
+
+@dataclass(frozen=True)
+class Logit:
+    """Coefficients, intercept first, for features that a pipeline may have rescaled once more."""
+
+    beta: Array
+    centre: Array | float = 0.0
+    scale: Array | float = 1.0
+
+    def design(self, X: Array) -> Array:
+        return with_ones((X - self.centre) / self.scale)
+
+    def scores(self, X: Array) -> Array:
+        return self.design(X) @ self.beta
+
+    def gives(self, X: Array, p: Array) -> bool:
+        rows = np.isfinite(X).all(axis=1)
+        if len(p) != len(X) or not rows.any():
+            return False
+        Z = self.design(X[rows])
+        # σ has a slope of at most 1/4, which bounds what rounding the coefficients can do.
+        slack = ROUNDING * (1 + np.abs(Z) @ (self.beta == self.beta.round(2)) / 4)
+        return bool((np.abs(expit(Z @ self.beta) - p[rows]) < slack).all())
+
+
+def slopes(values: list[float] | None, columns: int) -> Array | None:
+    """One number per feature. A leading extra one is the constant's, as statsmodels lists it."""
+    if values is None or len(values) not in (columns, columns + 1):
+        return None
+    return np.array(values[-columns:], dtype=float)
+
+
+def from_coefficients(fit: Seen, sample: Sample) -> Logit | None:
+    """The model of `intercept` and `coefficients`, on the scale where it gives `p_train` if there is one."""
+    X = sample.train.X
+    beta = slopes(fit.coefficients, X.shape[1])
+    if beta is None or fit.intercept is None or not np.isfinite([fit.intercept, *beta]).all():
+        return None
+    constant = fit.coefficients[0] if len(fit.coefficients) > len(beta) else 0.0
+    intercept = fit.intercept if constant == fit.intercept else fit.intercept + constant
+    beta, p = np.r_[intercept, beta], np.array(fit.p_train or [])
+    return next((model for model in _on_each_scale(beta, X) if model.gives(X, p)), Logit(beta))
+
+
+def from_probabilities(p: list[float] | None, X: Array) -> Logit | None:
+    """The logit that gives these probabilities, if one does."""
+    if p is None or len(p) != len(X):
+        return None
+    beta = linear_map(X, logit(np.array(p, dtype=float)), 1e-2)
+    return None if beta is None else Logit(beta)
+
+
+def best_fit(X: Array, y: Array) -> Logit:
+    """By Newton's method, with just enough penalty to survive separation and a full set of dummies."""
+    X, y = complete_rows(X, y)
+    spread = X.std(axis=0)
+    model = Logit(np.zeros(X.shape[1] + 1), X.mean(axis=0), np.where(spread > 0, spread, 1))
+    Z, beta, penalty = model.design(X), model.beta, 1e-2
+    for _ in range(8):
+        p = expit(Z @ beta)
+        curvature = (Z.T * (p * (1 - p))) @ Z + penalty * np.eye(len(beta))
+        step = np.linalg.solve(curvature, Z.T @ (y - p) - penalty * beta)
+        beta = beta + step
+        if np.abs(step).max() < 0.05:
+            break
+    return Logit(beta, model.centre, model.scale)
+
+
+def share_of_best_fit(model: Logit, X: Array, y: Array) -> float:
+    """The share of the way from the log loss with no features to the lowest possible."""
+    X, y = complete_rows(X, y)
+    scores = (np.full(len(y), logit(y.mean())), model.scores(X), best_fit(X, y).scores(X))
+    start, reached, lowest = (np.mean(np.logaddexp(0, z) - y * z) for z in scores)
+    return float((start - reached) / (start - lowest))
+
+
+def correlation_with_best_fit(model: Logit, X: Array, y: Array) -> float:
+    """The correlation of its scores with those of the best fit."""
+    X, y = complete_rows(X, y)
+    return float(np.corrcoef(model.scores(X), best_fit(X, y).scores(X))[0, 1])
+
+
+def gradient_left(model: Logit, X: Array, y: Array, first: int = 0) -> float:
+    """How far the first-order conditions are from holding, for the likeliest penalty and class weights.
+
+    With `first=1`, the intercept's condition is left out.
+    """
+    X, y = complete_rows(X, y)
+    Z, beta = model.design(X), model.beta
+    misses, errors = [], y - expit(Z @ beta)
+    # The last weight for survivors is the one that would explain the intercept.
+    for ratio in (1, (1 - y.mean()) / y.mean(), -errors[y == 0].sum() / errors[y == 1].sum()):
+        weights = np.where(y == 1, ratio, 1)
+        gradient = Z.T @ (weights * errors) / weights.sum()
+        if not np.isfinite(gradient).all():
+            return np.inf
+        for penalised in (np.r_[0, beta[1:]], beta):  # Some solvers penalise the intercept.
+            ridge_and_lasso = np.column_stack([penalised, np.sign(penalised)])
+            # The lasso holds whatever it penalises at 0, as long as that gradient is small.
+            is_free = np.r_[penalised is not beta or beta[0] != 0, beta[1:] != 0]
+            strengths = nnls(ridge_and_lasso[is_free], gradient[is_free])[0]
+            miss = np.abs(gradient - ridge_and_lasso @ strengths) - np.where(is_free, 0, strengths[1])
+            misses.append((miss / np.maximum(1, Z.std(axis=0)))[first:].max())
+            if misses[-1] < SOLVER_STOPS:
+                return float(misses[-1])
+    return float(min(misses))
+
+
+def complete_rows(X: Array, y: Array) -> tuple[Array, Array]:
+    rows = np.isfinite(X).all(axis=1)
+    return X[rows], y[rows]
+
+
+def _on_each_scale(beta: Array, X: Array) -> Iterator[Logit]:
+    yield Logit(beta)
+    low, lower, middle, upper, high = np.nanpercentile(X, [0, 25, 50, 75, 100], axis=0)
+    standard = np.nanmean(X, axis=0), np.nanstd(X, axis=0)
+    for centre, scale in (standard, (low, high - low), (middle, upper - lower)):
+        yield Logit(beta, centre, np.where(scale > 0, scale, 1))
+
+
+# Part 3: the fitted model, and its odds ratios.
+
+OTHER_CLASS = "probability of the wrong class"
+TUNED_ON_TEST_ROWS = "tuned on the test rows"
+COEFFICIENTS = "lecture 1, section 7 (What the coefficients do)"
+LINKS = "lecture 1, section 6 (Logit and probit from latent utility)"
+DESCENT = "lecture 3, section 5 (Gradient descent)"
+CONVERGED = 10 * SOLVER_STOPS
+NEARLY_BEST, NEARLY_BEST_WITH_GAPS = 0.95, 0.85  # Enough for a solver that was stopped early.
+HIGH_CORRELATION = 0.85
+LOG_ODDS = Slip("log odds in place of odds", np.log, "That is the coefficient. On what scale is it?")
+
+
+def on_test_rows(changed: str, name: str = TUNED_ON_TEST_ROWS) -> Mistake:
+    hint = (
+        f"We changed who survived among the test passengers and ran your code again, and {changed} changed."
+    )
+    return Mistake(name, f"{hint} Which rows may a choice rest on?", revisit=TEST_ONCE)
+
+
+def own_models(fit: Seen | None, sample: Sample) -> list[Logit]:
+    """The model of the coefficients, and that of `p_train`. A mistake in one leaves the other right."""
+    if fit is None:
+        return []
+    both = from_coefficients(fit, sample), from_probabilities(fit.p_train, sample.train.X)
+    return [model for model in both if model is not None and np.abs(model.beta[1:]).max() > 1e-9]
+
+
+def can_build_on(fit: Seen | None, sample: Sample, later: Seen) -> bool:
+    """A later part is judged on any coefficients, unless it and they are only numbers that were typed."""
+    if fit is None or not fit.coefficients or not np.isfinite(fit.coefficients).all():
+        return False
+    if later.from_coefficients and own_models(fit, sample):
+        return True
+    return fit.coefficients != np.round(fit.coefficients, 1).tolist() or _fits_roughly(fit, sample)
+
+
+def _fits_roughly(fit: Seen, sample: Sample) -> bool:
+    X, y = sample.train.X, sample.train.y
+    return np.isfinite(X).all(axis=1).sum() > X.shape[1] and any(
+        _is_fitted(model, X, y)
+        or _lacks_intercept(model, X, y)
+        or correlation_with_best_fit(model, X, y) > HIGH_CORRELATION
+        for model in own_models(fit, sample)
+    )
+
+
+def _is_fitted(model: Logit, X: Array, y: Array) -> bool:
+    enough = NEARLY_BEST if np.isfinite(X).all() else NEARLY_BEST_WITH_GAPS
+    return share_of_best_fit(model, X, y) > enough or gradient_left(model, X, y) < CONVERGED
+
+
+def _lacks_intercept(model: Logit, X: Array, y: Array) -> bool:
+    """Its intercept is 0, and neither the data nor a penalty put it there. A full set of dummies is one."""
+    if abs(model.beta[0]) > 1e-5 or gradient_left(model, X, y) < CONVERGED:
+        return False
+    Z = model.design(complete_rows(X, y)[0])
+    return not np.allclose(Z[:, 1:] @ np.linalg.lstsq(Z[:, 1:], Z[:, 0])[0], 1) and (
+        gradient_left(model, X, y, first=1) < CONVERGED
+        or correlation_with_best_fit(model, X, y) > HIGH_CORRELATION
+    )
+
+
+def _is_typed(fit: Seen, sample: Sample) -> bool:
+    """Whether round coefficients are all there is behind `p_train`, and are not a fit's after rounding."""
+    X, model = sample.train.X, from_coefficients(fit, sample)
+    if model is None or not np.array_equal(model.beta[1:], model.beta[1:].round(2)):
+        return False
+    is_all_there_is = not fit.p_train or same(expit(model.scores(X)), fit.p_train, atol=1e-6)
+    return is_all_there_is and gradient_left(model, X, sample.train.y) > ROUNDING
+
+
+def _is_another_model(fit: Seen, sample: Sample) -> bool:
+    """Whether `p_train` rises with the linear score along another curve than σ, as a probit's does."""
+    X, p, models = sample.train.X, np.array(fit.p_train or []), own_models(fit, sample)
+    if len(models) != 1 or len(p) != len(X) or len(set(p)) <= 2 or models[0].gives(X, p):
+        return False
+    is_rising = (np.diff(p[models[0].scores(X).argsort()]) > -ROUNDING).all()
+    return bool(is_rising) and gradient_left(models[0], X, sample.train.y) > CONVERGED
+
+
+@judge(logit_fit, weight=0)
+def is_a_logit_of_these_passengers(seen: Seen, earlier: Earlier) -> None:
+    sample = Sample.latest(earlier)
+    if not _fits_roughly(seen, sample) or _is_typed(seen, sample):
+        hint = "No logistic regression of `y_train` on `X_train` has these numbers. Did a fit give them?"
+        raise Mistake("not a fitted logistic regression", hint)
+    if _is_another_model(seen, sample):
+        hint = "`p_train` rises with your linear score, but is not σ of it. Which model did you fit?"
+        raise Mistake("another model than the logit", hint, credit=0.4, revisit=LINKS)
+
+
+@judge(logit_fit, weight=3)
+def fits_the_training_rows(seen: Seen, earlier: Earlier) -> None:
+    sample = Sample.latest(earlier)
+    X, y, models = sample.train.X, sample.train.y, own_models(seen, sample)
+    if all(_lacks_intercept(model, X, y) for model in models):
+        hint = "Your model must give even odds when every feature is 0. Which term would free it?"
+        raise Mistake("no intercept", hint, credit=1 / 3, revisit=COEFFICIENTS)
+    if (left := gradient_left(models[0], X, y)) > CONVERGED:
+        small = min(CONVERGED / 2, left / 10)
+        for rows in (sample.whole, sample.test):
+            if np.isfinite(rows.X).all() and gradient_left(models[0], rows.X, rows.y) < small:
+                hint = "These estimates solve the problem with the test rows in it. Which rows may `fit` see?"
+                raise Mistake("model fitted on the test rows", hint, revisit=LEAKAGE)
+    if seen.follows_test:
+        raise on_test_rows("`p_train`")
+    if not any(_is_fitted(model, X, y) for model in models):
+        hint = (
+            "Other coefficients fit clearly better. Did you fit a logit to every column, until it converged?"
+        )
+        raise Mistake("fit stops short", hint, credit=1 / 3, revisit=DESCENT)
+
+
+@judge(logit_fit, weight=2)
+def coefficients_give_the_probabilities(seen: Seen, earlier: Earlier) -> None:
+    sample = Sample.latest(earlier)
+    _, _, p = (np.array(required(seen, name)) for name in ("intercept", "coefficients", "p_train"))
+    model = from_coefficients(seen, sample)
+    if model and model.gives(sample.train.X, p):
+        return
+    holds_probabilities(seen, "p_train")
+    if model and model.gives(sample.train.X, 1 - p):
+        raise Mistake(OTHER_CLASS, "`p_train` is low where your model expects survival. Which column is it?")
+    hint = "σ(`intercept` + `X_train` @ `coefficients`) should be `p_train`. Is each slope beside its column?"
+    raise Mistake("coefficients do not give the probabilities", hint)
+
+
+@judge(odds, weight=0)
+def has_coefficients_to_read(seen: Seen, earlier: Earlier) -> None:
+    if not can_build_on(earlier.get("logit_fit"), Sample.latest(earlier), seen):
+        raise NotAttempted("This needs the `coefficients` of a fitted model first.")
+
+
+@judge(odds)
+def exponentiates(seen: Seen, earlier: Earlier) -> None:
+    # Either list may start with the constant.
+    truth = np.exp(earlier["logit_fit"].coefficients[-Sample.latest(earlier).train.X.shape[1] :])
+    own, within = required(seen, "odds_ratios")[-len(truth) :], Tolerance(ROUNDING, decimals=2)
+    wrong = Mistake("wrong odds ratios", "By what factor does one more unit of a feature multiply the odds?")
+    require_match(own, truth, [LOG_ODDS], wrong, name="odds_ratios", within=in_any_order(within))
+
+
+@judge(odds, weight=2)
+def compares_a_woman_with_a_man(seen: Seen, earlier: Earlier) -> None:
+    ratio, sample = required(seen, "odds_ratio_female"), Sample.latest(earlier)
+    X, is_woman = sample.train.X, raw(sample.train.passengers, "Sex")
+    columns, models = functions_of(X, is_woman), own_models(earlier["logit_fit"], sample)
+    if not (columns and models):
+        return  # Sex was left out, which has cost its points, or enters only through interactions.
+    woman, man = X[[is_woman.argmax(), is_woman.argmin()]]
+    gaps = [((woman - man) / model.scale)[columns] for model in models]
+    truths = [np.exp(gap @ model.beta[1:][columns]) for gap, model in zip(gaps, models, strict=True)]
+    own = slopes(seen.odds_ratios, X.shape[1])
+    also = truths + ([] if own is None else [np.prod(own[columns] ** gap) for gap in gaps])
+    hint = "`odds_ratio_female` compares a man with a woman. Who has the higher value in your column?"
+    slips = [Slip("odds ratio upside down", 1 / each, hint, credit=0.5) for each in truths]
+    slips += [LOG_ODDS.giving(sign * np.log(each)) for each in truths for sign in (1, -1)]
+    hint = "Change one passenger from man to woman. Which of your columns move, and by how much does each?"
+    wrong, within = Mistake("wrong odds ratio for sex", hint), Tolerance(0.01, decimals=1)
+    require_match(ratio, truths[0], slips, wrong, name="odds_ratio_female", within=within, also=also)
+
+
+# Part 4.1: predictions for the test rows, on which the rest of part 4 is judged.
+
+NOT_THE_MODELS = "predictions are not the model's"
+BEYOND_CHANCE = 0.3  # A correlation that random guesses do not reach.
+
+
+@dataclass(frozen=True)
+class Predictions:
+    """The student's own predictions, right or wrong, for whichever rows they predicted."""
+
+    sample: Sample
+    rows: Rows
+    p: Array | None
+    labels: Array
+    models: list[Logit]
+
+    @classmethod
+    def of(cls, earlier: Earlier) -> "Predictions":
+        sample, fit = Sample.latest(earlier), earlier.get("logit_fit")
+        seen = earlier.get("predictions", Seen(p_test=None, y_pred=None, from_coefficients=False))
+        p, models = np.array(seen.p_test or []), own_models(fit, sample)
+        labels = np.array(seen.y_pred or p >= 0.5, dtype=float)
+        for rows in (sample.test, sample.train):
+            own = cls(sample, rows, p if len(p) == len(labels) else None, labels, models)
+            if len(labels) == len(rows.X) and not own._are_made_up(fit, seen):
+                return own
+        raise NotAttempted("This needs your model's predictions, `p_test` and `y_pred`, first.")
+
+    @property
+    def counts(self) -> Array:
+        return count_outcomes(self.rows.y, self.labels)
+
+    def _are_made_up(self, fit: Seen | None, seen: Seen) -> bool:
+        """Whether they copy the outcomes, or have nothing to do with the features."""
+        X, train, complete = self.rows.X, self.sample.train, np.isfinite(self.rows.X).all(axis=1)
+        if np.isfinite(train.X).all(axis=1).sum() <= X.shape[1] or not complete.any():
+            return True
+        best = best_fit(train.X, train.y).scores(X[complete])
+        if np.array_equal(self.labels, self.rows.y) and not np.array_equal(best >= 0, self.labels[complete]):
+            return True
+        values = [self.labels] if self.p is None else [self.labels, self.p]
+        if any(abs(np.corrcoef(each[complete], best)[0, 1]) > BEYOND_CHANCE for each in values):
+            return False
+        # A poor model's predictions are still the student's own, and so are predictions in the wrong order.
+        in_order = (model.gives(X[model.scores(X).argsort()], np.sort(values[-1])) for model in self.models)
+        return not (any(in_order) and can_build_on(fit, self.sample, seen))
+
+
+@judge(predictions, weight=0)
+def predicts_with_a_model(seen: Seen, earlier: Earlier) -> None:
+    sample = Sample.latest(earlier)
+    try:
+        Predictions.of(earlier)
+    except NotAttempted:
+        name = "y_pred" if seen.y_pred else "p_test"
+        one_per_test_row(name, len(getattr(seen, name) or ()), len(sample.train.X), len(sample.test.X))
+        hint = "These do not follow the features of the test passengers. Are they your model's, for `X_test`?"
+        raise Mistake(NOT_THE_MODELS, hint) from None
+
+
+@judge(predictions, weight=2)
+def gives_the_test_probabilities(seen: Seen, earlier: Earlier) -> None:
+    sample, p = Sample.latest(earlier), np.array(required(seen, "p_test"))
+    one_per_test_row("p_test", len(p), len(sample.train.X), len(sample.test.X))
+    X, fit = sample.test.X, earlier.get("logit_fit")
+    models, p_train = own_models(fit, sample), np.array(getattr(fit, "p_train", None) or [])
+    if any(model.gives(X, p) for model in models):
+        return
+    if len(set(p_train)) != 2 and ((p_train >= 0) & (p_train <= 1)).all():  # Or part 3 was told the same.
+        holds_probabilities(seen, "p_test")
+    if any(model.gives(X, 1 - p) for model in models):
+        raise Mistake(OTHER_CLASS, "`p_test` is low where your model expects survival. Which column is it?")
+    # If part 3 shows no logit to compare with, it has lost its points, and the gate is all that we can ask.
+    if any(len(p_train) != len(sample.train.X) or model.gives(sample.train.X, p_train) for model in models):
+        hint = "`p_test` should come from the model of part 3, as it was fitted there, applied to `X_test`."
+        raise Mistake(NOT_THE_MODELS, hint)
+
+
+@judge(predictions)
+def cuts_at_a_half(seen: Seen, earlier: Earlier) -> None:
+    own, labels = Predictions.of(earlier), np.array(required(seen, "y_pred"))
+    if own.p is None or len(labels) != len(own.p):
+        one_per_test_row("y_pred", len(labels), len(own.sample.train.X), len(own.sample.test.X))
+    for p in (own.p, *(expit(model.scores(own.rows.X)) for model in own.models)):
+        if p is not None and (labels == (p >= 0.5))[np.abs(p - 0.5) > 1e-6].all():
+            return
+    raise Mistake("wrong threshold", "`y_pred` should be 1 exactly where `p_test` is at least a half.")
+
+
+# Parts 4.2 to 4.5: how good the student's own predictions are.
+
+ROC = "lecture 4, section 6 (The ROC curve and AUC)"
+TRAINING = Slip(ON_TRAINING_ROWS, None, "This describes the training rows. Which rows are unseen?")
+AUC_OF_LABELS = Slip("AUC from labels", None, "Can a threshold be moved along zeros and ones?", revisit=ROC)
+# Each ratio's weight, and a question that leads to its formula.
+RATIOS = {
+    "accuracy": (1, "Out of all the test passengers, how many were classed rightly?"),
+    "precision": (1.5, "Out of those predicted to survive, how many did?"),
+    "recall": (1.5, "Out of those who survived, how many were predicted to?"),
+    "specificity": (1, "Out of those who died, how many were predicted to?"),
+    "f1": (1, "Which kind of mean does it take of precision and recall?"),
+}
+
+
+def check_matrix(name: str, matrix: Array, rows: Rows, labels: Array, train_size: int) -> None:
+    """Name what is wrong with a confusion matrix of these predicted labels."""
+    truth, index = count_outcomes(rows.y, labels), np.array(rows.rows)
+
+    def slips() -> Iterator[Slip]:
+        hint = f"The rows of `{name}` should be the truth. Which argument comes first?"
+        yield Slip("matrix transposed", truth.T, hint, credit=0.5)
+        for flipped in (truth[::-1, ::-1], truth[::-1, ::-1].T):
+            yield Slip("positive class first", flipped, f"Which class starts `{name}`?", credit=0.5)
+        for total in (truth.sum(axis, keepdims=True) for axis in (None, 0, 1)):
+            yield Slip(
+                "shares in place of counts", truth / total, f"`{name}` should count people.", credit=0.5
+            )
+        if matrix.sum() == train_size != len(labels):
+            yield TRAINING.giving(matrix)
+        if len(index) == len(labels) and (joined := index < len(labels)).any():
+            hint = f"`{name}` counts only {joined.sum()} passengers. Have your two Series the same index?"
+            yield Slip(INDEX_LOST, count_outcomes(rows.y[joined], labels[index[joined]]), hint, credit=0.5)
+
+    wrong = Mistake(
+        "wrong counts", f"Count the predictions against the outcomes, for all {len(labels)} rows."
+    )
+    require_match(matrix, truth, slips(), wrong, name=name, within=ROUNDED)
+
+
+def _own_counts(earlier: Earlier, *, even_perfect: bool = False) -> list[Array]:
+    """The student's matrix and their four counts, right or wrong. Perfect ones would excuse a typed 1."""
+    seen = earlier.get("confusion_counts")
+    both = (seen.confusion or [np.nan] * 4, [getattr(seen, name) for name in COUNTS]) if seen else ()
+    counts = (np.array(each, dtype=float).ravel() for each in both)
+    return [each for each in counts if np.isfinite(each).all() and (even_perfect or each[1] + each[2] > 0)]
+
+
+def _counted_training_rows(earlier: Earlier) -> bool:
+    seen = earlier.get("confusion_counts")
+    return seen is not None and bool(np.sum(seen.confusion or 0) == seen.sizes[0])
+
+
+def _training_probabilities(own: Predictions, earlier: Earlier) -> list[Array]:
+    p = getattr(earlier.get("logit_fit"), "p_train", None) or []
+    return [np.array(p)] if len(p) == len(own.sample.train.y) else []
+
+
+@judge(confusion_counts, weight=2)
+def counts_the_four_outcomes(seen: Seen, earlier: Earlier) -> None:
+    own, matrix = Predictions.of(earlier), np.array(required(seen, "confusion"))
+    check_matrix("confusion", matrix, own.rows, own.labels, len(own.sample.train.X))
+
+
+@judge(confusion_counts)
+def names_the_four_counts(seen: Seen, earlier: Earlier) -> None:
+    truth, counts = Predictions.of(earlier).counts.ravel(), [required(seen, name) for name in COUNTS]
+    from_matrix = [each for each in _own_counts(earlier) if np.array_equal(each, np.ravel(seen.confusion))]
+    wrong = Mistake("counts misnamed", "A false positive was predicted to survive: which cell is that?")
+    require_match(counts, truth, (), wrong, name="[tn, fp, fn, tp]", within=ROUNDED, also=from_matrix)
+
+
+def _check_ratio(name: str, seen: Seen, earlier: Earlier) -> None:
+    own, counted = Predictions.of(earlier), _own_counts(earlier, even_perfect=name in seen.from_counts)
+    truth, also = ratios(*own.counts.ravel()), [ratios(*each)[name] for each in counted]
+    on_training = (
+        count_outcomes(own.sample.train.y, p >= 0.5) for p in _training_probabilities(own, earlier)
+    )
+    slips = [TRAINING.giving(ratios(*counts.ravel())[name]) for counts in on_training]
+    pair = np.array([seen.precision, seen.recall], dtype=float)
+    if name in ("precision", "recall") and matches(pair, [truth["recall"], truth["precision"]], RATE):
+        hint = "Which of the two is out of those predicted to survive, and which out of those who did?"
+        slips.append(Slip("precision and recall swapped", getattr(seen, name), hint, credit=0.5))
+    # One number typed for all three would be its own harmonic mean.
+    if name == "f1" and (pair[0] != pair[1] or any(matches(pair[0], each, RATE) for each in truth.values())):
+        also.append(2 * pair.prod() / pair.sum())
+    # With nobody predicted to survive, a formula gives NaN where scikit-learn gives 0.
+    value, wrong = np.nan_to_num(required(seen, name)), Mistake(f"wrong {name}", RATIOS[name][1])
+    require_match(value, truth[name], slips, wrong, name=name, within=RATE, also=also)
+
+
+gives_the_ratios = [judge(metrics, weight=RATIOS[name][0])(partial(_check_ratio, name)) for name in RATIOS]
+
+
+@judge(metrics, weight=2)
+def gives_the_area_under_the_curve(seen: Seen, earlier: Earlier) -> None:
+    own, area = Predictions.of(earlier), required(seen, "roc_auc")
+    rankings = [own.p, *(model.scores(own.rows.X) for model in own.models)]
+    truths = [area_under_roc(own.rows.y, each) for each in rankings if each is not None] or [np.nan]
+    on_training = [area_under_roc(own.sample.train.y, p) for p in _training_probabilities(own, earlier)]
+    slips = [AUC_OF_LABELS.giving(area_under_roc(own.rows.y, own.labels)), *map(TRAINING.giving, on_training)]
+    wrong = Mistake("wrong AUC", "It compares the outcomes with the probabilities of survival.", revisit=ROC)
+    also = truths + on_training * _counted_training_rows(earlier)
+    require_match(area, truths[0], slips, wrong, name="roc_auc", within=RATE, also=also)
+
+
+@judge(baseline)
+def scores_the_majority_class(seen: Seen, earlier: Earlier) -> None:
+    survived, scores = passengers()["Survived"].to_numpy(), []
+    for split in (earlier[name] for name in ("split", "logit_fit") if name in earlier):
+        if split.train and split.test:
+            for outcomes in ((survived[split.train], survived[split.test]), (split.y_train, split.y_test)):
+                if all(each is not None and len(each) for each in outcomes):
+                    scores.append([np.mean(np.equal(y, np.mean(outcomes[0]) > 0.5)) for y in outcomes])
+    if not scores:
+        raise NotAttempted("This needs `train` and `test`, as rows of `titanic`, first.")
+    on_train, on_test = np.transpose(scores).tolist()
+    hint = "Score the baseline on the same passengers as the model."
+    slips = [Slip(ON_TRAINING_ROWS, each, hint, credit=0.5) for each in on_train]
+    hint = "Which outcome is commoner in the training rows?"
+    slips += [Slip("baseline guesses the rarer class", 1 - each, hint) for each in on_test]
+    wrong = Mistake("wrong baseline", "Give every test passenger the same prediction. What share is right?")
+    value, also = seen.baseline_accuracy, on_test + on_train * _counted_training_rows(earlier)
+    require_match(value, on_test[0], slips, wrong, name="baseline_accuracy", within=RATE, also=also)

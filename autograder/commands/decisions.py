@@ -1,0 +1,148 @@
+"""The commands that record a decision, or go back to a backup."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from autograder.base.errors import CourseError
+from autograder.commands import AssignmentName, By, Reason, StudentId, Undo, current_course, refresh_outputs
+from autograder.commands.grading import grade_and_show
+
+if TYPE_CHECKING:
+    from autograder.lms.decisions import Action
+
+
+def decide(
+    assignment: AssignmentName,
+    student: StudentId,
+    grade: Annotated[
+        float | None,
+        typer.Option(metavar="POINTS", help="The total, for work that is missing or unreadable."),
+    ] = None,
+    excuse: Annotated[bool, typer.Option("--excuse", help="Leave it out of their term total.")] = False,
+    adjust: Annotated[
+        float | None, typer.Option(metavar="POINTS", help="Add to the total. The student sees the reason.")
+    ] = None,
+    dismiss: Annotated[
+        bool, typer.Option("--dismiss", help="You have read the notes that need attention.")
+    ] = False,
+    undo: Undo = False,
+    reason: Reason = "",
+    by: By = "",
+) -> None:
+    """Give a grade by hand, excuse a student, adjust a total, or dismiss a note."""
+    from autograder.base.console import say
+    from autograder.grading import decide
+
+    asked: dict[Action, bool] = {
+        "grade": grade is not None,
+        "excuse": excuse,
+        "adjust": adjust is not None,
+        "dismiss": dismiss,
+    }
+    actions, course = [action for action, is_asked in asked.items() if is_asked], current_course()
+    if undo:
+        undone = decide.undo(course, assignment, student, *(actions or asked))
+        done = f"Undone for {student}: {', '.join(each.action for each in undone)}."
+    elif len(actions) == 1:
+        points = adjust if grade is None else grade
+        decide.decide(course, assignment, student, actions[0], points=points, by=by, reason=reason)
+        done = f"Saved in decisions.toml: {actions[0]} {student}."
+    else:
+        raise CourseError("Give one of --grade, --excuse, --adjust and --dismiss.")
+    refresh_outputs(course, assignment)
+    say(done)
+
+
+def reassign(
+    assignment: AssignmentName,
+    source: Annotated[str, typer.Argument(metavar="FROM", help="The id that the work has now.")],
+    target: Annotated[
+        str, typer.Argument(metavar="TO", help="Whose it is. The same id confirms that it is theirs.")
+    ] = "",
+    swap: Annotated[bool, typer.Option("--swap", help="Each of the two has the other's work.")] = False,
+    undo: Undo = False,
+    reason: Reason = "",
+    by: By = "",
+) -> None:
+    """Give a submission, with its marks, to another student."""
+    from autograder.base.console import say
+    from autograder.grading import decide
+
+    course = current_course()
+    if undo:
+        # With both ids, it is the earlier command again, and the work is now under TO.
+        undone, *_ = decide.undo(course, assignment, target or source, "reassign")
+        done = f"The work is back with {undone.student}."
+    elif target:
+        owner = decide.reassign(course, assignment, source, target, swap=swap, by=by, reason=reason)
+        done = f"The work of {source} now belongs to {owner}{', and the reverse' * swap}."
+    else:
+        raise CourseError(f"Say whose work it is: course reassign {assignment} {source} TO")
+    grade_and_show(course, assignment, course.workdir / "submitted")
+    say(done)
+
+
+def withdraw(
+    assignment: AssignmentName, student: StudentId, undo: Undo = False, reason: Reason = "", by: By = ""
+) -> None:
+    """Set a submission aside. Its files and marks are kept."""
+    from autograder.base.console import say
+    from autograder.grading import decide
+
+    course = current_course()
+    if undo:
+        decide.undo(course, assignment, student, "withdraw")
+    else:
+        decide.decide(course, assignment, student, "withdraw", by=by, reason=reason)
+    refresh_outputs(course, assignment)
+    say(f"The work of {student} {'counts again' if undo else 'is set aside'}.")
+
+
+if TYPE_CHECKING:
+    from autograder.core.course import Course
+
+
+def restore(
+    backup: Annotated[
+        Path | None, typer.Argument(metavar="[BACKUP]", help="An entry of backups/, by name or path.")
+    ] = None,
+) -> None:
+    """List the backups of the gradebook, or go back to one. The present state is saved first."""
+    from autograder.base.console import say, short
+    from autograder.grading.export import rewrite_all_outputs
+    from autograder.grading.record import backups
+    from autograder.grading.record.database import locked
+
+    course = current_course()
+    if backup is None:
+        _list(course)
+        return
+    places = [path for path in (course.workdir / "backups" / backup, backup.resolve()) if path.exists()]
+    if not places:
+        raise CourseError(f"There is no backup named {backup}. `course restore` lists them.")
+    with locked(course):
+        saved = backups.restore(course, places[0])
+    say(f"Went back to {places[0].name}. To undo that: course restore {saved.name}")
+    say(*rewrite_all_outputs(course), f"The outputs in {short(course.workdir / 'out')} are up to date.")
+
+
+def _list(course: "Course") -> None:
+    from autograder.base.console import say, short
+    from autograder.grading.record import backups, internals
+
+    if not (found := backups.list_backups(course)):
+        say(f"{short(course.workdir)} has no backups yet. The first is made when work is graded.")
+        return
+    say("The backups, the latest first:")
+    for each in found:
+        path, content = backups.gradebook_in(each), "no sound gradebook"
+        if path.is_file() and not internals.damage_in(path):
+            work, marks = internals.row_count(path, "submitted_assignment"), internals.mark_count(path)
+            content = f"submissions: {work}, marks by hand: {marks}"
+        say(f"  {each.name:<50} {content}")
+    say("To go back to one: course restore BACKUP")
+
+
+COMMANDS = (decide, reassign, withdraw, restore)

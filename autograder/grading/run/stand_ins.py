@@ -1,0 +1,280 @@
+"""Stand-ins for what a student's own computer or Colab has: data files, installers and random seeds."""
+
+import builtins
+import functools
+import gzip
+import hashlib
+import io
+import os
+import random
+import re
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterable
+from email.message import Message
+from importlib.machinery import ModuleSpec
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+from urllib.parse import unquote, urlsplit
+from urllib.response import addinfourl
+
+import wrapt
+from IPython import get_ipython
+from IPython.core import interactiveshell
+
+# Acts on a library when it is imported, so that a notebook that never uses it never waits for it.
+
+Action = Callable[[Any], object]
+
+
+def when_imported(name: str, action: Action) -> None:
+    wrapt.register_post_import_hook(action, name)
+
+
+# A data file that is read from the student's own computer, or from the web, is read from the course.
+
+READERS = {
+    "pandas": ("read_csv", "read_table", "read_excel", "read_json", "read_parquet", "read_stata", "read_fwf"),
+    "numpy": ("loadtxt", "genfromtxt", "load"),
+}
+PATH_KEYWORDS = ("filepath_or_buffer", "io", "path_or_buf", "path", "fname", "file")
+NOT_DATA = (".py", ".pyc", ".ipynb")
+URL = re.compile(r"(https?|ftp|file)://", re.IGNORECASE)
+ELSEWHERE = re.compile(r"[/\\~]|[A-Za-z]:|(\./)?g?drive/")
+COPY_MARKS = re.compile(r"^copy of |( ?\(\d+\)|[ -]+copy( \d+)?)+$")
+# In "C:\data\titanic.csv", Python has turned the backslash and the t into a tab.
+ESCAPES = str.maketrans({"\a": "/a", "\b": "/b", "\f": "/f", "\n": "/n", "\r": "/r", "\t": "/t", "\v": "/v"})
+
+
+class DataFiles:
+    def __init__(self, paths: Iterable[Path]) -> None:
+        self.paths = [path.absolute() for path in paths if path.suffix not in NOT_DATA]
+        self.notes: list[str] = []
+        self._open = io.open
+
+    def named_like(self, asked: str) -> Path | None:
+        """The file of that name. Among several, the one whose folders agree best with those asked for."""
+        *folders, name = _path_names(asked)
+        alike = (path for path in self.paths if _plain(path.name) == _plain(name))
+        return max(alike, key=lambda path: [path.parent.name] == folders[-1:], default=None)
+
+    def install(self) -> None:
+        builtins.open = io.open = self._tolerant_open()
+        os.chdir = self._tolerant_chdir(os.chdir)  # type: ignore[assignment]
+        when_imported("urllib.request", self._wrap_urlopen)
+        for library, readers in READERS.items():
+            when_imported(library, functools.partial(self._wrap_readers, readers))
+
+    def _stand_in(self, asked: object) -> Path | None:
+        if not isinstance(asked, str | Path) or not (found := self.named_like(str(asked))):
+            return None
+        try:
+            self._open(os.path.expanduser(asked), "rb").close()
+            return None
+        except (OSError, ValueError):
+            shown = "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in str(asked))
+            self._note(f"The grader has no `{shown}`, so it read its own copy of `{found.name}`.")
+            return found
+
+    def _note(self, text: str) -> None:
+        if text not in self.notes:
+            self.notes.append(text)
+
+    def _wrap_readers(self, names: Iterable[str], library: Any) -> None:
+        for name in names:
+            setattr(library, name, self._tolerant_reader(getattr(library, name)))
+
+    def _wrap_urlopen(self, request: Any) -> None:
+        urlopen = request.urlopen
+
+        def tolerant_urlopen(url: Any, *arguments: Any, **options: Any) -> Any:
+            address = getattr(url, "full_url", url)
+            if found := self._stand_in(address):
+                return addinfourl(
+                    io.BytesIO(contents(found, _path_names(address)[-1])), Message(), address, 200
+                )
+            return urlopen(url, *arguments, **options)
+
+        request.urlopen = tolerant_urlopen
+
+    def _tolerant_reader(self, read: Callable[..., Any]) -> Callable[..., Any]:
+        @functools.wraps(read)
+        def reader(*arguments: Any, **options: Any) -> Any:
+            if arguments:
+                arguments = (self._stand_in(arguments[0]) or arguments[0], *arguments[1:])
+            for keyword in options.keys() & PATH_KEYWORDS:
+                options[keyword] = self._stand_in(options[keyword]) or options[keyword]
+            return read(*arguments, **options)
+
+        return reader
+
+    def _tolerant_open(self) -> Any:
+        @functools.wraps(self._open)
+        def tolerant_open(file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
+            try:
+                return self._open(file, mode, *arguments, **options)
+            except OSError:
+                if set(mode) - set("rbt") or not (found := self._stand_in(file)):
+                    raise
+            data = io.BytesIO(contents(found, str(file)))
+            text: dict[str, Any] = {key: options.get(key) for key in ("encoding", "errors", "newline")}
+            return data if "b" in mode else io.TextIOWrapper(data, **text)
+
+        # A class that keeps `open` as an attribute must not get a method.
+        return functools.update_wrapper(functools.partial(tolerant_open), self._open)
+
+    def _tolerant_chdir(self, chdir: Callable[[Any], None]) -> Callable[[Any], None]:
+        def tolerant_chdir(path: Any) -> None:
+            try:
+                chdir(path)
+            except OSError:
+                if not ELSEWHERE.match(str(path)):
+                    raise
+                self._note(f"The grader has no folder `{path}`, so it stayed in its own.")
+
+        return tolerant_chdir
+
+
+def contents(path: Path, asked: str) -> bytes:
+    """Unpacked, if the course's file is packed and the one asked for is not."""
+    is_packed = path.suffix == ".gz" and not asked.endswith(".gz")
+    return gzip.decompress(path.read_bytes()) if is_packed else path.read_bytes()
+
+
+def _path_names(asked: str) -> list[str]:
+    path = unquote(urlsplit(asked).path) if URL.match(asked) else asked.translate(ESCAPES)
+    return re.split(r"[/\\]", path)
+
+
+def _plain(name: str) -> tuple[str, str]:
+    """A name without its case, its separators, and what a browser or a file manager adds to a copy."""
+    stem, suffix = os.path.splitext(name.casefold().removesuffix(".gz"))
+    return re.sub(r"[ _-]+", " ", COPY_MARKS.sub("", stem)), suffix
+
+
+# A `google.colab` in which mounting and downloading do nothing, and uploading gives the course's data.
+
+
+class _Harmless(ModuleType):
+    """Any name in it can be called or imported from, to no effect."""
+
+    def __getattr__(self, name: str) -> Any:
+        if name.startswith("__"):
+            raise AttributeError(name)
+        return __import__(f"{self.__name__}.{name}", fromlist=["__name__"])
+
+    def __call__(self, *_: object, **__: object) -> None:
+        return None
+
+
+class _Uploads(dict[str, bytes]):
+    def __init__(self, files: DataFiles) -> None:
+        super().__init__()
+        self.files = files
+        # Code that takes "the uploaded file" means the one that the notebook is about.
+        code = "\n".join(getattr(get_ipython(), "user_ns", {}).get("In", [])).casefold()
+        meant = [path for path in files.paths if path.name.partition(".")[0].casefold() in code]
+        self.update(
+            {name: self[name] for name in (path.name.removesuffix(".gz") for path in meant or files.paths)}
+        )
+
+    def __missing__(self, name: str) -> bytes:
+        if not (path := self.files.named_like(name)):
+            raise KeyError(name)
+        return contents(path, name)
+
+
+class _Importer:
+    """It comes last, and acts only on an import: `"google.colab" in sys.modules` stays false until then."""
+
+    def __init__(self, files: DataFiles) -> None:
+        self.files = files
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if name == "google":
+            return ModuleSpec(name, None, is_package=True)
+        is_colab = f"{name}.".startswith("google.colab.")
+        return ModuleSpec(name, self, is_package=True) if is_colab else None  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _Harmless(spec.name)
+
+    def exec_module(self, module: Any) -> None:
+        if module.__name__ == "google.colab.files":
+            module.upload = lambda *_, **__: _Uploads(self.files)
+
+
+def _install_colab(files: DataFiles) -> None:
+    sys.meta_path.append(_Importer(files))
+
+
+# A notebook that sets no seed gets the same numbers on every run. A seed that it sets is left alone.
+
+SEED = 0
+
+
+def install_seeds(seed: int = SEED) -> None:
+    """Each `seed` gives other numbers."""
+    asked = Counter[str]()
+    seed_as_given = random.Random.seed
+
+    def entropy(bits: int = 128) -> int:
+        # Each module has its own sequence, so it does not matter which libraries were imported beforehand.
+        frame = sys._getframe(1)
+        while frame.f_back and frame.f_globals.get("__name__") in (__name__, "random"):
+            frame = frame.f_back
+        module = str(frame.f_globals.get("__name__"))
+        asked[module] += 1
+        label = f"{module} {asked[module] + seed * 2**64}"
+        return int.from_bytes(hashlib.shake_128(label.encode()).digest(bits // 8))
+
+    def seed_repeatably(self: random.Random, a: Any = None, version: int = 2) -> None:
+        seed_as_given(self, entropy() if a is None else a, version)
+
+    def seed_numpy(numpy_random: Any) -> None:
+        numpy_random.bit_generator.randbits = entropy  # Where every generator without a seed gets one.
+        numpy_random.seed(seed)
+
+    random.Random.seed = seed_repeatably  # type: ignore[method-assign]
+    random.seed = vars(random)["_inst"].seed
+    random.seed(seed)
+    when_imported("numpy.random", seed_numpy)
+    when_imported("sympy.core.random", lambda sympy_random: sympy_random.seed(seed))
+    when_imported("torch", lambda torch: torch.manual_seed(seed))
+
+
+INSTALLERS = ("pip", "conda", "mamba", "micromamba", "uv")
+INSTALLS = re.compile(r"\b(pip[\d.]*|conda|(micro)?mamba|apt|apt-get)\b[^;&|]*\s(install|uninstall|update)\b")
+
+
+def prepare(data_files: Iterable[Path], seed: int = SEED) -> list[str]:
+    """Changes this interpreter for good. Of two files with one name, the first is used.
+
+    The list that it returns grows by a note whenever one of the files stands in for a missing one.
+    """
+    files = DataFiles(data_files)
+    install_seeds(seed)
+    _install_colab(files)
+    files.install()
+    if shell := get_ipython():
+        vars(interactiveshell)["io_open"] = open  # A cell's `open` is IPython's wrapper around this.
+        # `%matplotlib widget` or `qt` would raise, and take the imports below it along.
+        enable_matplotlib = shell.enable_matplotlib
+        shell.enable_matplotlib = lambda gui=None: enable_matplotlib("inline")
+        _skip_installs(shell)
+    return files.notes
+
+
+def _skip_installs(shell: Any) -> None:
+    system = shell.system
+
+    def system_unless_install(command: str) -> None:
+        expanded = shell.var_expand(command, depth=1)
+        if not INSTALLS.search(expanded):
+            # It is expanded here, where the caller's variables are in reach, and must not be again.
+            system(expanded.replace("{", "{{").replace("}", "}}").replace("$", "$$"))
+
+    shell.system = system_unless_install
+    for name in INSTALLERS:
+        shell.register_magic_function(lambda line: None, "line", name)
