@@ -29,13 +29,13 @@ Edit = str | Mapping[str, str]
 
 
 @dataclass(frozen=True)
-class Variant:
+class Approach:
     label: str
     edits: Mapping[str, Edit]  # By the answer cell's grade id.
     mistakes: Mapping[str, str] = field(default_factory=dict)  # By question. Empty for a right answer.
 
 
-def edited(notebook: NotebookNode, variants: Iterable[Variant]) -> NotebookNode:
+def edited(notebook: NotebookNode, variants: Iterable[Approach]) -> NotebookNode:
     notebook = copy.deepcopy(notebook)
     cells = {grade_id(cell): cell for cell in notebook.cells}
     for variant in variants:
@@ -190,8 +190,8 @@ class Character:
 @dataclass(frozen=True)
 class Simulation:
     assignment: str
-    right: tuple[Variant, ...]
-    wrong: tuple[Variant, ...]
+    right: tuple[Approach, ...]
+    wrong: tuple[Approach, ...]
     cast: tuple[Character, ...]
     written: Sentences = field(default_factory=dict)
     followed_by: str = ""  # The second assignment of the demo's term.
@@ -217,7 +217,7 @@ class Simulation:
         modules = (each.name for each in iter_modules(_folders(root)))
         return [name.removesuffix(SUFFIX) for name in modules if name.endswith(SUFFIX)]
 
-    def variants(self, *labels: str) -> tuple[Variant, ...]:
+    def variants(self, *labels: str) -> tuple[Approach, ...]:
         by_label = {variant.label: variant for variant in self.right + self.wrong}
         return tuple(by_label[label] for label in labels)
 
@@ -237,7 +237,7 @@ OWN_WORDS = (
 class SimulatedStudent:
     student_id: str
     name: str
-    variants: tuple[Variant, ...] = ()
+    variants: tuple[Approach, ...] = ()
     codes: bool = True
     writes: bool = True  # Attempts the answers that a person marks.
     sentences: Sentences = field(default_factory=dict)
@@ -269,7 +269,7 @@ class SimulatedStudent:
         return " ".join(filter(None, chosen)).replace(" \n", "\n")
 
 
-def habits(*labels: str) -> tuple[Variant, ...]:
+def habits(*labels: str) -> tuple[Approach, ...]:
     """The installed simulation's variants with these labels."""
     return Simulation.load().variants(*labels)
 
@@ -277,7 +277,7 @@ def habits(*labels: str) -> tuple[Variant, ...]:
 def random_class(size: int, seed: int = 0, simulation: Simulation | None = None) -> list[SimulatedStudent]:
     """Students who all differ. Each has a few right variants of their own, and up to three mistakes."""
     random, simulation = Random(seed), simulation or Simulation.load()
-    mixes: dict[frozenset[str], tuple[Variant, ...]] = {}
+    mixes: dict[frozenset[str], tuple[Approach, ...]] = {}
     while len(mixes) < size:
         wrong = random.sample(simulation.wrong, random.randint(0, 3))
         mix = _without_clashes([*wrong, *random.sample(simulation.right, 4)])
@@ -288,9 +288,9 @@ def random_class(size: int, seed: int = 0, simulation: Simulation | None = None)
     ]
 
 
-def _without_clashes(variants: Sequence[Variant]) -> tuple[Variant, ...]:
+def _without_clashes(variants: Sequence[Approach]) -> tuple[Approach, ...]:
     """Leaves out each variant that edits a cell which an earlier one edits."""
-    kept: list[Variant] = []
+    kept: list[Approach] = []
     for variant in variants:
         if all(variant.edits.keys().isdisjoint(other.edits) for other in kept):
             kept.append(variant)

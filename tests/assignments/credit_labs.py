@@ -7,7 +7,7 @@ from contextlib import contextmanager
 import pytest
 
 from autograder.core import cells
-from autograder.demo.students import Variant, edited
+from autograder.demo.students import Approach, edited
 from binclass import data
 from binclass.assignments.credit_labs import accounts
 from binclass.checks.judging import Outcome
@@ -52,7 +52,7 @@ def rework(solver, edits, until=None, before=""):
 
     `edits` gives each step a new answer, or replacements to make in the reference's. `before` runs first.
     """
-    variant = Variant("edited", {f"{step}_answer": edit for step, edit in edits.items()})
+    variant = Approach("edited", {f"{step}_answer": edit for step, edit in edits.items()})
     notebook = edited(solver.template.source, [variant])
     start = min(i for i, cell in enumerate(notebook.cells) if cells.grade_id(cell) in variant.edits)
     notebook.cells = notebook.cells[start:]

@@ -15,7 +15,7 @@ from autograder.assignments.hw8_simulated.titanic import (
     WRONG,
 )
 from autograder.core import cells
-from autograder.demo.students import Variant, edited
+from autograder.demo.students import Approach, edited
 from binclass import data
 from binclass.checks.judging import Outcome
 from binclass.checks.visible import VisibleChecks
@@ -40,11 +40,11 @@ def each(variants):
 def features(label, edit, mistake=None):
     """An edit to the features cell, or code to run after it."""
     edit = {"X_train.head()": edit} if isinstance(edit, str) else edit
-    return Variant(label, {"features_answer": edit}, {"features": mistake} if mistake else {})
+    return Approach(label, {"features_answer": edit}, {"features": mistake} if mistake else {})
 
 
 def fitted_with(options):
-    return Variant(options, {"logit_fit_answer": {FIT: f"LogisticRegression({options})"}})
+    return Approach(options, {"logit_fit_answer": {FIT: f"LogisticRegression({options})"}})
 
 
 def by_hand(coefficients):
@@ -80,8 +80,8 @@ ALSO_RIGHT = (
     ),
     features("a column of ones", "X_train.insert(0, 'const', 1.0)\nX_test.insert(0, 'const', 1.0)"),
     features("overwrites the split", "train, test = X_train.reset_index(drop=True), None"),
-    Variant("goes on from rounded coefficients", {"logit_fit_answer": by_hand("model.coef_.round(2)")}),
-    Variant(
+    Approach("goes on from rounded coefficients", {"logit_fit_answer": by_hand("model.coef_.round(2)")}),
+    Approach(
         "looks at the test score of an unseeded fit, and chooses nothing by it",
         {
             "logit_fit_answer": {
@@ -95,7 +95,7 @@ ALSO_RIGHT = (
     fitted_with("class_weight='balanced'"),
     fitted_with("class_weight='balanced', solver='liblinear'"),
     fitted_with("class_weight={0: 1, 1: 3}"),
-    Variant(
+    Approach(
         "resets the index, then scales the ages in place",
         {
             "split_answer": {
@@ -105,7 +105,7 @@ ALSO_RIGHT = (
             "features_answer": {"X_train.head()": "train['Age'], test['Age'] = X_train.Age, X_test.Age"},
         },
     ),
-    Variant(
+    Approach(
         "a statsmodels formula, which renames and reorders the columns",
         {
             "logit_fit_answer": "from statsmodels.formula.api import logit\n"
@@ -117,7 +117,7 @@ ALSO_RIGHT = (
             "predictions_answer": {"predict_proba(X_test)[:, 1]": "predict(test.assign(**X_test))"},
         },
     ),
-    Variant(
+    Approach(
         "rounds the coefficients, but not the odds ratios",
         {
             "logit_fit_answer": {"coef_[0]": "coef_[0].round(2)", "intercept_[0]": "intercept_[0].round(2)"},
@@ -125,7 +125,7 @@ ALSO_RIGHT = (
         },
     ),
     fitted_with("l1_ratio=1, solver='liblinear', C=0.05"),
-    Variant(
+    Approach(
         "the lasso shrinks the intercept to 0",
         {
             "features_answer": {'drop="first"': 'drop=["male", 3]'},
@@ -133,7 +133,7 @@ ALSO_RIGHT = (
             "odds_answer": {FEMALE: 'odds_ratios["Sex_female"]'},
         },
     ),
-    Variant(
+    Approach(
         "the lasso, with every dummy",
         {
             "features_answer": {'drop="first", ': 'drop="if_binary", '},
@@ -141,7 +141,7 @@ ALSO_RIGHT = (
         },
     ),
     fitted_with("l1_ratio=0.5, solver='saga', C=0.1, random_state=0"),
-    Variant(
+    Approach(
         "a pipeline that scales again",
         {
             "logit_fit_answer": {
@@ -152,7 +152,7 @@ ALSO_RIGHT = (
             "odds_answer": {'odds_ratios["Sex_male"]': 'odds_ratios["Sex_male"] ** (1 / model[0].scale_[2])'},
         },
     ),
-    Variant(
+    Approach(
         "one pipeline from the raw rows",
         {
             "logit_fit_answer": {
@@ -190,7 +190,7 @@ ALSO_WRONG = (
         "X_test['Sex_male'] = 1 - X_test['Sex_male']",
         "test rows prepared differently",
     ),
-    Variant(
+    Approach(
         "swaps the sexes as it renames them",
         {
             "survival_rates_answer": {
@@ -199,71 +199,71 @@ ALSO_WRONG = (
         },
         {"survival_rates": "wrong survival rate"},
     ),
-    Variant("does not shuffle", {"split_answer": {SPLIT: "shuffle=False"}}, {"split": "rows not shuffled"}),
-    Variant(
+    Approach("does not shuffle", {"split_answer": {SPLIT: "shuffle=False"}}, {"split": "rows not shuffled"}),
+    Approach(
         "holds out the highest fares",
         {"split_answer": {SPLIT: "shuffle=False", "split(titanic": "split(titanic.sort_values('Fare')"}},
         {"split": "rows not shuffled"},
     ),
-    Variant(
+    Approach(
         "takes the outcomes in the file's order",
         {"split_answer": {'train["Survived"],': 'train["Survived"].sort_index(),'}},
         {"split": "outcomes do not match the rows"},
     ),
-    Variant(
+    Approach(
         "reverses the coefficients",
         {"logit_fit_answer": {"coef_[0]": "coef_[0][::-1]"}},
         {"logit_fit": "coefficients do not give the probabilities"},
     ),
-    Variant(
+    Approach(
         "takes the wrong column throughout",
         {"logit_fit_answer": {"[:, 1]": "[:, 0]"}, "predictions_answer": {"[:, 1]": "[:, 0]"}},
         {"logit_fit": "probability of the wrong class"},
     ),
-    Variant("stops early", fitted_with("max_iter=4").edits, {"logit_fit": "fit stops short"}),
-    Variant(
+    Approach("stops early", fitted_with("max_iter=4").edits, {"logit_fit": "fit stops short"}),
+    Approach(
         "no exponential",
         {"odds_answer": {"np.exp(coefficients)": "coefficients"}},
         {"odds": "log odds in place of odds"},
     ),
-    Variant("cuts at 0.4", {"predictions_answer": {"0.5": "0.4"}}, {"predictions": "wrong threshold"}),
-    Variant(
+    Approach("cuts at 0.4", {"predictions_answer": {"0.5": "0.4"}}, {"predictions": "wrong threshold"}),
+    Approach(
         "labels for probabilities",
         {"predictions_answer": {"predict_proba(X_test)[:, 1]": "predict(X_test)"}},
         {"predictions": "labels in place of probabilities"},
     ),
-    Variant(
+    Approach(
         "unpacks the counts backwards",
         {"confusion_counts_answer": {"tn, fp, fn, tp": "tp, fp, fn, tn"}},
         {"confusion_counts": "counts misnamed"},
     ),
-    Variant(
+    Approach(
         "accuracy of the training rows",
         {"metrics_answer": {"(tp + tn) / (tn + fp + fn + tp)": "model.score(X_train, y_train)"}},
         {"metrics": "scored on the training rows"},
     ),
-    Variant(
+    Approach(
         "gives recall's formula for precision, and F1 from that",
         {"metrics_answer": {"tp / (tp + fp)": "tp / (tp + fn)"}},
         {"metrics": "wrong precision"},
     ),
-    Variant(
+    Approach(
         "types a number that is near the training rows' specificity",
         {"metrics_answer": {"tn / (tn + fp)\n": "round(np.mean(p_train[y_train == 0] < 0.5), 2)\n"}},
         {"metrics": "wrong specificity"},
     ),
-    Variant(
+    Approach(
         "crosses two Series with different indexes",
         {"confusion_counts_answer": {MATRIX: "pd.crosstab(y_test, pd.Series(y_pred))"}},
         {"confusion_counts": "index lost"},
     ),
-    Variant(
+    Approach(
         "counts against shuffled outcomes",
         {"confusion_counts_answer": {"(y_test,": "(y_test.sort_index(),"}},
         {"confusion_counts": "wrong counts"},
     ),
     *(
-        Variant(
+        Approach(
             f"fits {model}",
             {
                 "logit_fit_answer": STATSMODELS.replace("Logit", model),
@@ -273,7 +273,7 @@ ALSO_WRONG = (
         )
         for model in ("Probit", "OLS")
     ),
-    Variant(
+    Approach(
         "takes labels for probabilities throughout",
         {
             "logit_fit_answer": {"predict_proba(X_train)[:, 1]": "predict(X_train)"},
@@ -281,12 +281,12 @@ ALSO_WRONG = (
         },
         {"logit_fit": "labels in place of probabilities"},
     ),
-    Variant(
+    Approach(
         "predicts the test rows in another order",
         {"predictions_answer": {"(X_test)": "(X_test.sort_index())"}},
         {"predictions": "predictions are not the model's"},
     ),
-    Variant(
+    Approach(
         "gives a coefficient for the odds ratio",
         {"odds_answer": {FEMALE: '-coefficients["Sex_male"]'}},
         {"odds": "log odds in place of odds"},
@@ -304,7 +304,7 @@ ALSO_WRONG = (
         " for X in (X_train, X_test))",
         "index lost",
     ),
-    Variant(
+    Approach(
         "picks the penalty by the loss on the test rows",
         {
             "logit_fit_answer": {
@@ -315,7 +315,7 @@ ALSO_WRONG = (
         },
         {"logit_fit": "tuned on the test rows"},
     ),
-    Variant(
+    Approach(
         "skips the AUC",
         {"metrics_answer": {"roc_auc = ": "_ = "}},
         {"metrics": "part missing or in the wrong form"},
@@ -356,8 +356,8 @@ def test_a_mistake_is_named_and_costs_once(solver, variant):
 @pytest.mark.parametrize(
     "variant",
     [
-        Variant("types plausible coefficients", {"logit_fit_answer": by_hand(GUESS)}, {"logit_fit": True}),
-        Variant(
+        Approach("types plausible coefficients", {"logit_fit_answer": by_hand(GUESS)}, {"logit_fit": True}),
+        Approach(
             "types coefficients that fit nothing, and works on from them",
             {
                 "logit_fit_answer": "intercept, coefficients = 0.5, pd.Series(-0.4, X_train.columns)\n"
@@ -366,13 +366,15 @@ def test_a_mistake_is_named_and_costs_once(solver, variant):
             },
             {"logit_fit": True},
         ),
-        Variant(
+        Approach(
             "counts the truth against itself",
             {"confusion_counts_answer": {"y_pred)": "y_test)"}},
             {"confusion_counts": True},
         ),
         features("sorts the rows", "X_train, X_test = X_train.sort_index(), X_test.sort_index()", True),
-        Variant("fits the dead", {"logit_fit_answer": {", y_train)": ", 1 - y_train)"}}, {"logit_fit": True}),
+        Approach(
+            "fits the dead", {"logit_fit_answer": {", y_train)": ", 1 - y_train)"}}, {"logit_fit": True}
+        ),
     ],
     ids=lambda variant: variant.label,
 )
@@ -389,7 +391,7 @@ def test_tables_that_are_joined_by_different_indexes_are_named(solver):
 def test_right_answers_combine_on_any_split(solver, seed):
     chance = random.Random(seed)
     size = chance.choice([0.1, 0.2, 0.25, 0.3, 0.4])
-    chosen = [Variant("a split", {"split_answer": {SPLIT: f"test_size={size}, random_state={seed}"}})]
+    chosen = [Approach("a split", {"split_answer": {SPLIT: f"test_size={size}, random_state={seed}"}})]
     for variant in chance.sample(RIGHT, 10):
         if not any(variant.edits.keys() & other.edits.keys() for other in chosen):
             chosen.append(variant)
@@ -423,7 +425,7 @@ def test_the_checks_follow_another_edition_of_the_data(tmp_path):
         assert mistakes(solver.verdicts_on_reference()) == {}
         assert mistakes(
             solver.verdicts(
-                Variant("typed", {"overview_answer": {"titanic.shape": "1309, 8"}}), until="overview"
+                Approach("typed", {"overview_answer": {"titanic.shape": "1309, 8"}}), until="overview"
             )
         )
         for variant in RIGHT[5:8] + WRONG[4:6]:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograder.demo.students import Variant
+from autograder.demo.students import Approach
 from binclass.checks.judging import Outcome
 from tests.assignments.titanic import titanic_solver
 from tests.solving import mistakes
@@ -34,7 +34,7 @@ MADE_UP = {
 @pytest.mark.parametrize("first", range(len(MADE_UP)))
 def test_made_up_answers_earn_nothing_even_when_they_agree_with_each_other(solver, first):
     invented = dict(list(MADE_UP.items())[first:])
-    verdicts = solver.verdicts(Variant("made up", invented))
+    verdicts = solver.verdicts(Approach("made up", invented))
     assert Outcome.FAULT not in mistakes(verdicts).values()
     earned = {name: verdict.share for name, verdict in verdicts.items()}
     assert earned == {name: float(f"{name}_answer" not in invented) for name in verdicts}
@@ -43,7 +43,7 @@ def test_made_up_answers_earn_nothing_even_when_they_agree_with_each_other(solve
 @pytest.mark.parametrize("guess", ["np.zeros(len(y_test))", "np.random.default_rng(0).random(len(y_test))"])
 def test_guessed_predictions_earn_nothing(solver, guess):
     verdicts = solver.verdicts(
-        Variant("a guess", {"predictions_answer": {"model.predict_proba(X_test)[:, 1]": guess}})
+        Approach("a guess", {"predictions_answer": {"model.predict_proba(X_test)[:, 1]": guess}})
     )
     assert [verdicts[name].share for name in ("predictions", "confusion_counts", "metrics")] == [0, 0, 0]
 

@@ -6,7 +6,7 @@ import pytest
 from autograder.assignments.hw8_simulated.titanic import SPLIT
 from autograder.core import cells
 from autograder.core.model import Job
-from autograder.demo.students import Variant, edited
+from autograder.demo.students import Approach, edited
 from autograder.grading.run import Limits, open_runner
 from tests.assignments.titanic import titanic_solver
 from tests.paths import ROOT
@@ -39,7 +39,7 @@ def answer(split="stratified", before="", between="", after=""):
     """The reference, with code before the split, before the features and after them."""
     cell = f"from sklearn.model_selection import train_test_split\n{before}\n{SPLITS[split]}\n"
     features = {"continuous = make": f"{between}\ncontinuous = make", "X_train.head()": after}
-    return Variant(
+    return Approach(
         "",
         {
             "split_answer": f"{cell}y_train, y_test = train.Survived, test.Survived",

@@ -10,7 +10,7 @@ from nbformat import NotebookNode
 from autograder.assignments.hw9_simulated import RIGHT, WRONG
 from autograder.core import cells
 from autograder.core.variants import for_variant
-from autograder.demo.students import Variant, edited
+from autograder.demo.students import Approach, edited
 from binclass.assignments.hw9 import variants
 from binclass.assignments.hw9.accounts import load_sample
 from binclass.assignments.hw9.repairs import estimate
@@ -47,7 +47,7 @@ def points(name, found):
 
 
 def way(**edits):
-    return Variant("", {f"{question}_answer": edit for question, edit in edits.items()})
+    return Approach("", {f"{question}_answer": edit for question, edit in edits.items()})
 
 
 def test_it_has_100_points_and_eight_variants_with_samples_of_their_own():

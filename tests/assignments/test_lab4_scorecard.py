@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from autograder.core import cells
-from autograder.demo.students import Variant, edited
+from autograder.demo.students import Approach, edited
 from binclass.checks.judging import Outcome
 from tests.assignments.credit_labs import GuidedLab, rework, steps_of
 from tests.solving import Solver, mistakes, run_quietly
@@ -159,7 +159,7 @@ def solver():
 
 
 def answer_with(solver, step, edit):
-    notebook = edited(solver.template.source, [Variant("edited", {f"{step}_answer": edit})])
+    notebook = edited(solver.template.source, [Approach("edited", {f"{step}_answer": edit})])
     source = next(cell.source for cell in notebook.cells if cells.grade_id(cell) == f"{step}_answer")
     return f"{LIBRARIES}\n{source}"
 
@@ -203,13 +203,13 @@ def test_the_other_sign_for_evidence_costs_once_though_it_is_used_twice(solver):
 
 def test_a_mistake_in_the_first_step_holds_back_the_given_cells_and_costs_no_other_step(solver):
     namespace = {}
-    notebook = edited(solver.template.source, [Variant("first", {"bin_edges_answer": WRONG[0][1]})])
+    notebook = edited(solver.template.source, [Approach("first", {"bin_edges_answer": WRONG[0][1]})])
     assert mistakes(solver._judge(solver.observe(notebook, namespace))) == {"bin_edges": WRONG[0][2]}
     assert not {"edges", "card", "results"} & namespace.keys()
 
 
 def run_whole(solver, edits, split=0):
-    notebook = edited(solver.template.source, [Variant("whole", edits)])
+    notebook = edited(solver.template.source, [Approach("whole", edits)])
     namespace = {}
     exec(LIBRARIES, namespace)
     for cell in notebook.cells:

@@ -7,7 +7,7 @@ import pytest
 
 from autograder.assignments.hw8_simulated import sigmoid as hw8
 from autograder.core import cells
-from autograder.demo.students import Variant, edited
+from autograder.demo.students import Approach, edited
 from binclass.checks.judging import Outcome
 from tests.assignments import test_lab1_from_scratch as lab1
 from tests.assignments import test_lab2_credit_default as lab2
@@ -50,7 +50,7 @@ def later_verdicts(solver, step, edit, before):
 
     It stops at an answer that raises an error. There a student mends the mistake, or takes a ready-made step.
     """
-    notebook = edited(solver.template.source, [Variant("mistake", {f"{step}_answer": edit})])
+    notebook = edited(solver.template.source, [Approach("mistake", {f"{step}_answer": edit})])
     namespace, seen = dict(solver.namespace), {}
     exec(before, namespace)
     unchanged = dict(namespace)

@@ -9,7 +9,7 @@ from nbformat.v4 import new_code_cell
 from autograder.core import cells
 from autograder.core.course import Course
 from autograder.demo import students
-from autograder.demo.students import SimulatedStudent, Variant, habits
+from autograder.demo.students import Approach, SimulatedStudent, habits
 from autograder.publish.material import folder_of
 from tests import commands
 from tests.grading.classroom import hand_in, read_grades
@@ -79,7 +79,7 @@ def course(tmp_path_factory):
         hand_in(download / name, BLANK, before_first_answer(code))
     own_path = "import pandas as pd\ntitanic = pd.read_csv(r'C:\\Users\\student\\Downloads\\titanic.csv')"
     hand_in(download / "own-path", RIGHT, before_first_answer(own_path))
-    typo = Variant("has a typo", {"baseline_answer": "baseline_accuracy = (1"})
+    typo = Approach("has a typo", {"baseline_answer": "baseline_accuracy = (1"})
     hand_in(download / "typo", SimulatedStudent("", "", (typo,)))
     shadow = hand_in(download / "shadow", WRONG) / "binclass"
     shadow.mkdir()

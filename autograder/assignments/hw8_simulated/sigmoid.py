@@ -1,6 +1,6 @@
 """Ways in which simulated students answer Hw 8's first notebook, rightly and wrongly."""
 
-from autograder.demo.students import Variant
+from autograder.demo.students import Approach
 
 FALSE_STEP, NO_WORK = "a step does not follow", "no working shown"
 OVERFLOW, BROADCAST = "no guard against overflow or log 0", "a column broadcast against a vector"
@@ -12,18 +12,18 @@ ARGUMENTS = {
 }
 
 
-def derivation(label: str, name: str, *lines: str, mistake: str = "") -> Variant:
+def derivation(label: str, name: str, *lines: str, mistake: str = "") -> Approach:
     body = "".join(f"        {line},\n" for line in lines)
     source = f"with as_written():\n    {name}_steps = chain(\n{body}    )"
     return _variant(label, f"{name}_identity", source, mistake)
 
 
-def function(label: str, question: str, *lines: str, mistake: str = "") -> Variant:
+def function(label: str, question: str, *lines: str, mistake: str = "") -> Approach:
     return _variant(label, question, "\n    ".join([f"def {ARGUMENTS[question]}:", *lines]), mistake)
 
 
-def _variant(label: str, question: str, source: str, mistake: str) -> Variant:
-    return Variant(label, {f"{question}_answer": source}, {question: mistake} if mistake else {})
+def _variant(label: str, question: str, source: str, mistake: str) -> Approach:
+    return Approach(label, {f"{question}_answer": source}, {question: mistake} if mistake else {})
 
 
 RIGHT = (

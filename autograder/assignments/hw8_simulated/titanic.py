@@ -1,6 +1,6 @@
 """Ways to answer the Titanic notebook, right and wrong. Those that edit different cells combine."""
 
-from autograder.demo.students import Variant
+from autograder.demo.students import Approach
 
 SPLIT = 'test_size=0.25, stratify=titanic["Survived"], random_state=1912'
 FIT = "LogisticRegression().fit(X_train, y_train)"
@@ -86,10 +86,10 @@ def _scaled_by(scaler: str, strategy: str = "median") -> dict[str, str]:
 
 
 RIGHT = (
-    Variant(
+    Approach(
         "lists only the columns with gaps", {"overview_answer": {".sum()": ".sum().loc[lambda n: n > 0]"}}
     ),
-    Variant(
+    Approach(
         "rates from a pivot table",
         {
             "survival_rates_answer": {
@@ -98,9 +98,9 @@ RIGHT = (
             }
         },
     ),
-    Variant("seed 42, not stratified", {"split_answer": {SPLIT: "test_size=0.2, random_state=42"}}),
-    Variant("a large test set", {"split_answer": {SPLIT: "test_size=0.4, random_state=7"}}),
-    Variant(
+    Approach("seed 42, not stratified", {"split_answer": {SPLIT: "test_size=0.2, random_state=42"}}),
+    Approach("a large test set", {"split_answer": {SPLIT: "test_size=0.4, random_state=7"}}),
+    Approach(
         "splits in pandas and resets the index",
         {
             "split_answer": "test = titanic.sample(frac=0.3, random_state=3)\n"
@@ -108,17 +108,17 @@ RIGHT = (
             'y_train, y_test = train["Survived"].to_numpy(), test["Survived"].astype(bool).tolist()'
         },
     ),
-    Variant("means and min-max scaling", {"features_answer": _scaled_by("MinMaxScaler", "mean")}),
-    Variant("robust scaling", {"features_answer": _scaled_by("RobustScaler")}),
-    Variant("ages by group, log fare and family size, in pandas", {"features_answer": IN_PANDAS}),
-    Variant(
+    Approach("means and min-max scaling", {"features_answer": _scaled_by("MinMaxScaler", "mean")}),
+    Approach("robust scaling", {"features_answer": _scaled_by("RobustScaler")}),
+    Approach("ages by group, log fare and family size, in pandas", {"features_answer": IN_PANDAS}),
+    Approach(
         "codes women as 1",
         {
             "features_answer": {'drop="first"': 'drop=["male", 3]'},
             "odds_answer": {FEMALE: 'odds_ratios["Sex_female"]'},
         },
     ),
-    Variant(
+    Approach(
         "keeps every dummy, with a penalty",
         {
             "features_answer": {'drop="first", ': ""},
@@ -126,9 +126,9 @@ RIGHT = (
             "odds_answer": {FEMALE: 'odds_ratios["Sex_female"] / odds_ratios["Sex_male"]'},
         },
     ),
-    Variant("almost no penalty", {"logit_fit_answer": {"Regression()": "Regression(C=1e9, max_iter=1000)"}}),
-    Variant("a strong penalty", {"logit_fit_answer": {"Regression()": "Regression(C=0.02)"}}),
-    Variant(
+    Approach("almost no penalty", {"logit_fit_answer": {"Regression()": "Regression(C=1e9, max_iter=1000)"}}),
+    Approach("a strong penalty", {"logit_fit_answer": {"Regression()": "Regression(C=0.02)"}}),
+    Approach(
         "a pipeline",
         {
             "logit_fit_answer": {
@@ -139,23 +139,23 @@ RIGHT = (
             }
         },
     ),
-    Variant(
+    Approach(
         "statsmodels",
         {
             "logit_fit_answer": STATSMODELS,
             "predictions_answer": {P_TEST: "model.predict(sm.add_constant(X_test))"},
         },
     ),
-    Variant("own Newton's method", {"logit_fit_answer": OWN_CODE}),
-    Variant(
+    Approach("own Newton's method", {"logit_fit_answer": OWN_CODE}),
+    Approach(
         "predictions as booleans", {"predictions_answer": {"(p_test >= 0.5).astype(int)": "p_test >= 0.5"}}
     ),
-    Variant(
+    Approach(
         "a crosstab", {"confusion_counts_answer": {MATRIX: "pd.crosstab(np.array(y_test), np.array(y_pred))"}}
     ),
-    Variant("nested lists", {"confusion_counts_answer": {MATRIX: f"{MATRIX}.tolist()"}}),
-    Variant("metrics from the library", {"metrics_answer": LIBRARY_METRICS}),
-    Variant(
+    Approach("nested lists", {"confusion_counts_answer": {MATRIX: f"{MATRIX}.tolist()"}}),
+    Approach("metrics from the library", {"metrics_answer": LIBRARY_METRICS}),
+    Approach(
         "a dummy classifier",
         {
             "baseline_answer": "from sklearn.dummy import DummyClassifier\n\n"
@@ -165,22 +165,22 @@ RIGHT = (
 )
 
 WRONG = (
-    Variant(
+    Approach(
         "counts the values that are present",
         {"overview_answer": {"titanic.isna().sum()": "titanic.count()"}},
         {"overview": "wrong count of missing values"},
     ),
-    Variant(
+    Approach(
         "puts 16-year-olds among the children",
         {"survival_rates_answer": {"right=False, ": ""}},
         {"survival_rates": "age bands closed at the wrong end"},
     ),
-    Variant(
+    Approach(
         "trains on everyone",
         {"split_answer": {"y_train, y_test =": "train = titanic\ny_train, y_test ="}},
         {"split": "training and test rows overlap"},
     ),
-    Variant(
+    Approach(
         "fills gaps with a chained inplace, then patches the model's input",
         {
             "features_answer": CHAINED_INPLACE,
@@ -189,27 +189,27 @@ WRONG = (
         },
         {"features": "missing values remain"},
     ),
-    Variant(
+    Approach(
         "fits the scaler on everyone",
         {"features_answer": {FIT_TRANSFORM: "preprocess.fit(titanic).transform(train)"}},
         {"features": "scaler fitted before the split"},
     ),
-    Variant(
+    Approach(
         "fits the scaler again on the test rows",
         {"features_answer": {"preprocess.transform(test)": "preprocess.fit_transform(test)"}},
         {"features": "scaler fitted again on the test rows"},
     ),
-    Variant(
+    Approach(
         "does not scale",
         {"features_answer": {", StandardScaler())": ")"}},
         {"features": "column not scaled"},
     ),
-    Variant(
+    Approach(
         "leaves the outcome among the features",
         {"features_answer": {COUNTS: '["Survived"]'}},
         {"features": "outcome among the features"},
     ),
-    Variant(
+    Approach(
         "has no intercept",
         {
             "logit_fit_answer": {
@@ -219,7 +219,7 @@ WRONG = (
         },
         {"logit_fit": "no intercept"},
     ),
-    Variant(
+    Approach(
         "fits the model on everyone",
         {
             "logit_fit_answer": {
@@ -228,12 +228,12 @@ WRONG = (
         },
         {"logit_fit": "model fitted on the test rows"},
     ),
-    Variant(
+    Approach(
         "compares men with women",
         {"odds_answer": {FEMALE: 'odds_ratios["Sex_male"]'}},
         {"odds": "odds ratio upside down"},
     ),
-    Variant(
+    Approach(
         "predicts the training rows",
         {
             "predictions_answer": {"X_test": "X_train"},
@@ -242,27 +242,27 @@ WRONG = (
         },
         {"predictions": "scored on the training rows"},
     ),
-    Variant(
+    Approach(
         "counts the training rows",
         {"confusion_counts_answer": {MATRIX: "confusion_matrix(y_train, np.ravel(p_train) >= 0.5)"}},
         {"confusion_counts": "scored on the training rows"},
     ),
-    Variant(
+    Approach(
         "transposes the matrix",
         {"confusion_counts_answer": {MATRIX: "confusion_matrix(y_pred, y_test)"}},
         {"confusion_counts": "matrix transposed"},
     ),
-    Variant(
+    Approach(
         "swaps precision and recall",
         {"metrics_answer": {"precision = tp / (tp + fp)\nrecall =": "recall = tp / (tp + fp)\nprecision ="}},
         {"metrics": "precision and recall swapped"},
     ),
-    Variant(
+    Approach(
         "takes the AUC of the labels",
         {"metrics_answer": {AUC: "roc_auc_score(y_test, y_pred)"}},
         {"metrics": "AUC from labels"},
     ),
-    Variant(
+    Approach(
         "guesses that everyone survives",
         {"baseline_answer": {"int(np.mean(y_train) > 0.5)": "1"}},
         {"baseline": "baseline guesses the rarer class"},

@@ -1,6 +1,6 @@
 """Ways in which simulated students answer Hw 9, rightly and wrongly. Each fits every variant."""
 
-from autograder.demo.students import Variant
+from autograder.demo.students import Approach
 
 RESIDUALS = "(y - p) * density(z) / (p * (1 - p))"
 WEIGHTS = "density(z) ** 2 / (p * (1 - p))"
@@ -26,12 +26,12 @@ def information(beta, X):
     return sum(f * f / p / (1 - p) * np.outer(x, x) for x, p, f in rows)"""
 
 
-def _way(label: str, mistakes: dict[str, str] | None = None, **edits: str | dict[str, str]) -> Variant:
-    return Variant(label, {f"{question}_answer": edit for question, edit in edits.items()}, mistakes or {})
+def _way(label: str, mistakes: dict[str, str] | None = None, **edits: str | dict[str, str]) -> Approach:
+    return Approach(label, {f"{question}_answer": edit for question, edit in edits.items()}, mistakes or {})
 
 
-def _slip(label: str, question: str, mistake: str, edit: str | dict[str, str]) -> Variant:
-    return Variant(label, {f"{question}_answer": edit}, {question: mistake})
+def _slip(label: str, question: str, mistake: str, edit: str | dict[str, str]) -> Approach:
+    return Approach(label, {f"{question}_answer": edit}, {question: mistake})
 
 
 RIGHT = (
