@@ -32,9 +32,9 @@ test: install ## Lint, check types, check for drift, and run the quick tests
 	$(BIN)/pytest --numprocesses auto --quiet
 
 test-full: .venv/site-installed ## The slow tests: every notebook, the demo, Chromium, and other environments
-	$(BIN)/pytest -m full --numprocesses 2 --quiet
+	$(BIN)/pytest -m 'full and not seeds' --numprocesses 2 --quiet
 
-lectures: install ## Run the lectures, save their outputs, and test what their prose says
+lectures: install ## Run the lectures, save their outputs, and test what their prose says, on other seeds too
 	BINCLASS_STATIC_FIGURES=1 $(BIN)/jupyter nbconvert --to notebook --execute --inplace --ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False lectures/*.ipynb
 	$(BIN)/pytest -m '' --numprocesses auto --quiet tests/lectures
 

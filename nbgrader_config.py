@@ -17,6 +17,7 @@ use_workdir(c, root, workdir)
 # On a JupyterHub, name a folder that the students can reach.
 c.Exchange.root = str(workdir / "exchange")
 c.Exchange.cache = str(workdir / "exchange-cache")
+workdir.mkdir(mode=0o700, parents=True, exist_ok=True)
 Path(c.Exchange.root).mkdir(parents=True, exist_ok=True)
 
 # A placeholder that does not raise, so that an untouched handout runs from top to bottom.

@@ -22,6 +22,7 @@ from autograder.base.files import digest, write_whole
 from autograder.core import cells
 from autograder.core.cells import grade_id, is_scored, points, question_titles
 from autograder.core.course import QUIET, Course
+from autograder.core.layout import GRADER_ONLY
 from autograder.core.leftovers import ClearLeftovers
 
 
@@ -41,7 +42,7 @@ class Template:
 class Assignment:
     name: str
     templates: tuple[Template, ...]
-    files: Mapping[str, Path]  # What lies beside the notebooks, by relative name.
+    files: Mapping[str, Path]  # What lies beside the notebooks, by relative name, without `grader_only/`.
     editable_files: tuple[str, ...] = ()  # Those of them that each student must hand in.
 
     @classmethod
@@ -65,14 +66,21 @@ class Assignment:
         return {**submitted, **given}
 
 
-def _files_beside(folder: Path, ignored: list[str]) -> dict[str, Path]:
-    """nbgrader's own search ignores nothing in a folder whose path holds a sign such as `[`."""
-    paths = (path.relative_to(folder) for path in sorted(folder.rglob("*")) if path.is_file())
-    return {
-        path.as_posix(): folder / path
-        for path in paths
-        if not any(fnmatch(name, pattern) for name in path.parts for pattern in ignored)
-    }
+def _files_beside(folder: Path, ignored: list[str], above: tuple[Path, ...] = ()) -> dict[str, Path]:
+    """nbgrader's own search follows no link to a folder, and ignores nothing if the path holds a `[`."""
+    files, above = {}, (*above, folder.resolve())
+    for path in sorted(folder.iterdir()):
+        target = path.resolve()
+        if GRADER_ONLY in (path.name, *target.parts) or any(fnmatch(path.name, each) for each in ignored):
+            continue
+        if any(each.is_relative_to(target) for each in above):
+            raise CourseError(f"{path} is a link to a folder that holds it. Link to the data's own folder.")
+        if path.is_dir():
+            inner = _files_beside(path, ignored, above)
+            files |= {f"{path.name}/{name}": each for name, each in inner.items()}
+        elif path.is_file():
+            files[path.name] = path
+    return files
 
 
 def _source_folder(course: Course, name: str) -> Path:

@@ -12,10 +12,13 @@ from jupyter_core.paths import jupyter_config_path
 from traitlets.config import Config, ConfigFileNotFound, JSONFileConfigLoader, PyFileConfigLoader
 
 from autograder.base.errors import CourseError
-from autograder.core.layout import chosen_workdir, default_workdir, sqlite_url, use_workdir
+from autograder.core.layout import chosen_workdir, default_workdir, make_private, sqlite_url, use_workdir
 
-# Reading nbgrader's configuration as nbgrader does, without the second that it takes to import.
+# nbgrader takes a second to import, and the command starts its runner before that.
+if TYPE_CHECKING:
+    from nbgrader.coursedir import CourseDirectory
 
+NO_LIMIT_SECONDS = 3600  # For each cell, where the course tells nbgrader to wait for ever.
 # nbgrader's classes log every step. The command prints its own messages.
 QUIET = logging.getLogger("autograder.nbgrader")
 QUIET.addHandler(logging.NullHandler())
@@ -76,13 +79,6 @@ def _changes_nothing(value: object) -> bool:
     return value in (None, True, "", [], "python3") or "autograder.plain." in str(value)
 
 
-# nbgrader takes a second to import, and the command starts its runner before that.
-if TYPE_CHECKING:
-    from nbgrader.coursedir import CourseDirectory
-
-NO_LIMIT_SECONDS = 3600  # For each cell, where the course tells nbgrader to wait for ever.
-
-
 @dataclass(frozen=True)
 class Course:
     root: Path
@@ -102,7 +98,12 @@ class Course:
         own_config = copy.deepcopy(config)
         use_workdir(config, root, workdir)
         config.CourseDirectory.pop("directory_structure", None)
+        make_private(workdir, config)
         return cls(root, workdir, config, own_config)
+
+    def make_workdir(self) -> None:
+        self.workdir.mkdir(mode=0o770, parents=True, exist_ok=True)
+        make_private(self.workdir, self.config)
 
     def in_copy(self, folder: Path) -> "Course":
         """With a copy of its work folder. The exchange and the kept runs stay where they are."""

@@ -1,10 +1,12 @@
 """Putting an assignment and its feedback on nbgrader's exchange, whichever one the course has set up."""
 
 import glob
+import os
+import shutil
 import sys
 import tempfile
-from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -19,6 +21,17 @@ HAS_EXCHANGE = sys.platform != "win32"
 SECRET, MAX_SECRET_BYTES = "submission_secret.txt", 1000
 
 
+@contextmanager
+def for_students() -> Iterator[None]:
+    """What is written in the block can be read by other accounts. The exchange copies a file's mode."""
+    before = os.umask(0o022)
+    try:
+        yield
+    finally:
+        os.umask(before)
+
+
+@for_students()
 def release_assignment(course: Course, assignment: str) -> None:
     _start(
         course,
@@ -45,6 +58,7 @@ def inbound_folders(course: Course, assignment: str) -> dict[bytes, Path]:
     return folders
 
 
+@for_students()
 def release_feedback(
     course: Course,
     assignment: str,
@@ -63,8 +77,8 @@ def release_feedback(
             for name, page in pages_of(student_id).items():
                 (folder / f"{name}.html").write_text(page, encoding="utf-8", errors="replace")
             for path in course.feedback(student_id, assignment).iterdir():
-                if not (folder / path.name).exists():
-                    (folder / path.name).symlink_to(path)
+                if path.is_file() and not (folder / path.name).exists():
+                    shutil.copyfile(path, folder / path.name)
         directory = course.directory(assignment)
         directory.root, directory.feedback_directory = plain_path, "feedback"
         _start(course, ExchangeFactory(config=course.config).ReleaseFeedback, directory)

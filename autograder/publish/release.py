@@ -9,7 +9,7 @@ from pathlib import Path
 from autograder.base.files import write_whole
 from autograder.core.assignment import Assignment, question_lists
 from autograder.core.course import Course
-from autograder.core.exchange import HAS_EXCHANGE, release_assignment
+from autograder.core.exchange import HAS_EXCHANGE, for_students, release_assignment
 from autograder.grading.record.database import open_gradebook
 from autograder.grading.record.scores import record_questions
 from autograder.lms.deadlines import write_example
@@ -34,8 +34,10 @@ def release(course: Course, name: str) -> Release:
         write_example(course)
         remarks = record_questions(gradebook, course, assignment)
         shutil.rmtree(folder, ignore_errors=True)
-        for file, content in files.items():
-            write_whole(folder / file, content)
+        folder.parent.mkdir(exist_ok=True)
+        with for_students():
+            for file, content in files.items():
+                write_whole(folder / file, content)
         write_whole(archive, _zipped(name, files | _with_kit(course, assignment, settings)))
         if HAS_EXCHANGE and course.course_id:
             release_assignment(course, name)
