@@ -19,8 +19,8 @@ SET_BY_GRADER = "COURSE_VARIANT"
 NAME = re.compile(r"\w[\w-]*")
 BETWEEN_IDS = re.compile(r"[,;&+、]| and ")  # Not a slash, which many ids hold.
 NO_ID = (
-    "Type your student id between the quotes of `STUDENT_ID` above, and run that cell. Then run this one "
-    "again. Your id selects your task, so do this before you start."
+    "Type your student id between the quotes of `STUDENT_ID` above. Then run the notebook again from that "
+    "cell. Your id selects your task, so do this before you start."
 )
 
 
@@ -49,7 +49,7 @@ class Variants:
         self._by_name = {each.name: each for each in listed}
         if len(listed) < 2 or len(self._by_name) < len(listed):
             raise ValueError("List two or more variants, each with a name of its own.")
-        self._shown = listed[0]
+        self._shown, self._has_no_id = listed[0], False
         self._judged: ContextVar[str] = ContextVar("variant", default="")
 
     def __iter__(self) -> Iterator[Variant]:
@@ -73,13 +73,19 @@ class Variants:
         """
         typed = sys._getframe(1).f_globals.get("STUDENT_ID")
         name = os.environ.get(SET_BY_GRADER) or name or variant_of(self.assignment, self._by_name, typed)
-        self._shown = self[name] if name else next(iter(self))
+        self._shown, self._has_no_id = self[name] if name else next(iter(self)), not name
         if name:
             text = f"**Your variant is `{name}`.**\n\n{self._shown.task}"
             display({"text/markdown": text, "text/plain": text}, raw=True)
         else:
             display(card("You have no task yet", [NO_ID], LOOKS[Outcome.NOT_YET][1]), raw=True)
         return self._shown
+
+    def warn_of_no_id(self) -> None:
+        """Above a check's verdict, say if it is for a task that no id has selected."""
+        if self._has_no_id:
+            heading = f"You have no task yet, so this check is for the variant `{self._shown.name}`"
+            display(card(heading, [f"That may not be yours. {NO_ID}"], LOOKS[Outcome.NOT_YET][1]), raw=True)
 
     @contextmanager
     def judging(self, name: str) -> Iterator[None]:

@@ -1,6 +1,8 @@
 import pytest
 
-from autograder.assignments.hw8_simulated.sigmoid import RIGHT, WRONG, function
+from autograder.assignments.hw8_simulated import SIGMOID_RIGHT as RIGHT
+from autograder.assignments.hw8_simulated import SIGMOID_WRONG as WRONG
+from autograder.assignments.hw8_simulated import function
 from autograder.core import cells
 from binclass.checks.judging import Outcome
 from tests.solving import Solver, mistakes

@@ -5,14 +5,14 @@ from unittest.mock import patch
 
 import pytest
 
-from autograder.assignments.hw8_simulated.titanic import (
+from autograder.assignments.hw8_simulated import (
     FEMALE,
     MATRIX,
     P_TEST,
-    RIGHT,
     SPLIT,
     STATSMODELS,
-    WRONG,
+    TITANIC_RIGHT,
+    TITANIC_WRONG,
 )
 from autograder.core import cells
 from autograder.demo.students import Approach, edited
@@ -338,12 +338,12 @@ def test_the_handout_is_not_attempted(solver):
     assert {verdict.outcome for verdict in solver.verdicts_on_handout().values()} == BLANK
 
 
-@each(RIGHT + ALSO_RIGHT)
+@each(TITANIC_RIGHT + ALSO_RIGHT)
 def test_a_right_answer_earns_everything(solver, variant):
     assert mistakes(solver.verdicts(variant)) == {}
 
 
-@each(WRONG + ALSO_WRONG)
+@each(TITANIC_WRONG + ALSO_WRONG)
 def test_a_mistake_is_named_and_costs_once(solver, variant):
     verdicts = solver.verdicts(variant)
     assert mistakes(verdicts) == variant.mistakes
@@ -392,7 +392,7 @@ def test_right_answers_combine_on_any_split(solver, seed):
     chance = random.Random(seed)
     size = chance.choice([0.1, 0.2, 0.25, 0.3, 0.4])
     chosen = [Approach("a split", {"split_answer": {SPLIT: f"test_size={size}, random_state={seed}"}})]
-    for variant in chance.sample(RIGHT, 10):
+    for variant in chance.sample(TITANIC_RIGHT, 10):
         if not any(variant.edits.keys() & other.edits.keys() for other in chosen):
             chosen.append(variant)
     assert mistakes(solver.verdicts(*chosen)) == {}, [variant.label for variant in chosen]
@@ -406,7 +406,7 @@ def test_a_gap_that_scaling_spreads_over_a_column_is_one_mistake(solver):
 
 
 def test_the_notebook_warns_of_what_needs_no_answer_and_keeps_quiet_on_the_rest(solver):
-    wrong = {variant.label: variant for variant in WRONG}
+    wrong = {variant.label: variant for variant in TITANIC_WRONG}
     told = wrong["counts the training rows"], wrong["trains on everyone"]
     assert mistakes(visible(solver, *told)) == {**told[0].mistakes, **told[1].mistakes}
     assert mistakes(visible(solver, wrong["transposes the matrix"], wrong["does not scale"])) == {}
@@ -428,7 +428,7 @@ def test_the_checks_follow_another_edition_of_the_data(tmp_path):
                 Approach("typed", {"overview_answer": {"titanic.shape": "1309, 8"}}), until="overview"
             )
         )
-        for variant in RIGHT[5:8] + WRONG[4:6]:
+        for variant in TITANIC_RIGHT[5:8] + TITANIC_WRONG[4:6]:
             assert mistakes(solver.verdicts(variant)) == variant.mistakes
 
 

@@ -3,7 +3,7 @@
 import nbformat
 import pytest
 
-from autograder.assignments.hw8_simulated.titanic import SPLIT
+from autograder.assignments.hw8_simulated import SPLIT
 from autograder.core import cells
 from autograder.core.model import Job
 from autograder.demo.students import Approach, edited

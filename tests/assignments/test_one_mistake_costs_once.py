@@ -5,7 +5,7 @@ from functools import cache
 
 import pytest
 
-from autograder.assignments.hw8_simulated import sigmoid as hw8
+from autograder.assignments.hw8_simulated import SIGMOID_WRONG
 from autograder.core import cells
 from autograder.demo.students import Approach, edited
 from binclass.checks.judging import Outcome
@@ -30,7 +30,7 @@ NO_WORK = "arguments ignored"
 KNOWN = [
     *(
         ("hw8", step, variant.edits[f"{step}_answer"], name)
-        for variant in hw8.WRONG
+        for variant in SIGMOID_WRONG
         for step, name in variant.mistakes.items()
         if step.endswith("_code")
     ),

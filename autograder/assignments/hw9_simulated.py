@@ -1,6 +1,9 @@
-"""Ways in which simulated students answer Hw 9, rightly and wrongly. Each fits every variant."""
+"""Hw 9's simulated students and their answers, for `course demo hw9` and the tests."""
 
-from autograder.demo.students import Approach
+from autograder.demo import students
+from autograder.demo.students import Approach, Character
+
+# Each approach fits every variant.
 
 RESIDUALS = "(y - p) * density(z) / (p * (1 - p))"
 WEIGHTS = "density(z) ** 2 / (p * (1 - p))"
@@ -18,7 +21,6 @@ def fisher_scoring(X, y):
         beta += step
     return beta"""
 BY_SCIPY = """\
-from scipy.optimize import minimize
 beta_hat = minimize(lambda beta: -stable_log_likelihood(beta, X, y), np.zeros(5)).x"""
 BY_ROW = """\
 def information(beta, X):
@@ -116,4 +118,48 @@ WRONG = (
         {"np.mean(density(X @ beta_hat))": "density(X.mean(axis=0) @ beta_hat)"},
     ),
     _slip("does not count the constant", "aic_mine", "constant not counted", {"len(beta_hat)": "4"}),
+)
+
+# A written answer takes one sentence from every group: right, half right, wrong or none. They serve for
+# every variant, so they point to the student's printed numbers and quote none.
+WRITTEN = {
+    "advice": (
+        (
+            "**(a)** Both values of AIC are above. The lower one wins, if the gap is over about 2.",
+            "(a) The model with the higher AIC fits better.",
+        ),
+        (
+            "\n\n**(b)** Each curve has its own units, so only the marginal effects can be compared.",
+            "\n\n(b) The coefficients differ, so lateness matters more in one of the models.",
+        ),
+        (
+            "\n\n**(c)** The gap is largest for clients two or more months late, and small for the rest.",
+            "\n\n(c) The models differ in the tails.",
+            "",
+        ),
+        (
+            "\n\n**(d)** Few clients change sides, and those are near the threshold. I would keep the logit.",
+            "\n\n(d) The bank should switch, because my curve is more flexible.",
+        ),
+        ("The curve matters more for the provisions on overdue accounts.", ""),
+    )
+}
+
+CAST = (
+    Character("reference"),
+    Character("own routes", ("differentiates numerically", "loops over the accounts", "halves its steps")),
+    Character("library results", ("takes its results from statsmodels", "labels and rounds its results")),
+    Character(
+        "Colab", ("gives columns",), (students.delete_test, students.save_in_colab), ("Copy of hw9.ipynb",)
+    ),
+    Character("log loss", ("takes means throughout",)),
+    Character("clipped", ("clips the probabilities", "takes the effects at the mean")),
+    Character(
+        "logit habits", ("leaves out the weight", "uses the logit's weights", "keeps the default link")
+    ),
+    Character("hasty", ("only names the slope", "keeps the plain formula", "forgets the square root")),
+    Character("mistyped id", typed_id="sim90"),
+    Character("no id", typed_id=""),
+    Character("copied", copies="sim01"),
+    Character("blank", codes=False, writes=False),
 )
