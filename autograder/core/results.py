@@ -57,6 +57,16 @@ class Mark:
 
 
 @dataclass(frozen=True)
+class AttemptResult:
+    number: int  # The first is 1.
+    time: datetime | None
+    auto_score: float | None  # None if it has not been graded.
+    counts: bool
+    is_late: bool = False
+    is_draft: bool = False
+
+
+@dataclass(frozen=True)
 class StudentResult:
     student_id: str
     name: str
@@ -76,6 +86,19 @@ class StudentResult:
     adjustment: float = 0.0  # Added to the total by the instructor.
     adjustment_reason: str = ""
     variants: Mapping[str, str] = field(default_factory=dict)  # By notebook, if the assignment has any.
+    key: str = ""  # The student's for the whole term, whatever their id becomes.
+    needs_roster: bool = False  # They may be someone who has another id in another assignment.
+    ids: tuple[str, ...] = ()  # Every id, login and e-mail address that they have or had.
+    due: datetime | None = None  # Their own deadline.
+    is_overdue: bool = False  # It is certain that they handed in nothing by then.
+    attempts: tuple[AttemptResult, ...] = ()
+    can_be_dismissed: bool = False  # Reading the notes is all that the grade waits for.
+
+    @property
+    def hold(self) -> str:
+        """Why the grade is left out of every upload and total, or ""."""
+        is_in_doubt = self.status is Status.NEEDS_ATTENTION
+        return " ".join(note.text for note in self.notes if note.attention and is_in_doubt)
 
     @property
     def variant(self) -> str:
@@ -126,6 +149,10 @@ class ClassResults:
     students: tuple[StudentResult, ...]
     strays: tuple[Stray, ...] = ()
     variants: tuple[str, ...] = ()
+    unowned: tuple[Note, ...] = ()  # Files and work that count for nobody, each with the reason.
+    has_unowned_work: bool = False  # Some of it may be the work of a student who seems to have none.
+    unconfined: str = ""  # What students' code could do, if it ran with `--unconfined` for some score.
+    is_imported: bool = False  # The marks were given elsewhere.
 
     @property
     def max_points(self) -> float:
