@@ -36,8 +36,6 @@ from autograder.site.decks import deck_html, deck_name
 from autograder.site.libraries import bundle
 from autograder.site.notebooks import as_page, link_to_deck, show_as_model_answers
 
-# The site's text, cut into sections for MiniSearch, which `static/search.js` runs.
-
 # Where a term is explained comes before where it is used.
 GLOSSARY_WEIGHT, LECTURE_WEIGHT = 12.0, 8.0
 GLOSSARY = "lectures/glossary.html"
@@ -46,6 +44,7 @@ REVIEW = re.compile(r"Summary|Check yourself|Exercises")
 
 
 def write_index(pages: Path) -> None:
+    """The site's text, cut into sections for MiniSearch, which `static/search.js` runs."""
     entries = [entry for path in sorted(pages.rglob("*.html")) for entry in _entries(pages, path)]
     (pages / "_static" / "sections.js").write_text(f"const SECTIONS = {json.dumps(entries)};\n")
 
@@ -193,7 +192,7 @@ def _configuration(title: str, settings: Settings, libraries: Mapping[str, str])
         "templates_path": [str(Path(__file__).parent / "templates")],
         "html_context": {"minisearch": minisearch if "//" in minisearch else f"_static/{minisearch}"},
         "html_static_path": ["assets"],
-        "html_css_files": ["course.css", "derivation.css"],
+        "html_css_files": ["course.css", "maths.css"],
         "html_js_files": [("site.js", {"defer": "defer"})],
         "mathjax_path": "maths.js",
         "myst_update_mathjax": False,

@@ -1,6 +1,7 @@
 """A lecture as a reveal.js deck. `static/deck.js` measures its blocks and lays them out on slides."""
 
 import ast
+import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
 
@@ -16,6 +17,8 @@ from autograder.publish.material import title_of, without_colab
 from autograder.site.notebooks import as_derivation, description, relink
 
 WIDTH, HEIGHT = 1440, 810
+EXERCISES = "Exercises"
+FOLD = re.compile(r"</?(details|summary)>")
 TEMPLATES = PAGES.overlay(loader=PackageLoader("autograder.site"))
 
 
@@ -29,7 +32,7 @@ class Block:
 
 
 @dataclass
-class Section:
+class Topic:
     heading: Markup
     is_title: bool = False
     blocks: list[Block] = field(default_factory=list)
@@ -52,7 +55,7 @@ def deck_html(
     reveal = libraries["reveal.js"]
     return TEMPLATES.get_template("deck.html").render(
         title=title_of(path, notebook),
-        sections=_sections(notebook),
+        topics=_topics(notebook),
         assets=assets,
         reveal=reveal if "//" in reveal else f"{assets}/{reveal}",
         width=WIDTH,
@@ -60,28 +63,39 @@ def deck_html(
     )
 
 
-def _sections(notebook: NotebookNode) -> list[Section]:
-    sections = [Section(Markup())]
+def _topics(notebook: NotebookNode) -> list[Topic]:
+    topics = [Topic(Markup())]
     for cell in notebook.cells:
         slide_type = cell.metadata.get("slideshow", {}).get("slide_type", "-")
+        if topics[-1].heading == EXERCISES:
+            slide_type = _among_exercises(cell)
         if slide_type == "notes":
             # As MathML, because the speaker's window has none of MathJax's styles.
-            note = prose(cell.source) if cell.cell_type == "markdown" else code_html(cell.source)
-            sections[-1].blocks.append(Block(note, "note"))
+            note = (
+                prose(FOLD.sub("", cell.source)) if cell.cell_type == "markdown" else code_html(cell.source)
+            )
+            topics[-1].blocks.append(Block(note, "note"))
         elif slide_type != "skip":
             blocks = (
                 _text(cell.source)
                 if cell.cell_type == "markdown"
-                else _code(cell, sections[-1].heading.striptags())
+                else _code(cell, topics[-1].heading.striptags())
             )
             for block in blocks:
                 if block.kind in ("h1", "h2", "h3"):
-                    sections.append(Section(block.html, is_title=block.kind == "h1"))
+                    topics.append(Topic(block.html, is_title=block.kind == "h1"))
                 else:
-                    block.slide_type = slide_type if sections[-1].blocks else "-"
-                    sections[-1].blocks.append(block)
+                    block.slide_type = slide_type if topics[-1].blocks else "-"
+                    topics[-1].blocks.append(block)
                 slide_type = "-"
-    return [each for each in sections if each.heading or each.blocks]
+    return [each for each in topics if each.heading or each.blocks]
+
+
+def _among_exercises(cell: NotebookNode) -> str:
+    """The slide type by rule: the class sees the task and its starter, and the speaker has the solution."""
+    if cell.cell_type == "code":
+        return "skip" if "check_exercise(" in cell.source else "-"
+    return "subslide" if cell.source.startswith(("**Exercise", "**Next")) else "notes"
 
 
 def _text(markdown: str) -> Iterator[Block]:

@@ -15,7 +15,9 @@ from autograder.base.files import write_whole
 from autograder.grading.report.rendering import derivation_html
 from autograder.publish.material import relinked
 
-# A notebook's outputs as the site and the decks show them.
+TITLE = re.compile(r"^# +(.+)", re.MULTILINE)
+HEADING = re.compile(r"^#+ +(.+)", re.MULTILINE)
+CELL_SECONDS = 600
 
 
 def for_mathjax(tex: str) -> Markup:
@@ -29,11 +31,6 @@ def as_derivation(output: NotebookNode) -> Markup | None:
 def description(output: NotebookNode, section: str) -> str:
     """The alt text of a figure: its own, which `binclass.plots` makes of its titles and labels."""
     return output.get("metadata", {}).get("image/png", {}).get("alt") or f"A figure in “{section}”"
-
-
-TITLE = re.compile(r"^# +(.+)", re.MULTILINE)
-HEADING = re.compile(r"^#+ +(.+)", re.MULTILINE)
-CELL_SECONDS = 600
 
 
 def as_page(notebook: NotebookNode) -> NotebookNode:

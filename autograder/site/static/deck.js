@@ -1,69 +1,85 @@
-// Lays each topic's blocks out on as few slides as hold them at a readable size, and starts reveal.js.
-const SMALLEST = 24, USUAL = 28, LARGEST = 35; // Of the text, in pixels.
-const FULL_ENOUGH = 0.5; // A slide that is emptier than this goes on past the author's break.
+// Shares each topic's blocks out among slides, at a readable size, and starts reveal.js.
+const SMALLEST = 23, USUAL = 28, LARGEST = 35; // Of the text, in pixels.
+const FULL_ENOUGH = 0.75; // At the usual size. Larger text fills the rest.
 
 const blocksOf = (slide) => [...slide.querySelectorAll(":scope > .block:not(.is-note)")];
 const fits = (slide) =>
   slide.scrollHeight <= slide.clientHeight && blocksOf(slide).every((block) => block.scrollWidth <= block.clientWidth + 1);
-const filled = (slide) => {
-  const last = blocksOf(slide).at(-1);
-  return last ? (last.offsetTop + last.offsetHeight) / slide.clientHeight : 0;
-};
-const asksForBreak = (block) => ["slide", "subslide"].includes(block.dataset.type);
 const setSize = (slide, pixels) => (slide.style.fontSize = `${pixels}px`);
 
-function belongsToNext(block, next) {
-  const announces = block.matches(".is-text") && (/:\s*$/.test(block.textContent) || next.matches(".is-formula"));
-  const ran = block.matches(".is-code") && next.matches(".is-output") && next.dataset.type === "-";
-  const isExplained = block.matches(".is-figure") && next.matches(".is-text") && !asksForBreak(next);
-  return announces || ran || isExplained || next.matches(".is-caption, .is-answer");
+// Whether `blocks[place]` is a figure, or the code of one, that follows a text.
+const illustrates = (blocks, place) =>
+  blocks[place - 1].matches(".is-text") && blocks[place + blocks[place].matches(".is-code")]?.matches(".is-figure");
+const asksAboutFigure = (blocks, place) => illustrates(blocks, place) && blocks[place - 1].textContent.includes("?");
+
+// What it costs to start a new slide at `blocks[place]`. An empty slide costs about 6.
+function costOfBreak(blocks, place) {
+  const [before, block] = blocks.slice(place - 1);
+  const isAsked = ["slide", "subslide"].includes(block.dataset.type);
+  if (block.matches(".is-caption, .is-answer")) return 8;
+  if (before.matches(".is-text") && (before.textContent.trim().endsWith(":") || block.matches(".is-formula"))) return 8;
+  if (asksAboutFigure(blocks, place) || (before.matches(".is-code") && block.matches(".is-figure"))) return 8;
+  if (before.matches(".is-code") && block.matches(".is-output, .is-steps")) return 4;
+  if (isAsked) return -0.6;
+  if (before.matches(".is-figure, .is-output, .is-steps, .is-caption, .is-formula") && block.matches(".is-text")) return 1.5;
+  return before.matches(".is-text") && !block.matches(".is-text") ? 1.5 : 0.5;
 }
 
-// Whether the blocks up to the author's next break can share this slide without making its text small.
-function canJoin(slide, blocks) {
-  const end = blocks.findIndex((block, place) => place > 0 && asksForBreak(block));
-  const trial = (end < 0 ? blocks : blocks.slice(0, end)).map((block) => block.cloneNode(true));
-  slide.append(...trial);
-  const hasRoom = slide.scrollHeight <= slide.clientHeight;
-  for (const block of trial) block.remove();
-  return filled(slide) <= (hasRoom ? FULL_ENOUGH : FULL_ENOUGH / 2);
+// What a slide costs that would be `usual` full at the usual size, and `least` full at the smallest.
+function costOfSlide(usual, least) {
+  if (least > 1) return 100 * least;
+  return 0.3 + (usual > 1 ? 4 * (usual - 1) : 10 * Math.max(0, FULL_ENOUGH - usual) ** 2);
+}
+
+// The places at which slides start, so that the cost of all the slides and breaks is the least.
+function bestBreaks(blocks, fill) {
+  const best = [{ cost: 0, starts: [] }];
+  for (let end = 1; end <= blocks.length; end++) {
+    const ways = best.map(({ cost, starts }, start) => ({
+      cost: cost + costOfSlide(...fill(start, end)) + (start ? costOfBreak(blocks, start) : 0),
+      starts: [...starts, start],
+    }));
+    best.push(ways.reduce((one, other) => (other.cost < one.cost ? other : one)));
+  }
+  return best.at(-1).starts;
 }
 
 function layOut(topic) {
-  const heading = topic.firstElementChild;
-  const slides = [];
-  const newSlide = (...blocks) => {
+  const [heading, ...everything] = topic.children;
+  const newSlide = (blocks, isContinued) => {
     const slide = Object.assign(document.createElement("div"), { className: "page" });
+    slide.classList.toggle("continued", isContinued);
     slide.append(heading.cloneNode(true), ...blocks);
-    slide.classList.toggle("continued", slides.length > 0);
-    setSize(slide, USUAL);
-    topic.append(slide);
-    slides.push(slide);
-    return slide;
+    return topic.appendChild(slide);
   };
-  const blocks = [...topic.querySelectorAll(":scope > .block")];
-  let slide = newSlide();
-  for (const [place, block] of blocks.entries()) {
-    const before = blocksOf(slide);
-    const isTied = before.length > 0 && belongsToNext(before.at(-1), block);
-    const isBreak = asksForBreak(block) && !isTied && !canJoin(slide, blocks.slice(place));
-    slide.append(block);
-    if (block.matches(".is-note") || !before.length) continue;
-    setSize(slide, isTied || filled(slide) < 1 + FULL_ENOUGH / 4 ? SMALLEST + 1 : USUAL);
-    const hasRoom = slide.scrollHeight <= slide.clientHeight;
-    setSize(slide, USUAL);
-    if (isBreak || !hasRoom) slide = newSlide(...(isTied && before.length > 1 ? [before.at(-1)] : []), block);
-  }
-  return slides;
+  const whole = newSlide(everything, false);
+  const blocks = blocksOf(whole);
+  const room = whole.clientHeight - parseFloat(getComputedStyle(whole).paddingBottom);
+  const edges = [USUAL, SMALLEST].map((size) => {
+    setSize(whole, size);
+    fitMaths(whole);
+    return blocks.map((block) => [block.offsetTop, block.offsetTop + block.offsetHeight]);
+  });
+  const fill = (start, end) => edges.map((edge) => (edge[0][0] + edge[end - 1][1] - edge[start][0]) / room);
+  // A note stays with the block before it.
+  const starts = [0, ...bestBreaks(blocks, fill).slice(1).map((start) => everything.indexOf(blocks[start]))];
+  return starts.map((start, place) => newSlide(everything.slice(start, starts[place + 1]), place > 0));
 }
 
 function finish(slide) {
   let size = LARGEST;
-  do setSize(slide, size);
-  while (!fits(slide) && --size >= SMALLEST / 2);
-  blocksOf(slide).forEach((block, place) => {
-    const waits = block.dataset.type === "fragment" || block.matches(".is-answer");
-    block.classList.toggle("fragment", waits && place > 0);
+  const isWhole = () => !slide.querySelector("mjx-container[style*='--scale']") || size <= USUAL;
+  do {
+    setSize(slide, size);
+    fitMaths(slide);
+  } while (!(fits(slide) && isWhole()) && --size >= SMALLEST / 2);
+  // What follows a fragment waits too, or a result would show before what leads to it.
+  let step = -1;
+  blocksOf(slide).forEach((block, place, blocks) => {
+    const waits = block.dataset.type !== "-" || block.matches(".is-answer");
+    if (place > 0 && waits && !illustrates(blocks, place)) step++;
+    if (step >= 0) block.dataset.fragmentIndex = step;
+    block.classList.toggle("fragment", step >= 0);
   });
   const notes = Object.assign(document.createElement("aside"), { className: "notes" });
   notes.append(...slide.querySelectorAll(".is-note"));

@@ -1,9 +1,30 @@
-// For what cannot be broken into lines, such as a formula in a box.
-function shrinkWideMaths() {
-  for (const maths of document.querySelectorAll("article mjx-math")) {
-    const { left, width } = maths.getBoundingClientRect();
-    const room = maths.closest("article > section").getBoundingClientRect().right - left;
-    if (width > room && !maths.closest("table")) maths.style.fontSize = `${Math.max(0.6, (0.98 * room) / width)}em`;
+const SMALLEST_SCALE = 0.7;
+
+// What is wider than its place shrinks, and past the smallest scale it scrolls. `inner` gives what has the true width.
+function shrinkToFit(elements, inner) {
+  for (const each of elements) each.style.removeProperty("--scale");
+  // Everything is measured before anything changes, so that the page is laid out once.
+  const scales = elements.map((each) => each.clientWidth / inner(each).offsetWidth);
+  elements.forEach((each, place) => {
+    each.classList.toggle("scrolls", scales[place] < SMALLEST_SCALE);
+    if (scales[place] < 0.998) each.style.setProperty("--scale", Math.max(SMALLEST_SCALE, 0.98 * scales[place]));
+  });
+}
+
+const fitMaths = (within) =>
+  shrinkToFit([...within.querySelectorAll("mjx-container")], (each) => each.querySelector("mjx-math"));
+
+// A browser may break a line after a formula, which would leave its comma or full stop at the start of the next.
+function keepPunctuation() {
+  for (const maths of document.querySelectorAll("mjx-container:not([display])")) {
+    const formula = maths.closest("span.math") ?? maths;
+    const text = formula.nextSibling;
+    const signs = text?.nodeType === Node.TEXT_NODE && text.data.match(/^[.,;:?!)"”]+/);
+    if (!signs) continue;
+    text.splitText(signs[0].length);
+    const both = Object.assign(document.createElement("span"), { className: "unbroken" });
+    formula.before(both);
+    both.append(formula, text);
   }
 }
 
@@ -17,15 +38,16 @@ const mathsReady = new Promise((resolve) => {
     tex: { inlineMath: [["\\(", "\\)"], ...(isDeck ? [["$", "$"]] : [])] },
     output: {
       fontPath: address("@mathjax/mathjax-newcm-font"),
-      displayOverflow: "linebreak",
-      linebreaks: { inline: !isDeck }, // Only a phone is too narrow for a whole formula.
+      // A formula keeps the lines that it was written with.
+      displayOverflow: "overflow",
+      linebreaks: { inline: false },
     },
     options: {
       processHtmlClass: "tex2jax_process|math",
       // Speech needs a worker, which a page that is opened from a disk cannot start. Screen readers get MathML.
       menuOptions: { settings: { enrich: false, speech: false, braille: false, assistiveMml: true } },
     },
-    startup: { pageReady: () => MathJax.startup.defaultPageReady().then(shrinkWideMaths).finally(resolve) },
+    startup: { pageReady: () => MathJax.startup.defaultPageReady().then(keepPunctuation).finally(resolve) },
   };
   const script = Object.assign(document.createElement("script"), { src: `${address("mathjax")}/tex-chtml.js` });
   script.onerror = resolve;

@@ -1,17 +1,31 @@
-// One form for a word's plural, and for its British and American spellings.
+// One form for a word's plural, its verb and noun in -ise, and its British and American spellings.
 const plain = (word) =>
   word
+    .normalize("NFKC")
     .toLowerCase()
     .replace(/(?<=..[iy])z(?=e|ing|ation)/, "s")
     .replace(/(?<=...)our/, "or")
     .replace(/ll(?=ed|ing)/, "l")
     .replace(/sced/, "sked")
     .replace(/(?<=..)ies$/, "y")
-    .replace(/(?<=ss)es$|(?<=..[^s])s$/, "");
+    .replace(/(?<=ss)es$|(?<=..[^s])s$/, "")
+    .replace(/(?<=....is)(ed?|ing|ation)$/, "e")
+    .replace(/^hw$/, "homework");
 
-const index = new MiniSearch({ fields: ["title", "terms", "text"], processTerm: plain });
+// Chinese has no spaces, so each character is a word. "lab4" is two words.
+const WORD = /\p{Script=Han}|(?:lab|hw|homework|lecture)(?=\d)|[^\p{Script=Han}\p{P}\p{Z}\s]+/giu;
+const split = (text) => text.match(WORD) ?? [];
+const words = (text) => split(text).map(plain).join(" ");
+
+// A name of two words is often typed as one, such as "logloss".
+const withJoined = (parts) => [...parts, ...parts.slice(1).map((part, place) => parts[place] + part)];
+const index = new MiniSearch({
+  fields: ["title", "terms", "text"],
+  tokenize: (text, field) => (field === "text" ? split(text) : withJoined(split(text))),
+  processTerm: plain,
+  searchOptions: { tokenize: split },
+});
 index.addAll(SECTIONS.map((section, id) => ({ id, ...section })));
-const words = (text) => MiniSearch.getDefault("tokenize")(text).filter(Boolean).map(plain).join(" ");
 
 function find(query) {
   const phrase = ` ${words(query)} `;
@@ -22,7 +36,11 @@ function find(query) {
   };
   const options = { combineWith: "AND", boost: { title: 4, terms: 3 }, boostDocument };
   const exact = index.search(query, options);
-  return exact.length ? exact : index.search(query, { ...options, prefix: true, fuzzy: 0.2 });
+  const hits = exact.length ? exact : index.search(query, { ...options, prefix: true, fuzzy: 0.2 });
+  // Whoever types "lab 4" wants that page, and not the pages that mention it.
+  const isNamed = ({ id }) => SECTIONS[id].title === SECTIONS[id].page && ` ${words(SECTIONS[id].page)} `.startsWith(phrase);
+  const named = hits.filter(isNamed).sort((one, other) => one.id - other.id);
+  return [...named, ...hits.filter((hit) => !named.includes(hit))];
 }
 
 function element(tag, properties, ...children) {
@@ -32,7 +50,7 @@ function element(tag, properties, ...children) {
 }
 
 function snippet(text, terms) {
-  const pieces = text.split(/([\p{L}\p{N}]+)/u);
+  const pieces = text.split(/(\p{Script=Han}|[\p{L}\p{N}]+)/u);
   const isHit = (piece) => terms.includes(plain(piece));
   const start = Math.max(0, pieces.findIndex(isHit) - 24);
   const shown = pieces.slice(start, start + 80).map((piece) => (isHit(piece) ? element("mark", {}, piece) : piece));
