@@ -1,7 +1,7 @@
 """A source cell's model answer and its rubric. docs/marking.md describes the format."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from nbformat import NotebookNode
@@ -42,6 +42,7 @@ class MarkDetails:
     missed: tuple[RubricItem, ...] = ()
     adjustment: float = 0.0  # What the marker added to the points of the items.
     come_back: bool = False  # The marker wants to look at it again.
+    new_items: tuple[RubricItem, ...] = ()  # Added since it was marked. It waits to be judged on them.
 
 
 def split(source: str, config: Config | None = None) -> tuple[str, str]:
@@ -113,6 +114,19 @@ def total(items: Iterable[RubricItem]) -> float:
     return round(sum(item.points for item in items), 4)
 
 
+def shortfall(items: Iterable[RubricItem], max_points: float) -> float:
+    """How far the items that earn points fall short of the question's. 0 if there are no such items."""
+    reachable = total(item for item in items if item.points > 0)
+    return round(max(0, max_points - reachable), 4) if reachable else 0
+
+
+def ticked_points(items: Sequence[RubricItem], ticked: Collection[str], max_points: float) -> float:
+    """An answer that misses no item has the question's points, even if the items add up to less."""
+    is_complete = all(item.key in ticked for item in items if item.points > 0)
+    earned = total(item for item in items if item.key in ticked)
+    return round(earned + is_complete * shortfall(items, max_points), 4)
+
+
 def problems(notebook: NotebookNode, config: Config | None = None) -> list[str]:
     """What is wrong with the rubrics of a source notebook, each as a sentence."""
     found: list[str] = []
@@ -127,8 +141,8 @@ def problems(notebook: NotebookNode, config: Config | None = None) -> list[str]:
 
 def _problems(rubric: Rubric, points: float, earlier: Sequence[str]) -> Iterable[str]:
     # More than the points is allowed: items can be alternatives, and the sum is capped.
-    if 0 < (reachable := total(item for item in rubric.items if item.points > 0)) < points:
-        yield f"has items that add up to {reachable:g}, but the question has {points:g} points"
+    if missing := shortfall(rubric.items, points):
+        yield f"has items that add up to {points - missing:g}, but the question has {points:g} points"
     for line in rubric.guidance.splitlines():
         if rubric.items and BULLET.match(line):
             yield f"has a list entry with no points, “{line}”. Write it as “- 1 point: …”"
