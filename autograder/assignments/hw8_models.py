@@ -1,7 +1,6 @@
 """The hidden judges of the follow-up to Hw 8. They work from the student's own folds, metric and models."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
 from functools import lru_cache
 from itertools import takewhile
 
@@ -49,11 +48,9 @@ from binclass.checks.questions import catalogue
 
 # Parts 5.1 and 5.2: the split and the features, judged as in Hw 8.
 
-carried_over = [
-    replace(each, question=getattr(hw8_models, each.question.name))
-    for each in catalogue(titanic_features).judges
-    if hasattr(hw8_models, each.question.name)
-]
+for carried in catalogue(titanic_features).judges:
+    if hasattr(hw8_models, carried.question.name):
+        judge(getattr(hw8_models, carried.question.name), weight=carried.weight)(carried.decide)
 
 
 # What a search shows, and how far its scores can be expected to repeat.

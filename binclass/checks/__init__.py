@@ -1,14 +1,29 @@
 """A question is a probe, which reads the student's answer, and judges, which say what is wrong with it."""
 
-from binclass.checks.answers import Answers, attempt, labels, matrix, number, probabilities, table, vector
+from binclass.checks.answers import (
+    WRONG_FORM,
+    Answers,
+    attempt,
+    attempt_on_example,
+    labels,
+    matrix,
+    number,
+    probabilities,
+    result_of,
+    table,
+    vector,
+)
 from binclass.checks.comparing import (
     CLOSE,
+    ESTIMATE,
     RATE,
     ROUNDED,
     Slip,
     Tolerance,
     difference,
     matches,
+    mistake_of,
+    raise_unless_charged,
     require_match,
 )
 from binclass.checks.declared import (
@@ -20,45 +35,87 @@ from binclass.checks.declared import (
     value_question,
 )
 from binclass.checks.judging import same
+from binclass.checks.labelled import (
+    by_label,
+    columns_of,
+    each_labelled,
+    labelled_numbers,
+    labelled_table,
+    one_of,
+    table_with,
+)
+from binclass.checks.measures import area_under_roc, count_outcomes
 from binclass.checks.proofs import proof_holds, proof_question
-from binclass.checks.questions import Mistake, NotAttempted, Seen, judge, private_inputs, probe
+from binclass.checks.questions import (
+    Data,
+    Mistake,
+    NotAttempted,
+    Question,
+    Seen,
+    Undecided,
+    judge,
+    private_inputs,
+    probe,
+    refuse_if,
+)
 from binclass.checks.solution import matches_solution
+from binclass.checks.steps import ReadyMade
 from binclass.checks.variants import Variant, Variants
 from binclass.checks.visible import visible_checks
 
 __all__ = [
     "CLOSE",
+    "ESTIMATE",
     "RATE",
     "ROUNDED",
+    "WRONG_FORM",
     "Answers",
+    "Data",
     "Mistake",
     "NotAttempted",
+    "Question",
+    "ReadyMade",
     "Seen",
     "Slip",
     "Tolerance",
+    "Undecided",
     "Variant",
     "Variants",
+    "area_under_roc",
     "attempt",
+    "attempt_on_example",
+    "by_label",
     "choice_question",
+    "columns_of",
+    "count_outcomes",
     "difference",
+    "each_labelled",
     "function_question",
     "judge",
+    "labelled_numbers",
+    "labelled_table",
     "labels",
     "matches",
     "matches_formula",
     "matches_reference",
     "matches_solution",
     "matrix",
+    "mistake_of",
     "number",
+    "one_of",
     "private_inputs",
     "probabilities",
     "probe",
     "proof_holds",
     "proof_question",
+    "raise_unless_charged",
+    "refuse_if",
     "require_match",
+    "result_of",
     "same",
     "table",
     "table_question",
+    "table_with",
     "value_question",
     "vector",
     "visible_checks",

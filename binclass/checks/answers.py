@@ -2,6 +2,9 @@
 
 import dis
 import inspect
+import linecache
+import os
+import traceback
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -37,7 +40,12 @@ def attempt(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         raise Mistake(WRONG_FORM, f"This part needs a function, and got {_kind(function)}.")
     try:
         result = function(*args, **kwargs)
-    except NotImplementedError:
+    except NotImplementedError as error:
+        if _has_code_below(error):
+            hint = (
+                f"`{name}` stops at `raise NotImplementedError()`. Delete that line, so that the rest runs."
+            )
+            raise Mistake("placeholder left in", hint) from None
         raise NotAttempted(f"`{name}` is not written yet.") from None
     except (Mistake, NotAttempted):
         raise
@@ -45,6 +53,13 @@ def attempt(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         raise Mistake(RAISED, f"Calling `{name}` raised `{type(error).__name__}`: {error!s:.300}") from error
     if result is None and _is_empty(function):
         raise NotAttempted(f"`{name}` is not written yet.")
+    return result
+
+
+def result_of(function: Callable[..., Any], name: str, *args: Any) -> Any:
+    """What the student's function `name` returns for one of the check's examples."""
+    result = attempt_on_example(function, *args)
+    require_returned(result, name)
     return result
 
 
@@ -105,7 +120,15 @@ def matrix(value: Any, name: str) -> NDArray[np.float64]:
 def table(value: Any, name: str) -> pd.DataFrame:
     if not isinstance(value, pd.DataFrame):
         raise Mistake(WRONG_FORM, f"`{name}` should be a DataFrame, and is {_kind(value)}.")
-    return value
+    return value.set_axis(telling_levels(value.columns), axis=1) if value.columns.nlevels > 1 else value
+
+
+def telling_levels(labels: pd.Index) -> pd.Index:
+    """Without a level that has one label throughout, such as the one that `pivot_table` adds."""
+    if labels.nlevels == 1 or len(labels) < 2:
+        return labels
+    constant = [level for level in range(labels.nlevels) if len(labels.unique(level)) == 1]
+    return labels.droplevel(constant) if len(constant) < labels.nlevels else labels
 
 
 def require_returned(value: Any, name: str) -> None:
@@ -131,3 +154,13 @@ def _kind(value: Any) -> str:
 def _is_empty(function: Callable[..., Any]) -> bool:
     is_python = inspect.isfunction(function) or inspect.ismethod(function)
     return is_python and all(step.opname in _DOES_NOTHING for step in dis.get_instructions(function))
+
+
+def _has_code_below(error: NotImplementedError) -> bool:
+    """Only in a student's own session. The grader knows the handout, and skips a line that was left over."""
+    place = traceback.extract_tb(error.__traceback__)[-1]
+    lines = linecache.getlines(place.filename)[(place.lineno or 1) - 1 :]
+    code = [line for line in lines if line.strip() and not line.lstrip().startswith("#")][:2]
+    indents = [len(line) - len(line.lstrip()) for line in code]
+    is_graded = os.environ.get("NBGRADER_EXECUTION") == "autograde"
+    return not is_graded and len(code) == 2 and indents[0] == indents[1] and "()" in code[0]

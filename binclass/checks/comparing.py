@@ -3,7 +3,7 @@
 import inspect
 import re
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Set
+from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import Any, NamedTuple
@@ -13,11 +13,13 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from binclass.checks.plain import Formula, at_shared_points, from_plain, is_sympy, to_plain
-from binclass.checks.questions import Mistake
+from binclass.checks.questions import Mistake, Undecided
 
 # Setting an answer beside the right value, entry by entry, whatever containers the two come in.
 
 Labels = list[Any] | None
+# What statsmodels, its formulas, R and Stata call it.
+INTERCEPT_NAMES = {"const", "constant", "intercept", "(intercept)", "cons"}
 
 
 class DoesNotAlign(Exception):
@@ -61,10 +63,17 @@ class Grid:
 
 def label_key(label: Any) -> str:
     """Equal for labels that differ only in case, in spaces for underscores, or as 1, 1.0 and True do."""
-    # A formula calls the dummy of a 0/1 category `C(name)[T.1]` or `name[T.True]`.
-    name = re.sub(r"^(?:C\()?(\w+)\)?\[T\.(?:1|True)\]$", r"\1", str(label))
-    name = name.strip().lower().replace("_", " ").removesuffix(".0")
+    # A formula calls a dummy `C(grade)[T.B]`, where pandas says `grade_B`. That of 1 or True has no suffix.
+    name = re.sub(r"^(?:C\()?(\w+)\)?\[T\.(?:1|True|(.+))\]$", r"\1 \2", str(label))
+    name = name.lower().replace("_", " ").strip().removesuffix(".0")
     return {"false": "0", "true": "1"}.get(name, name)
+
+
+def label_keys(labels: Iterable[Any]) -> list[str]:
+    """The key of each label. If one alone is a name for the intercept, it matches all those names."""
+    keys = [label_key(label) for label in labels]
+    has_one_intercept = sum(key in INTERCEPT_NAMES for key in keys) == 1
+    return ["const" if has_one_intercept and key in INTERCEPT_NAMES else key for key in keys]
 
 
 def align(given: Any, right: Any, *, ordered: bool = False) -> tuple[Grid, Grid]:
@@ -125,18 +134,16 @@ def _align_axes(own: Grid, wanted: Grid, ordered: bool) -> tuple[Grid, Grid]:
         raise DoesNotAlign(f"{_size(own, 'is', 'has')}, and should {_size(wanted, 'be', 'have')}")
     cells, names = own.cells, list(own.labels)
     for axis, (labels, right) in enumerate(zip(own.labels, wanted.labels, strict=True)):
-        if labels is None or (right is not None and _keys(labels) == _keys(right)):
-            continue
-        if right is not None and _same_labels(labels, right):
-            if ordered:
+        if labels is None or right is None:
+            names[axis] = None
+        elif _same_labels(labels, right):
+            if ordered and label_keys(labels) != label_keys(right):
                 raise DoesNotAlign("has the right labels, in another order")
-            order = np.argsort(_keys(labels), kind="stable")[
-                np.argsort(np.argsort(_keys(right), kind="stable"))
-            ]
-            cells, names[axis] = cells.take(order, axis), [labels[at] for at in order]
-        elif right is not None and not (_is_numbered(labels) or _is_numbered(right)):
+            own_order, right_order = (np.argsort(label_keys(each), kind="stable") for each in (labels, right))
+            cells, names[axis] = cells.take(own_order[np.argsort(right_order)], axis), right
+        elif not (_is_numbered(labels) or _is_numbered(right) or (axis == 1 and len(right) == 1)):
             # They are not quoted, since a student's function can make labels of its private inputs.
-            extra = sum((Counter(_keys(labels)) - Counter(_keys(right))).values())
+            extra = sum((Counter(label_keys(labels)) - Counter(label_keys(right))).values())
             kind = "labels" if own.cells.ndim == 1 else ("row labels", "column labels")[axis]
             raise DoesNotAlign(f"has {kind} that are not expected: {extra:,} of {len(labels):,}")
         else:
@@ -153,12 +160,10 @@ def _size(grid: Grid, be: str, have: str) -> str:
     return f"{have} shape {grid.cells.shape}"
 
 
-def _keys(labels: list[Any]) -> list[str]:
-    return [label_key(label) for label in labels]
-
-
 def _same_labels(first: Labels, second: Labels) -> bool:
-    return first is not None and second is not None and sorted(_keys(first)) == sorted(_keys(second))
+    return (
+        first is not None and second is not None and sorted(label_keys(first)) == sorted(label_keys(second))
+    )
 
 
 def _is_numbered(labels: Labels) -> bool:
@@ -196,15 +201,17 @@ def _cells(cells: np.ndarray) -> np.ndarray:
 
 # The one tolerant equality, and the one rule for rounding and for percentages.
 
-MOST_DECIMALS = 6
+MOST_DECIMALS, DIGITS_KEPT = 6, 2
+Numbers = NDArray[np.float64]
 
 
 @dataclass(frozen=True)
 class Tolerance:
     """How near an answer must be.
 
-    `decimals` also accepts the right value rounded to that many decimals or more, or to whole numbers if it
-    is above 100. `percent` also accepts it as a percentage. `ordered` demands its labels in their order.
+    `decimals` also accepts the right value rounded to that many decimals or more, as long as two significant
+    digits remain, or to a whole number if it is above 100. `percent` also accepts it as a percentage.
+    `ordered` demands its labels in their order.
     """
 
     rtol: float = 1e-6
@@ -213,29 +220,32 @@ class Tolerance:
     percent: bool = False
     ordered: bool = False
 
-    def accepts(self, given: NDArray[np.float64], right: NDArray[np.float64]) -> NDArray[np.bool_]:
+    def accepts(self, given: Numbers, right: Numbers, digits: int = DIGITS_KEPT) -> NDArray[np.bool_]:
         """Which entries agree. All of them must be shares, or all percentages."""
         scales = (1, 100) if self.percent else (1,)
         with np.errstate(all="ignore"):
-            return max((self._accepts(given, right, scale) for scale in scales), key=np.sum)
+            return max((self._accepts(given / scale, right, digits) for scale in scales), key=np.sum)
 
-    def _accepts(
-        self, given: NDArray[np.float64], right: NDArray[np.float64], scale: int
-    ) -> NDArray[np.bool_]:
-        near = [np.isclose(given, scale * each, self.rtol, self.atol, True) for each in self._forms(right)]
-        return np.any(near, axis=0)
-
-    def _forms(self, right: NDArray[np.float64]) -> Iterator[NDArray[np.float64]]:
-        yield right
-        if self.decimals is not None:
-            yield np.where(np.abs(right) > 100, right.round(), right)
-            yield np.where(np.abs(right) > 100, right.round(1), right)
-            yield from (right.round(places) for places in range(self.decimals, MOST_DECIMALS + 1))
+    def _accepts(self, given: Numbers, right: Numbers, digits: int) -> NDArray[np.bool_]:
+        agree = np.isclose(given, right, self.rtol, self.atol, equal_nan=True)
+        if self.decimals is None or agree.all():
+            return agree
+        beyond = np.abs(given - right) - self.atol - self.rtol * np.abs(right)
+        for places in range(MOST_DECIMALS + 1):
+            units = given * 10**places
+            is_rounded = (np.abs(units - units.round()) <= 2e-7 * np.abs(units)) & (
+                beyond <= 0.5 / 10**places
+            )
+            is_allowed = (places >= self.decimals) | (np.abs(right) > 100)
+            agree = agree | (is_rounded & is_allowed & (np.abs(units.round()) >= 10**digits // 10))
+        return agree
 
 
 CLOSE = Tolerance()
 ROUNDED = Tolerance(1e-5, 1e-6, decimals=2)
 RATE = Tolerance(1e-5, 1e-6, decimals=2, percent=True)
+# For what an optimiser finds, since each stops in a slightly different place.
+ESTIMATE = Tolerance(2e-3, 2e-5, decimals=3)
 # A tolerance, or a function of the given and the right value that says whether they agree.
 Within = Tolerance | Callable[[Any, Any], bool]
 
@@ -367,7 +377,9 @@ def _entries(own: Grid, wanted: Grid, within: Tolerance) -> str:
     return f"differs in {len(wrong):,} of its {own.cells.size:,} entries, {start} {places}"
 
 
-WRONG_VALUE = "wrong value"
+# Naming the mistake: a slip, too much rounding, or a doubt.
+
+WRONG_VALUE, TOO_ROUNDED, FOUR_DIGITS = "wrong value", "rounded too much", "right to four digits"
 # A number such as 0.85 is near to many things by chance, so it is no evidence of any one slip.
 FEWEST_DIGITS = 3
 
@@ -438,10 +450,26 @@ def require_match(
     If not, raise the slip that the evidence picks out. Failing that, raise `otherwise`, with a sentence on
     how the value called `name` differs. `slips` and `also` are read only when they are needed.
     """
-    if matches(given, right, within) or any(matches(given, sound, within) for sound in also):
-        return
-    seen = difference(given, right, name, within if isinstance(within, Tolerance) else CLOSE)
-    raise mistake_for(fitting_slips(given, right, slips, within), seen, otherwise)
+    if not (matches(given, right, within) or any(matches(given, sound, within) for sound in also)):
+        raise mistake_in([Case(given, right, {})], slips, otherwise, name=name, within=within)
+
+
+def mistake_in(
+    cases: Sequence[Case], slips: Iterable[Slip], otherwise: Mistake | None, *, name: str, within: Within
+) -> Mistake:
+    """What is wrong with an answer that does not match in all of these cases."""
+    fitting, otherwise = fitting_slips(cases, slips, within), otherwise or Mistake(WRONG_VALUE, "")
+    if len({slip.name for slip in fitting}) == 1:
+        mistake = fitting[0].mistake()
+    elif isinstance(within, Tolerance) and (near := _near_miss(cases, name, within, otherwise.credit)):
+        mistake = near
+    else:
+        # Whichever of several fitting slips it was, the student keeps what each of them would leave.
+        credit = max(otherwise.credit, min((slip.credit for slip in fitting), default=0))
+        hint = f"{_difference_in(cases, name, within)} {otherwise.hint}".strip()
+        mistake = Mistake(otherwise.name, hint, credit=credit, revisit=otherwise.revisit)
+    mistake.value = "; ".join(_as_text(case.given) for case in cases)
+    return mistake
 
 
 def mistake_of(test: Callable[..., None], *arguments: Any) -> Mistake | None:
@@ -459,24 +487,7 @@ def raise_unless_charged(found: Mistake | None, earlier: Iterable[Mistake | None
         raise found
 
 
-def mistake_for(fitting: Sequence[Slip], seen: str, otherwise: Mistake | None) -> Mistake:
-    """The one slip that fits. With none or several, `otherwise`, after the sentence on what was `seen`."""
-    if len({slip.name for slip in fitting}) == 1:
-        return fitting[0].mistake()
-    otherwise = otherwise or Mistake(WRONG_VALUE, "")
-    # Whichever of several fitting slips it was, the student keeps what each of them would leave.
-    credit = max(otherwise.credit, min((slip.credit for slip in fitting), default=0))
-    return Mistake(
-        otherwise.name, f"{seen} {otherwise.hint}".strip(), credit=credit, revisit=otherwise.revisit
-    )
-
-
-def fitting_slips(given: Any, right: Any, slips: Iterable[Slip], within: Within = CLOSE) -> list[Slip]:
-    """The slips that give this value and not the right one."""
-    return slips_fitting_all([Case(given, right, {})], slips, within)
-
-
-def slips_fitting_all(cases: Sequence[Case], slips: Iterable[Slip], within: Within) -> list[Slip]:
+def fitting_slips(cases: Sequence[Case], slips: Iterable[Slip], within: Within) -> list[Slip]:
     """The slips that give the student's value in every case. Values of few digits must fit exactly."""
     if sum(_digits(case.given) for case in cases) < FEWEST_DIGITS:
         within = Tolerance(percent=isinstance(within, Tolerance) and within.percent)
@@ -491,6 +502,64 @@ def slips_fitting_all(cases: Sequence[Case], slips: Iterable[Slip], within: With
         return is_wrong
 
     return list(filter(fits, slips))
+
+
+def as_numbers(case: Case) -> tuple[Numbers, Numbers]:
+    """Both values as arrays of one shape, or else NaN, which matches nothing."""
+    try:
+        given, right = align(case.given, case.right)
+        if given.cells.dtype == right.cells.dtype == float:
+            return given.cells, right.cells
+    except (DoesNotAlign, Mistake):
+        pass
+    return np.array(np.nan), np.array(np.nan)
+
+
+def _difference_in(cases: Sequence[Case], name: str, within: Within) -> str:
+    limits = within if isinstance(within, Tolerance) else CLOSE
+    if len(cases) > 1 and all(isinstance(value, float | int) for case in cases for value in case[:2]):
+        given, right, _ = zip(*cases, strict=True)
+        return difference(given, right, f"[{name} for each example]", limits)
+    wrong = next(case for case in cases if not matches(case.given, case.right, within))
+    return difference(wrong.given, wrong.right, name, limits)
+
+
+def _near_miss(cases: Sequence[Case], name: str, within: Tolerance, credit: float) -> Mistake | None:
+    """For a value that rounding, or an optimiser that stopped sooner, may have taken out of the tolerance."""
+    pairs = [as_numbers(case) for case in cases]
+    given, right = (np.concatenate([pair[side].ravel() for pair in pairs]) for side in (0, 1))
+    is_inexact = np.isfinite(right) & (right != right.round())
+    agree, subject = within.accepts(given, right), f"`{name}`" if name else "Your answer"
+    if agree.all() or not is_inexact[~agree].all() or any(np.isnan(each).all() for _, each in pairs):
+        return None  # A count is not rounded.
+    # A value of 0 is right to four decimals whenever the right one is tiny.
+    four_digits = replace(within, rtol=5e-4, atol=5e-5 if np.nanmax(np.abs(right)) > 0.01 else 0)
+    if (agree | four_digits.accepts(given, right)).all():
+        hint = f"{subject} is right to about four digits, and the check asks for more. Was it rounded?"
+        # An author who sets limits of their own has decided how near is near enough.
+        kind = Undecided if within in (CLOSE, ROUNDED, RATE, ESTIMATE) else Mistake
+        return kind(FOUR_DIGITS, hint, credit=credit)
+    if within.decimals is None or not replace(within, decimals=1).accepts(given, right, digits=0).all():
+        return None
+    needed = f"at least {within.decimals} decimals, and two significant digits of a small number"
+    # Where the larger entries of a table are right, its small ones probably are too.
+    is_likely_right = (agree & is_inexact).any() and within.accepts(given, right, digits=0).all()
+    hint = f"{subject} has too few digits to tell whether it is right. Keep {needed}."
+    return (Undecided if is_likely_right else Mistake)(TOO_ROUNDED, hint, credit=credit)
+
+
+def _as_text(value: Any) -> str:
+    """To four significant digits, and the same in any container."""
+    try:
+        grid = Grid.of(value).squeezed()
+    except Mistake:
+        return ""
+    cells = grid.cells
+    for axis, labels in enumerate(grid.labels):
+        if labels and all(isinstance(label, str) for label in labels):
+            cells = cells.take(np.argsort(label_keys(labels), kind="stable"), axis)
+    texts = (f"{cell + 0.0:.4g}" if isinstance(cell, Real) else str(cell) for cell in cells.flat)
+    return ", ".join(texts)
 
 
 def _digits(value: Any) -> int:

@@ -4,26 +4,24 @@ Each probe returns `results`, with a value for each example, and `uses`, the stu
 """
 
 import inspect
+import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
-from binclass.checks.answers import WRONG_FORM, Answers, attempt_on_example, require_returned
+from binclass.checks.answers import WRONG_FORM, Answers, result_of
 from binclass.checks.comparing import (
     CLOSE,
     Case,
-    DoesNotAlign,
     Slip,
-    Tolerance,
     Within,
-    align,
-    difference,
+    as_numbers,
+    fitting_slips,
     matches,
-    mistake_for,
-    slips_fitting_all,
+    mistake_in,
 )
 from binclass.checks.from_scratch import calls_no_library, read_alone
 from binclass.checks.labelled import Reader, one_of, table_with
@@ -36,10 +34,11 @@ from binclass.checks.questions import (
     PrivateInputs,
     Question,
     Seen,
+    Undecided,
     declare,
     judge,
 )
-from binclass.checks.replay import Notebook
+from binclass.checks.replay import CannotReplay, Notebook
 
 # The arguments of one call by name, or of several, or a function that makes them when they are needed.
 Examples = Data | Sequence[Data] | Callable[[], Data | Sequence[Data]]
@@ -74,19 +73,21 @@ def function_question(
     """
     variable = function or name
 
-    def read(answers: Answers, cases: list[Data]) -> Data:
+    def read(answers: Answers, cases: list[Data], lent: Data | None = None) -> Data:
         answer = getattr(answers, variable)
 
         def results() -> Data:
-            values = [(call or _call)(answer, variable, *arguments_of(case).values()) for case in cases]
+            values = [(call or result_of)(answer, variable, *arguments_of(case).values()) for case in cases]
             return _seen(variable, values) | (measure(answer) if measure else {})
 
-        return read_alone(answer, results, lend(answers) if callable(lend) else lend or {}, without)
+        return read_alone(answer, results, _versions(answers, lend, lent), without)
 
     question = DeclaredQuestion(
         name, title or name, read, lambda: as_inputs(examples), tuple(after), hint, revisit, variable, True
     )
-    declare(question, *([judge(question, weight=0)(calls_no_library)] if without else []))
+    declare(question)
+    if without:
+        judge(question, weight=0)(calls_no_library)
     return question
 
 
@@ -117,7 +118,11 @@ def value_question(
         }
         return _seen(variable, [value]) | {"uses": used}
 
-    probe = _read_with_lent(read_value, variable, lend) if lend else read_value
+    def probe(answers: Answers, lent: Data | None = None) -> Data:
+        notebook = Notebook(answers)
+        versions = _versions(answers, lend, lent) if (lend or lent) and notebook.statements else {}
+        return _read_with_lent(read_value, answers, variable, versions) if versions else read_value(answers)
+
     question = DeclaredQuestion(
         name, title or name, probe, dict, tuple(after), hint, revisit, variable, False
     )
@@ -172,7 +177,17 @@ def restored(argument: Data, *, is_trusted: bool = True) -> Any:
     return np.array(value) if argument["is_array"] else value
 
 
-def _read_with_lent(read: Callable[[Answers], Data], variable: str, lend: Lent) -> Callable[[Answers], Data]:
+def _versions(answers: Answers, lend: Lent | None, lent: Data | None) -> Mapping[str, Any]:
+    """What the question lends, or what a hidden judge lends: that comes as code, with the private inputs."""
+    if lent:
+        exec(lent["module"], module := {"__name__": "lent"})
+        lend = cast(Lent, module[lent["function"]])
+    return lend(answers) if callable(lend) else lend or {}
+
+
+def _read_with_lent(
+    read: Callable[[Answers], Data], answers: Answers, variable: str, versions: Mapping[str, Any]
+) -> Data:
     """Adds `with_lent`: what `read` sees once the variable's code has run with the lent functions."""
 
     def read_if_there(namespace: Data) -> Data:
@@ -180,27 +195,20 @@ def _read_with_lent(read: Callable[[Answers], Data], variable: str, lend: Lent) 
             return read(Answers(namespace))
         return {}
 
-    def replayed(answers: Answers) -> Data:
-        notebook = Notebook(answers)
-        if not notebook.statements or not (versions := lend(answers) if callable(lend) else lend):
-            return {}
+    notebook = Notebook(answers)
+    try:
         replay = notebook.replay(
             read_if_there,
             before=lambda _, namespace: namespace.update(versions),
             only=notebook.statements_behind(variable, versions),
         )
-        return replay.seen if replay else {}
-
-    def read_both(answers: Answers) -> Data:
-        with_lent = replayed(answers)
-        try:
-            return read(answers) | ({"with_lent": with_lent} if with_lent else {})
-        except (Mistake, NotAttempted):
-            if with_lent:
-                return with_lent
-            raise
-
-    return read_both
+    except CannotReplay:
+        return read(answers) | {"cannot_replay": True}
+    if not (replay and replay.seen):
+        return read(answers)
+    with suppress(Mistake, NotAttempted):
+        return read(answers) | {"with_lent": replay.seen}
+    return replay.seen
 
 
 def _argument(value: Any, name: str) -> Data:
@@ -213,12 +221,6 @@ def _argument(value: Any, name: str) -> Data:
 
 def _seen(variable: str, values: list[Any]) -> Data:
     return {"results": [to_plain(value, variable) for value in values], "uses": {}}
-
-
-def _call(function: Any, name: str, *arguments: Any) -> Any:
-    result = attempt_on_example(function, *arguments)
-    require_returned(result, name)
-    return result
 
 
 def _as_it_is(value: Any, _: str) -> Any:
@@ -236,12 +238,15 @@ def matches_reference(
     within: Within = CLOSE,
     otherwise: Mistake | None = None,
     weight: float = 1,
+    lend: Callable[[Answers], Mapping[str, Any]] | None = None,
 ) -> "Comparison":
     """Compare with what the reference solution gives, `on` inputs that students do not see.
 
     It is for a homework's hidden judges: a student's notebook has no reference solution.
+    `lend(answers)` gives working versions that students must not read. Its module is sent to the probe as
+    text, so that module may import nothing from `autograder`.
     """
-    return Comparison(question, None, on, slips, within, otherwise, ()).declared(weight)
+    return Comparison(question, None, on, slips, within, otherwise, ()).declared(weight, lend)
 
 
 def matches_formula(
@@ -253,6 +258,7 @@ def matches_formula(
     within: Within = CLOSE,
     otherwise: Mistake | None = None,
     weight: float = 1,
+    lend: Callable[[Answers], Mapping[str, Any]] | None = None,
     follows: Sequence["Comparison"] = (),
 ) -> "Comparison":
     """Compare with `formula`: a value, or a function whose parameters name inputs or variables in `uses`.
@@ -262,7 +268,7 @@ def matches_formula(
     """
     if formula is None or any(earlier.formula is None for earlier in follows):
         raise TypeError("`matches_formula` needs a formula, and so does each judge that it follows.")
-    return Comparison(question, formula, on, slips, within, otherwise, follows).declared(weight)
+    return Comparison(question, formula, on, slips, within, otherwise, follows).declared(weight, lend)
 
 
 @dataclass(frozen=True, eq=False)
@@ -275,12 +281,20 @@ class Comparison:
     otherwise: Mistake | None
     follows: Sequence["Comparison"]
 
-    def declared(self, weight: float) -> "Comparison":
+    def declared(self, weight: float, lend: Callable[..., Any] | None) -> "Comparison":
+        if self.on is not None and not self.question.is_function:
+            raise TypeError(f"`on` gives inputs to a function, and {self.question.name} asks for none.")
+
+        def inputs() -> Data:
+            cases = self.question.examples() if self.on is None else as_inputs(self.on)
+            if lend is None:
+                return cases
+            source = inspect.getsource(sys.modules[lend.__module__])
+            return cases | {"lent": {"module": source, "function": lend.__name__}}
+
         declare(Judge(self.question, self.decide, weight, self.slip_examples))
-        if (examples := self.on) is not None:
-            if not self.question.is_function:
-                raise TypeError(f"`on` gives inputs to a function, and {self.question.name} asks for none.")
-            declare(PrivateInputs(self.question, lambda: as_inputs(examples)))
+        if self.on is not None or lend:
+            declare(PrivateInputs(self.question, inputs))
         return self
 
     def decide(self, seen: Seen, inputs: Seen, reference: Seen | None, earlier: Mapping[str, Seen]) -> None:
@@ -289,13 +303,11 @@ class Comparison:
                 "`matches_reference` belongs in autograder/assignments. A lab uses `matches_formula`."
             )
         cases = self._cases(vars(seen), vars(inputs), vars(reference or Seen()))
-        wrong = [case for case in cases if not matches(case.given, case.right, self.within)]
-        if not wrong:
+        if all(matches(case.given, case.right, self.within) for case in cases):
             return
-        fitting = slips_fitting_all(cases, self.slips, self.within)
         for before in self.follows:
             its_seen = earlier.get(before.question.name)
-            if its_seen and self._repeats(cases, fitting, before, its_seen, is_grading=reference is not None):
+            if its_seen and self._repeats(cases, before, its_seen, is_grading=reference is not None):
                 return
         if with_lent := getattr(seen, "with_lent", None):
             # Only what is still wrong with working functions is this answer's own mistake.
@@ -303,7 +315,10 @@ class Comparison:
                 Seen(results=with_lent["results"], uses=with_lent["uses"]), inputs, reference, earlier
             )
             return
-        raise mistake_for(fitting, self._difference(cases, wrong[0]), self.otherwise)
+        if getattr(seen, "cannot_replay", False):
+            raise Undecided("may follow from an earlier mistake", "This system cannot run the code again.")
+        name = self.question.variable + "(...)" * self.question.is_function
+        raise mistake_in(cases, self.slips, self.otherwise, name=name, within=self.within)
 
     def slip_examples(self, inputs: Data, reference: Data) -> Iterator[tuple[str, Data]]:
         cases = self._cases(reference, inputs, reference)
@@ -322,26 +337,14 @@ class Comparison:
             rights = [_evaluated(self.formula, arguments) for arguments in calls]
         return list(map(Case, map(from_plain, seen["results"]), rights, calls))
 
-    def _difference(self, cases: list[Case], wrong: Case) -> str:
-        variable = self.question.variable
-        within = self.within if isinstance(self.within, Tolerance) else CLOSE
-        if not self.question.is_function:
-            return difference(wrong.given, wrong.right, variable, within)
-        if len(cases) > 1 and all(isinstance(value, float | int) for case in cases for value in case[:2]):
-            given, right, _ = zip(*cases, strict=True)
-            return difference(given, right, f"[{variable}(...) for each example]", within)
-        return difference(wrong.given, wrong.right, f"{variable}(...)", within)
-
-    def _repeats(
-        self, cases: list[Case], fitting: list[Slip], before: "Comparison", seen: Seen, *, is_grading: bool
-    ) -> bool:
+    def _repeats(self, cases: list[Case], before: "Comparison", seen: Seen, *, is_grading: bool) -> bool:
         inputs = as_inputs(before.on) if is_grading and before.on else before.question.examples()
         try:
             its_cases = before._cases(vars(seen), inputs, {})
         except Mistake:
             return False
-        charged = {slip.name for slip in slips_fitting_all(its_cases, before.slips, before.within)}
-        if charged & {slip.name for slip in fitting}:
+        charged = {slip.name for slip in fitting_slips(its_cases, before.slips, before.within)}
+        if charged & {slip.name for slip in fitting_slips(cases, self.slips, self.within)}:
             return True
         return len(cases) == len(its_cases) and all(
             before._is_scaled(its_case, factor := _factor(its_case)) and self._is_scaled(case, factor)
@@ -349,7 +352,7 @@ class Comparison:
         )
 
     def _is_scaled(self, case: Case, factor: float) -> bool:
-        given, right = _numbers(case)
+        given, right = as_numbers(case)
         return bool(factor) and matches(given / factor, right, self.within)
 
 
@@ -360,16 +363,7 @@ def _evaluated(formula: Any, arguments: Data) -> Any:
     return formula(*arguments.values()) if callable(formula) and not is_sympy(formula) else formula
 
 
-def _numbers(case: Case) -> tuple[np.ndarray, np.ndarray]:
-    """Both values as arrays of one shape, or else NaN, which matches nothing."""
-    try:
-        given, right = align(case.given, case.right)
-        return given.cells.astype(float), right.cells.astype(float)
-    except (DoesNotAlign, TypeError, ValueError):
-        return np.array(np.nan), np.array(np.nan)
-
-
 def _factor(case: Case) -> float:
     """The multiple of the right value that is nearest to the student's."""
-    given, right = _numbers(case)
+    given, right = as_numbers(case)
     return float(np.sum(given * right) / np.sum(right**2))

@@ -11,9 +11,12 @@ from typing import Any
 import numpy as np
 
 from binclass.checks.answers import attempt
+from binclass.checks.judging import profiling
 from binclass.checks.questions import Data, Mistake, NotAttempted, Seen
 
-# Testing one of a student's functions with working versions of the earlier ones, so a mistake costs once.
+WRAPPER = "a library does the work"
+# These functions of SciPy's are compiled, so a call of one shows only as a name in the caller's code.
+SPECIAL, COMPILED = "scipy.special", {"expit", "log_expit"}
 
 
 @contextmanager
@@ -31,11 +34,6 @@ def lending(answer: Any, versions: Mapping[str, Any]) -> Iterator[None]:
 def globals_of(answer: Any) -> dict[str, Any]:
     """The variables that a function, or an estimator's `fit`, can see."""
     return getattr(getattr(answer, "fit", answer), "__globals__", {})
-
-
-WRAPPER = "a library does the work"
-# These functions of SciPy's are compiled, so a call of one shows only as a name in the caller's code.
-SPECIAL, COMPILED = "scipy.special", {"expit", "log_expit"}
 
 
 def read_alone(
@@ -89,13 +87,14 @@ def _modules_called(modules: Sequence[str]) -> Iterator[list[str]]:
     def notice(frame: FrameType, event: str, _: Any) -> None:
         if event != "call" or called:
             return
-        module = frame.f_globals.get("__name__") or ""
+        is_lambdified = frame.f_code.co_filename.startswith("<lambdifygenerated")
+        module = "sympy" if is_lambdified else frame.f_globals.get("__name__") or ""
         if f"{module}.".startswith(prefixes) and _is_in_students_call(frame):
             called.append(module.partition("._")[0])
         elif SPECIAL in modules and any(_is_compiled(name, frame) for name in frame.f_code.co_names):
             called.append(SPECIAL)
 
-    with _profiler(notice if modules else sys.getprofile()):
+    with profiling(notice if modules else sys.getprofile()):
         yield called
 
 
@@ -113,17 +112,7 @@ def _is_compiled(name: str, frame: FrameType) -> bool:
 
 def _unwatched(function: Callable[..., Any]) -> Callable[..., Any]:
     def call(*args: Any, **kwargs: Any) -> Any:
-        with _profiler(None):
+        with profiling(None):
             return function(*args, **kwargs)
 
     return call
-
-
-@contextmanager
-def _profiler(profiler: Any) -> Iterator[None]:
-    previous = sys.getprofile()
-    sys.setprofile(profiler)
-    try:
-        yield
-    finally:
-        sys.setprofile(previous)

@@ -5,26 +5,32 @@ import copy
 import inspect
 import io
 import json
+import sys
 import warnings
-from collections.abc import Mapping, Sequence
+import zlib
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
+from types import CodeType, FrameType
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from binclass.checks.answers import Answers
-from binclass.checks.questions import Data, Judge, Mistake, NotAttempted, Question, Seen
+from binclass.checks.questions import Data, Judge, Mistake, NotAttempted, Question, Seen, Undecided
 
 # Running a probe beside the student's code, and carrying what it saw to the judge as JSON.
 
 MAX_CHARACTERS = 20_000_000
-MAX_MESSAGE = 1000
+MAX_MESSAGE, MAX_VALUE = 1000, 120
 SEEN, ABSENT, MISTAKE, FAULT = "seen", "absent", "mistake", "fault"
 # The notebook variable that remembers, for each step, the objects that `ready_made` handed over.
 BORROWED = "_ready_made_steps"
 READY_MADE = "ready_made"
+# By step, the code of its ready-made functions. An answer that runs it is ready-made, however it got it.
+READY_MADE_CODE: dict[str, set[CodeType]] = defaultdict(set)
 
 
 @dataclass(frozen=True)
@@ -66,9 +72,10 @@ def observe(question: Question, namespace: Mapping[str, Any], inputs: Data) -> s
             np.errstate(all="ignore"),
             contextlib.redirect_stdout(silence),
             contextlib.redirect_stderr(silence),
+            _watching(READY_MADE_CODE.get(question.name, set())) as has_run,
         ):
             data = question.read(Answers(namespace), **copy.deepcopy(inputs))
-            mark = {READY_MADE: True} if _is_ready_made(question, namespace) else {}
+            mark = {READY_MADE: True} if has_run or _is_borrowed(question, namespace) else {}
             return Observation(SEEN, data | mark if mark else data).to_json()
     except NotAttempted as absent:
         return Observation(ABSENT, message=str(absent)).to_json()
@@ -83,13 +90,39 @@ def as_plain(inputs: Data) -> Data:
     return json.loads(Observation(SEEN, inputs).to_json())["data"]
 
 
-def _is_ready_made(question: Question, namespace: Mapping[str, Any]) -> bool:
+@contextlib.contextmanager
+def profiling(profiler: Any) -> Iterator[None]:
+    previous = sys.getprofile()
+    sys.setprofile(profiler)
+    try:
+        yield
+    finally:
+        sys.setprofile(previous)
+
+
+@contextlib.contextmanager
+def _watching(codes: set[CodeType]) -> Iterator[set[int]]:
+    """Gives the ids of those that have run so far."""
+    watched, has_run = set(map(id, codes)), set()
+
+    def notice(frame: FrameType, *_: object) -> None:
+        if id(frame.f_code) in watched:
+            has_run.add(id(frame.f_code))
+
+    with profiling(notice) if codes else contextlib.nullcontext():
+        yield has_run
+
+
+def _is_borrowed(question: Question, namespace: Mapping[str, Any]) -> bool:
     borrowed = namespace.get(BORROWED, {}).get(question.name)
     return bool(borrowed) and all(namespace.get(variable) is value for variable, value in borrowed.items())
 
 
 def _printable(text: str) -> str:
     return text.encode(errors="replace").decode()
+
+
+# From an observation to a verdict.
 
 
 class Outcome(StrEnum):
@@ -109,10 +142,13 @@ class Finding:
 
 @dataclass(frozen=True)
 class Verdict:
+    """A `FAULT` that has findings is a judge's doubt. One that has none is an error, for the instructor."""
+
     outcome: Outcome
     share: float = 0.0
     findings: tuple[Finding, ...] = ()
     message: str = ""
+    value: str = ""  # A wrong answer in a few characters, for the instructor only. Equal answers share it.
 
     def points(self, max_points: float) -> float | None:
         """None where the fault is the check's, which must never become a student's zero."""
@@ -153,10 +189,16 @@ def decide(
         return Verdict(Outcome.FAULT, message=f"{type(error).__name__}: {error!s:.300}")
 
 
+def in_brief(text: str) -> str:
+    """Cut to the length of a verdict's `value`. Different texts stay different."""
+    text = _printable(" ".join(text.split()))
+    return text if len(text) <= MAX_VALUE else f"{text[: MAX_VALUE - 11]}… #{zlib.crc32(text.encode()):08x}"
+
+
 def _unseen(question: Question, observations: Mapping[str, Observation]) -> Verdict:
     observation = observations[question.name]
     for earlier in question.after:
-        if earlier.name in observations and observations[earlier.name].kind in (ABSENT, MISTAKE):
+        if earlier.name in observations and _may_cause(observations[earlier.name], observation):
             return Verdict(Outcome.WAITING, message=f"This needs “{earlier.title}” first.")
     if observation.kind == MISTAKE:
         return Verdict(
@@ -166,19 +208,34 @@ def _unseen(question: Question, observations: Mapping[str, Observation]) -> Verd
     return Verdict(outcome, message=observation.message)
 
 
+def _may_cause(earlier: Observation, own: Observation) -> bool:
+    """A part that was skipped leaves a name undefined. Any other mistake is the later part's own."""
+    if earlier.kind == ABSENT and own.kind == MISTAKE:
+        return "NameError" in own.message or "NoneType" in own.message
+    return earlier.kind in (ABSENT, MISTAKE)
+
+
 def _weigh(question: Question, judges: Sequence[Judge], given: dict[str, Any]) -> Verdict:
     total = sum(judge.weight for judge in judges)
-    lost, findings = 0.0, dict[str, Finding]()
+    lost, mistakes = 0.0, list[Mistake]()
     for judge in sorted(judges, key=lambda judge: judge.weight > 0):
         try:
             with warnings.catch_warnings(action="ignore"):
                 judge.decide(**{name: given[name] for name in inspect.signature(judge.decide).parameters})
         except Mistake as mistake:
-            finding = Finding(mistake.name, mistake.hint, mistake.revisit or question.revisit)
+            mistakes.append(mistake)
             if judge.weight == 0:
-                return Verdict(Outcome.NOT_YET, mistake.credit, (finding,))
-            findings.setdefault(finding.name, finding)
+                return _verdict(question, mistakes, mistake.credit)
             lost += judge.weight * (1 - mistake.credit) / total
-    if findings:
-        return Verdict(Outcome.NOT_YET, max(0.0, 1 - lost), tuple(findings.values()))
-    return Verdict(Outcome.PASSED, 1.0)
+    return _verdict(question, mistakes, max(0.0, 1 - lost)) if mistakes else Verdict(Outcome.PASSED, 1.0)
+
+
+def _verdict(question: Question, mistakes: list[Mistake], share: float) -> Verdict:
+    findings: dict[str, Finding] = {}
+    for each in mistakes:
+        findings.setdefault(each.name, Finding(each.name, each.hint, each.revisit or question.revisit))
+    value = in_brief("; ".join(each.value for each in mistakes if each.value))
+    if doubt := next((each for each in mistakes if isinstance(each, Undecided)), None):
+        message = f"{doubt.name[:1].upper()}{doubt.name[1:]}. {doubt.hint}"
+        return Verdict(Outcome.FAULT, 0, tuple(findings.values()), message, value)
+    return Verdict(Outcome.NOT_YET, share, tuple(findings.values()), value=value)

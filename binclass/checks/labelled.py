@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from binclass.checks.answers import WRONG_FORM, matrix, number, require_returned, table, vector
-from binclass.checks.comparing import label_key
+from binclass.checks.comparing import label_key, label_keys
 from binclass.checks.questions import Mistake
 
 Reader = Callable[[Any, str], Any]
@@ -25,16 +25,15 @@ def by_label(value: Any, name: str, heading: str = "") -> dict[str, float]:
     return {str(label): np.nan if entry is pd.NA else number(entry, name) for label, entry in entries}
 
 
-def labelled(value: Any, name: str, keys: Sequence[Any], heading: str = "") -> list[float]:
+def labelled_numbers(value: Any, name: str, keys: Sequence[Any], heading: str = "") -> list[float]:
     """The numbers with these labels, in this order. Other entries are ignored."""
     require_returned(value, name)
     if isinstance(value, pd.DataFrame):
         value = _results_column(value, name, heading)
     if not isinstance(value, pd.Series | Mapping):
         raise Mistake(WRONG_FORM, f"`{name}` should be a Series or a dict, so that each number has a label.")
-    entries = {label_key(label): entry for label, entry in value.items()}
-    _require_labels(keys, entries, name)
-    return [number(entries[label_key(key)], name) for key in keys]
+    labels, entries = zip(*value.items(), strict=True) if len(value) else ((), ())
+    return [number(entries[place], name) for place in _places(keys, labels, name)]
 
 
 def labelled_table(value: Any, name: str, rows: Sequence[Any], columns: Sequence[Any]) -> np.ndarray:
@@ -47,7 +46,7 @@ def table_with(value: Any, name: str, rows: Sequence[Any], columns: Sequence[Any
     frame = table(value, name)
 
     def has(labels: Iterable[Any], keys: Sequence[Any]) -> bool:
-        return len(keys) > 0 and set(map(label_key, keys)) <= set(map(label_key, labels))
+        return len(keys) > 0 and set(label_keys(keys)) <= set(label_keys(labels))
 
     if frame.shape[1] > 1 and not has(frame.index, rows) and has(frame.iloc[:, 0], rows):
         frame = frame.iloc[:, 1:].set_axis(frame.iloc[:, 0])
@@ -55,9 +54,7 @@ def table_with(value: Any, name: str, rows: Sequence[Any], columns: Sequence[Any
         frame = frame.T
     for axis, keys in (("index", rows), ("columns", columns)):
         if len(keys):
-            found = [label_key(label) for label in getattr(frame, axis)]
-            _require_labels(keys, found, name)
-            places = [found.index(label_key(key)) for key in keys]
+            places = _places(keys, getattr(frame, axis), name)
             frame = frame.take(places, axis=axis).set_axis(list(keys), axis=axis)
     return frame
 
@@ -90,6 +87,7 @@ def one_of(value: Any, name: str, options: Iterable[str]) -> str:
 
 
 def _results_column(frame: pd.DataFrame, name: str, heading: str) -> pd.Series:
+    frame = table(frame, name)
     if len(frame) == 1 < frame.shape[1]:
         return frame.iloc[0]
     if frame.shape[1] > 1 and isinstance(frame.index, pd.RangeIndex):
@@ -105,7 +103,8 @@ def _results_column(frame: pd.DataFrame, name: str, heading: str) -> pd.Series:
     return frame.iloc[:, 0]
 
 
-def _require_labels(keys: Sequence[Any], found: Iterable[str], name: str) -> None:
-    present = set(found)
-    if missing := [f"`{key}`" for key in keys if label_key(key) not in present]:
+def _places(keys: Sequence[Any], labels: Iterable[Any], name: str) -> list[int]:
+    found, wanted = label_keys(labels), label_keys(keys)
+    if missing := [f"`{key}`" for key, plain in zip(keys, wanted, strict=True) if plain not in found]:
         raise Mistake("label missing", f"`{name}` has nothing labelled {', '.join(missing)}.")
+    return [found.index(plain) for plain in wanted]

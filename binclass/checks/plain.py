@@ -15,7 +15,7 @@ import pandas as pd
 from numpy.typing import NDArray
 from scipy import sparse, special
 
-from binclass.checks.answers import WRONG_FORM
+from binclass.checks.answers import WRONG_FORM, telling_levels
 from binclass.checks.questions import Mistake
 
 # A SymPy expression as plain data. The judge evaluates it with NumPy, so untrusted text is never run.
@@ -161,7 +161,7 @@ class _Writer:
             case _ if value is None or value is pd.NA or value is pd.NaT:
                 return None
             case pd.DataFrame():
-                labels = {"index": _labels(value.index), "columns": _labels(value.columns)}
+                labels = {"index": _labels(value.index), "columns": _labels(telling_levels(value.columns))}
                 return {"table": each(value.to_numpy(dtype=object)), **labels}
             case pd.Series():
                 return {"series": each(value), "index": _labels(value.index)}

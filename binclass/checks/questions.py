@@ -1,18 +1,21 @@
 """The words in which questions are written: `@probe`, `@judge`, `@private_inputs` and `Mistake`."""
 
 import importlib
+import json
 import pkgutil
-import re
 import sys
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator, Mapping, MappingView
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any
+from typing import Any, overload
 
 Data = dict[str, Any]
 Seen = SimpleNamespace
 DECLARED = "_declared_checks"
+# `course build` writes the titles of the questions and of the lectures' sections here.
+ASSIGNMENTS = Path(__file__).parents[1] / "assignments"
 
 
 class NotAttempted(Exception):
@@ -26,9 +29,33 @@ class Mistake(Exception):
     `credit` is the share of the judge's points that the answer keeps.
     """
 
+    value = ""  # The answer in a few characters, by which the class report groups wrong answers.
+
     def __init__(self, name: str, hint: str, *, credit: float = 0.0, revisit: str = "") -> None:
         super().__init__(f"{name}: {hint}")
-        self.name, self.hint, self.credit, self.revisit = name, hint, credit, revisit
+        self.name, self.hint, self.credit, self.revisit = name, hint, credit, with_title(revisit)
+
+
+class Undecided(Mistake):
+    """The answer may be right, and a judge cannot tell. It gets no automatic score, and a person marks it."""
+
+
+def refuse_if(is_wrong: object, name: str, hint: str, *, credit: float = 0.0, revisit: str = "") -> None:
+    """Raise this `Mistake` if the condition holds."""
+    if is_wrong:
+        raise Mistake(name, hint, credit=credit, revisit=revisit)
+
+
+def with_title(revisit: str) -> str:
+    """“lecture 8, section 3” becomes “lecture 8, section 3 (Explore)”. Any other text stays as it is."""
+    title = generated("sections.json").get(revisit) if revisit else None
+    return f"{revisit} ({title})" if title else revisit
+
+
+@cache
+def generated(name: str) -> Data:
+    path = ASSIGNMENTS / name
+    return json.loads(path.read_bytes()) if path.exists() else {}
 
 
 @dataclass(frozen=True)
@@ -40,6 +67,11 @@ class Question:
     after: tuple["Question", ...]
     hint: str
     revisit: str
+    # Whether the visible check gives the whole verdict, although a hidden judge gives the points.
+    is_checked_whole: bool = field(default=False, kw_only=True)
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "revisit", with_title(self.revisit))
 
 
 @dataclass(frozen=True)
@@ -57,20 +89,48 @@ class PrivateInputs:
     make: Callable[[], Data]
 
 
+Declaration = Question | Judge | PrivateInputs
+Probe = Callable[..., Data]
+
+
+@overload
+def probe(title: Probe, /) -> Question: ...
+@overload
 def probe(
-    title: str,
+    title: str = "",
     *,
     examples: Callable[[], Data] = dict,
     after: Iterable[Question] = (),
     hint: str = "",
     revisit: str = "",
-) -> Callable[[Callable[..., Data]], Question]:
+) -> Callable[[Probe], Question]: ...
+def probe(
+    title: str | Probe = "",
+    *,
+    examples: Callable[[], Data] = dict,
+    after: Iterable[Question] = (),
+    hint: str = "",
+    revisit: str = "",
+) -> Question | Callable[[Probe], Question]:
     """Make a question of `function(answers, **inputs)`, which returns a dict of plain data.
 
-    The function's name is the id of the question's test cell. `title` starts with its number.
-    `examples` makes the inputs of the visible check, and `revisit` names a lecture section.
+    The function's name is the id of the question's test cell, and its docstring is the hint. The notebook's
+    heading is the title. `examples` makes the inputs of the visible check.
     """
-    return lambda read: Question(read.__name__, title, read, examples, tuple(after), hint, revisit)
+    if callable(title):
+        return probe()(title)
+
+    def make(read: Probe) -> Question:
+        name, advice = read.__name__, hint or hint_in(read)
+        declare(question := Question(name, title or name, read, examples, tuple(after), advice, revisit))
+        return question
+
+    return make
+
+
+def hint_in(function: Callable[..., Any]) -> str:
+    """Its docstring, with each paragraph on one line."""
+    return "\n".join(" ".join(each.split()) for each in (function.__doc__ or "").strip().split("\n\n"))
 
 
 def judge(question: Question, *, weight: float = 1) -> Callable[[Callable[..., None]], Judge]:
@@ -81,20 +141,34 @@ def judge(question: Question, *, weight: float = 1) -> Callable[[Callable[..., N
     of other questions returned, by name). Judges share the question's points by weight. One of
     weight 0 is a gate: it runs first, and no other judge runs if it objects.
     """
-    return lambda decide: Judge(question, decide, weight)
+
+    def make(decide: Callable[..., None]) -> Judge:
+        declare(made := Judge(question, decide, weight))
+        return made
+
+    return make
 
 
 def private_inputs(question: Question) -> Callable[[Callable[[], Data]], PrivateInputs]:
     """Give the probe other inputs than its examples when grading. They must be seeded."""
-    return lambda make: PrivateInputs(question, make)
+
+    def make(inputs: Callable[[], Data]) -> PrivateInputs:
+        declare(made := PrivateInputs(question, inputs))
+        return made
+
+    return make
 
 
-def declare(*items: Question | Judge | PrivateInputs) -> None:
-    """Add these to the module that is being imported, so that they count without a variable to hold them."""
+def declare(*items: Declaration) -> None:
+    """Add these to the module that is being imported."""
     frame = sys._getframe(1)
     while frame.f_code.co_name != "<module>" and frame.f_back:
         frame = frame.f_back
-    frame.f_globals.setdefault(DECLARED, []).extend(items)
+    frame.f_globals.setdefault(DECLARED, {}).update({id(item): item for item in items})
+
+
+def declared_in(module: ModuleType) -> list[Declaration]:
+    return list(vars(module).get(DECLARED, {}).values())
 
 
 @dataclass
@@ -110,44 +184,20 @@ class Catalogue:
 
 
 def catalogue(*modules: ModuleType) -> Catalogue:
-    """Gather what these modules and their submodules define, with questions in order of number.
-
-    A variable may hold one of them, or any nesting of lists, dicts and other containers of them.
-    """
+    """Gather what these modules and their submodules declare."""
     found = Catalogue()
-    for module in (inner for outer in modules for inner in _with_submodules(outer)):
-        variables = {name: value for name, value in vars(module).items() if not name.startswith("__")}
-        for value in _contents(variables, {}):
-            if isinstance(value, Question):
-                # A question that is only imported here may belong to another notebook.
-                is_own = value.read.__module__ == module.__name__ or value in variables.get(DECLARED, ())
-                if is_own and found.questions.setdefault(value.name, value) is not value:
-                    raise ValueError(f"Two questions are named {value.name}.")
-            elif isinstance(value, PrivateInputs):
-                found.private[value.question.name] = value
-            elif isinstance(value, Judge) and value not in found.judges:
-                found.judges.append(value)
-    found.questions = dict(sorted(found.questions.items(), key=lambda item: _numbering(item[1].title)))
+    for module in dict.fromkeys(inner for outer in modules for inner in _with_submodules(outer)):
+        for item in declared_in(module):
+            if isinstance(item, Judge):
+                found.judges.append(item)
+            elif isinstance(item, PrivateInputs):
+                found.private[item.question.name] = item
+            elif found.questions.setdefault(item.name, item) is not item:
+                raise ValueError(f"Two questions are named {item.name}.")
     return found
-
-
-def _contents(value: Any, visited: dict[int, Any]) -> Iterator[Any]:
-    if not isinstance(
-        value, Mapping | MappingView | SimpleNamespace | list | tuple | set | frozenset | deque
-    ):
-        yield value
-    elif id(value) not in visited:
-        visited[id(value)] = value
-        inner: Any = vars(value) if isinstance(value, SimpleNamespace) else value
-        for each in list(inner.values() if isinstance(inner, Mapping) else inner):
-            yield from _contents(each, visited)
 
 
 def _with_submodules(module: ModuleType) -> Iterator[ModuleType]:
     yield module
     for inner in pkgutil.iter_modules(getattr(module, "__path__", [])):
         yield from _with_submodules(importlib.import_module(f"{module.__name__}.{inner.name}"))
-
-
-def _numbering(title: str) -> list[int]:
-    return [int(part) for part in re.findall(r"\d+", title.partition(" ")[0])]

@@ -39,6 +39,10 @@ SIDE_EFFECTS = (
 Namespace = dict[str, Any]
 
 
+class CannotReplay(OSError):
+    """The system cannot fork. A score must not depend on the system, so the question is left unscored."""
+
+
 class LeftOut(PermissionError):
     """A statement tried to draw or to change a file. The replay goes on without it."""
 
@@ -123,7 +127,7 @@ class Notebook:
         The cells start from an empty namespace, or `only` those statements run, on the present one.
         """
         seconds = self._deadline - time.monotonic()
-        if Notebook.is_replaying or not hasattr(os, "fork") or seconds <= 0 or not self.statements:
+        if Notebook.is_replaying or seconds <= 0 or not self.statements:
             return None
 
         def run() -> Replay:
@@ -212,8 +216,8 @@ def _in_fork(run: Callable[[], Replay], seconds: float) -> Replay | None:
     with open(reading, "rb") as incoming, open(writing, "wb") as outgoing:
         try:
             child = os.fork()
-        except OSError:
-            return None
+        except (AttributeError, OSError) as error:
+            raise CannotReplay("This system cannot run the student's cells again.") from error
         if child == 0:
             try:
                 outgoing.write(pickle.dumps(run()))

@@ -1,6 +1,6 @@
 """`matches_solution`: a check that is written in a test cell, and needs no module.
 
-It decides nothing here. It reports the value, and the grader compares that with the solution's report.
+In the notebook it only reports the value. The grader then gives both reports to `judge_value`.
 """
 
 import contextlib
@@ -8,18 +8,19 @@ import copy
 import io
 import json
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from IPython import get_ipython
 from IPython.display import display
 
-from binclass.checks import visible
-from binclass.checks.comparing import CLOSE, Slip, Tolerance
-from binclass.checks.plain import TOO_LARGE, to_plain
-from binclass.checks.questions import Data, Mistake
-from binclass.checks.visible import is_being_graded
+from binclass.checks.answers import WRONG_FORM
+from binclass.checks.comparing import CLOSE, WRONG_VALUE, Slip, Tolerance, require_match
+from binclass.checks.judging import SEEN, Observation, Verdict, decide
+from binclass.checks.plain import TOO_LARGE, from_plain, to_plain
+from binclass.checks.questions import Data, Judge, Mistake, Question
+from binclass.checks.visible import is_being_graded, show_note
 
 VALUES = "text/vnd.binclass.values"
 MAX_CHARACTERS = 5_000_000
@@ -48,9 +49,7 @@ def matches_solution(
         raise TypeError("Write matches_solution(value, slips=[Slip(...)], within=Tolerance(...)).")
     shell = get_ipython()
     if not is_being_graded() or shell is None:
-        visible.show_note(
-            f"{f'`{name}`' if name else 'This value'} is compared with the solution's when graded."
-        )
+        show_note(f"{f'`{name}`' if name else 'This value'} is compared with the solution's when graded.")
         return
     limits = {key: float(limit) for key, limit in {"rtol": rtol, "atol": atol}.items() if limit is not None}
     wording = {"name": str(name), "hint": str(hint), "revisit": str(revisit)}
@@ -88,3 +87,48 @@ def _send(_: object = None) -> None:
         text = json.dumps([{"mistake": [TOO_LARGE, hint]}] * min(len(_reports), 1000))
     _reports.clear()
     display({VALUES: text}, raw=True)
+
+
+# In the grader. From a student's report it reads only the values, and all else from the solution's.
+
+
+def why_unusable(wanted: Sequence[Data]) -> str:
+    """Empty if the solution's reports can be compared with."""
+    if not wanted:
+        return "The reference solution reported no value in this test."
+    for report in wanted:
+        if "mistake" in report:
+            return f"The reference solution's value cannot be compared. {report['mistake'][1]}"
+        if report["value"] is None:
+            return "The reference solution's value is `None`, which a blank answer gives too."
+        for slip in report["slips"]:
+            if "error" in slip:
+                return f"The slip “{slip['name']}” fails on the solution's value: {slip['error']}"
+    return ""
+
+
+def judge_value(given: Data, wanted: Data) -> Verdict:
+    """One call of `matches_solution`, as if it were alone in its cell."""
+
+    def compare() -> None:
+        require_match(
+            from_plain(_value_in(given)),
+            from_plain(wanted["value"]),
+            [Slip(**slip | {"value": from_plain(slip["value"])}) for slip in wanted["slips"]],
+            Mistake(WRONG_VALUE, wanted["hint"]),
+            name=wanted["name"],
+            within=Tolerance(**wanted["within"]),
+        )
+
+    question = Question("", "", dict, dict, (), "", wanted["revisit"])
+    return decide(question, [Judge(question, compare, 1)], {"": Observation(SEEN)}, {})
+
+
+def _value_in(report: Data) -> Any:
+    """The report's own words are never shown: the student's code could put the hidden inputs in them."""
+    match report:
+        case {"mistake": [name, _]} if name == TOO_LARGE:
+            raise Mistake(name, "The value is too large to compare. Is an array far larger than you meant?")
+        case {"mistake": _}:
+            raise Mistake(WRONG_FORM, "The value should be numbers, text, a table or a SymPy expression.")
+    return report.get("value")

@@ -1,33 +1,97 @@
 """A lab's guided steps: ready-made versions, which earn no points, and cells that wait for earlier steps."""
 
+import builtins
+import dis
 import inspect
 import sys
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import wraps
-from typing import Any
+from types import CodeType
+from typing import Any, TypeVar, cast
 
+from IPython import get_ipython
 from IPython.display import display
 
-from binclass.checks.answers import Answers
-from binclass.checks.judging import BORROWED, READY_MADE, Observation, Outcome
-from binclass.checks.questions import Data, Question, judge, probe
-from binclass.checks.visible import HINT_COLOR, LOOKS, card
+from binclass.checks.comparing import CLOSE, Slip, Within
+from binclass.checks.declared import Comparison, DeclaredQuestion, function_question, matches_formula
+from binclass.checks.judging import BORROWED, READY_MADE, READY_MADE_CODE, Observation, Outcome
+from binclass.checks.questions import Data, Mistake, hint_in
+from binclass.checks.visible import HINT_COLOR, LOOKS, card, show_names
 
-Recipe = Callable[..., Any]
+Recipe = TypeVar("Recipe", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True)
+class FunctionStep(DeclaredQuestion):
+    """A question that asks for a function. Calling it calls the ready-made version."""
+
+    comparison: Comparison
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.comparison.formula(*arguments, **keywords)
 
 
 class ReadyMade:
-    """Call it with a step's name, and it defines that step's variables in the notebook."""
+    """Call it with a step's name, and it defines that step's variables in the notebook.
+
+    A ready-made version earns no points, also when the notebook imports it.
+    """
 
     def __init__(self) -> None:
-        self._recipes: dict[str, tuple[Recipe, tuple[str, ...]]] = {}
+        self._recipes: dict[str, list[tuple[Callable[..., Any], tuple[str, ...]]]] = defaultdict(list)
+        self.functions: Data = {}  # Of the steps so far, by the name that the student gives each.
+
+    def step(
+        self,
+        name: str = "",
+        *,
+        slips: Sequence[Slip] = (),
+        within: Within = CLOSE,
+        otherwise: Mistake | None = None,
+        weight: float = 1,
+        follows: Sequence[FunctionStep] = (),
+        **details: Any,
+    ) -> Callable[[Callable[..., Any]], FunctionStep]:
+        """Make a whole step of a function: its question, its judge's formula and its ready-made version.
+
+        Its docstring is the hint. The student's function is tested with the ready-made earlier steps.
+        `details` are those of `function_question`, such as `examples`.
+        """
+
+        def make(formula: Callable[..., Any]) -> FunctionStep:
+            function, usual = formula.__name__, {"hint": hint_in(formula), "lend": dict(self.functions)}
+            question = function_question(name or function, function=function, **usual | details)
+            earlier = [each.comparison for each in follows]
+            comparison = matches_formula(
+                question,
+                formula,
+                slips=slips,
+                within=within,
+                otherwise=otherwise,
+                weight=weight,
+                follows=earlier,
+            )
+            self.functions[function] = formula
+            self.values(question.name, **{function: formula})
+            return FunctionStep(**vars(question), comparison=comparison)
+
+        return make
 
     def recipe(self, name: str, *variables: str) -> Callable[[Recipe], Recipe]:
         """Register a function that returns these variables. Its parameters name the ones it needs."""
 
         def register(make: Recipe) -> Recipe:
-            self._recipes[name] = (make, variables)
-            return make
+            @wraps(make)
+            def noted(*arguments: Any, **keywords: Any) -> Any:
+                result, caller = make(*arguments, **keywords), sys._getframe(1).f_globals
+                if caller.get("__name__") == "__main__":
+                    _note_borrowed(caller, name, _named(variables, result))
+                return result
+
+            self._recipes[name].append((make, variables))
+            return cast(Recipe, noted)
 
         return register
 
@@ -35,29 +99,49 @@ class ReadyMade:
         """Register variables that need no working out."""
         values = list(variables.values())
         self.recipe(name, *variables)(lambda: values if len(values) > 1 else values[0])
+        READY_MADE_CODE[name].update(each.__code__ for each in values if inspect.isfunction(each))
 
     def variables_of(self, name: str) -> tuple[str, ...]:
-        return self._recipes[name][1]
+        return tuple(variable for _, variables in self._recipes[name] for variable in variables)
 
-    def __call__(self, name: str) -> None:
-        if name not in self._recipes:
+    def __call__(self, name: object = "") -> None:
+        namespace = sys._getframe(1).f_globals
+        # The quotes may be missing, and the name may be that of the step's variable.
+        word = name if isinstance(name, str) else getattr(name, "__name__", "")
+        steps = (
+            [word]
+            if word in self._recipes
+            else [*filter(lambda each: word in self.variables_of(each), self._recipes)]
+        )
+        if steps:
+            made = self._run(steps[0], namespace)
+            lines = [f"You now have {_listed(made)}, and can go on.", "Remove this line to try your own."]
+            display(card("Ready-made", lines, HINT_COLOR), raw=True)
+        elif get_ipython() and (checks := getattr(namespace.get("check"), "__self__", None)):
+            show_names("ready_made", name, [each for each in checks.questions if each.name in self._recipes])
+        else:
             raise ValueError(f"No step is named {name!r}. Try {', '.join(self._recipes)}.")
-        made = self._run(name, sys._getframe(1).f_globals)
-        lines = [f"You now have {_listed(made)}, and can go on.", "Remove this line to try your own."]
-        display(card("Ready-made", lines, HINT_COLOR), raw=True)
 
-    def _run(self, name: str, namespace: dict[str, Any]) -> list[str]:
+    def _run(self, name: str, namespace: Data) -> list[str]:
         """Build on the student's own earlier steps, and make any that they skipped."""
-        make, variables = self._recipes[name]
-        needs, made = inspect.signature(make).parameters, []
-        for earlier in self._recipes:
-            if any(each in needs and _is_missing(namespace, each) for each in self.variables_of(earlier)):
-                made += self._run(earlier, namespace)
-        result = make(*(namespace[variable] for variable in needs))
-        values = dict(zip(variables, result if len(variables) > 1 else [result], strict=True))
-        namespace.update(values)
-        namespace.setdefault(BORROWED, {})[name] = values
-        return [*made, *variables]
+        made = []
+        for make, variables in self._recipes[name]:
+            needs = inspect.signature(make).parameters
+            for earlier in self._recipes:
+                if any(each in needs and _is_missing(namespace, each) for each in self.variables_of(earlier)):
+                    made += self._run(earlier, namespace)
+            values = _named(variables, make(*(namespace[variable] for variable in needs)))
+            namespace.update(values)
+            _note_borrowed(namespace, name, values)
+        return [*made, *self.variables_of(name)]
+
+
+def _named(variables: tuple[str, ...], result: Any) -> Data:
+    return dict(zip(variables, result if len(variables) > 1 else [result], strict=True))
+
+
+def _note_borrowed(namespace: Data, step: str, values: Data) -> None:
+    namespace.setdefault(BORROWED, {}).setdefault(step, {}).update(values)
 
 
 def when_ready(draw: Callable[..., None], *steps: str) -> None:
@@ -76,25 +160,29 @@ def when_ready(draw: Callable[..., None], *steps: str) -> None:
 
 
 def ready(*steps: str) -> bool:
-    """Whether these steps are done. `if ready("odds"):` holds back a given cell that defines variables."""
-    return _are_done(steps, sys._getframe(1).f_globals)
+    """Whether these steps are done. `if ready("odds"):` holds back a given cell that defines variables.
+
+    It also waits for each variable that the statement reads, such as one from a cell that was held back.
+    """
+    frame = sys._getframe(1)
+    if not _are_done(steps, frame.f_globals):
+        return False
+    code = list(_instructions(frame.f_code))
+    read, stored = (
+        {each.argval for each in code if each.opname in (f"{use}_NAME", f"{use}_GLOBAL")}
+        for use in ("LOAD", "STORE")
+    )
+    if missing := sorted(read - stored - frame.f_globals.keys() - vars(builtins).keys()):
+        _show_waiting(
+            f"It needs {_listed(missing)}. Run the cells above it again, in order, and then this one."
+        )
+    return not missing
 
 
-def step(title: str, **details: Any) -> Callable[[Callable[..., Data]], Question]:
-    """The older name of `probe` in a lab. Its judges can always read `seen.ready_made`."""
-
-    def make(read: Callable[..., Data]) -> Question:
-        @wraps(read)
-        def read_with_origin(answers: Answers, **inputs: Any) -> Data:
-            return read(answers, **inputs) | {READY_MADE: False}
-
-        return probe(title, **details)(read_with_origin)
-
-    return make
-
-
-# The older name of `judge` in a lab.
-judge_step = judge
+def _instructions(code: CodeType) -> Iterator[dis.Instruction]:
+    yield from dis.get_instructions(code)
+    for inner in code.co_consts:
+        yield from _instructions(inner) if isinstance(inner, CodeType) else ()
 
 
 def _are_done(steps: Sequence[str], namespace: dict[str, Any]) -> bool:

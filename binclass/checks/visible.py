@@ -2,7 +2,6 @@
 
 import difflib
 import html
-import json
 import os
 import re
 import sys
@@ -10,14 +9,14 @@ import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from pathlib import Path
+from itertools import starmap
 from typing import Any
 
 from IPython import get_ipython
 from IPython.display import display
 
 from binclass.checks.judging import Observation, Outcome, Verdict, as_plain, decide, observe
-from binclass.checks.questions import Catalogue, Question, catalogue
+from binclass.checks.questions import Catalogue, Question, catalogue, generated
 
 # How a verdict looks in a notebook. Each has a sign and words as well as a colour.
 
@@ -29,35 +28,51 @@ LOOKS = {
     Outcome.FAULT: ("?", "#CC79A7"),
 }
 HINT_COLOR = "#0072B2"
-FORM_ONLY = "This confirms what can be told without the answer. The grader checks the rest."
+# A homework's check cannot tell whether an answer is right, so it must not look like a pass.
+RIGHT_FORM, RIGHT_FORM_SIGN = "in the right form", "◇"
+FORM_ONLY = "This does not say whether the answer is right. The grader checks that."
+VERDICT_WORDS = (*Outcome, RIGHT_FORM)
 
 
 def explain(verdict: Verdict) -> str:
-    if verdict.outcome == Outcome.FAULT:
-        return f"Is the answer in the form that the question asks for? The check met: {verdict.message}"
     lines = [f"{finding.name[:1].upper()}{finding.name[1:]}. {finding.hint}" for finding in verdict.findings]
+    if verdict.outcome == Outcome.FAULT and lines:
+        lines.append("If you hand it in as it is, your instructor will mark it.")
+    elif verdict.outcome == Outcome.FAULT:
+        return f"Is the answer in the form that the question asks for? The check met: {verdict.message}"
     return "\n".join(lines) or verdict.message
 
 
 def show_verdict(question: Question, verdict: Verdict, *, is_final: bool) -> None:
-    sign, color = LOOKS[verdict.outcome]
-    lines = explain(verdict).splitlines()
+    lines, color = explain(verdict).splitlines(), LOOKS[verdict.outcome][1]
     if verdict.outcome == Outcome.PASSED and not is_final:
-        lines.append(FORM_ONLY)
+        lines, color = [FORM_ONLY], HINT_COLOR
     if verdict.outcome in (Outcome.NOT_YET, Outcome.NOT_ATTEMPTED) and question.hint:
         lines.append(f'For a hint, run `hint("{question.name}")` in a new cell.')
-    _show(f"{sign} {question.title}: {verdict.outcome}", lines, color)
+    _show(_heading(question, verdict, is_final), lines, color)
 
 
-def show_summary(verdicts: Sequence[tuple[Question, Verdict]], *, is_final: bool) -> None:
-    passed = sum(verdict.outcome == Outcome.PASSED for _, verdict in verdicts)
-    lines = [
-        f"{LOOKS[verdict.outcome][0]} {question.title}: {verdict.outcome}" for question, verdict in verdicts
-    ]
-    if not is_final:
-        lines.append(f"{FORM_ONLY} Your instructor marks the plots and written answers.")
-    color = LOOKS[Outcome.PASSED if passed == len(verdicts) else Outcome.NOT_ATTEMPTED][1]
-    _show(f"{passed} of {len(verdicts)} checks passed", lines, color)
+def show_summary(verdicts: Sequence[tuple[Question, Verdict, bool]]) -> None:
+    """Each verdict comes with whether it is final."""
+    passed, lines = (
+        sum(each[1].outcome == Outcome.PASSED for each in verdicts),
+        [*starmap(_heading, verdicts)],
+    )
+    words, color = "checks passed", LOOKS[Outcome.PASSED][1]
+    if not all(is_final for *_, is_final in verdicts):
+        words, color = f"answers are {RIGHT_FORM}", HINT_COLOR
+        lines.append(
+            f"{RIGHT_FORM_SIGN} does not say whether an answer is right. The grader checks that, "
+            "and your instructor marks the plots and written answers."
+        )
+    color = color if passed == len(verdicts) else LOOKS[Outcome.NOT_ATTEMPTED][1]
+    _show(f"{passed} of {len(verdicts)} {words}", lines, color)
+
+
+def _heading(question: Question, verdict: Verdict, is_final: bool) -> str:
+    if verdict.outcome == Outcome.PASSED and not is_final:
+        return f"{RIGHT_FORM_SIGN} {question.title}: {RIGHT_FORM}"
+    return f"{LOOKS[verdict.outcome][0]} {question.title}: {verdict.outcome}"
 
 
 def show_hint(question: Question) -> None:
@@ -66,7 +81,7 @@ def show_hint(question: Question) -> None:
 
 
 def show_names(command: str, asked: object, questions: Sequence[Question]) -> None:
-    """For a call of `check` or `hint` that names no question."""
+    """For a call of `check`, `hint` or `ready_made` that names no question."""
     if isinstance(asked, str) and asked:
         heading, word = f'No question is named "{asked:.60}"', asked[:60].lower()
     else:
@@ -98,6 +113,8 @@ def card(heading: str, lines: Sequence[str], color: str) -> dict[str, str]:
 def _show(heading: str, lines: Sequence[str], color: str) -> None:
     display(card(heading, lines, color), raw=True)
 
+
+# The checks of one notebook.
 
 NO_JUDGES = (
     "This test needs the course's judges, and nbgrader is running without them. Add to nbgrader_config.py: "
@@ -135,6 +152,7 @@ class VisibleChecks:
         if not (question := self._asked_for("check", name)):
             return
         self._checked.add(name)
+        self._warn_of_no_variant()
         verdict = self.verdict(question, sys._getframe(1).f_globals, {})
         show_verdict(question, verdict, is_final=self._is_final(question))
         if verdict.outcome != Outcome.PASSED and os.environ.get("NBGRADER_EXECUTION") == "validate":
@@ -145,9 +163,13 @@ class VisibleChecks:
         if is_being_graded():
             return  # The grader's own verdicts take this summary's place.
         namespace, observations = sys._getframe(1).f_globals, dict[str, Observation]()
-        questions = list(map(self._question, self._in_notebook()))
-        verdicts = [(question, self.verdict(question, namespace, observations)) for question in questions]
-        show_summary(verdicts, is_final=all(map(self._is_final, questions)))
+        self._warn_of_no_variant()
+        show_summary(
+            [
+                (each, self.verdict(each, namespace, observations), self._is_final(each))
+                for each in self.questions
+            ]
+        )
 
     def hint(self, name: str = "") -> None:
         """Show a hint for one question. It costs nothing."""
@@ -162,7 +184,12 @@ class VisibleChecks:
         return decide(question, judges, observations, as_plain(question.examples()))
 
     def _is_final(self, question: Question) -> bool:
-        return any(judge.weight for judge in self.catalogue.judges_of(question.name))
+        judges = self.catalogue.judges_of(question.name)
+        return question.is_checked_whole or any(judge.weight for judge in judges)
+
+    def _warn_of_no_variant(self) -> None:
+        if warn := getattr(getattr(sys.modules[self.module], "variants", None), "warn_of_no_id", None):
+            warn()
 
     def _asked_for(self, command: str, name: object) -> Question | None:
         """A student is shown the right names. A grader or a script gets an error, so that no test passes."""
@@ -170,7 +197,7 @@ class VisibleChecks:
             return self._question(name)
         if get_ipython() is None or os.environ.get("NBGRADER_EXECUTION"):
             raise ValueError(f"No question is named {name!r}. Try {', '.join(self.catalogue.questions)}.")
-        show_names(command, name, [self._question(each) for each in self._in_notebook()])
+        show_names(command, name, self.questions)
         return None
 
     def _question(self, name: str) -> Question:
@@ -183,18 +210,18 @@ class VisibleChecks:
         title = listed.get(question.name) or question.title
         return replace(question, title=title, after=tuple(map(self.as_in_notebook, after)))
 
-    def _in_notebook(self) -> list[str]:
+    @property
+    def questions(self) -> list[Question]:
         """In the notebook's order. One that is too new to be listed counts once it has been checked."""
         defined = self.catalogue.questions
         names = [*(self._listed or defined), *(name for name in defined if name in self._checked)]
-        return [name for name in dict.fromkeys(names) if name in defined]
+        return [self._question(name) for name in dict.fromkeys(names) if name in defined]
 
-    @cached_property
+    @property
     def _listed(self) -> dict[str, str | None]:
         """The notebooks' test cells and their titles, which `course build` writes beside the module."""
         assignment = self.module.removeprefix("binclass.assignments.").partition(".")[0]
-        path = Path(__file__).parents[1] / "assignments" / f"{assignment}.questions.json"
-        return json.loads(path.read_bytes()) if path.exists() else {}
+        return generated(f"{assignment}.questions.json")
 
 
 def visible_checks(module: str) -> tuple[Callable[[str], None], Callable[[], None], Callable[[str], None]]:

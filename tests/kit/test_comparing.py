@@ -6,16 +6,32 @@ from fractions import Fraction
 import numpy as np
 import pandas as pd
 import pytest
+import statsmodels.api as sm
 import sympy as sp
 from scipy import sparse
+from scipy.optimize import minimize
 
-from binclass.checks import RATE, ROUNDED, Mistake, Slip, Tolerance, difference, matches, require_match
+from binclass import data
+from binclass.checks import (
+    ESTIMATE,
+    RATE,
+    ROUNDED,
+    Mistake,
+    Slip,
+    Tolerance,
+    Undecided,
+    difference,
+    matches,
+    require_match,
+)
 from binclass.checks.plain import from_plain, to_plain
 
 x, y = sp.symbols("x y")
 RATES = pd.Series({"female": 0.742, "male": 0.189})
 TABLE = pd.DataFrame({"mean age": [38.2, np.nan, 25.1], "port": ["C", "S", "S"]}, index=[1, 2, 3])
 GROUPED = pd.Series([1.0, 2.0], pd.MultiIndex.from_tuples([("a", 1), ("b", 2)]))
+LOANS = pd.DataFrame({"grade": list("AABB"), "amount": [1, 2, 4, 8]})
+AMOUNTS = LOANS.groupby("grade")["amount"].agg(["mean", "max"])
 
 EQUAL = [
     (np.float32(0.25), 0.25),
@@ -46,6 +62,12 @@ EQUAL = [
     (sp.log(x) + sp.log(y), sp.log(x * y)),
     (sp.sin(x) ** 2 + sp.cos(x) ** 2, 1),
     (sp.Matrix([2 * x, 1]), [x + x, 1]),
+    ({"age": 2, "Intercept": 1}, pd.Series({"const": 1, "age": 2})),
+    ({"C(grade)[T.B]": 2, "(Intercept)": 1}, {"constant": 1, "grade_B": 2}),
+    ({"intercept": 1, "constant": 2}, {"constant": 2, "intercept": 1}),
+    (LOANS.pivot_table("amount", "grade", aggfunc=["max", "mean"]), AMOUNTS),
+    (LOANS.pivot_table("amount", "grade"), AMOUNTS[["mean"]]),
+    (AMOUNTS, LOANS.groupby("grade").agg({"amount": ["mean", "max"]})),
 ]
 DIFFERENT = [
     (None, 1.0, "is `None`"),
@@ -100,7 +122,7 @@ def test_rounding_percentages_and_order_count_only_where_the_tolerance_says():
 
 
 @pytest.mark.parametrize(
-    "data",
+    "plain",
     [
         {"formula": ["__import__", "os"]},
         {"formula": ["exp", 1.0, 2.0]},
@@ -113,9 +135,9 @@ def test_rounding_percentages_and_order_count_only_where_the_tolerance_says():
     ],
     ids=range(8),
 )
-def test_malformed_data_is_a_mistake(data):
+def test_malformed_data_is_a_mistake(plain):
     with pytest.raises(Mistake):
-        from_plain(data)
+        from_plain(plain)
 
 
 def test_a_tower_of_powers_is_only_wrong():
@@ -134,6 +156,59 @@ def raised(*arguments, **options):
     with pytest.raises(Mistake) as caught:
         require_match(*arguments, **options)
     return caught.value
+
+
+@pytest.mark.parametrize(
+    ("given", "right", "within"),
+    [
+        (-0.015, -0.0151, ROUNDED),
+        (0.41, 0.00412, RATE),
+        (0.13, 0.125, ROUNDED),
+        (0.1, 0.0996, RATE),
+        (0, 0, RATE),
+    ],
+)
+def test_two_significant_digits_are_enough(given, right, within):
+    assert matches(given, right, within)
+
+
+@pytest.mark.parametrize(
+    ("given", "right", "within", "name", "is_undecided"),
+    [
+        (-0.02, -0.0151, ROUNDED, "rounded too much", False),
+        (0, 0.004, RATE, "rounded too much", False),
+        (0.4, 0.3838, RATE, "rounded too much", False),
+        ([1.23, 0.03], [1.2345, 0.0312], ROUNDED, "rounded too much", True),
+        (0, 0.3838, RATE, "wrong value", False),
+        ([-1.2346, 0.0123], [-1.234567, 0.012345], Tolerance(), "right to four digits", True),
+        (0.123456, 0.12346789, ROUNDED, "right to four digits", True),
+        (1.2346, 1.234567, Tolerance(1e-9), "right to four digits", False),
+        (30001, 30000, Tolerance(), "wrong value", False),
+        (0, 0.00001234, Tolerance(), "wrong value", False),
+    ],
+)
+def test_a_near_miss_is_named_and_doubt_goes_to_a_person(given, right, within, name, is_undecided):
+    mistake = raised(given, right, within=within)
+    assert (mistake.name, isinstance(mistake, Undecided)) == (name, is_undecided)
+
+
+def test_an_estimate_may_come_from_any_optimiser_and_be_rounded():
+    spector = data.load_spector()
+    X, y = sm.add_constant(spector[["GPA", "TUCE", "PSI"]]), spector.GRADE
+    probit = sm.Probit(y, X)
+    right = probit.fit(disp=False).params
+    found = [
+        minimize(lambda beta: -probit.loglike(beta), np.zeros(4), method=each).x
+        for each in ("BFGS", "L-BFGS-B")
+    ]
+    for given in (
+        *found,
+        probit.fit(method="bfgs", maxiter=500, disp=False).params,
+        right.round(4),
+        right.round(3),
+    ):
+        assert matches(given, right, ESTIMATE)
+    assert not matches(sm.Probit(y[1:], X[1:]).fit(disp=False).params, right, ESTIMATE)
 
 
 INVERTED = Slip("inverted", lambda right: 1 / right, "Which way up?", credit=0.5)

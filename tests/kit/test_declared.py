@@ -4,11 +4,8 @@ import re
 import sys
 import types
 
-import numpy as np
-import pandas as pd
 import pytest
 
-from binclass.checks import Mistake, judge, probe
 from binclass.checks.judging import SEEN, Observation, Outcome, as_plain, decide, observe
 from binclass.checks.questions import catalogue
 from tests.paths import ROOT
@@ -90,7 +87,7 @@ def test_the_solution_earns_everything_and_a_blank_nothing(catalogues, assignmen
         ("hw10", "odds", "def odds(p): p / (1 - p)", 0, "nothing returned"),
         ("hw10", "odds", "odds = lambda p: 1 / 0", 0, "code raises an error"),
         ("hw10", "survival_rate", "survival_rate = 38.2", 1, None),
-        ("hw10", "survival_rate", "survival_rate = 0.4", 0, "wrong value"),
+        ("hw10", "survival_rate", "survival_rate = 0.4", 0, "rounded too much"),
         ("hw10", "fares", "fares = fares.assign(n=5).rename(columns=str.title).round(2).T", 1, None),
         ("hw10", "fares", "fares = fares[['mean']]", 0, "label missing"),
         ("hw10", "metric", "metric = 'Recall '", 1, None),
@@ -156,11 +153,93 @@ def test_a_reference_judge_in_a_lab_is_the_authors_fault(catalogues):
     assert "matches_formula" in verdict.message
 
 
-def test_judges_count_once_in_any_container():
-    question = probe("1 One")(lambda answers: {})
-    judges = [judge(question, weight=weight)(lambda: None) for weight in range(4)]
-    module = types.ModuleType("held")
-    module.listed, module.nested = judges[:2], {"a": [{judges[2]}], "b": judges[0]}
-    module.named, module.others = types.SimpleNamespace(last=judges[3]), [np.eye(2), pd.DataFrame(), Mistake]
-    module.listed.append(module.listed)
-    assert catalogue(module).judges == judges
+def test_a_value_that_is_right_to_four_digits_is_left_for_a_person(catalogues):
+    found = catalogues["hw10"]
+    verdict = verdict_on(found, "odds", observed(found, SOLUTION + "odds = lambda p: (p / (1 - p)).round(4)"))
+    assert verdict.points(1) is None and "four digits" in verdict.message
+
+
+SHORT_FORMS = '''
+from binclass.checks import *
+ready_made = ReadyMade()
+
+@probe
+def total(answers):
+    """Add them
+    up.
+
+    Then check."""
+    return {"total": number(answers.total, "total")}
+
+judge(total)(lambda seen: refuse_if(seen.total < 10, "tiny", ""))
+judge(total)(lambda seen: refuse_if(seen.total < 20, "small", "", revisit="lecture 8, section 3"))
+
+@ready_made.recipe("total", "total")
+def added():
+    return [25]
+
+@ready_made.step(examples={"x": [1.5, 2.5]})
+def double(x):
+    """Twice."""
+    return 2 * x
+
+@ready_made.step(examples={"x": [1.5, 2.5]}, after=[double])
+def quadruple(x):
+    return double(double(x))
+'''
+
+
+@pytest.fixture(scope="module")
+def short():
+    return module_of("short", SHORT_FORMS)
+
+
+def verdict_of(module, name, code):
+    found, namespace = catalogue(module), {"__name__": "__main__", "lab": module}
+    exec(code, namespace)
+    seen = {
+        each: Observation.from_json(observe(question, namespace, inputs_of(found, each)))
+        for each, question in found.questions.items()
+    }
+    return decide(found.questions[name], found.judges_of(name), seen, inputs_of(found, name))
+
+
+def test_the_short_forms_need_no_title_and_no_variable(short):
+    assert (short.total.hint, short.double.hint) == ("Add them up.\nThen check.", "Twice.")
+    verdict = verdict_of(short, "total", "total = 15")
+    assert (verdict.share, verdict.findings[0].revisit) == (0.5, "lecture 8, section 3 (Explore)")
+
+
+@pytest.mark.parametrize(
+    ("name", "code", "outcome"),
+    [
+        ("double", "double = lab.double", Outcome.NOT_ATTEMPTED),
+        ("double", "def double(x): return lab.double(x) + 0", Outcome.NOT_ATTEMPTED),
+        ("total", "total = lab.added()", Outcome.NOT_ATTEMPTED),
+        ("total", "lab.added()\ntotal = 25", Outcome.PASSED),
+        ("quadruple", "double = lab.double\nquadruple = lambda x: 2 * double(x)", Outcome.PASSED),
+        ("double", "def double(x): pass\nlab.ready_made(double)", Outcome.NOT_ATTEMPTED),
+        ("quadruple", "quadruple = lambda x: 2 * double(x)", Outcome.WAITING),
+        ("quadruple", "quadruple = lambda x: x[9]", Outcome.NOT_YET),
+    ],
+)
+def test_what_is_ready_made_earns_nothing_and_an_own_error_waits_for_nothing(short, name, code, outcome):
+    assert verdict_of(short, name, code).outcome == outcome
+
+
+def test_equal_wrong_answers_share_a_value(short):
+    wrong = [
+        verdict_of(short, "double", f"double = lambda x: {each}") for each in ("3 * x", "[4.50001, 7.5]")
+    ]
+    assert [each.value for each in wrong] == ["4.5, 7.5"] * 2
+
+
+def test_a_hidden_judge_lends_what_the_kit_does_not_hold(tmp_path, monkeypatch):
+    (tmp_path / "lending.py").write_text("def working(answers): return {'f': lambda x: x + 1}")
+    monkeypatch.syspath_prepend(tmp_path)
+    module = module_of(
+        "hidden",
+        "from binclass.checks import *\nfrom lending import working\n"
+        "matches_formula(function_question('g', examples={'x': [1.0]}), lambda x: 2 * x + 2, lend=working)",
+    )
+    assert verdict_of(module, "g", "f = lambda x: 0\ng = lambda x: 2 * f(x)").outcome == Outcome.PASSED

@@ -7,7 +7,7 @@ from sklearn import metrics, model_selection, naive_bayes, pipeline, preprocessi
 
 from binclass.checks import Mistake, models
 from binclass.checks.from_scratch import lending
-from binclass.checks.labelled import by_label, each_labelled, labelled, labelled_table
+from binclass.checks.labelled import by_label, each_labelled, labelled_numbers, labelled_table
 from binclass.checks.measures import area_under_roc, count_outcomes
 
 RATES = pd.Series({"under_30": 0.25, "Men": 0.5}, name="rate")
@@ -27,7 +27,7 @@ X, y = np.random.default_rng(0).integers(9, size=(12, 1)), np.arange(12) % 2
     ],
 )
 def test_numbers_are_found_by_label_in_any_container(value):
-    assert labelled(value, "rates", ["men", "under 30"], "rate") == [0.5, 0.25]
+    assert labelled_numbers(value, "rates", ["men", "under 30"], "rate") == [0.5, 0.25]
     assert by_label(value, "rates", "rate") == RATES.to_dict()
 
 
@@ -49,7 +49,7 @@ def test_each_entry_that_is_there_is_read(value):
 )
 def test_a_missing_label_is_named(value, words):
     with pytest.raises(Mistake, match=words):
-        labelled(value, "rates", ["women"])
+        labelled_numbers(value, "rates", ["women"])
 
 
 @pytest.mark.parametrize(

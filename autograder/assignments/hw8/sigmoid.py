@@ -5,19 +5,11 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import expit
 
-from binclass.assignments import logit_cases
+from binclass.assignments import logit_formulas
 from binclass.assignments.hw8 import sigmoid
 from binclass.assignments.hw8.sigmoid import PROOFS
-from binclass.assignments.logit_cases import (
-    EXTREME_PROBLEM,
-    EXTREME_SCORES,
-    FLIPPED,
-    OVERFLOW,
-    STABLE_SECTION,
-    Array,
-    Errors,
-    problem,
-)
+from binclass.assignments.logit_cases import EXTREME_PROBLEM, EXTREME_SCORES, STABLE_SECTION, Array, problem
+from binclass.assignments.logit_formulas import FLIPPED, OVERFLOW, Errors
 from binclass.checks import Mistake, Seen, Slip, Tolerance, judge, matches, matches_formula, proof_holds
 
 # A chain earns its points when it also holds at points that the student's own check does not use.
@@ -66,7 +58,7 @@ loss = matches_formula(
     sigmoid.loss_code,
     _loss,
     on=CASES,
-    slips=[*logit_cases.LOSS_SLIPS, FLIPPED.giving(logit_cases.loss_with_scores_negated)],
+    slips=[*logit_formulas.LOSS_SLIPS, FLIPPED.giving(logit_formulas.loss_with_scores_negated)],
     within=NEAR,
     otherwise=Mistake("not the log loss", "With every coefficient 0, what should each row's loss be? Is it?"),
     weight=0,
@@ -88,7 +80,7 @@ gradient = matches_formula(
     sigmoid.gradient_code,
     lambda beta, X, y: _weighted_gradient(beta, X, y, 1),
     on=CASES,
-    slips=logit_cases.GRADIENT_SLIPS,
+    slips=logit_formulas.GRADIENT_SLIPS,
     within=NEAR,
     otherwise=Mistake(
         "not the gradient",
@@ -102,7 +94,7 @@ matches_formula(
     _weighted_gradient,
     on=[case | {"cost": cost} for case, cost in zip(CASES, [3.5, 0.4, 7.0], strict=True)],
     slips=[
-        *logit_cases.gradient_slips(_weighted),
+        *logit_formulas.gradient_slips(_weighted),
         Slip(
             "divided by the total weight",
             lambda right, y, cost: right / np.where(y == 1, cost, 1).mean(),

@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from statsmodels.stats.proportion import proportion_confint
 
 from binclass.assignments.credit_labs.accounts import PAPER, groups
-from binclass.checks.labelled import labelled, labelled_table
+from binclass.checks.labelled import labelled_numbers, labelled_table
 from binclass.plots import BLUE, GREY, INK, ORANGE, SKY, evaluation
 
 POLICY_NAMES = {
@@ -52,7 +52,7 @@ def credit_report(
     audit: pd.DataFrame,
 ) -> None:
     """Lab 2's results on one page."""
-    prices = pd.Series(labelled(costs, "costs", list(POLICY_NAMES)), list(POLICY_NAMES.values()))
+    prices = pd.Series(labelled_numbers(costs, "costs", list(POLICY_NAMES)), list(POLICY_NAMES.values()))
     figure, ((ranking, counts), (money, fairness)) = plt.subplots(2, 2, figsize=(10, 7.4))
     forecasts = {"the paper's logit": np.ravel(p_paper), "your scorecard": np.ravel(p_hat)}
     evaluation.roc(test["default"], forecasts, ranking)

@@ -10,7 +10,8 @@ import numpy as np
 from binclass.assignments.lab1_from_scratch import library
 from binclass.assignments.lab1_from_scratch.loss import gradient_step, sigmoid_step
 from binclass.assignments.lab1_from_scratch.written import PROBLEMS, SIX_DIGITS, data_of, written_step
-from binclass.assignments.logit_cases import OVER_COEFFICIENTS, SUMMED, Array, call_for_vector, problem, slip
+from binclass.assignments.logit_cases import Array, call_for_vector, problem
+from binclass.assignments.logit_formulas import OVER_COEFFICIENTS, SUMMED, slip
 from binclass.checks import Mistake, Seen, attempt, judge, matches_formula, matrix, same
 from binclass.checks.questions import Data
 

@@ -13,7 +13,8 @@ from binclass.assignments.lab1_from_scratch.written import (
     ready_made,
     written_step,
 )
-from binclass.assignments.logit_cases import Array, slip, with_ones
+from binclass.assignments.logit_cases import Array, with_ones
+from binclass.assignments.logit_formulas import slip
 from binclass.checks import Answers, Mistake, Seen, attempt, judge, matches_formula, matrix, number, probe
 from binclass.checks.questions import Data
 

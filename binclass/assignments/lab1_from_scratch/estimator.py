@@ -12,7 +12,8 @@ from sklearn.preprocessing import StandardScaler
 from binclass.assignments.lab1_from_scratch import library
 from binclass.assignments.lab1_from_scratch.curvature import errors_step, ridge_step
 from binclass.assignments.lab1_from_scratch.written import LIBRARIES, ready_made, versions_before
-from binclass.assignments.logit_cases import NO_INTERCEPT, Array, problem, slip, with_ones
+from binclass.assignments.logit_cases import NO_INTERCEPT, Array, problem, with_ones
+from binclass.assignments.logit_formulas import slip
 from binclass.checks import (
     Answers,
     Mistake,

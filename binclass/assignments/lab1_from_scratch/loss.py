@@ -2,18 +2,11 @@
 
 import numpy as np
 
-from binclass.assignments import logit_cases
+from binclass.assignments import logit_cases, logit_formulas
 from binclass.assignments.lab1_from_scratch import library
 from binclass.assignments.lab1_from_scratch.written import PROBLEMS, SIX_DIGITS, written_step
-from binclass.assignments.logit_cases import (
-    EXTREME_PROBLEM,
-    EXTREME_SCORES,
-    OVERFLOW,
-    Array,
-    at_extremes,
-    call,
-    slip,
-)
+from binclass.assignments.logit_cases import EXTREME_PROBLEM, EXTREME_SCORES, Array, at_extremes, call
+from binclass.assignments.logit_formulas import OVERFLOW, slip
 from binclass.checks import Mistake, Seen, judge, matches_formula, same
 
 # An h at which the ways of taking a difference give clearly different results.
@@ -30,7 +23,7 @@ sigmoid_step = written_step(
     revisit=logit_cases.STABLE_SECTION,
 )
 _other = Mistake("not the sigmoid", "Try `np.array([-2.0, 0.0, 2.0])`: you should get 0.119, 0.5 and 0.881.")
-matches_formula(sigmoid_step, library.sigmoid, slips=[logit_cases.FLIPPED], otherwise=_other, weight=0)
+matches_formula(sigmoid_step, library.sigmoid, slips=[logit_formulas.FLIPPED], otherwise=_other, weight=0)
 
 
 @judge(sigmoid_step)
@@ -54,10 +47,10 @@ matches_formula(
     loss_step,
     library.log_loss,
     slips=[
-        *logit_cases.LOSS_SLIPS,
+        *logit_formulas.LOSS_SLIPS,
         slip(
             "sign of the margin flipped",
-            logit_cases.loss_with_scores_negated,
+            logit_formulas.loss_with_scores_negated,
             "Should a large margin cost more?",
         ),
         slip(
@@ -97,7 +90,9 @@ gradient_step = written_step(
 _other = Mistake(
     "not the gradient", "At `beta` = 0 the first entry should be 0.5 less the mean of `y`. Is it?"
 )
-matches_formula(gradient_step, library.gradient, slips=logit_cases.GRADIENT_SLIPS, otherwise=_other, weight=0)
+matches_formula(
+    gradient_step, library.gradient, slips=logit_formulas.GRADIENT_SLIPS, otherwise=_other, weight=0
+)
 
 
 @judge(gradient_step)

@@ -26,7 +26,7 @@ from binclass.checks import (
     require_match,
     same,
 )
-from binclass.checks.labelled import labelled, labelled_table
+from binclass.checks.labelled import labelled_numbers, labelled_table
 from binclass.checks.measures import count_outcomes
 from binclass.checks.questions import Data
 
@@ -99,7 +99,7 @@ def counts_the_four_outcomes(seen: Seen) -> None:
     revisit="lecture 4, section 10 (Three thresholds compared)",
 )
 def policy_costs(answers: Answers) -> Data:
-    costs = labelled(answers.costs, "costs", POLICIES)
+    costs = labelled_numbers(answers.costs, "costs", POLICIES)
     p_paper = probabilities(answers.p_paper, "p_paper")
     paper = {"p_paper": p_paper, "paper_rows": _scored(answers, p_paper, "p_paper")}
     return {"costs": costs, "tau": number(answers.tau, "tau"), **paper, **_frozen(answers)}

@@ -23,7 +23,7 @@ from binclass.checks import (
     same,
 )
 from binclass.checks.answers import WRONG_FORM
-from binclass.checks.labelled import labelled, labelled_table
+from binclass.checks.labelled import labelled_numbers, labelled_table
 from binclass.checks.questions import Data
 
 
@@ -46,7 +46,7 @@ def driver_odds(answers: Answers) -> Data:
     fit = _fitted(answers)
     return {
         "table": labelled_table(answers.odds_ratios, "odds_ratios", FEATURES, ["odds ratio", "low", "high"]),
-        "slopes": labelled(fit.params, "explained.params", FEATURES),
+        "slopes": labelled_numbers(fit.params, "explained.params", FEATURES),
         "ends": labelled_table(fit.conf_int(), "explained.conf_int()", FEATURES, ["0", "1"]),
         "n_coefficients": len(fit.params),
         "n_rows": fit.nobs,
@@ -101,17 +101,19 @@ def _one_more_unit(fit: Any) -> pd.Series:
     revisit="lecture 1, section 11 (Marginal effects)",
 )
 def driver_effects(answers: Answers) -> Data:
-    effects, fit = labelled(answers.effects, "effects", FEATURES), _fitted(answers)
+    effects, fit = labelled_numbers(answers.effects, "effects", FEATURES), _fitted(answers)
 
     def own(**options: Any) -> list[float]:
-        return labelled(attempt(marginal_effects, fit, **options), "explained.get_margeff()", FEATURES)
+        return labelled_numbers(
+            attempt(marginal_effects, fit, **options), "explained.get_margeff()", FEATURES
+        )
 
     return {
         "effects": effects,
-        "slopes": labelled(fit.params, "explained.params", FEATURES),
+        "slopes": labelled_numbers(fit.params, "explained.params", FEATURES),
         "average": own(dummy=True),
         "counted": own(dummy=True, count=True),
-        "stepped": labelled(attempt(_one_more_unit, fit), "explained.params", FEATURES),
+        "stepped": labelled_numbers(attempt(_one_more_unit, fit), "explained.params", FEATURES),
         "derivatives": own(),
         "at_mean": [own(at="mean", dummy=dummy) for dummy in (True, False)],
     }

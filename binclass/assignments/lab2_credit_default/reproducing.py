@@ -13,7 +13,7 @@ from binclass.assignments.lab2_credit_default.preparing import identify, rebuild
 from binclass.assignments.lab2_credit_default.recipes import PREDICTORS, plain_logit
 from binclass.checks import RATE, Answers, Mistake, Seen, Slip, judge, probabilities, probe, require_match
 from binclass.checks.answers import attempt_on_example
-from binclass.checks.labelled import labelled
+from binclass.checks.labelled import labelled_numbers
 from binclass.checks.questions import Data
 
 # Sound choices of scaler, solver and mild penalty move the probabilities by less than this.
@@ -38,7 +38,7 @@ def forecasts() -> Data:
 def paper_measures(answers: Answers, cases: list[Data]) -> Data:
     results = [attempt_on_example(answers.score, pd.Series(case["y"]), np.array(case["p"])) for case in cases]
     errors, ratios = np.transpose(
-        [labelled(each, "score(y, p)", ["error", "area ratio"]) for each in results]
+        [labelled_numbers(each, "score(y, p)", ["error", "area ratio"]) for each in results]
     )
     return {"errors": errors, "ratios": ratios}
 

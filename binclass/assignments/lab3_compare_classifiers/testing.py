@@ -26,7 +26,7 @@ from binclass.checks import (
     require_match,
 )
 from binclass.checks.answers import WRONG_FORM
-from binclass.checks.labelled import columns_of, labelled, labelled_table, one_of
+from binclass.checks.labelled import columns_of, labelled_numbers, labelled_table, one_of
 from binclass.checks.measures import area_under_roc
 from binclass.checks.models import fitted_search, predicted_probabilities
 from binclass.checks.questions import Data
@@ -47,7 +47,7 @@ def _searches(answers: Answers) -> dict[str, Any]:
     revisit="lecture 8, section 7 (Test once)",
 )
 def choose_champion(answers: Answers) -> Data:
-    searches, scores = _searches(answers), labelled(answers.cv_scores, "cv_scores", MODELS)
+    searches, scores = _searches(answers), labelled_numbers(answers.cv_scores, "cv_scores", MODELS)
     best = [search.best_score_ for search in searches.values()]
     chosen, test_auc = MODELS.index(one_of(answers.champion, "champion", MODELS)), []
     # Predicting the test rows takes seconds, so it is done only when there is something to explain.
