@@ -61,7 +61,8 @@ class ReadyMade:
         """
 
         def make(formula: Callable[..., Any]) -> FunctionStep:
-            function, usual = formula.__name__, {"hint": hint_in(formula), "lend": dict(self.functions)}
+            function = formula.__name__
+            usual: Data = {"hint": hint_in(formula), "lend": dict(self.functions)}
             question = function_question(name or function, function=function, **usual | details)
             earlier = [each.comparison for each in follows]
             comparison = matches_formula(
