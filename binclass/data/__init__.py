@@ -79,3 +79,20 @@ def load_us_quarters() -> pd.DataFrame:
     series["falls_next"] = (series.growth.shift(-1) < 0).astype(int)
     # The first quarter has no growth, and the last has no next quarter.
     return series.iloc[1:-1].copy()
+
+
+def load_bank_calls() -> pd.DataFrame:
+    """A Portuguese bank's sales calls of May 2008 to December 2009, in order, with their codes as published.
+
+    Source: Moro, Rita and Cortez, "Bank Marketing", UCI Machine Learning Repository, CC BY 4.0;
+    described by Moro, Cortez and Rita (2014).
+    """
+    return pd.read_csv(FOLDER / "bank_calls.csv.gz")
+
+
+def load_bank_clients() -> pd.DataFrame:
+    """The clients whom that bank called in 2010, shuffled, with only what was known before the call.
+
+    The index is a client number that we made up. The source is that of `load_bank_calls`.
+    """
+    return pd.read_csv(FOLDER / "bank_clients.csv.gz", index_col="client")

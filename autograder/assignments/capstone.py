@@ -1,0 +1,80 @@
+"""The capstone's hidden judges. The outcomes are public, so points are given at a bar, and never for rank."""
+
+from functools import cache
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from autograder.assignments import grader_only
+from binclass.assignments.capstone import COST, MARGIN, PLACES, call_list, client_numbers, level, ranking
+from binclass.checks import area_under_roc, judge, refuse_if
+from binclass.checks.questions import Seen, Undecided
+
+# The handout states these four. An AUC by chance has a standard error of 0.011.
+LEAST_AUC, LEVEL_GAP, LEAST_LIFT, SHARE_OF_BEST = 0.55, 0.2, 0.02, 0.8
+# A logit that is cross-validated on the outcomes of 2010 themselves has an AUC of 0.74, and the length of the
+# call alone has 0.77. The best honest lists have a success rate of about 0.8.
+TOO_GOOD_AUC, TOO_GOOD_RATE, FEWEST_TO_TELL = 0.76, 0.88, 200
+
+
+@cache
+def outcomes() -> NDArray[np.int64]:
+    table = pd.read_csv(grader_only("capstone") / "outcomes.csv", index_col="client")
+    return table.subscribed[client_numbers()].to_numpy()
+
+
+def _hold_if(is_too_good: bool) -> None:
+    if is_too_good:
+        advice = "This is better than the given columns seem to allow, so your instructor will look at it."
+        raise Undecided("too good to be true", advice)
+
+
+def _is_reversed(seen: Seen) -> bool:
+    return area_under_roc(outcomes(), seen.probability) <= 1 - LEAST_AUC
+
+
+def _is_listed(seen: Seen) -> NDArray[np.bool_]:
+    return np.isin(client_numbers(), seen.listed)
+
+
+@judge(ranking)
+def ranks_better_than_chance(seen: Seen) -> None:
+    area = area_under_roc(outcomes(), seen.probability)
+    _hold_if(max(area, 1 - area) > TOO_GOOD_AUC)
+    advice = "The highest values go to those who refused. Which column of `predict_proba` did you take?"
+    refuse_if(_is_reversed(seen), "probability of a refusal", advice, credit=0.5)
+    advice = f"Its AUC in 2010 is {area:.3f}. Are the rows in order, and how does it rank in late 2009?"
+    refuse_if(area < LEAST_AUC, "ranking below the bar", advice)
+
+
+@judge(level)
+def is_near_the_success_rate(seen: Seen) -> None:
+    mean = 1 - np.mean(seen.probability) if _is_reversed(seen) else np.mean(seen.probability)
+    gap = mean - outcomes().mean()
+    advice = f"Its mean is {mean:.0%}. What share subscribed in the last quarter of 2009?"
+    refuse_if(abs(gap) > LEVEL_GAP, "level too high" if gap > 0 else "level of the earlier years", advice)
+
+
+@judge(call_list)
+def uses_the_budget_well(seen: Seen) -> None:
+    gains = np.asarray(seen.probability) * MARGIN - COST
+    best, expected = np.sort(gains.clip(min=0))[-PLACES:].sum(), gains[_is_listed(seen)].sum()
+    advice = (
+        f"By your own probabilities it earns €{expected:,.0f}, and another list earns €{best:,.0f}. "
+        "Which clients pay for their call, and how many does the budget allow?"
+    )
+    refuse_if(expected < SHARE_OF_BEST * best, "budget not used well", advice)
+
+
+@judge(call_list)
+def beats_a_random_list(seen: Seen) -> None:
+    listed = _is_listed(seen)
+    _hold_if(listed.sum() >= FEWEST_TO_TELL and outcomes()[listed].mean() > TOO_GOOD_RATE)
+    if (np.asarray(seen.probability) * MARGIN > COST).sum() < FEWEST_TO_TELL:
+        # A level that is far too low leaves too short a list to judge, and has cost its own points.
+        listed = np.argsort(seen.probability)[-PLACES:]
+    rate = outcomes()[listed].mean() if listed.any() else 0.0
+    advice = f"Of its clients, {rate:.0%} subscribed. Does it hold those with the highest probabilities?"
+    is_short_of_bar = rate < outcomes().mean() + LEAST_LIFT
+    refuse_if(is_short_of_bar and not _is_reversed(seen), "list no better than a random one", advice)
