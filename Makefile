@@ -12,7 +12,7 @@ help:
 install: .venv/installed ## Build .venv/ with the pinned versions
 
 .venv/installed: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "This needs Python 3.11 or later. Try: make PYTHON=python3.11")'
+	@$(PYTHON) -c 'import autograder' || { echo "Name another one, as in: make PYTHON=python3.13"; exit 1; }
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	@echo "Installing the libraries. This takes a few minutes, once."
 	$(PIP) --editable '.[test]'
@@ -35,7 +35,7 @@ test-full: .venv/site-installed ## The slow tests: every notebook, the demo, Chr
 	$(BIN)/pytest -m 'full and not seeds' --numprocesses 2 --quiet
 
 lectures: install ## Run the lectures, save their outputs, and test what their prose says, on other seeds too
-	BINCLASS_STATIC_FIGURES=1 $(BIN)/jupyter nbconvert --to notebook --execute --inplace --ExecutePreprocessor.record_timing=False --ExecutePreprocessor.store_widget_state=False lectures/*.ipynb
+	COURSE_WORKDIR=build/test-workdir $(BIN)/course lectures
 	$(BIN)/pytest -m '' --numprocesses auto --quiet tests/lectures
 
 .venv/site-installed: .venv/installed

@@ -1,4 +1,5 @@
-# conda env create -f environment.yml && conda activate binary-classification && pip install --no-deps -e .
+# conda env create -f environment.yml && conda activate binary-classification
+# The libraries come from pyproject.toml, which is the one place that holds their versions.
 name: binary-classification
 channels:
   - conda-forge
@@ -6,45 +7,6 @@ channels:
 dependencies:
   - python>=3.11,<3.14
   - pip
-  - alembic>=1.13,<2
-  - beautifulsoup4>=4.13,<5
-  - canvasapi>=3.3,<4
-  - chardet>=7.4,<8
-  - dateparser>=1.2,<2
-  - filelock>=3.16,<5
-  - ipykernel>=6.29,<8
-  - ipywidgets>=7.7,<9
-  - jinja2>=3.1,<4
-  - jupyter_server>=2,<3
-  - jupyterlab>=4.2,<5
-  - keyring>=25,<27
-  - latex2mathml>=3.77,<4
-  - markdown-it-py>=3,<5
-  - markupsafe>=2.1,<4
-  - matplotlib>=3.10,<3.11
-  - mpmath>=1.3,<2
-  - nbclient>=0.10,<1
-  - nbconvert>=7.16,<7.18
-  - nbformat>=5.10,<6
-  - nbgrader>=0.9.5,<0.10
-  - nh3>=0.3,<1
-  - numpy>=2.1,<2.2
-  - openpyxl>=3.1,<4
-  - packaging>=24,<27
-  - pandas>=2.2,<2.3
-  - psutil>=6,<8
-  - pydantic>=2.9,<3
-  - python-dateutil>=2.9,<5
-  - rapidfuzz>=3.9,<5
-  - requests>=2.32,<3
-  - rich>=13,<16
-  - scikit-learn>=1.6,<1.7
-  - scipy>=1.16,<1.17
-  - seaborn>=0.13,<0.14
-  - sqlalchemy>=2.1,<3
-  - statsmodels>=0.14.4,<0.15
-  - sympy>=1.14,<1.15
-  - tomlkit>=0.13,<1
-  - tornado>=6.2,<7
-  - typer>=0.16,<1
-  - wrapt>=1.17,<3
+  - pip:
+      - --constraint constraints.txt
+      - --editable .

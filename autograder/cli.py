@@ -25,6 +25,11 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
             function(**arguments)
         except CourseError as error:
             _fail(str(error))
+        except PermissionError as error:
+            _fail(
+                f"{error.filename2 or error.filename or error}: permission denied. If it is open in Excel or "
+                "another program, close it, and run the same command again."
+            )
         except OSError as error:
             is_full = error.errno in (errno.ENOSPC, errno.EDQUOT)
             _fail("The disk is full. Make room, and run the same command again." if is_full else str(error))

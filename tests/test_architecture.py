@@ -6,7 +6,20 @@ from tests.paths import ROOT
 
 STAGES = ("intake", "repair", "run", "judge", "record", "report")
 # From the top down. Each imports only those below it.
-LAYERS = ("commands", "demo", "site", "publish", "marking", "term", "plain", "grading", "lms", "core", "base")
+LAYERS = (
+    "commands",
+    "demo",
+    "site",
+    "authoring",
+    "publish",
+    "marking",
+    "term",
+    "plain",
+    "grading",
+    "lms",
+    "core",
+    "base",
+)
 
 
 def imports_of(folder):

@@ -1,4 +1,4 @@
-"""Settings that only take effect before the libraries are imported."""
+"""What is settled before the libraries are imported: their settings, and which kit to import."""
 
 import gc
 import io
@@ -6,7 +6,13 @@ import os
 import sys
 from pathlib import Path
 
+from autograder.base.errors import CourseError
+from autograder.base.files import files_under
+
 IRI_GRAMMAR = "rfc3987_syntax"
+# The check library. The grader takes its own data types from it, so a course's copy must be the tool's.
+LIBRARY = ("binclass/checks/", "binclass/chains/", "binclass/algebra.py")
+INSTALLATION = Path(__file__).resolve().parents[2]
 
 
 def prepare_process(folder: Path) -> None:
@@ -36,6 +42,30 @@ def import_jsonschema_quickly() -> None:
 
 
 def prefer_own_kit(root: Path) -> None:
-    """The course's own checks and data come before those of an installed package."""
-    if (root / "binclass").is_dir() and sys.path[0] != str(root):
+    """The course's own checks and data come first. With another library, its grades can still be read."""
+    if not has_current_library(root):
+        sys.path[:] = [folder for folder in sys.path if Path(folder).resolve() != root]
+    elif (root / "binclass").is_dir() and sys.path[0] != str(root):
         sys.path.insert(0, str(root))
+
+
+def require_current_library(root: Path) -> None:
+    """Call it before anything is run, judged or handed out."""
+    if not has_current_library(root):
+        raise CourseError(
+            "This course's check library, in binclass/, is not the one that this version of `course` needs. "
+            "Run `course upgrade`."
+        )
+
+
+def has_current_library(root: Path) -> bool:
+    return (
+        root == INSTALLATION or not (root / LIBRARY[0]).is_dir() or _library(root) == _library(INSTALLATION)
+    )
+
+
+def _library(root: Path) -> dict[str, list[bytes]]:
+    """As lines, because git may have changed their endings."""
+    files = {f"binclass/{name}": path for name, path in files_under(root / "binclass").items()}
+    code = (name for name in files if name.startswith(LIBRARY) and name.endswith(".py"))
+    return {name: files[name].read_bytes().splitlines() for name in code}

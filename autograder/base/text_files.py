@@ -2,7 +2,6 @@
 
 import difflib
 import json
-import re
 import tomllib
 from collections.abc import Collection, Hashable, Iterable
 from functools import cache
@@ -14,18 +13,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError, Valida
 
 from autograder.base.errors import CourseError
 
-# Bytes from someone else's computer, as text.
-
-# Unicode, and the code pages of Windows for Western European, Chinese, Japanese, Korean and Cyrillic text.
-ENCODINGS = ["utf-8", "cp1252", "big5hkscs", "gb18030", "cp932", "cp949", "cp1251"]
-FAMILIAR_NAMES = {
-    "cp1252": "Windows-1252",
-    "big5hkscs": "Big5",
-    "gb18030": "GBK",
-    "cp932": "Shift JIS",
-    "cp949": "EUC-KR",
-    "cp1251": "Windows-1251",
-}
+MAX_BYTES = 1_000_000
 
 
 def decoded(content: bytes) -> str:
@@ -37,15 +25,12 @@ def decoded_with_guess(content: bytes) -> tuple[str, str]:
     try:
         return content.decode(json.detect_encoding(content)), ""
     except UnicodeDecodeError:
-        # Ids, addresses and a notebook's pictures are ASCII, and say nothing about the encoding.
-        sample = b"\n".join(word for word in re.split(rb'[\s,;"]+', content) if not word.isascii())
-        guess = chardet.detect(sample, include_encodings=ENCODINGS, compat_names=False)["encoding"] or "utf-8"
-        return content.decode(guess, errors="replace"), FAMILIAR_NAMES.get(guess, "UTF-8")
+        guess = chardet.detect(content)["encoding"] or "utf-8"
+        return content.decode(guess, errors="replace"), guess
 
 
 # The TOML files that an instructor edits: read, checked by pydantic, and their mistakes put in sentences.
 
-MAX_BYTES = 1_000_000
 Shape = TypeVar("Shape")
 # By pydantic's type of error. Each completes the sentence "It must be …".
 EXPECTED = {

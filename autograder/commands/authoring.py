@@ -1,4 +1,4 @@
-"""The commands for a course's author: init, upgrade, new, check, build, release and publish."""
+"""The commands for a course's author: from `course init` to `course publish`."""
 
 from itertools import groupby
 from pathlib import Path
@@ -9,40 +9,6 @@ import typer
 from autograder.base.errors import CourseError
 from autograder.commands import AssignmentName, current_course
 from autograder.commands.grading import cores
-
-
-def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
-    """Start your own copy of the course, with its solutions and checks."""
-    from autograder.publish.init import start_course
-
-    start_course(folder)
-    typer.echo(f"Your course is in {folder.resolve()}. Change to it, read README.md, and try `course demo`.")
-
-
-def upgrade() -> None:
-    """Bring this folder's check library and manual up to date. Your questions and notebooks are kept."""
-    from autograder.publish.init import upgrade_course
-
-    written, aside = upgrade_course(Path.cwd())
-    if not written:
-        typer.echo("This course's check library is up to date.")
-        return
-    typer.echo(f"Wrote {len(written)} files of the check library and the manual.")
-    if aside.exists():
-        typer.echo(f"The files that were replaced are in {aside.relative_to(Path.cwd())}.")
-    typer.echo("Now run `course build` and `course check`. Grade again before you next export.")
-
-
-def new(
-    name: Annotated[str, typer.Argument(metavar="NAME", help="Such as hw10. A lab's name starts with lab.")],
-) -> None:
-    """Start an assignment with one question of each kind. It builds and grades as it is."""
-    from autograder.base import console
-    from autograder.publish.init import start_assignment
-
-    console.say(*(f"Wrote {console.short(path)}" for path in start_assignment(current_course(), name)))
-    console.say(f"Edit the notebook in JupyterLab. Then run `course check {name}` and `course build`.")
-
 
 if TYPE_CHECKING:
     from autograder.core.course import Course
@@ -58,6 +24,54 @@ Timeout = Annotated[
 ]
 
 
+def init(folder: Annotated[Path, typer.Argument(metavar="DIR", help="A new or empty folder.")]) -> None:
+    """Start your own copy of the course, with its solutions and checks."""
+    from autograder.publish.init import start_course
+
+    start_course(folder)
+    typer.echo(f"Your course is in {folder.resolve()}. Change to it, read README.md, and try `course demo`.")
+
+
+def upgrade(
+    replace: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="NAME", help="Take the new version of this assignment or file, although you edited it."
+        ),
+    ] = None,
+) -> None:
+    """Bring this folder up to the installed version. What you have edited, added or deleted stays so."""
+    from autograder.base.console import say
+    from autograder.publish.init import upgrade_course
+
+    say(*upgrade_course(Path.cwd().resolve(), replace or ()))
+
+
+def lectures(
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[LECTURE]...", help="Numbers or file names. Without any, all."),
+    ] = None,
+) -> None:
+    """Run the lectures, and save them with their new outputs."""
+    from autograder.authoring.lectures import run_lectures
+    from autograder.base.console import say
+
+    for path in run_lectures(current_course(), names or ()):
+        say(f"Ran {path}")
+
+
+def new(
+    name: Annotated[str, typer.Argument(metavar="NAME", help="Such as hw10. A lab's name starts with lab.")],
+) -> None:
+    """Start an assignment with one question of each kind. It builds and grades as it is."""
+    from autograder.authoring.new import start_assignment
+    from autograder.base import console
+
+    console.say(*(f"Wrote {console.short(path)}" for path in start_assignment(current_course(), name)))
+    console.say(f"Edit the notebook in JupyterLab. Then run `course check {name}` and `course build`.")
+
+
 def check(
     assignment: Annotated[
         str | None, typer.Argument(metavar="[ASSIGNMENT]", help="Its folder's name. Without it, every one.")
@@ -65,30 +79,39 @@ def check(
     timeout: Timeout = None,
 ) -> None:
     """Prove that the solution earns every automatic point and the handout none, and show each slip."""
+    from autograder.authoring.checking import page_problems
     from autograder.base.console import say
+    from autograder.base.startup import require_current_library
 
     course = current_course()
+    require_current_library(course.root)
     names = [assignment] if assignment else course.assignments()
-    if failed := [name for name in names if not check_and_show(course, name, timeout, with_slips=True)]:
+    failed = [name for name in names if not check_and_show(course, name, timeout, is_release=False)]
+    say(*map(str, page_problems(course)))
+    if failed:
         raise CourseError(f"Not ready to hand out: {', '.join(failed)}.")
     say(f"Ready to hand out: {', '.join(names)}.")
 
 
-def check_and_show(course: "Course", name: str, timeout: float | None, *, with_slips: bool) -> bool:
+def check_and_show(course: "Course", name: str, timeout: float | None, *, is_release: bool) -> bool:
     """Whether it has no error."""
+    from autograder.authoring.checking import problems_without_a_run
+    from autograder.authoring.trials import across_variants, run_trials, slip_previews
     from autograder.base.console import say
     from autograder.core.assignment import Assignment
     from autograder.grading.judge.checks import Checks
     from autograder.grading.run import Limits, open_runner
-    from autograder.publish.checking import across_variants, problems_without_a_run, run_trials, slip_previews
+    from autograder.publish.release import release_files
 
     limits = Limits(cell_seconds=timeout or course.cell_timeout or Limits().cell_seconds)
     try:
         assignment = Assignment.load(course, name)
         problems, trials = problems_without_a_run(course, assignment), []
         if not any(problem.is_error for problem in problems):
+            if not is_release:  # The release searches for leaks itself.
+                release_files(course, assignment)
             with open_runner(course.kit_root, name, limits, private=[course.root, course.workdir]) as runner:
-                trials = run_trials(assignment, Checks.load(course.root, name), runner, cores())
+                trials = run_trials(course, assignment, Checks.load(course.root, name), runner, cores())
     except CourseError as error:
         say(str(error))
         return False
@@ -96,7 +119,7 @@ def check_and_show(course: "Course", name: str, timeout: float | None, *, with_s
         variants = list(group)
         previews = across_variants([each for trial in variants for each in slip_previews(trial)])
         say(*(trial.summary() for trial in variants))
-        if previews and with_slips:
+        if previews and not is_release:
             say("  What a student sees for each slip:", *dict.fromkeys(f"    {each}" for each in previews))
         problems += (each for trial in variants for each in trial.problems(is_ordinary=not course.kit_root))
         problems += (problem for each in previews for problem in each.problems())
@@ -108,16 +131,16 @@ def build(
     check: Annotated[bool, typer.Option("--check", help="Only report drift, and exit 1 on any.")] = False,
 ) -> None:
     """Write labs/ and homework/ from the solutions, and bring the Colab links up to date."""
+    from autograder.authoring.checking import require_sound
     from autograder.base import console
     from autograder.publish import build
-    from autograder.publish.checking import require_sound
     from autograder.publish.material import Material, offer_origin
 
     course = current_course()
     material = Material.load(course)
     console.say(*require_sound(course, material.assignments, "Nothing was built."))
     if check:
-        if drift := build.drift(course, build.generated(course, material)):
+        if drift := build.drift(course, build.generated(material)):
             console.say(*(f"{name} {problem}." for name, problem in drift.items()))
             raise CourseError("Run `course build` to bring them up to date.")
     else:
@@ -137,11 +160,17 @@ def release(
     ] = False,
 ) -> None:
     """Check an assignment, put it on the exchange, and write a zip to post on an LMS."""
+    from autograder.authoring.checking import require_sound
     from autograder.base import console
+    from autograder.core.assignment import Assignment
     from autograder.publish.release import release
 
     course = current_course()
-    if not no_run and not check_and_show(course, assignment, timeout, with_slips=False):
+    if no_run:
+        console.say(
+            *require_sound(course, [Assignment.load(course, assignment)], f"{assignment} was not released.")
+        )
+    elif not check_and_show(course, assignment, timeout, is_release=True):
         raise CourseError(f"{assignment} was not released.")
     released = release(course, assignment)
     console.say(*released.remarks, f"To post on an LMS: {console.short(released.archive)}")
@@ -167,13 +196,17 @@ def publish(
     ] = None,
 ) -> None:
     """Write the student edition, with Colab links, and verify that it gives nothing away."""
+    from autograder.authoring.checking import require_sound
     from autograder.base import console
     from autograder.publish.edition import publish
-    from autograder.publish.material import Settings
+    from autograder.publish.material import Material, Settings
 
     course = current_course()
     settings = Settings.load(course).with_options(repo, hold_back or (), solutions or ())
-    console.say(*publish(course, folder, settings))
+    material = Material.load(course)
+    published = (each for each in material.assignments if each.name not in settings.hold_back)
+    console.say(*require_sound(course, published, "Nothing was published."))
+    console.say(*publish(material, folder, settings))
 
 
-COMMANDS = (init, new, check, build, release, publish, upgrade)
+COMMANDS = (init, new, check, build, lectures, release, publish, upgrade)

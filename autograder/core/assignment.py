@@ -1,4 +1,4 @@
-"""An assignment's notebooks in their three forms, made by nbgrader's own preprocessors."""
+"""An assignment: its notebooks in three forms, its list of questions, and the handouts that went out."""
 
 import contextlib
 import copy
@@ -46,10 +46,11 @@ class Assignment:
     editable_files: tuple[str, ...] = ()  # Those of them that each student must hand in.
 
     @classmethod
-    def load(cls, course: Course, name: str) -> "Assignment":
+    def load(cls, course: Course, name: str, *, runs_autotests: bool = True) -> "Assignment":
         folder = _source_folder(course, name)
         with contextlib.chdir(course.root):  # nbgrader's steps look there for a header or autotests.yml.
-            templates = tuple(_template(course, name, path) for path in sorted(folder.glob("*.ipynb")))
+            paths = sorted(folder.glob("*.ipynb"))
+            templates = tuple(_template(course, name, path, runs_autotests) for path in paths)
         files = _files_beside(folder, [*course.sources.ignore, "*.ipynb"])
         editable = course.config.Autograde.get("exclude_overwriting", {})
         editable = editable if isinstance(editable, dict) else editable.get_value({})
@@ -91,7 +92,7 @@ def _source_folder(course: Course, name: str) -> Path:
     return course.source(name)
 
 
-def _template(course: Course, assignment: str, path: Path) -> Template:
+def _template(course: Course, assignment: str, path: Path, runs_autotests: bool) -> Template:
     steps = course.config.GenerateAssignment.get("preprocessors", GenerateAssignment.preprocessors.default())
     if not isinstance(steps, list):
         steps = steps.get_value(GenerateAssignment.preprocessors.default())
@@ -105,6 +106,8 @@ def _template(course: Course, assignment: str, path: Path) -> Template:
         for step in (import_item(step) if isinstance(step, str) else step for step in steps):
             if issubclass(step, SaveCells):
                 master = copy.deepcopy(notebook)
+            elif issubclass(step, InstantiateTests) and not runs_autotests:
+                continue
             elif (preprocessor := step(config=course.config, log=QUIET)).enabled:
                 notebook, resources = preprocessor.preprocess(notebook, resources)
                 if isinstance(preprocessor, IncludeHeaderFooter | InstantiateTests):
@@ -122,9 +125,7 @@ QUESTION_LIST = ".questions.json"  # How its name ends. binclass/checks/visible.
 
 
 def question_lists(course: Course, assignments: Iterable[Assignment]) -> dict[str, bytes]:
-    """By path in the course, for each assignment that has a module. An older kit reads none."""
-    if not (course.root / "binclass/checks/solution.py").exists():
-        return {}
+    """By path in the course, for each assignment that has a module."""
     modules = {f"binclass/assignments/{each.name}": each for each in assignments}
     return {
         f"{module}{QUESTION_LIST}": _listed(assignment)
@@ -143,9 +144,8 @@ def _listed(assignment: Assignment) -> bytes:
     return f"{json.dumps(titles, indent=1, ensure_ascii=False)}\n".encode()
 
 
-# Every form in which an assignment was handed out, kept in `handouts/` in the work folder.
-# The source may change after students have their copies. Repair compares a copy with the handout it came
-# from.
+# Every form in which an assignment was handed out is kept in `handouts/`, in the work folder.
+# The source may change after students have their copies, and repair compares a copy with its own handout.
 
 Handouts = Mapping[str, Sequence[NotebookNode]]  # By the notebook's name.
 ROLES = ("grade", "solution", "locked", "task")

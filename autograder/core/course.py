@@ -60,7 +60,9 @@ def read_config(folder: Path) -> Config:
             except ConfigFileNotFound:
                 continue
             except Exception as error:
-                raise CourseError(f"{Path(place, name)} could not be read: {error}") from error
+                is_old = isinstance(error, ImportError) and (error.name or "").startswith("autograder.")
+                advice = ". Run `course upgrade`, which mends that line or names it." * is_old
+                raise CourseError(f"{Path(place, name)} could not be read: {error}{advice}") from error
     for former, name in FORMER_NAMES.items():
         owner, setting = former.split(".")
         if setting in config[owner]:
@@ -162,6 +164,8 @@ class Course:
 
     def directory(self, assignment: str, student_id: str = "*") -> "CourseDirectory":
         """What nbgrader's exchange classes take."""
+        if "+" in assignment:
+            raise CourseError("nbgrader's exchange cannot carry a name with +. Give the path of a download.")
         return _directory(config=self.config, assignment_id=assignment, student_id=student_id)
 
     def assignments(self) -> list[str]:

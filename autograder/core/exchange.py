@@ -21,6 +21,15 @@ HAS_EXCHANGE = sys.platform != "win32"
 SECRET, MAX_SECRET_BYTES = "submission_secret.txt", 1000
 
 
+def why_no_exchange(course: Course, assignment: str) -> str:
+    """The start of a sentence, or "" if the assignment can be on the exchange."""
+    if "+" in assignment:
+        return "nbgrader's exchange cannot carry a name with +"
+    if not (HAS_EXCHANGE and course.course_id):
+        return "nbgrader's exchange needs a course id and does not run on Windows"
+    return ""
+
+
 @contextmanager
 def for_students() -> Iterator[None]:
     """What is written in the block can be read by other accounts. The exchange copies a file's mode."""

@@ -6,17 +6,19 @@ from datetime import datetime
 from pathlib import Path
 
 from autograder.base.files import files_under, write_whole
-from autograder.core.assignment import question_lists
 from autograder.core.course import Course
+from autograder.publish.leaks import require_no_leaks
 from autograder.publish.material import Material, Settings, filled_readme, handout_files
 
 FOLDERS = ("labs", "homework")
 
 
-def generated(course: Course, material: Material | None = None) -> dict[str, bytes]:
+def generated(material: Material) -> dict[str, bytes]:
     """What the generated files should hold, by their path in the course."""
-    material, settings = material or Material.load(course), Settings.load(course)
-    handouts = handout_files(material.assignments, settings) | question_lists(course, material.assignments)
+    settings = Settings.load(material.course)
+    handouts = handout_files(material.assignments, settings)
+    require_no_leaks(handouts, material, settings, "Nothing was built")
+    handouts |= material.title_lists(material.assignments)
     return handouts | material.lecture_files(settings) | filled_readme(material, settings)
 
 
@@ -36,9 +38,9 @@ def _is_edited_in_place(name: str) -> bool:
     return name.partition("/")[0] not in (*FOLDERS, "binclass")
 
 
-def build(course: Course, material: Material | None = None) -> tuple[list[str], Path | None]:
+def build(course: Course, material: Material) -> tuple[list[str], Path | None]:
     """Returns the files that changed, and where the old handouts are: one may hold somebody's answers."""
-    wanted = generated(course, material)
+    wanted = generated(material)
     changed = list(drift(course, wanted))
     aside = course.root / "build" / "replaced" / f"{datetime.now():%Y%m%d-%H%M%S-%f}"
     for name in changed:

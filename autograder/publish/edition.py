@@ -1,4 +1,4 @@
-"""The student edition's files."""
+"""The student edition: its files, and the folder that holds them."""
 
 import json
 import os
@@ -10,11 +10,10 @@ from pathlib import Path
 
 from autograder.base.errors import CourseError
 from autograder.base.files import digest, files_under, write_whole
-from autograder.core.assignment import question_lists
+from autograder.base.startup import require_current_library
 from autograder.core.course import Course
 from autograder.lms.deadlines import load_deadline
 from autograder.publish import kit
-from autograder.publish.checking import require_sound
 from autograder.publish.kit import hub_files, hub_remarks, owner
 from autograder.publish.leaks import model_answers, require_no_leaks
 from autograder.publish.material import (
@@ -32,8 +31,6 @@ from autograder.publish.material import (
     relinked,
 )
 
-# The folder that holds the student edition, and what an update may touch in it.
-
 MANIFEST = ".published.json"
 COURSE_FOLDERS = ("autograder", "binclass", "docs", "homework", "labs", "lectures", "tests")
 NEVER_PUSHED = {".git", ".venv", "__pycache__", ".ipynb_checkpoints"}
@@ -42,6 +39,8 @@ MAX_FILES, MAX_BYTES = 5000, 200_000_000
 
 @dataclass(frozen=True)
 class Update:
+    """What a new edition may touch in the folder."""
+
     folder: Path
     to_write: Mapping[str, bytes]
     to_remove: tuple[str, ...]
@@ -153,6 +152,7 @@ def edition(material: Material, settings: Settings) -> dict[str, bytes]:
         raise CourseError(
             f"{course.root} has no binclass/, and the student edition is built around that kit."
         )
+    require_current_library(course.root)
     settings.check_assignments(course)
     assignments = [each for each in material.assignments if each.name not in settings.hold_back]
     notebooks = material.in_teaching_order(assignments)
@@ -167,13 +167,15 @@ def edition(material: Material, settings: Settings) -> dict[str, bytes]:
         files |= {f"{folder}/{name}": content for name, content in files_beside(assignment).items()}
         for template in assignment.templates:
             path = f"{folder}/{template.name}.ipynb"
-            notebooks[path] = linked(model_answers(course, template), settings, path)
+            notebooks[path] = linked(
+                model_answers(course, template), settings, path, has_files=bool(assignment.files)
+            )
             files[path] = as_bytes(notebooks[path])
     # Students need the libraries that the solutions use, too.
     sources = [*material.lectures.values(), *(t.source for each in assignments for t in each.templates)]
-    kit_files = kit.kit_files(course, settings.hold_back, sources) | question_lists(course, assignments)
-    files |= kit_files | kit.install_files(kit_files, sources) | hub_files(course) | GIT_FILES
-    files[README] = edition_readme(course, notebooks, settings, kit.oldest_python())
+    kit_files = kit.kit_files(material, assignments, with_lectures=True)
+    files |= kit_files | kit.install_files(kit.libraries(kit_files, sources)) | hub_files(course) | GIT_FILES
+    files[README] = edition_readme(course, notebooks, settings, kit.python_range())
     pages = [path for path in files if path.endswith(".md") and path.startswith(("docs/", "lectures/"))]
     return dict(sorted((files | {page: _for_students(course, page, files) for page in pages}).items()))
 
@@ -204,11 +206,10 @@ def _require_past_deadline(course: Course, assignment: str) -> None:
             )
 
 
-def publish(course: Course, folder: Path, settings: Settings) -> list[str]:
+def publish(material: Material, folder: Path, settings: Settings) -> list[str]:
     """Returns what to tell the instructor."""
-    folder, material = safe_folder(course, folder), Material.load(course)
-    published = (each for each in material.assignments if each.name not in settings.hold_back)
-    warnings = require_sound(course, published, "Nothing was published.")
+    course = material.course
+    folder = safe_folder(course, folder)
     files = edition(material, settings)
     update = Update.plan(folder, files)
     others = {str(folder / path): content for path, content in update.others.items()}
@@ -216,7 +217,6 @@ def publish(course: Course, folder: Path, settings: Settings) -> list[str]:
     update.apply()
     written, removed = len(update.to_write), len(update.to_remove)
     return [
-        *warnings,
         f"The student edition is in {folder}. Files written: {written}. Removed: {removed}.",
         "Verified: it holds no unreleased solution, rubric, hidden check or student data.",
         f"Held back: {', '.join(settings.hold_back) or 'nothing'}.",

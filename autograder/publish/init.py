@@ -1,21 +1,23 @@
-"""An instructor's own copy of the course: `course init`, `course upgrade` and `course new`."""
+"""An instructor's own copy of the course: `course init` and `course upgrade`.
 
-import keyword
+The wheel's build imports this module, so it uses the standard library alone.
+"""
+
+import json
 import re
 import shutil
 import subprocess
 import sys
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, suppress
+from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-import nbformat
-
 from autograder.base.errors import CourseError
-from autograder.base.files import files_under, write_whole
-from autograder.core.course import Course
-from autograder.grading.judge.checks import OLDER_KIT, kit_compares_values
-from autograder.publish.material import as_bytes, folder_of
+from autograder.base.files import digest, files_under, write_whole
+from autograder.base.startup import LIBRARY
 
 PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package, because a student's code may read every other part of an installation.
@@ -23,6 +25,8 @@ PACKED = "starter/course"
 FOLDERS = ("lectures", "solutions", "labs", "homework", "docs")
 FILES = ("nbgrader_config.py", "course.toml", "autotests.yml", "LICENSE")
 DRAFT = ".course-init"
+SHIPPED = ".shipped.json"  # In the course: the hash of each file as it came, so that an upgrade sees edits.
+RELEASES = PACKAGE / "starter" / "releases.json"  # The same, for the two releases that wrote no such list.
 
 
 def material(root: Path) -> dict[str, Path]:
@@ -43,6 +47,7 @@ def start_course(folder: Path) -> None:
         for name, source in files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, draft / name)  # Not its mode: an installation may be read-only.
+        write_whole(draft / SHIPPED, _listed({name: file_hash(name, path) for name, path in files.items()}))
         # The folder itself is not replaced, because the user's shell may be in it.
         for entry in list(draft.iterdir()):
             undo.callback(entry.rename(folder / entry.name).rename, entry)
@@ -70,6 +75,7 @@ def course_files() -> dict[str, Path]:
         **_contents(PACKAGE.parent, "binclass", "autograder/assignments"),
         "README.md": PACKAGE / "starter" / "README.md",
         ".gitignore": PACKAGE / "starter" / "gitignore",
+        ".gitattributes": PACKAGE / "starter" / "gitattributes",
     }
 
 
@@ -79,127 +85,246 @@ def _contents(root: Path, *folders: str) -> dict[str, Path]:
     }
 
 
-# The instructor's questions, judges, notebooks, plots, data and settings are in none of these.
-REPLACED = ("binclass/checks/", "binclass/chains/", "binclass/algebra.py", "docs/")
-ONLY_IF_MISSING = ("autotests.yml", "docs/students.md", "docs/data.md")
+def file_hash(name: str, path: Path) -> str:
+    """The same after git has changed the line endings, a notebook has run, or Colab links were added."""
+    content = path.read_bytes().replace(b"\r\n", b"\n")
+    if name.endswith(".ipynb"):
+        with suppress(ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            authored = [
+                [cell["cell_type"], "".join(cell["source"]), cell.get("attachments") or {}]
+                + [cell["metadata"].get(key) or "" for key in AUTHORED_METADATA]
+                for cell in json.loads(content)["cells"]
+                if "".join(cell["source"]) and cell["metadata"].get("id") not in COLAB_CELLS
+            ]
+            content = json.dumps(authored, sort_keys=True).encode()
+    return digest([content])[:16]
+
+
+def _listed(hashes: Mapping[str, str]) -> str:
+    return json.dumps(hashes, indent=0, sort_keys=True) + "\n"
+
+
+# Upgrading. A part is what is updated or kept whole: an assignment, a module that several share, or a file.
+
+AUTHORED_METADATA = ("nbgrader", "tags", "title", "slideshow", "input")
+COLAB_CELLS = ("colab-badge", "colab-set-up")
+IN_ASSIGNMENT = re.compile(
+    r"(?:solutions|labs|homework)/([^/]+)/"
+    r"|(?:binclass|autograder)/assignments/(?!__init__|sections\.json)(\w+?)(?:_simulated)?[./]"
+)
+GENERATED = re.compile(r"(labs|homework)/.*|binclass/assignments/(sections|.*\.questions)\.json")
+SETTINGS = "nbgrader_config.py"
 LOAD_EVERY_CHECK = """
-import pathlib, pkgutil, sys
+import json, pathlib
 from autograder.base.errors import CourseError
 from autograder.grading.judge.checks import Checks
-try:
-    for module in pkgutil.iter_modules(["binclass/assignments"]):
-        Checks.load(pathlib.Path.cwd(), module.name)
-except CourseError as error:
-    sys.exit(str(error))
+failures = {}
+for folder in pathlib.Path("solutions").glob("[!.]*/"):
+    try:
+        Checks.load(pathlib.Path.cwd(), folder.name)
+    except CourseError as error:
+        failures[folder.name] = str(error)
+print("\\n" + json.dumps(failures))
 """
 
 
-def upgrade_course(root: Path) -> tuple[list[str], Path]:
-    """Returns the files that it wrote, and where the earlier ones are. A failure puts those back."""
-    if not (root / "binclass" / "checks").is_dir():
-        raise CourseError(f"{root} has no binclass/ of its own, so it already uses the installed one.")
-    wanted = {
-        name: source.read_bytes()
-        for name, source in course_files().items()
-        if (not (root / name).exists() if name in ONLY_IF_MISSING else name.startswith(REPLACED))
-    }
-    aside = root / "build" / "replaced" / f"{datetime.now():%Y%m%d-%H%M%S-%f}"
-    written = []
+def upgrade_course(root: Path, replace: Collection[str] = ()) -> list[str]:
+    """Returns what to tell the instructor. `replace` names the parts whose edits are to be given up."""
+    if not (root / LIBRARY[0]).is_dir():
+        lines = list(_moved_imports(root / SETTINGS))
+        return lines or [f"{root} has no binclass/ of its own, so it already uses the installed one."]
+    if (root / "autograder" / "__init__.py").exists():
+        raise CourseError("This is the tool's own repository. Update it with git, and install it again.")
+    upgrade = Upgrade.find(root, replace)
+    kept = edited = upgrade.edited_parts()
+    failures = upgrade.failures_keeping(kept)
+    if failures:
+        with_shared = kept | upgrade.sharing_code_with(failures)
+        if with_shared != kept and len(fewer := upgrade.failures_keeping(with_shared)) < len(failures):
+            kept, failures = with_shared, fewer
+    if own := [text for name, text in failures.items() if name not in upgrade.shipped_parts]:
+        advice = "Mend that import, or move what you added to the library into a file of your own."
+        raise CourseError("\n".join(["Nothing was upgraded. With the new files:", *own, advice]))
+
+    changes = upgrade.changes(kept)
+    aside = Path("build", "replaced", f"{datetime.now():%Y%m%d-%H%M%S-%f}")
+    for name in changes.keys() & upgrade.present.keys():
+        write_whole(root / aside / name, (root / name).read_bytes())
     with ExitStack() as undo:
-        for name, content in wanted.items():
-            path = root / name
-            if not path.exists():
-                undo.callback(path.unlink, missing_ok=True)
-            elif (earlier := path.read_bytes()) != content:
-                write_whole(aside / name, earlier)
-                undo.callback(write_whole, path, earlier)
-            else:
+        _apply(root, changes, undo)
+        write_whole(root / SHIPPED, _listed(upgrade.list_after(kept)))
+        undo.pop_all()
+
+    removed = sum(source is None for source in changes.values())
+    lines = [f"Files written: {len(changes) - removed}. Removed: {removed}."] * bool(changes)
+    lines += [f"The files that were replaced are in {aside}."] * (root / aside).exists()
+    lines += upgrade.remarks(edited)
+    lines += (f"Kept {part}, because it shares code with what you edited." for part in sorted(kept - edited))
+    lines += failures.values()
+    if failures:
+        options = " ".join(f"--replace {part}" for part in sorted(kept & upgrade.sharing_code_with(failures)))
+        lines.append(
+            f"Those cannot be graded yet. `course upgrade {options}` takes the new version, and puts yours "
+            "in build/replaced/, from where you can copy your edits."
+        )
+    lines += [*_moved_imports(root / SETTINGS), *_missing_settings(root / SETTINGS)]
+    if not changes:
+        return [*lines, "All else is up to date." if lines else "This course is up to date."]
+    return [*lines, "Now run `course build` and `course check`. Grade again before you next export."]
+
+
+@dataclass(frozen=True)
+class Upgrade:
+    """Hashes by path in the course."""
+
+    root: Path
+    sources: Mapping[str, Path]
+    new: Mapping[str, str]
+    old: Mapping[str, str]  # As the course got them.
+    present: Mapping[str, str]
+    edits: Mapping[str, str]  # What the instructor did to a file: "edited", "added" or "deleted".
+
+    @classmethod
+    def find(cls, root: Path, replace: Collection[str]) -> "Upgrade":
+        sources = course_files()
+        paths = _contents(root, *FOLDERS, "binclass", "autograder/assignments")
+        paths |= {name: root / name for name in sources if (root / name).is_file()}
+        new, present = ({name: file_hash(name, each[name]) for name in each} for each in (sources, paths))
+        lists = _shipped_lists(root)
+        # An earlier `course upgrade` replaced the library and the manual, so they do not tell the release.
+        telling = {each for each in present.items() if not each[0].startswith((*LIBRARY, "docs/"))}
+        old = max(lists, key=lambda hashes: len(telling & hashes.items()))
+        shipped = {each for hashes in (*lists, new) for each in hashes.items()}
+        if unknown := set(replace) - set(map(_part, new)):
+            raise CourseError(f"This version has no assignment or file named {min(unknown)}.")
+        edits = dict.fromkeys(old.keys() - present.keys(), "deleted")
+        for name, _ in present.items() - shipped:
+            edits[name] = "edited" if name in old else "added"
+        edits = {
+            name: edit
+            for name, edit in sorted(edits.items())
+            if not (name.startswith(LIBRARY) or GENERATED.fullmatch(name) or _part(name) in replace)
+        }
+        return cls(root, sources, new, old, present, edits)
+
+    @property
+    def shipped_parts(self) -> set[str]:
+        return set(map(_part, self.old))
+
+    def edited_parts(self) -> set[str]:
+        """Other work may import the modules of a dropped assignment, so those are still updated."""
+        return {_part(name) for name in self.edits if not self._is_dropped(name)}
+
+    def changes(self, kept: Collection[str]) -> dict[str, Path | None]:
+        """The source of each file to write, or None for one to remove."""
+        known = {*self.shipped_parts, *map(_part, self.new)}
+        return {
+            name: self.sources.get(name)
+            for name in sorted({*self.new, *self.present})
+            if self.new.get(name) != self.present.get(name)
+            and (name.startswith(LIBRARY) or _part(name) in known)
+            and not (_part(name) in kept or self._is_dropped(name))
+        }
+
+    def list_after(self, kept: Collection[str]) -> dict[str, str]:
+        old = {name: each for name, each in self.old.items() if _part(name) in kept}
+        return old | {name: each for name, each in self.new.items() if _part(name) not in kept}
+
+    def failures_keeping(self, kept: Collection[str]) -> dict[str, str]:
+        """By assignment, why its checks would not load after such an upgrade."""
+        with ExitStack() as undo:
+            _apply(self.root, self.changes(kept), undo)
+            loading = [sys.executable, "-B", "-c", LOAD_EVERY_CHECK]
+            loaded = subprocess.run(loading, cwd=self.root, capture_output=True, text=True, errors="replace")
+        if loaded.returncode:
+            raise CourseError(f"Nothing was upgraded. With the new files:\n{loaded.stderr[-1000:]}")
+        return dict(sorted(json.loads(loaded.stdout.splitlines()[-1]).items()))
+
+    def sharing_code_with(self, parts: Collection[str]) -> set[str]:
+        """These parts, and all that are tied to them by imports, before or after the upgrade."""
+        from autograder.core.code import imported_by_module
+
+        ties = defaultdict[str, set[str]](set)
+        for name, path in [*self.sources.items(), *((name, self.root / name) for name in self.present)]:
+            if name.endswith(".py") and _part(name) != name:
+                for module in imported_by_module(
+                    path.read_bytes(), name.rpartition("/")[0].replace("/", ".")
+                ):
+                    if (other := _part(file := f"{module.replace('.', '/')}.py")) != file:
+                        ties[_part(name)].add(other)
+                        ties[other].add(_part(name))
+        found = list(parts)
+        for part in found:
+            found += ties[part].difference(found)
+        return set(found) & self.shipped_parts
+
+    def remarks(self, edited: Collection[str]) -> Iterator[str]:
+        for part in sorted({*self.shipped_parts, *map(_part, self.new)}.intersection(edited)):
+            edits = {name: edit for name, edit in self.edits.items() if _part(name) == part}
+            if set(edits.values()) == {"deleted"} and part not in map(_part, self.present):
                 continue
-            write_whole(path, content)
-            written.append(name)
-        if written:
-            _require_checks_load(root)
-        undo.pop_all()
-    return written, aside
+            told = [f"{edit} {name}" for name, edit in edits.items()]
+            more = f" and {len(told) - 3} more" * (len(told) > 3)
+            yield f"Kept your own {part}" + ("." if part in edits else f": you {', '.join(told[:3])}{more}.")
 
-
-def _require_checks_load(root: Path) -> None:
-    loading = subprocess.run([sys.executable, "-B", "-c", LOAD_EVERY_CHECK], cwd=root, capture_output=True)
-    if loading.returncode:
-        cause = (
-            loading.stderr.decode(errors="replace").strip().rpartition("\n")[2].partition(" If the name")[0]
+    def _is_dropped(self, name: str) -> bool:
+        """It is a source or a handout of an assignment whose whole source the instructor has deleted."""
+        source = f"solutions/{_part(name)}/"
+        return (
+            (name.startswith(source) or bool(GENERATED.fullmatch(name)))
+            and any(each.startswith(source) for each in self.edits)
+            and not any(each.startswith(source) for each in self.present)
         )
+
+
+def _part(name: str) -> str:
+    found = IN_ASSIGNMENT.match(name)
+    return found[1] or found[2] if found else name
+
+
+def _shipped_lists(root: Path) -> list[dict[str, str]]:
+    if not (root / SHIPPED).exists():
+        return list(json.loads(RELEASES.read_bytes()).values())
+    try:
+        return [dict(json.loads((root / SHIPPED).read_bytes()))]
+    except (ValueError, TypeError, RecursionError):
         raise CourseError(
-            f"Nothing was upgraded. With the new library: {cause}\n"
-            "If you added that to binclass/checks/, move it to a file of your own, and try again."
-        )
+            f"{root / SHIPPED}, the list of the files that this course came with, is damaged. Restore it."
+        ) from None
 
 
-STARTER = PACKAGE / "starter" / "assignment"
-PLACEHOLDER = "new_assignment"
-NEEDS_MODULE = "needs-module"  # The tag of a cell that a course with no kit cannot have.
-LONGEST_NAME = 60
-WINDOWS_DEVICE = re.compile(r"con|prn|aux|nul|(com|lpt)\d", re.IGNORECASE)
+def _apply(root: Path, changes: Mapping[str, Path | None], undo: ExitStack) -> None:
+    for name, source in changes.items():
+        path = root / name
+        undo.callback(_put, path, path.read_bytes() if path.is_file() else None)
+        _put(path, source.read_bytes() if source else None)
 
 
-def start_assignment(course: Course, name: str) -> list[Path]:
-    """Returns the files that it wrote: all of them, or none."""
-    if reason := _why_not(course, name):
-        raise CourseError(f"An assignment cannot be named “{name}”. {reason}")
-    if not kit_compares_values():
-        raise CourseError(OLDER_KIT.format("course new"))
-    files = {course.source(name) / f"{name}.ipynb": _notebook(course)}
-    if course.kit_root:
-        is_lab = folder_of(name).startswith("labs/")
-        modules = {"binclass": "lab"} if is_lab else {"binclass": "questions", "autograder": "judges"}
-        for package, starter in modules.items():
-            files[course.root / package / "assignments" / f"{name}.py"] = (
-                STARTER / f"{starter}.py"
-            ).read_bytes()
-    with ExitStack() as undo:
-        for path, content in files.items():
-            write_whole(path, content.replace(PLACEHOLDER.encode(), name.encode()))
-            undo.callback(path.unlink)
-        undo.pop_all()
-    return list(files)
+def _put(path: Path, content: bytes | None) -> None:
+    shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
+    if content is not None:
+        write_whole(path, content)
+        return
+    path.unlink(missing_ok=True)
+    with suppress(OSError):  # Python would import an empty folder as a package.
+        for folder in path.parents:
+            folder.rmdir()
 
 
-def _why_not(course: Course, name: str) -> str:
-    if course.kit_root and not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII):
-        example = re.sub(r"\W+", "_", name, flags=re.ASCII).strip("_")
-        return (
-            "Its modules take its name, so use letters from a to z, digits and underscores, with a letter "
-            f"first, as in {example if example[:1].isalpha() else 'hw10'}."
-        )
-    if not re.fullmatch(r"\w[\w-]*", name):
-        return "It names a folder, so use letters, digits, hyphens and underscores, as in hw10."
-    if course.kit_root and keyword.iskeyword(name):
-        return "That is a word of Python's own, so no module can have it as a name."
-    if len(name) > LONGEST_NAME or WINDOWS_DEVICE.fullmatch(name):
-        return (
-            f"Windows could not open its folder. Choose another name, of at most {LONGEST_NAME} characters."
-        )
-    if name.endswith("_simulated"):
-        return "That ending is kept for an assignment's simulated answers."
-    # Windows and macOS take two names that differ only in their capitals for one.
-    taken = [
-        path
-        for package in ("binclass", "autograder")
-        for path in course.root.glob(f"{package}/assignments/*")
-    ]
-    with suppress(CourseError):  # The course has no assignment yet.
-        taken += map(course.source, course.assignments())
-    for path in taken:
-        if path.name.removesuffix(".py").casefold() == name.casefold():
-            return f"{path} already exists."
-    return ""
+def _moved_imports(settings: Path) -> Iterator[str]:
+    for number, line in enumerate(_lines(settings), start=1):
+        found = re.match(r"\s*(?:from|import) autograder\.(\w+)\b", line)
+        if found and not (PACKAGE / found[1]).is_dir() and (PACKAGE / "core" / f"{found[1]}.py").exists():
+            mended = line.replace("autograder.", "autograder.core.", 1).strip()
+            yield f"In {SETTINGS}, change line {number} to: {mended}"
 
 
-def _notebook(course: Course) -> bytes:
-    notebook = nbformat.read(STARTER / "notebook.ipynb", as_version=4)
-    notebook.cells = [
-        cell
-        for cell in notebook.cells
-        if NEEDS_MODULE not in cell.metadata.pop("tags", ()) or course.kit_root
-    ]
-    return as_bytes(notebook)
+def _missing_settings(settings: Path) -> Iterator[str]:
+    """Without this step, nbgrader's own commands hand out a picture that was pasted into a model answer."""
+    if not any("ClearLeftovers" in line for line in _lines(settings)):
+        needed = (line for line in _lines(course_files()[SETTINGS]) if "ClearLeftovers" in line)
+        yield from (f"To {SETTINGS}, add the line: {line}" for line in needed)
+
+
+def _lines(path: Path) -> list[str]:
+    return path.read_text(encoding="utf-8", errors="replace").splitlines() if path.exists() else []

@@ -1,233 +1,157 @@
-"""Searching the student edition for solutions, rubrics, hidden checks and student data."""
+"""The one gate for all that goes to students: a search for solutions, hidden checks and student data."""
 
 import ast
+import bz2
 import copy
+import gzip
+import html
+import io
 import json
+import lzma
 import posixpath
 import re
+import tarfile
+import zipfile
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import combinations, product
 from pathlib import Path
+from typing import IO
 from urllib.parse import unquote
 
 from nbformat import NotebookNode
+from nbgrader.preprocessors import ClearHiddenTests, ClearMarkScheme, ClearSolutions
+from rapidfuzz import fuzz
 from sqlalchemy.exc import DatabaseError
 
 from autograder.base.errors import CourseError
+from autograder.base.files import digest, files_under
+from autograder.base.names import squashed
 from autograder.base.text_files import decoded
 from autograder.core import rubric
 from autograder.core.assignment import Template
 from autograder.core.cells import RUBRIC, grade_id, is_answer
 from autograder.core.code import statements
 from autograder.core.course import Course
+from autograder.core.layout import GRADER_ONLY
 from autograder.core.notebook_file import typed_in
 from autograder.grading.record.internals import students_in
 from autograder.lms.roster import load_roster
-from autograder.publish.material import FILE_NAME, Material, Settings
-
-# What a source has that its handout lacks: model answers to release, and everything else to keep back.
-
-
-def model_answers(course: Course, template: Template) -> NotebookNode:
-    """The handout with the reference's answers filled in. It has no rubric and no hidden test."""
-    notebook = copy.deepcopy(template.released)
-    solved = {grade_id(cell): cell for cell in template.source.cells}
-    for cell in filter(is_answer, notebook.cells):
-        solution = solved[grade_id(cell)]
-        cell.source = answer_and_rubric(course, solution.source)[0]
-        cell.pop("attachments", None)
-        pasted = solution.get("attachments", {})
-        if shown := {name: each for name, each in pasted.items() if name in unquote(cell.source)}:
-            cell.attachments = shown
-    return notebook
-
-
-def answer_and_rubric(course: Course, source: str) -> tuple[str, str]:
-    return rubric.split(source, course.config)
-
-
-# The text that students must not get, and how to recognise it however it has been laid out.
-
-# A lecture may rightly share a line or two with a solution. It does not share this many words in a row.
-PASSAGE_WORDS = 30
-# Elsewhere a shorter secret counts too, if all of it is there and it is too long to be there by chance.
-FEWEST_WORDS = 15
-MARKER = re.compile(r"\b(?:BEGIN|END) +(?:SOLUTION|HIDDEN TEST|MARK SCHEME)S?")
-
-Words = tuple[str, ...]
-
-
-@dataclass(frozen=True)
-class Secrets:
-    passages: Mapping[Words, str]  # Each run of words that gives a secret away, with the secret's name.
-
-    @classmethod
-    def of(cls, material: Material, settings: Settings) -> "Secrets":
-        secrets, public = list(_hidden_functions(material.course.root)), []
-        for assignment in material.assignments:
-            for template in assignment.templates:
-                for cell in filter(grade_id, template.released.cells):
-                    name, source = f"{assignment.name}/{grade_id(cell)}", template.solution(grade_id(cell))
-                    if not is_answer(cell):
-                        secrets.append(
-                            (f"the hidden part of {name}", _lines_not_in_handout(source, cell.source))
-                        )
-                        continue
-                    answer, rubric = answer_and_rubric(material.course, source)
-                    secrets.append((f"the rubric of {name}", rubric))
-                    if assignment.name in settings.solutions or name in settings.may_share:
-                        public.append(" ".join(words_of(answer)))
-                    else:
-                        secrets.append(
-                            (f"the solution of {name}", _lines_not_in_handout(answer, cell.source))
-                        )
-        runs = ((run, what) for what, text in secrets for run in _word_runs(words_of(text)))
-        allowed = "\n".join(public)
-        return cls({run: what for run, what in runs if " ".join(run) not in allowed})
-
-    def found_in(self, words: Words, *, is_lecture: bool) -> Iterator[str]:
-        lengths = range(PASSAGE_WORDS if is_lecture else FEWEST_WORDS, PASSAGE_WORDS + 1)
-        for start in range(len(words)):
-            if words[start : start + FEWEST_WORDS] in self._passage_starts:
-                runs = (words[start : start + length] for length in lengths if start + length <= len(words))
-                yield from (self.passages[run] for run in runs if run in self.passages)
-
-    @cached_property
-    def _passage_starts(self) -> set[Words]:
-        return {passage[:FEWEST_WORDS] for passage in self.passages}
-
-
-def words_of(text: str) -> Words:
-    return tuple(re.findall(r"\w+", text.casefold()))
-
-
-def _word_runs(words: Words) -> Iterator[Words]:
-    length = max(FEWEST_WORDS, min(PASSAGE_WORDS, len(words)))
-    return (words[start : start + length] for start in range(len(words) - length + 1))
-
-
-def _hidden_functions(root: Path) -> Iterator[tuple[str, str]]:
-    for path in sorted(root.glob("autograder/assignments/**/*.py")):
-        code = path.read_text(encoding="utf-8", errors="replace")
-        for statement in statements(code) or ():
-            if isinstance(statement, ast.FunctionDef | ast.ClassDef):
-                body = "\n".join(code.splitlines()[statement.lineno - 1 : statement.end_lineno])
-                yield f"a hidden check from {path.relative_to(root).as_posix()}", body
-
-
-def _lines_not_in_handout(source: str, handout: str) -> str:
-    given = set(handout.splitlines())
-    return "\n".join(line for line in source.splitlines() if line not in given and not MARKER.search(line))
-
-
-# Recognising the students of the gradebook and the roster in a text.
-
-# One detail alone may be chance: a student may be a passenger's namesake, and a short id a figure.
-NEAR_WORDS = 20
-SHORTEST_ID, SHORTEST_IN_A_LIST = 4, 6
-
-
-@dataclass(frozen=True)
-class Students:
-    details: Mapping[str, set[Words]]  # By id: the id, the name and the e-mail address.
-
-    @classmethod
-    def of(cls, course: Course, allowed: Collection[str]) -> "Students":
-        people = [(each.student_id, each.name, each.email) for each in load_roster(course)]
-        details: dict[str, set[Words]] = {}
-        for student_id, name, email in people + _in_gradebook(course):
-            known = {words_of(name), words_of(email)}
-            if len(student_id) >= SHORTEST_ID and not set(words_of(student_id)) <= set(words_of(name)):
-                known.add(words_of(student_id))
-            if student_id not in allowed:
-                details.setdefault(student_id, known - {()})
-        return cls(details)
-
-    def found_in(self, words: Words) -> Iterator[str]:
-        places: dict[str, list[int]] = {}
-        for place, word in enumerate(words):
-            places.setdefault(word, []).append(place)
-        named, listed = [], 0
-        for student_id, details in self.details.items():
-            starts = {
-                detail: [at for at in places.get(detail[0], ()) if words[at : at + len(detail)] == detail]
-                for detail in details
-            }
-            pairs = (pair for two in combinations(starts.values(), 2) for pair in product(*two))
-            named += [student_id] * any(abs(one - other) <= NEAR_WORDS for one, other in pairs)
-            listed += any(len("".join(each)) >= SHORTEST_IN_A_LIST for each in details if starts[each])
-        if listed > max(2, len(self.details) / 2):
-            yield "a list of the class"
-        elif named:
-            yield f"details of the student {named[0]}"
-
-
-def _in_gradebook(course: Course) -> list[tuple[str, str, str]]:
-    """Read directly, so that publishing neither creates a gradebook nor waits for grading to end."""
-    if not course.database.exists():
-        return []
-    try:
-        return students_in(course.database)
-    except DatabaseError as error:
-        raise CourseError(
-            f"{course.database} cannot be read for the students' names: {error.orig}."
-        ) from error
-
+from autograder.publish.material import FILE_NAME, Material, Settings, folder_of
 
 LISTED_LEAKS = 20
-WORK_FILES = re.compile(
-    r"gradebook\.db|feedback\.zip|(grades|roster|worksheet)\.(csv|xlsx)|submission_secret\.txt"
-)
+WORK_FILES = re.compile(r"gradebook\.db|feedback\.zip|submission_secret\.txt")
+# An exercise's data may have such a name too, so it must also have a column that tells people apart.
+CLASS_SHEETS = re.compile(r"(grades|roster|worksheet)\.(csv|xlsx)")
+PERSONAL_COLUMN = re.compile(r"student.?id|e-?mail|identifier|\bsis\b|username|id number", re.IGNORECASE)
+MAY_SHARE = f"add this to {FILE_NAME}: may_share ="
+# By a phrase in a leak's sentence.
+ADVICE = {
+    "is nearly a marker": "Only an exact marker hides text: ### BEGIN SOLUTION, or ### BEGIN HIDDEN TESTS.",
+    "holds a rubric": "Put a rubric between the markers. To show one to students, give it another heading.",
+    "the solution of": f'If an answer is meant to be public, {MAY_SHARE} ["ASSIGNMENT/CELL"].',
+    "details of the student": f'If that person is staff, {MAY_SHARE} ["ID"].',
+}
 
 
-def require_no_leaks(files: Mapping[str, bytes], material: Material, settings: Settings) -> None:
-    if leaks := _leaks(files, material, settings):
-        lines = ["Nothing was published, because students would get these:"]
-        lines += [f"  {leak}" for leak in leaks[:LISTED_LEAKS]]
+def require_no_leaks(
+    files: Mapping[str, bytes], material: Material, settings: Settings, refusal: str = "Nothing was published"
+) -> None:
+    """`files` are by their path in the student edition."""
+    course, gate = material.course, Gate(material, settings)
+    # The file to mend is the source.
+    beside, handouts = {}, {}
+    for each in material.assignments:
+        source = course.source(each.name)
+        source = source.relative_to(course.root) if source.is_relative_to(course.root) else source
+        beside |= {f"{folder_of(each.name)}/{name}": (source / name).as_posix() for name in each.files}
+        notebooks = (f"{template.name}.ipynb" for template in each.templates)
+        handouts |= {f"{folder_of(each.name)}/{name}": (source / name).as_posix() for name in notebooks}
+    leaks, is_beside = list[str](), False
+    for path, content in files.items():
+        if "/" in path and {path, path.partition("/")[2]} & {
+            each for each in settings.may_share if "/" in each
+        }:
+            continue
+        found = list(
+            gate.leaks(
+                beside.get(path) or handouts.get(path, path), content, path in beside, path in handouts
+            )
+        )
+        is_beside |= bool(found) and path in beside
+        leaks += found
+    if leaks:
+        lines = [
+            f"{refusal}, because students would get these:",
+            *(f"  {each}" for each in leaks[:LISTED_LEAKS]),
+        ]
         if len(leaks) > LISTED_LEAKS:
             lines.append(f"  and {len(leaks) - LISTED_LEAKS} more.")
-        if any("the solution of" in leak for leak in leaks):
+        lines += (advice for phrase, advice in ADVICE.items() if any(phrase in leak for leak in leaks))
+        if is_beside:
             lines.append(
-                f'If an answer is meant to be public, add it to {FILE_NAME}: may_share = ["ASSIGNMENT/CELL"].'
+                f"Files beside a notebook go out with it. Delete this one, or move it into {GRADER_ONLY}/. "
+                f'If students should have it, {MAY_SHARE} ["ASSIGNMENT/FILE"].'
             )
-        if any("details of the student" in leak for leak in leaks):
-            lines.append(f'If that person is staff, add their id to {FILE_NAME}: may_share = ["ID"].')
         raise CourseError("\n".join(lines))
 
 
-def _leaks(files: Mapping[str, bytes], material: Material, settings: Settings) -> list[str]:
-    """A sentence for each thing in these files that students must not get."""
-    secrets = Secrets.of(material, settings)
-    given, students = (
-        _allowed_cell_texts(material, settings),
-        Students.of(material.course, settings.may_share),
-    )
-    leaks = []
-    for path, content in files.items():
-        raw = "" if b"\0" in content and content[:2] not in (b"\xff\xfe", b"\xfe\xff") else decoded(content)
+class Gate:
+    def __init__(self, material: Material, settings: Settings) -> None:
+        self.course, self.lectures = material.course, material.lectures
+        self.secrets = Secrets.of(material, settings)
+        self.students = Students.of(self.course, settings.may_share)
+        self.given = _allowed_cell_texts(material, settings)
+        self.markers = [*_markers(self.course), *_markers(self.course, "end")]
+        self.grader_only = {
+            digest([content]): f"{each.name}/{GRADER_ONLY}/{name}"
+            for each in material.assignments
+            for name, path in files_under(self.course.source(each.name) / GRADER_ONLY).items()
+            if (content := path.read_bytes()).strip()
+        }
+
+    def leaks(self, path: str, content: bytes, is_beside: bool, is_handout: bool) -> Iterator[str]:
+        """A sentence for each thing in this file that students must not get."""
+        try:
+            for name, inner in _unpacked(path, content):
+                found = self._found_in(name, inner, is_beside, is_handout)
+                yield from (f"{name} holds {what}." for what in dict.fromkeys(found))
+        except Unsearchable as cause:
+            yield f"{path} cannot be searched: {cause}."
+
+    def _found_in(self, path: str, content: bytes, is_beside: bool, is_handout: bool) -> Iterator[str]:
+        name = posixpath.basename(path).lower()
+        if original := self.grader_only.get(digest([content])):
+            yield f"a copy of {original}"
+        if squashed(GRADER_ONLY) in map(squashed, path.split("/")):
+            yield f"what is for the grader. Its folder must be {GRADER_ONLY}/, beside a source notebook"
+        if WORK_FILES.fullmatch(name):
+            yield "student data, to judge by its name"
+        if b"\0" in content and content[:2] not in (b"\xff\xfe", b"\xfe\xff"):
+            # An editor's swap file holds the text among other bytes.
+            yield from [f"the marker “{each}”" for each in self.markers if each.encode() in content][:1]
+            return
+        raw = decoded(content)
         cells = _cells(raw)
-        text = "\n".join(_strings(cells)) if cells else raw
+        text = "\n".join(_strings(cells)) if cells else _without_tags(raw)
         words = words_of(text)
-        found = [*secrets.found_in(words, is_lecture=path in material.lectures)]
-        found += [
-            *_instructors_markers(text),
-            *_filled_answers(cells, given),
-            *_student_records(path, raw),
-            *students.found_in(words),
-        ]
-        leaks += [f"{path} holds {what}." for what in dict.fromkeys(found)]
-    return leaks
-
-
-def _instructors_markers(text: str) -> Iterator[str]:
-    if marker := MARKER.search(text):
-        yield f"the marker “{marker[0]}”"
-    if RUBRIC.search(text):
-        yield "a rubric"
-    if re.search(r"^\s*(from|import) autograder\b", text, re.MULTILINE):
-        yield "an import of the instructor's package, autograder"
+        yield from self.secrets.found_in(words, is_lecture=path in self.lectures)
+        if is_beside:
+            yield from self.secrets.answers_in(text)
+        yield from [f"the marker “{each}”" for each in self.markers if each in text][:1]
+        yield from (f"“{line}”, which is nearly a marker" for line in near_markers(text, self.course))
+        if RUBRIC.search(text):
+            yield "a rubric"
+        if self.course.kit_root and re.search(r"^[ \t]*(from|import) autograder\b", text, re.MULTILINE):
+            yield "an import of the instructor's package, autograder"
+        yield from _filled_answers(cells, self.given)
+        if CLASS_SHEETS.search(path.lower()) and PERSONAL_COLUMN.search(text[:2000]):
+            yield "student data, to judge by its name"
+        if cells and not is_handout and any(typed_in(raw)):
+            yield "a student's typed name or id"
+        yield from self.students.found_in(words)
 
 
 def _allowed_cell_texts(material: Material, settings: Settings) -> dict[str, set[str]]:
@@ -254,11 +178,72 @@ def _filled_answers(cells: Sequence[object], given: Mapping[str, set[str]]) -> I
                     return
 
 
-def _student_records(path: str, raw: str) -> Iterator[str]:
-    if WORK_FILES.fullmatch(posixpath.basename(path).lower()):
-        yield "student data, to judge by its name"
-    if path.endswith(".ipynb") and any(typed_in(raw)):
-        yield "a student's typed name or id"
+# The text of a file, whatever holds it.
+
+MAX_UNPACKED_BYTES, MAX_DEPTH = 200_000_000, 4
+OTHER_ARCHIVES = (b"7z\xbc\xaf\x27\x1c", b"Rar!\x1a\x07")
+
+
+class Unsearchable(Exception):
+    pass
+
+
+def _unpacked(path: str, content: bytes) -> Iterator[tuple[str, bytes]]:
+    """The file, and all that it holds. An Office file is a zip too."""
+    waiting, room = [(path, content, 0)], MAX_UNPACKED_BYTES
+    while waiting:
+        name, content, depth = waiting.pop()
+        yield name, content
+        try:
+            for inner, stream in _members(content):
+                room -= len(member := stream.read(room + 1))
+                if room < 0 or depth == MAX_DEPTH:
+                    limits = f"{MAX_UNPACKED_BYTES // 10**6} MB, or archives more than {MAX_DEPTH} deep"
+                    raise Unsearchable(f"it holds over {limits}")
+                waiting.append((posixpath.join(name, inner).rstrip("/"), member, depth + 1))
+        except Exception as error:  # Each library has its own errors for a damaged or locked file.
+            raise Unsearchable(str(error).rstrip(".")[:200]) from error
+
+
+def _members(content: bytes) -> Iterator[tuple[str, IO[bytes] | io.BufferedIOBase]]:
+    file = io.BytesIO(content)
+    if content.startswith(b"PK\x03\x04"):
+        archive = zipfile.ZipFile(file)
+        yield from ((each.filename, archive.open(each)) for each in archive.infolist() if not each.is_dir())
+    elif content[257:262] == b"ustar":
+        with tarfile.open(fileobj=file) as tar:
+            yield from (
+                (each.name, member) for each in tar if each.isfile() and (member := tar.extractfile(each))
+            )
+    elif content.startswith(b"\x1f\x8b"):
+        yield "", gzip.GzipFile(fileobj=file)
+    elif re.match(rb"BZh\d1AY", content):
+        yield "", bz2.BZ2File(file)
+    elif content.startswith(b"\xfd7zXZ"):
+        with lzma.LZMAFile(file) as stream:
+            yield "", stream
+    elif content.startswith(b"%PDF-"):
+        from pypdf import PdfReader
+
+        yield (
+            "",
+            io.BytesIO(
+                "\n".join(page.extract_text() for page in PdfReader(file).pages)
+                .replace("\0", "")
+                .encode(errors="replace")
+            ),
+        )
+    elif content.startswith(OTHER_ARCHIVES):
+        raise Unsearchable("only zip and tar archives can be opened")
+
+
+def _without_tags(text: str) -> str:
+    """An export to HTML or Word wraps each word of code in a tag."""
+    if not text.lstrip().startswith("<"):
+        return text
+    return html.unescape(
+        re.sub(r"<[^<>]*>", "", re.sub(r"</(?:p|div|td|t|li|h\d|w:p)>|<br\b[^<>]*>", "\n", text))
+    )
 
 
 def _cells(text: str) -> list[object]:
@@ -280,3 +265,199 @@ def _strings(value: object) -> Iterator[str]:
             yield from _strings(inner)
     elif isinstance(value, str):
         yield value
+
+
+# nbgrader's markers, and what was meant to be one.
+
+NEAR_RATIO = 85  # Of 100. One wrong letter in a marker gives 92, and “Binary solution” 81.
+MAY_BE_A_MARKER = re.compile(r"^(?:.*#|[ \t=*%/<!-]*)([^\n#,]{8,40})$", re.MULTILINE)
+IS_CODE = re.compile(r"\w *= *[^\s=]|\w\(")
+OPENS = re.compile(r"(?<![a-z])(?:begin|start)s?(?![a-z])")
+
+
+def _markers(course: Course, side: str = "begin") -> list[str]:
+    kinds = {"solution": ClearSolutions, "test": ClearHiddenTests, "mark_scheme": ClearMarkScheme}
+    names = {f"{side}_{name}_delimeter": kind for name, kind in kinds.items()}
+    own = (course.config[kind.__name__].get(name) for name, kind in names.items())
+    return [*filter(None, own), *(getattr(kind, name).default() for name, kind in names.items())]
+
+
+def near_markers(text: str, course: Course) -> Iterator[str]:
+    """Each line that was meant to open a hidden region. nbgrader itself refuses one that is never closed."""
+    exact = [*_markers(course), *_markers(course, "end")]
+    meant = set(filter(None, map(squashed, _markers(course))))
+    for found in MAY_BE_A_MARKER.finditer(text):
+        if any(marker in found[0] for marker in exact) or IS_CODE.search(found[1]):
+            continue
+        line, openers = OPENS.subn("", re.sub(r"\b(?:of|the|here)\b|\(.*\)", "", found[1].lower()))
+        line = "begin" * bool(openers) + re.sub(r"[\W\d_]", "", line)
+        # Around the placeholder, such a line only shows the student where to write.
+        is_for_students = re.match(r"\W*YOUR (CODE|ANSWER) HERE", text[found.end() : found.end() + 200])
+        if not is_for_students and any(fuzz.ratio(line, each) >= NEAR_RATIO for each in meant):
+            yield found[0].strip()
+
+
+# What a source has that its handout lacks, and how to recognise it however it has been laid out.
+
+
+def model_answers(course: Course, template: Template) -> NotebookNode:
+    """The handout with the reference's answers filled in. It has no rubric and no hidden test."""
+    notebook = copy.deepcopy(template.released)
+    solved = {grade_id(cell): cell for cell in template.source.cells}
+    for cell in filter(is_answer, notebook.cells):
+        solution = solved[grade_id(cell)]
+        cell.source = answer_and_rubric(course, solution.source)[0]
+        cell.pop("attachments", None)
+        pasted = solution.get("attachments", {})
+        if shown := {name: each for name, each in pasted.items() if name in unquote(cell.source)}:
+            cell.attachments = shown
+    return notebook
+
+
+def answer_and_rubric(course: Course, source: str) -> tuple[str, str]:
+    return rubric.split(source, course.config)
+
+
+# A lecture may rightly share a line or two with a solution. It does not share this many words in a row.
+PASSAGE_WORDS = 30
+# Elsewhere a shorter secret counts too, if all of it is there and it is too long to be there by chance.
+FEWEST_WORDS = 15
+# A file beside a notebook has no reason to hold even a short code answer, sign for sign.
+FEWEST_SIGNS = 15
+
+Words = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Secrets:
+    passages: Mapping[Words, str]  # Each run of words that gives a secret away, with the secret's name.
+    answers: Mapping[str, str]  # The same for each code answer, without its spaces.
+
+    @classmethod
+    def of(cls, material: Material, settings: Settings) -> "Secrets":
+        course = material.course
+        secrets, answers, public = list(_hidden_functions(course.root)), {}, []
+        for assignment in material.assignments:
+            for template in assignment.templates:
+                for cell in filter(grade_id, template.released.cells):
+                    name = f"{assignment.name}/{grade_id(cell)}"
+                    answer, rubric = answer_and_rubric(course, template.solution(grade_id(cell)))
+                    secrets.append((f"the rubric of {name}", _lines_not_in_handout(rubric, cell.source)))
+                    hidden = _lines_not_in_handout(
+                        answer, cell.source, _markers(course) + _markers(course, "end")
+                    )
+                    if not is_answer(cell):
+                        secrets.append((f"the hidden part of {name}", hidden))
+                    elif assignment.name in settings.solutions or name in settings.may_share:
+                        public.append(" ".join(words_of(answer)))
+                    else:
+                        secrets.append((f"the solution of {name}", hidden))
+                        signs = "".join(re.sub(r"\A\s*%%.*", "", answer).split())
+                        if cell.cell_type == "code" and hidden.strip() and len(signs) >= FEWEST_SIGNS:
+                            answers[signs] = f"the solution of {name}"
+        runs = ((run, what) for what, text in secrets for run in _word_runs(words_of(text)))
+        allowed = "\n".join(public)
+        return cls({run: what for run, what in runs if " ".join(run) not in allowed}, answers)
+
+    def answers_in(self, text: str) -> Iterator[str]:
+        signs = "".join(text.split())
+        return (what for answer, what in self.answers.items() if answer in signs)
+
+    def found_in(self, words: Words, *, is_lecture: bool) -> Iterator[str]:
+        lengths = range(PASSAGE_WORDS if is_lecture else FEWEST_WORDS, PASSAGE_WORDS + 1)
+        for start, first in enumerate(zip(words, words[1:], words[2:], strict=False)):
+            if first in self._passage_starts:
+                runs = (words[start : start + length] for length in lengths if start + length <= len(words))
+                yield from (self.passages[run] for run in runs if run in self.passages)
+
+    @cached_property
+    def _passage_starts(self) -> set[Words]:
+        return {passage[:3] for passage in self.passages}
+
+
+def words_of(text: str) -> Words:
+    return tuple(re.findall(r"\w+", text.casefold()))
+
+
+def _word_runs(words: Words) -> Iterator[Words]:
+    length = max(FEWEST_WORDS, min(PASSAGE_WORDS, len(words)))
+    return (words[start : start + length] for start in range(len(words) - length + 1))
+
+
+def _hidden_functions(root: Path) -> Iterator[tuple[str, str]]:
+    for path in sorted(root.glob("autograder/assignments/**/*.py")):
+        code = path.read_text(encoding="utf-8", errors="replace")
+        for statement in statements(code) or ():
+            if isinstance(statement, ast.FunctionDef | ast.ClassDef):
+                body = "\n".join(code.splitlines()[statement.lineno - 1 : statement.end_lineno])
+                yield f"a hidden check from {path.relative_to(root).as_posix()}", body
+
+
+def _lines_not_in_handout(source: str, handout: str, markers: Sequence[str] = ()) -> str:
+    given = set(handout.splitlines())
+    lines = (line for line in source.splitlines() if line not in given)
+    return "\n".join(line for line in lines if not any(marker in line for marker in markers))
+
+
+# Recognising the students of the gradebook and the roster in a text.
+
+# One detail alone may be chance: a student may be a passenger's namesake, and a short id a figure.
+NEAR_WORDS = 20
+SHORTEST_ID, SHORTEST_IN_A_LIST = 4, 6
+
+
+@dataclass(frozen=True)
+class Students:
+    details: Mapping[str, set[Words]]  # By id: the id, the name and the e-mail address.
+
+    @classmethod
+    def of(cls, course: Course, allowed: Collection[str]) -> "Students":
+        people = [(each.student_id, each.name, each.email) for each in load_roster(course)]
+        details: dict[str, set[Words]] = {}
+        for student_id, name, email in people + _in_gradebook(course):
+            known = {words_of(name), words_of(email)}
+            if len(student_id) >= SHORTEST_ID and not set(words_of(student_id)) <= set(words_of(name)):
+                known.add(words_of(student_id))
+            if student_id not in allowed:
+                details.setdefault(student_id, known - {()})
+        return cls(details)
+
+    def found_in(self, words: Words) -> Iterator[str]:
+        if not self.details:
+            return
+        places: dict[str, list[int]] = {detail[0]: [] for each in self.details.values() for detail in each}
+        for place, word in enumerate(words):
+            if word in places:
+                places[word].append(place)
+        # Among many different figures of their length, numeric ids turn up by chance.
+        figures = Counter(len(word) for word in set(words) if word.isdecimal())
+        by_chance = {length for length, count in figures.items() if count > 10**length / 100}
+        named, listed = [], 0
+        for student_id, details in self.details.items():
+            starts = {
+                detail: [at for at in places.get(detail[0], ()) if words[at : at + len(detail)] == detail]
+                for detail in details
+            }
+            pairs = (pair for two in combinations(starts.values(), 2) for pair in product(*two))
+            named += [student_id] * any(abs(one - other) <= NEAR_WORDS for one, other in pairs)
+            seen = ("".join(each) for each in details if starts[each])
+            listed += any(
+                len(each) >= SHORTEST_IN_A_LIST and not (each.isdecimal() and len(each) in by_chance)
+                for each in seen
+            )
+        if listed > max(2, len(self.details) / 2):
+            yield "a list of the class"
+        elif named:
+            yield f"details of the student {named[0]}"
+
+
+def _in_gradebook(course: Course) -> list[tuple[str, str, str]]:
+    """Read directly, so that publishing neither creates a gradebook nor waits for grading to end."""
+    if not course.database.exists():
+        return []
+    try:
+        return students_in(course.database)
+    except DatabaseError as error:
+        raise CourseError(
+            f"{course.database} cannot be read for the students' names: {error.orig}."
+        ) from error

@@ -1,4 +1,4 @@
-"""The lectures and handouts as files, and the order in which they are taught."""
+"""The lectures and handouts as students get them: with their Colab cells, their links and their order."""
 
 import contextlib
 import copy
@@ -20,17 +20,17 @@ from pydantic import Field, field_validator
 
 from autograder.base import console
 from autograder.base.errors import CourseError
-from autograder.base.files import write_whole
+from autograder.base.files import files_under, write_whole
 from autograder.base.text_files import Table, parse_settings, settings_text
-from autograder.core.assignment import Assignment
-from autograder.core.cells import is_answer
+from autograder.core.assignment import Assignment, question_lists
+from autograder.core.cells import is_answer, sections
 from autograder.core.course import Course
+from autograder.publish.init import COLAB_CELLS
 
 # The publishing settings in `course.toml`.
 
 FILE_NAME = "course.toml"
 MAX_BYTES = 100_000
-TEXTS, LISTS = ("repo", "branch"), ("hold_back", "solutions", "may_share")
 GITHUB = r"(?:\w+://)?(?:[^@/\s]+@)?(?:www\.)?github\.com[:/]"
 NAME = r"([a-z0-9][\w-]*/(?!\.+(?:/|$))[\w.-]+?)(?:\.git)?/?"
 
@@ -56,7 +56,7 @@ class Settings:
     branch: str = "main"
     hold_back: tuple[str, ...] = ()
     solutions: tuple[str, ...] = ()
-    may_share: tuple[str, ...] = ()  # Answers, as ASSIGNMENT/CELL, and people, by id, who may appear.
+    may_share: tuple[str, ...] = ()  # What may go out: ASSIGNMENT/CELL, ASSIGNMENT/FILE, or a person's id.
 
     @classmethod
     def load(cls, course: Course) -> "Settings":
@@ -113,9 +113,6 @@ def save_repo(root: Path, name: str) -> None:
     write_whole(path, text if count else f"{line}\n{text}")
 
 
-# Taking the repository's name from the course's GitHub `origin`.
-
-
 def offer_origin(course: Course) -> None:
     if Settings.load(course).repo or not course.kit_root or not (name := github_origin(course.root)):
         return
@@ -144,30 +141,47 @@ def github_origin(root: Path) -> str:
 # The badge that opens a notebook in Colab, and the cell that brings the kit there.
 
 COLAB = "https://colab.research.google.com"
-BADGE_ID, SET_UP_ID = "colab-badge", "colab-set-up"
+BADGE_ID, SET_UP_ID = COLAB_CELLS
 
 FROM_GITHUB = """\
 # On Colab, this installs the course's kit. Where you already have the kit, it does nothing.
 import importlib.util
-
+{imports}
 if not importlib.util.find_spec("binclass"):
-    %pip install --quiet --no-deps git+https://github.com/{repo}@{branch}
+{files}    %pip install --quiet --no-deps --ignore-requires-python git+https://github.com/{repo}@{branch}
     importlib.invalidate_caches()"""
+
+CLONE = """\
+    if not os.path.exists("kit"):
+        address = "https://github.com/{repo}"
+        subprocess.run(["git", "clone", "--depth=1", "--branch={branch}", address, "kit"], check=True)
+"""
 
 FROM_ZIP = """\
 # On Colab, upload the zip that this notebook came in to the Files pane, on the left. Then run this cell.
 # Where you already have the course's kit, it does nothing.
 import glob
 import importlib.util
-import shutil
+{imports}import shutil
 import sys
 
 if not importlib.util.find_spec("binclass"):
     for uploaded in glob.glob({zips}):
         shutil.unpack_archive(uploaded, "kit")
     assert glob.glob({kit}), {request}
-    sys.path.append({folder})
+{files}    sys.path.append({folder})
     importlib.invalidate_caches()"""
+
+# Colab opens a notebook without the files beside it. A file that the student has uploaded is kept.
+COPY_FILES = """\
+    shutil.copytree(
+        {folder},
+        ".",
+        ignore=shutil.ignore_patterns("*.ipynb", "binclass"),
+        copy_function=lambda given, here: os.path.exists(here) or shutil.copy(given, here),
+        dirs_exist_ok=True,
+    )
+"""
 
 
 def badge(settings: Settings, path: str) -> str:
@@ -175,16 +189,20 @@ def badge(settings: Settings, path: str) -> str:
     return f"[![Open in Colab]({COLAB}/assets/colab-badge.svg)]({address})"
 
 
-def linked(notebook: NotebookNode, settings: Settings, path: str) -> NotebookNode:
+def linked(notebook: NotebookNode, settings: Settings, path: str, *, has_files: bool = False) -> NotebookNode:
     """The notebook as it stands at this path in the student edition."""
     if not settings.repo:
         return without_colab(notebook)
-    result = _with_set_up(notebook, FROM_GITHUB.format(repo=settings.repo, branch=settings.branch))
+    origin = {"repo": settings.repo, "branch": settings.branch}
+    folder = json.dumps(f"kit/{posixpath.dirname(path)}", ensure_ascii=False)
+    imports = "import os\nimport shutil\nimport subprocess\n" * has_files
+    files = (CLONE.format(**origin) + COPY_FILES.format(folder=folder)) * has_files
+    result = _with_set_up(notebook, FROM_GITHUB.format(imports=imports, files=files, **origin))
     result.cells.insert(0, _cell(notebook, BADGE_ID, "markdown", badge(settings, path)))
     return result
 
 
-def for_zip(notebook: NotebookNode, assignment: str) -> NotebookNode:
+def for_zip(notebook: NotebookNode, assignment: str, *, has_files: bool = False) -> NotebookNode:
     """The notebook as it stands in the release zip, which needs no repository."""
     texts = {
         "zips": f"{glob.escape(assignment)}*.zip",  # A second download is named "hw8 (1).zip".
@@ -193,7 +211,8 @@ def for_zip(notebook: NotebookNode, assignment: str) -> NotebookNode:
         "request": f"First upload {assignment}.zip.",
     }
     literals = {key: json.dumps(text, ensure_ascii=False) for key, text in texts.items()}
-    return _with_set_up(notebook, FROM_ZIP.format(**literals))
+    files = COPY_FILES.format(**literals) * has_files
+    return _with_set_up(notebook, FROM_ZIP.format(imports="import os\n" * has_files, files=files, **literals))
 
 
 def without_colab(notebook: NotebookNode) -> NotebookNode:
@@ -256,7 +275,10 @@ def _path(link: re.Match[str], page: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(page), unquote(link["target"])))
 
 
+# The course's notebooks.
+
 INDEX = "lectures/README.md"
+SECTIONS = "binclass/assignments/sections.json"
 
 
 @dataclass(frozen=True)
@@ -270,13 +292,31 @@ class Material:
         assignments = tuple(Assignment.load(course, name) for name in course.assignments())
         return cls(course, read_lectures(course.root), assignments)
 
+    @classmethod
+    def around(cls, course: Course, assignment: Assignment) -> "Material":
+        """For handing one out. Another that is an unfinished draft, or slow to load, must not hinder that."""
+        assignments = [assignment]
+        for name in sorted(set(course.assignments()) - {assignment.name}):
+            with contextlib.suppress(CourseError):
+                assignments.append(Assignment.load(course, name, runs_autotests=False))
+        return cls(course, read_lectures(course.root), tuple(assignments))
+
     def lecture_files(self, settings: Settings) -> dict[str, bytes]:
         """A lecture whose cells are already right keeps its bytes."""
-        files = {}
+        files, beside = {}, files_under(self.course.root / "lectures")
+        has_files = any(not name.endswith((".ipynb", ".md")) for name in beside)
         for path, lecture in self.lectures.items():
-            wanted = linked(lecture, settings, path)
+            wanted = linked(lecture, settings, path, has_files=has_files)
             files[path] = (self.course.root / path).read_bytes() if wanted == lecture else as_bytes(wanted)
         return files
+
+    def title_lists(self, assignments: Iterable[Assignment]) -> dict[str, bytes]:
+        """The files from which the kit learns the titles of questions and of lecture sections."""
+        lists = question_lists(self.course, assignments)
+        if self.lectures and (self.course.root / "binclass/checks").is_dir():
+            titles = {name: title for name, title in _sections(self.lectures).items() if "#" not in name}
+            lists[SECTIONS] = f"{json.dumps(titles, indent=1, ensure_ascii=False)}\n".encode()
+        return lists
 
     def in_teaching_order(self, assignments: Iterable[Assignment]) -> dict[str, NotebookNode]:
         """As the lectures' index links to them. A folder that it links to twice gives one notebook first."""
@@ -305,6 +345,27 @@ def read_lectures(root: Path) -> dict[str, NotebookNode]:
     return lectures
 
 
+def lecture_number(name: str) -> int | None:
+    return int(found[0]) if (found := re.search(r"\d+", name)) else None
+
+
+def lecture_sections(root: Path) -> dict[str, str]:
+    """Each section's title, by both of its names: “lecture 1, section 10” and “01_glm#odds-ratios”."""
+    return _sections(read_lectures(root))
+
+
+def _sections(lectures: Mapping[str, NotebookNode]) -> dict[str, str]:
+    titles = {}
+    for path, lecture in lectures.items():
+        for section in sections(lecture)[1:]:
+            number, title = re.findall(r"^(?:(\d+)\.? +)?(.*)", section.heading)[0]
+            words = re.sub(r"[^\w -]", "", title).lower().split()
+            titles[f"{Path(path).stem}#{'-'.join(words)}"] = title
+            if number and lecture_number(path) is not None:
+                titles.setdefault(f"lecture {lecture_number(path)}, section {number}", title)
+    return titles
+
+
 def folder_of(assignment: str) -> str:
     return f"{'labs' if assignment.startswith('lab') else 'homework'}/{assignment}"
 
@@ -313,8 +374,11 @@ def handout(assignment: Assignment, settings: Settings) -> dict[str, bytes]:
     """What a student gets, by file name. Held back, it has no place on GitHub for Colab to open."""
     notebooks = {f"{each.name}.ipynb": each.released for each in assignment.templates}
     if assignment.name not in settings.hold_back:
-        folder = folder_of(assignment.name)
-        notebooks = {name: linked(each, settings, f"{folder}/{name}") for name, each in notebooks.items()}
+        folder, has_files = folder_of(assignment.name), bool(assignment.files)
+        notebooks = {
+            name: linked(each, settings, f"{folder}/{name}", has_files=has_files)
+            for name, each in notebooks.items()
+        }
     return {name: as_bytes(each) for name, each in notebooks.items()} | files_beside(assignment)
 
 
@@ -345,7 +409,7 @@ def title_of(path: str, notebook: NotebookNode) -> str:
 README, GUIDE = "README.md", "docs/students.md"
 INSTALLING_HEADING = "## Installing"
 INSTALLING = """\
-To work on your own computer, you need Python {python} or later. In this folder, run:
+To work on your own computer, you need Python {python}. In this folder, run:
 
 ```sh
 python -m venv .venv

@@ -3,20 +3,23 @@
 import io
 import shutil
 import zipfile
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.base.files import write_whole
-from autograder.core.assignment import Assignment, question_lists
+from autograder.base.startup import require_current_library
+from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.exchange import HAS_EXCHANGE, for_students, release_assignment
+from autograder.core.exchange import for_students, release_assignment, why_no_exchange
 from autograder.grading.record.database import open_gradebook
 from autograder.grading.record.scores import record_questions
 from autograder.lms.deadlines import write_example
-from autograder.publish import material
-from autograder.publish.checking import require_sound
-from autograder.publish.kit import kit_files
-from autograder.publish.material import Settings, as_bytes, handout
+from autograder.publish import kit
+from autograder.publish.leaks import require_no_leaks
+from autograder.publish.material import Material, Settings, as_bytes, folder_of, for_zip, handout
+
+LISTED_FILES = 20
 
 
 @dataclass(frozen=True)
@@ -26,9 +29,8 @@ class Release:
 
 
 def release(course: Course, name: str) -> Release:
-    assignment, settings = Assignment.load(course, name), Settings.load(course)
-    require_sound(course, [assignment], f"{name} was not released.")
-    files, folder = handout(assignment, settings), course.workdir / "release" / name
+    assignment, folder = Assignment.load(course, name), course.workdir / "release" / name
+    files, in_zip = release_files(course, assignment)
     archive = course.out(name) / f"{name}.zip"
     with open_gradebook(course) as gradebook:
         write_example(course)
@@ -38,28 +40,55 @@ def release(course: Course, name: str) -> Release:
         with for_students():
             for file, content in files.items():
                 write_whole(folder / file, content)
-        write_whole(archive, _zipped(name, files | _with_kit(course, assignment, settings)))
-        if HAS_EXCHANGE and course.course_id:
+        write_whole(archive, _zipped(name, in_zip))
+        if reason := why_no_exchange(course, name):
+            remarks.append(f"{reason}, so it was left out.")
+        else:
             release_assignment(course, name)
             remarks.append(f"{name} is on the exchange, for Assignment List.")
-        else:
-            remarks.append(
-                "nbgrader's exchange needs a course id and does not run on Windows, so it was left out."
+    return Release(archive, (*remarks, *_contents(in_zip)))
+
+
+def release_files(course: Course, assignment: Assignment) -> tuple[dict[str, bytes], dict[str, bytes]]:
+    """The files for the exchange, and those for the zip. Raises if one of them gives something away."""
+    require_current_library(course.root)
+    name, material, settings = assignment.name, Material.around(course, assignment), Settings.load(course)
+    files = handout(assignment, settings)
+    in_zip, kit_files = dict(files), {}
+    if course.kit_root:
+        # Beside the notebooks, the kit needs no installing. On Colab, they take it from the zip.
+        for each in assignment.templates:
+            in_zip[f"{each.name}.ipynb"] = as_bytes(
+                for_zip(each.released, name, has_files=bool(assignment.files))
             )
-    return Release(archive, tuple(remarks))
+        kit_files = kit.kit_files(material, [assignment], with_lectures=False)
+        needed = kit.libraries(kit_files, [each.source for each in assignment.templates])
+        in_zip.setdefault("requirements.txt", kit.requirements_file(needed))
+    outgoing = {f"{folder_of(name)}/{file}": content for file, content in in_zip.items()} | kit_files
+    require_no_leaks(outgoing, material, settings, f"{name} cannot go out")
+    return files, in_zip | kit_files
 
 
-def _with_kit(course: Course, assignment: Assignment, settings: Settings) -> dict[str, bytes]:
-    """The kit, and notebooks that take it from the zip on Colab. Beside them it needs no installing."""
-    if not course.kit_root:
-        return {}
-    notebooks = {
-        f"{each.name}.ipynb": as_bytes(material.for_zip(each.released, assignment.name))
-        for each in assignment.templates
-    }
-    held_back = set(settings.hold_back) - {assignment.name}
-    kit = kit_files(course, held_back, (each.source for each in assignment.templates))
-    return notebooks | kit | question_lists(course, [assignment])
+def _contents(files: Mapping[str, bytes]) -> list[str]:
+    """A folder with many files takes one line."""
+    by_top: dict[str, list[str]] = {}
+    for name in sorted(files):
+        by_top.setdefault(name.partition("/")[0], []).append(name)
+    lines = ["The zip holds:"]
+    for top, names in by_top.items():
+        if top == "binclass":
+            parts = (
+                name.split("/")[2] for name in names if name.startswith((kit.DATA, "binclass/assignments/"))
+            )
+            own = dict.fromkeys(
+                each.removesuffix(".py") for each in parts if not each.endswith((".json", "__.py"))
+            )
+            lines.append(f"  binclass/, the kit{', with ' * bool(own)}{', '.join(own)}")
+        elif len(names) > LISTED_FILES:
+            lines.append(f"  {top}/, with {len(names)} files")
+        else:
+            lines += (f"  {name}" for name in names)
+    return lines
 
 
 def _zipped(folder: str, files: dict[str, bytes]) -> bytes:

@@ -104,3 +104,13 @@ def commit_all(folder):
     git(folder, "init", "--initial-branch", "main")
     git(folder, "add", ".")
     git(folder, "commit", "--message", "Publish")
+
+
+def local_git(edition):
+    """With these settings, git turns the edition's address into its folder, and may use no other kind."""
+    return {
+        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_KEY_0": f"url.{edition.as_uri()}.insteadOf",
+        "GIT_CONFIG_VALUE_0": "https://github.com/ada/course",
+        "GIT_ALLOW_PROTOCOL": "file",
+    }

@@ -1,12 +1,12 @@
 """`course check` on an ordinary course, and the checks of a notebook's text."""
 
 import pytest
-from nbformat.v4 import new_markdown_cell, new_notebook
+from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from autograder.authoring.checking import page_problems, problems_without_a_run, prose_problems
 from autograder.core.assignment import Assignment, Template
 from autograder.core.cells import question_titles
 from autograder.core.course import Course
-from autograder.publish.checking import problems_without_a_run, prose_problems
 from tests import commands
 from tests.authoring import write_files, write_notebook
 from tests.paths import ROOT
@@ -41,11 +41,84 @@ def test_every_fault_that_needs_a_run_is_named_and_stops_the_release(course):
         "value is `None`",
         "it holds a `object`",
         "The slip “broken” fails on the solution's value: ZeroDivisionError",
-        "Warning in ps/work.ipynb, cell same: The slip “same” gives the right value",
+        "Error in ps/work.ipynb, cell same: The slip “same” passes as right",
         "ps was not released.",
     ):
         assert said in printed
     assert not course.workdir.exists()
+
+
+OTHER_ANSWERS = """\
+return p / (1 - p)
+    # Also right: through the inverse
+    # if p:
+    #     return 1 / (1 / p - 1)
+    # Also right: with a helper
+    # return ratio(p, 1 - p)
+
+    # also right: rounded
+    # return round(p / (1 - p), 1)"""
+
+
+def test_the_authors_other_right_answers_are_proved_and_stay_hidden(course):
+    write_notebook(
+        course.source("ps") / "work.ipynb",
+        cell(
+            "helper",
+            "x = 1\n# Also right: with a helper\n# from operator import truediv as ratio",
+            solution=True,
+        ),
+        answer("odds_answer", "def odds(p):\n", OTHER_ANSWERS),
+        cell("odds", f"{IMPORT}matches_solution(odds(0.3))", points=1),
+    )
+    printed = commands.call(course, "check", status=1)
+    assert "Other right answers tried: 3." in printed and printed.count("Error") == 1
+    assert "Error in ps/work.ipynb, cell odds: The right answer “rounded” does not pass" in printed
+    assert "right" not in str(Assignment.load(course, "ps").templates[0].released)
+
+
+def test_links_and_references_to_a_removed_lecture_are_reported(course):
+    first = "# One\n\n## 1. Odds\n\nSee [the next](02_gone.ipynb#a), and lectures 1, 2 and 3."
+    write_notebook(course.root / "lectures/01_odds.ipynb", new_markdown_cell(first))
+    write_notebook(course.root / "lectures/03_last.ipynb", new_markdown_cell("As in lecture 1, section 1."))
+    write_files(
+        course.root, {"docs/teaching.md": "[Week 2](../lectures/02_gone.ipynb). Lecture 1, section 7."}
+    )
+    text = "Read [this](../../lectures/02_gone.ipynb) and [that](../../lectures/01_odds.ipynb)."
+    slips = hidden('a = "lecture 2, section 3 (Gone)"\nb = "lecture 1, section 1 (Ods)"')
+    write_notebook(course.source("ps") / "work.ipynb", new_markdown_cell(text), cell("t", slips, points=1))
+    found = [*page_problems(course), *problems_without_a_run(course, Assignment.load(course, "ps"))]
+    link, number = (
+        "It links to lectures/02_gone.ipynb, which is not there.",
+        "It refers to lecture 2, which is not in lectures/.",
+    )
+    assert [(problem.place, problem.text) for problem in found] == [
+        ("lectures/01_odds.ipynb", link),
+        ("lectures/01_odds.ipynb", number),
+        ("docs/teaching.md", link),
+        ("docs/teaching.md", "The lectures have no section “lecture 1, section 7”."),
+        ("ps/work.ipynb", link),
+        ("ps/work.ipynb", number),
+        (
+            "ps/work.ipynb",
+            "The lectures have no section “lecture 1, section 1 (Ods)”. "
+            "Did you mean “lecture 1, section 1 (Odds)”?",
+        ),
+    ]
+
+
+def test_a_lecture_is_saved_with_its_outputs_unless_it_fails(course):
+    paths = [course.root / f"lectures/{name}.ipynb" for name in ("01_runs", "02_fails")]
+    write_files(course.root, {"own.py": "SEVEN = 7"})
+    write_notebook(paths[0], new_code_cell("import own\n6 * own.SEVEN"))
+    write_notebook(paths[1], new_code_cell("1 / 0"))
+    before, printed = (
+        paths[1].read_bytes(),
+        commands.call(course, "lectures", "1", "02_fails.ipynb", status=1),
+    )
+    assert "ZeroDivisionError" in printed and "lectures/02_fails.ipynb does not run" in printed
+    assert '"42"' in paths[0].read_text() and paths[1].read_bytes() == before
+    assert "no lecture 3" in commands.call(course, "lectures", "3", status=1)
 
 
 def test_a_new_assignment_passes_and_its_slip_is_shown(course):
@@ -105,3 +178,4 @@ def test_this_course_has_no_error_and_no_warning(tmp_path):
     here = Course.load(ROOT, tmp_path)
     found = [problems_without_a_run(here, Assignment.load(here, name)) for name in here.assignments()]
     assert [str(problem) for each in found for problem in each] == []
+    assert list(map(str, page_problems(here))) == []

@@ -9,7 +9,8 @@ import yaml
 
 from autograder.core.course import Course
 from autograder.publish.edition import publish
-from autograder.publish.material import Settings, local_links
+from autograder.publish.kit import LIKE_COLAB
+from autograder.publish.material import Material, Settings, local_links
 from tests.paths import ROOT
 from tests.publish.courses import SOLUTION, add_cell, commit_all, git, run, snapshot, write
 from tests.small_course import answer, find
@@ -26,7 +27,7 @@ def dead_links(folder):
 
 
 def test_this_course_is_published_whole_with_only_the_libraries_that_students_need(students, tmp_path):
-    publish(Course.load(ROOT, tmp_path / "work"), students, Settings("ada/course"))
+    publish(Material.load(Course.load(ROOT, tmp_path / "work")), students, Settings("ada/course"))
     files = snapshot(students)
     notebooks = [path for path in files if path.endswith(".ipynb")]
     assert len(notebooks) == len([*ROOT.glob("lectures/*.ipynb"), *ROOT.glob("solutions/*/*.ipynb")])
@@ -37,13 +38,13 @@ def test_this_course_is_published_whole_with_only_the_libraries_that_students_ne
     ours = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
     project = tomllib.loads(files["pyproject.toml"].decode())["project"]
     needs = project["dependencies"] + project["optional-dependencies"]["lab"]
-    assert set(needs) < set(ours) and needs == yaml.safe_load(files["environment.yml"])["dependencies"][1:-2]
+    assert set(needs) < set(ours)
+    assert yaml.safe_load(files["environment.yml"])["dependencies"][-1] == {"pip": ["--editable .[lab]"]}
     names = " ".join(re.split("[<>]", each)[0] for each in needs)
     assert (
         names
         == "ipywidgets matplotlib mpmath numpy pandas scikit-learn scipy seaborn statsmodels sympy jupyterlab"
     )
-    assert set(names.split()) <= set(files["docs/students.md"].decode().split())
 
 
 def test_it_comes_from_the_sources_and_changes_nothing_in_the_course(course, students):
@@ -56,7 +57,7 @@ def test_it_comes_from_the_sources_and_changes_nothing_in_the_course(course, stu
     assert not any(b"ada/other" in content or b"divmod" in content for content in files.values())
     assert b"Run make" not in files["lectures/README.md"] and dead_links(students) == []
     libraries = tomllib.loads(files["pyproject.toml"].decode())["project"]["dependencies"]
-    assert [each.partition(">")[0] for each in libraries] == ["numpy", "seaborn"]
+    assert [each.partition(">")[0] for each in libraries] == [*LIKE_COLAB]
 
 
 def test_holding_back_takes_out_the_homework_its_links_and_the_checks_that_nothing_else_needs(

@@ -37,7 +37,9 @@ def test_it_holds_the_course_and_not_the_tool(mine):
     assert [path.name for path in (mine / "autograder").iterdir()] == ["assignments"]
     files = {path.name for path in mine.iterdir() if path.is_file()}
     assert files == {
+        ".gitattributes",
         ".gitignore",
+        ".shipped.json",
         "LICENSE",
         "README.md",
         "autotests.yml",
@@ -53,7 +55,7 @@ def test_its_student_copies_match_their_sources(mine):
 
 def test_git_keeps_the_course_and_leaves_out_student_data(tmp_path):
     start_course(tmp_path)
-    course_files = {*files_under(tmp_path), ".gitignore"}
+    course_files = {*files_under(tmp_path), ".gitignore", ".gitattributes", ".shipped.json"}
     for name in ("gradebook/gradebook.db", "build/demo/x", "download.zip", "roster.csv", "Class list.xlsx"):
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).touch()
@@ -101,7 +103,7 @@ def test_the_draft_of_a_killed_run_is_dropped(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("arguments", "answer"), [("--help", "init"), ("--version", "course 1."), ("grade --help", "LMS")]
+    ("arguments", "answer"), [("--help", "init"), ("--version", "course 2."), ("grade --help", "LMS")]
 )
 def test_help_and_version_import_no_heavy_library(arguments, answer):
     command = [sys.executable, "-X", "importtime", "-m", "autograder", *arguments.split()]

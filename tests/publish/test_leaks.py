@@ -1,16 +1,24 @@
 """Each kind of leak is planted, in the course or in the folder, and must stop the command."""
 
+import gzip
+import io
 import shutil
+import tarfile
 import textwrap
+import zipfile
 
 import nbformat
 import pytest
+from matplotlib.figure import Figure
+from nbconvert import HTMLExporter
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_output
 
 from autograder.core.assignment import Assignment
 from autograder.grading.record.database import open_gradebook
+from autograder.publish import leaks
+from tests import commands
 from tests.publish.courses import JUDGE, RUBRIC, SOLUTION, add_cell, run, snapshot, write
-from tests.small_course import answer, cell, filled, hidden
+from tests.small_course import SmallCourse, answer, cell, filled, hidden
 
 ROSTER = "student_id,name,email\n" + "".join(f"081234{n},{name} Lin,\n" for n, name in enumerate("ABCD"))
 SHORT = "assert median([31, 41, 59, 26, 53, 58, 97, 93, 23, 84, 62, 64, 33]) == 58"
@@ -34,12 +42,16 @@ def refusal(students):
         ),
         ("source/ps2/median.ipynb", new_code_cell(SOLUTION), "the solution of ps2/median"),
         ("source/ps2/median.ipynb", new_markdown_cell("**Rubric.** A point for trying."), "a rubric"),
-        ("source/ps2/median.ipynb", cell("t", "# BEGIN HIDDEN TEST\nassert 1", points=1), "the marker"),
+        (
+            "source/ps2/median.ipynb",
+            cell("t", "# BEGIN HIDDEN TEST\nassert 1", points=1),
+            "“# BEGIN HIDDEN TEST”",
+        ),
     ],
 )
 def test_a_leak_in_a_notebook(course, students, path, new, what):
     add_cell(course.root / path, new)
-    assert f"{path.replace('source', 'homework')} holds {what}" in refusal(students)
+    assert f"{path} holds {what}" in refusal(students)
 
 
 @pytest.mark.parametrize(
@@ -50,7 +62,7 @@ def test_a_leak_in_a_notebook(course, students, path, new, what):
         ("binclass/assignments/ps1.py", JUDGE, "a hidden check from autograder/assignments/ps2.py"),
         ("binclass/assignments/ps1.py", "from autograder.assignments import ps2", "an import of the"),
         ("source/ps2/try.py", SHORT, "the hidden part of ps2/median_test"),
-        ("source/ps1/Grades.csv", "", "student data"),
+        ("source/ps1/Grades.csv", "Student ID,total", "student data"),
         ("lectures/notes.txt", "Ask B Lin (0812341) to present.", "details of the student 0812341"),
         ("lectures/notes.txt", "Eve Wu <eve@example.org>", "details of the student e1"),
         ("binclass/marks.csv", "0812340,9\n0812341,4\n0812343,7", "a list of the class"),
@@ -64,7 +76,7 @@ def test_a_leak_in_another_file(course, students, path, text, what):
         with open_gradebook(course) as gradebook:
             gradebook.add_student("e1", first_name="Eve", last_name="Wu", email="eve@example.org")
     write(course.root / path, text)
-    assert f"{path.replace('source', 'homework')} holds {what}" in refusal(students)
+    assert f"{path} holds {what}" in refusal(students)
 
 
 def test_what_somebody_left_in_the_folder_is_verified_too(course, students):
@@ -103,3 +115,105 @@ def test_an_answer_or_a_person_can_be_allowed(course, students):
     assert refusal(students).count("may_share") == 2
     write(course.root / "course.toml", 'may_share = ["ps2/median", "0812341"]')
     assert "Verified" in run("publish", students)
+
+
+def zipped(name, content):
+    with zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr(name, content)
+    return file.getvalue()
+
+
+def tarred(name, content):
+    member = tarfile.TarInfo(name)
+    member.size = len(content)
+    with tarfile.open(fileobj=(file := io.BytesIO()), mode="w:xz") as archive:
+        archive.addfile(member, io.BytesIO(content))
+    return file.getvalue()
+
+
+def as_pdf(text):
+    figure = Figure()
+    figure.text(0, 0.5, text)
+    figure.savefig(file := io.BytesIO(), format="pdf")
+    return file.getvalue()
+
+
+def test_release_refuses_each_copy_of_the_solution_in_an_ordinary_course(tmp_path, monkeypatch):
+    monkeypatch.setattr(leaks, "MAX_UNPACKED_BYTES", 1_000_000)
+    course = SmallCourse.create(tmp_path).course
+    source = course.source("ps1")
+    code = "def double(number):\n    ### BEGIN SOLUTION\n    return 2 * number\n    ### END SOLUTION\n"
+    unmarked = nbformat.v4.new_notebook(cells=[new_code_cell("def double(number):\n    return 2 * number")])
+    planted = {
+        "doubling.html": HTMLExporter(template_name="basic").from_notebook_node(unmarked)[0].encode(),
+        "doubling.ipynb.bak": (source / "doubling.ipynb").read_bytes(),
+        "doubling.py": f"# %%\n{code}".encode(),
+        "doubling.pdf": as_pdf(code),
+        "written.py": b"def double(number):\r\n\treturn 2*number\r\n",
+        ".doubling.py.swp": b"b0VIM\0\0" + code.encode(),
+        "data/old.zip": zipped("inner.zip", zipped("a.md", code.encode("utf-16"))),
+        "old.tar.xz": tarred("a.py", code.encode()),
+        "outcomes.csv.gz": gzip.compress(b"y\n1\n0\n"),
+        "Grader-Only/note.md": b"Be kind.",
+        "cut.zip": zipped("a", "text")[:-10],
+        "huge.zip": zipped("a", bytes(2_000_000)),
+    }
+    harmless = {
+        "grades.csv": b"school,grade\n1,7\n",
+        "loans.zip": zipped("a.csv", "1"),
+        "task.pdf": as_pdf("Double"),
+    }
+    for name, content in (planted | harmless | {"grader_only/held_out.csv": b"y\n1\n0\n"}).items():
+        (source / name).parent.mkdir(exist_ok=True)
+        (source / name).write_bytes(content)
+    for command in (["release", "ps1", "--no-run"], ["build"], ["check"]):
+        printed = commands.call(course, *command, status=1)
+        assert [name for name in planted | harmless if f"source/ps1/{name}" in printed] == list(planted)
+        assert "move it into grader_only/" in printed
+    assert not course.workdir.exists() and not (course.root / "homework").exists()
+
+    for name in planted.keys() - {"written.py"}:
+        (source / name).unlink()
+    write(course.root / "course.toml", 'may_share = ["ps1/written.py"]')
+    printed = commands.call(course, "release", "ps1", "--no-run")
+    assert printed.partition("The zip holds:")[2].split()[:7] == sorted(
+        [*harmless, "averages.ipynb", "doubling.ipynb", "marks.csv", "written.py"]
+    )
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        *(
+            "### START HIDDEN TEST",
+            "### BEGIN SOLUTON",
+            "# Begin Solution",
+            "###BEGIN_SOLUTION",
+            "begin solution",
+        ),
+        *(
+            "### BEGIN\xa0SOLUTION",
+            "x = 1  # solution starts here",
+            "=== BEGIN MARKSCHEME ===",
+            "# BEIGN HIDEN TESTS",
+        ),
+        *("<!-- Begin solution -->", "// start of the solution", "## BEGIN SOLUTION".lower() + " (2 points)"),
+    ],
+)
+def test_a_marker_that_is_nearly_right_is_found(course, line):
+    assert list(leaks.near_markers(f"a = 1\n    {line}\nb = 2", course)) == [line]
+
+
+def test_ordinary_lines_are_not_taken_for_markers(course):
+    text = """## Solution\n# hidden tests\n## Binary solution\n# Start solving\nstart_solution = 0
+    # Best solution\n# START SOLUTION\n# YOUR CODE HERE
+    # Begin the solution with a sketch of the curve\n### BEGIN SOLUTION"""
+    assert list(leaks.near_markers(text, course)) == []
+
+
+def test_a_nearly_right_marker_stops_the_release_although_the_closing_one_is_right(course):
+    test = cell("t", "### START HIDDEN TEST\nassert 7\n### END HIDDEN TESTS", points=1)
+    add_cell(course.source("ps1") / "doubling.ipynb", test)
+    assert "source/ps1/doubling.ipynb holds “### START HIDDEN TEST”" in run(
+        "release", "ps1", "--no-run", status=1
+    )

@@ -11,6 +11,7 @@ from random import Random
 import nbformat
 import pytest
 from IPython.core.inputtransformer2 import TransformerManager
+from nbformat.v4 import new_code_cell
 
 from autograder.core import cells
 from autograder.core.assignment import Assignment
@@ -19,8 +20,9 @@ from autograder.demo.students import as_file, save_in_colab
 from autograder.grading.repair import rebuild
 from autograder.publish import material
 from autograder.publish.material import Settings
+from tests.authoring import write_files
 from tests.paths import ROOT
-from tests.publish.courses import run, snapshot, write
+from tests.publish.courses import add_cell, commit_all, local_git, run, snapshot, write
 
 NAMED = 'repo = "ada/stats"\nbranch = "spring"\n'
 
@@ -50,7 +52,7 @@ def test_setting_the_name_adds_the_links_and_unsetting_it_restores_every_byte(co
         link = f"(https://colab.research.google.com/github/ada/stats/blob/spring/{path})"
         assert link in notebook.cells[0].source and link.encode() in named["README.md"]
         set_up = next(cell for cell in notebook.cells if cell.cell_type == "code")
-        assert "--no-deps git+https://github.com/ada/stats@spring" in set_up.source
+        assert "--no-deps --ignore-requires-python git+https://github.com/ada/stats@spring" in set_up.source
         assert "nbgrader" not in set_up.metadata | notebook.cells[0].metadata
         assert material.without_colab(notebook) == nbformat.reads(unset[path].decode(), 4)
     assert build(course, "") == unset
@@ -96,20 +98,72 @@ def test_an_ordinary_course_gets_no_colab_cells(course):
 
 
 @pytest.mark.parametrize("settings", ["", NAMED])
-def test_the_zip_needs_no_repository_and_keeps_other_held_back_checks_out(course, settings):
-    write(course.root / "course.toml", settings + 'hold_back = ["ps2"]')
-    for name, has_hints in (("ps1", False), ("ps2", True)):
-        run("release", name, "--no-run")
+def test_a_zip_needs_no_repository_and_holds_only_what_its_notebooks_need(course, students, settings):
+    loaders = (
+        "def load_exam():\n    return read(EXAM)\n\nEXAM = 'exam.csv'\nload_loans = lambda: read('loans.csv')"
+    )
+    data = {"__init__.py": loaders, "exam.csv": "1", "loans.csv": "2"}
+    write_files(course.root / "binclass/data", data)
+    write_files(
+        course.root, {"course.toml": settings, "binclass/drawing.py": "", "binclass/assignments/old.py": ""}
+    )
+    for path, name in (("lab1/lab", "load_loans"), ("ps2/median", "load_exam")):
+        add_cell(course.root / f"source/{path}.ipynb", new_code_cell(f"from binclass.data import {name}"))
+    write(course.root / "source/draft/broken.ipynb", "{")
+    kits = {}
+    for name in ("ps1", "lab1", "ps2"):
+        printed = run("release", name, "--no-run")
         archive = zipfile.ZipFile(course.out(name) / f"{name}.zip")
-        assert (f"{name}/binclass/assignments/ps2/questions.py" in archive.namelist()) == has_hints
+        kit = (each.partition("/binclass/")[2] for each in archive.namelist())
+        kits[name] = {each for each in kit if each.endswith((".py", ".csv")) and "__init__" not in each}
+    assert kits == {
+        "ps1": set(),
+        "lab1": {"assignments/lab1.py", "assignments/ps2/shared.py", "data/loans.csv"},
+        "ps2": {"assignments/ps2/questions.py", "assignments/ps2/shared.py", "data/exam.csv"},
+    }
+    assert "The zip holds:\n  binclass/, the kit, with ps2, exam.csv\n  median.ipynb\n" in printed
+    assert b"\npandas>=2.2,<2.3\n" in archive.read("ps2/requirements.txt")
     notebook = archive.read("ps2/median.ipynb")
     assert b"First upload ps2.zip" in notebook and b"github" not in notebook
+
+    shutil.rmtree(course.source("draft"))
+    run("publish", students, "--hold-back", "ps2")
+    assert [path.name for path in students.rglob("binclass/**/*.csv")] == ["loans.csv"]
+    assert (students / "binclass/drawing.py").exists() and not (
+        students / "binclass/assignments/old.py"
+    ).exists()
+
+
+@pytest.mark.parametrize("route", ["link", "zip"])
+def test_files_beside_a_notebook_reach_colab(course, students, tmp_path, monkeypatch, route):
+    write_files(course.source("ps1"), {"data/loans.csv": "7", "edited.txt": "given"})
+    write(tmp_path / "content/edited.txt", "mine")
+    if route == "zip":
+        run("release", "ps1", "--no-run")
+        archive = shutil.copy(course.out("ps1") / "ps1.zip", tmp_path / "content")
+        notebook = zipfile.ZipFile(archive).read("ps1/averages.ipynb").decode()
+    else:
+        run("publish", students, "--repo", "ada/course")
+        commit_all(students)
+        notebook = (students / "homework/ps1/averages.ipynb").read_text()
+    for name, value in local_git(students).items():
+        monkeypatch.setenv(name, value)
+    set_up = next(cell.source for cell in nbformat.reads(notebook, 4).cells if cell.id == material.SET_UP_ID)
+    # With no site-packages, this Python has no kit. test_on_colab.py runs the line that installs it.
+    code = re.sub(r"%pip.*", "", set_up)
+    subprocess.run([sys.executable, "-I", "-S", "-c", code], cwd=tmp_path / "content", check=True)
+    read = [
+        (tmp_path / "content" / name).read_text() for name in ("marks.csv", "data/loans.csv", "edited.txt")
+    ]
+    assert read == ["mark\n4\n7\n", "7", "mine"]
 
 
 def test_the_cells_pass_ruff_and_do_nothing_where_the_kit_is(course, tmp_path):
     handout = Assignment.load(course, "ps2").templates[0].released
     kinds = {
         "link": material.linked(handout, Settings("ada/stats"), "x"),
+        "link_files": material.linked(handout, Settings("ada/stats"), "homework/ps2/x", has_files=True),
+        "zip_files": material.for_zip(handout, "lab3_compare_classifiers", has_files=True),
         "zip": material.for_zip(handout, "lab3_compare_classifiers"),
     }
     for name, notebook in kinds.items():

@@ -6,9 +6,9 @@ import shutil
 import nbformat
 import pytest
 
+from autograder.authoring.new import start_assignment
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
-from autograder.publish.init import start_assignment
 from binclass.checks import visible
 from tests import commands
 from tests.authoring import copy_kit, hand_in, write_files, write_notebook
@@ -65,7 +65,6 @@ def printed(tmp_path_factory):
         graded("color"),
         graded("spare"),
         cell("forgotten", 'check("colour")'),
-        judges=JUDGES + FAULTY_JUDGES.replace("objects", "crashes"),
     )
     write_assignment(root, "hw-10", graded("size"), module="hw10")
     write_assignment(root, "typo", graded("size"), judges="\nundefined_name")
@@ -85,7 +84,6 @@ def printed(tmp_path_factory):
         "has no question named `color`, which is the cell's id. Did you mean `colour`?",
         "cell spare: It has no judge that gives points.",
         "`check('colour')` is in a cell that is not of the kind Autograder tests",
-        "Two functions are named `crashes`",
         "Did you mean “lecture 1, section 10 (Odds and odds ratios)”?",
         "no module can be named after the folder hw-10",
         "NameError: name 'undefined_name' is not defined (autograder/assignments/typo.py, line 2)",

@@ -1,0 +1,1 @@
+"""For an assignment's author: `course new`, `course check` and `course lectures`."""
