@@ -69,7 +69,7 @@ class Assignment:
 
 def _files_beside(folder: Path, ignored: list[str], above: tuple[Path, ...] = ()) -> dict[str, Path]:
     """nbgrader's own search follows no link to a folder, and ignores nothing if the path holds a `[`."""
-    files, above = {}, (*above, folder.resolve())
+    files, above = dict[str, Path](), (*above, folder.resolve())
     for path in sorted(folder.iterdir()):
         target = path.resolve()
         if GRADER_ONLY in (path.name, *target.parts) or any(fnmatch(path.name, each) for each in ignored):

@@ -62,7 +62,7 @@ def require_no_leaks(
     """`files` are by their path in the student edition."""
     course, gate = material.course, Gate(material, settings)
     # The file to mend is the source.
-    beside, handouts = {}, {}
+    beside, handouts = dict[str, str](), dict[str, str]()
     for each in material.assignments:
         source = course.source(each.name)
         source = source.relative_to(course.root) if source.is_relative_to(course.root) else source
