@@ -19,7 +19,7 @@ from benchmarks.measuring import ROOT, Measurement, get_ready, measure, write_cl
 TURNS = 3  # A shared machine's speed drifts, so the short runs take turns.
 JUDGE, DRAWING = (
     "autograder/assignments/hw8/titanic_model.py",
-    "autograder/grading/run/inside/session.py",
+    "autograder/grading/run/session.py",
 )
 
 
@@ -34,7 +34,7 @@ def main(size: int = 40, large: int = 400) -> None:
 
 def _side_by_side(scratch: Path, size: int) -> None:
     plain, drawn_twice = Course.load(ROOT, scratch / "plain"), _copy_of_course(scratch / "drawn-twice")
-    _edit(drawn_twice.root / DRAWING, "figures.install()", "pass")
+    _edit(drawn_twice.root / DRAWING, "pylabtools.print_figure = print_figure", "pass")
     download = write_class(plain, size, plain.workdir / "submitted")
     times: list[float] = []
     floors: dict[str, list[float]] = {"Jupyter's": [], "our": []}

@@ -27,7 +27,7 @@ from autograder.core.course import Course
 from autograder.core.model import Graded, Judged
 from autograder.demo.students import SimulatedStudent, random_class
 from autograder.grading.intake import collect
-from autograder.grading.judge.tests import grading_key
+from autograder.grading.keys import Keys
 from autograder.grading.record.database import open_gradebook
 from autograder.grading.record.reading import fingerprint
 from autograder.grading.record.records import student_records
@@ -64,7 +64,7 @@ def fill_gradebook(course: Course, size: int, folder: Path) -> None:
         ]
         submissions = collect(course, assignment, write_class(course, size, folder / "all"), []).submissions
         record_identities(gradebook, course, ASSIGNMENT, submissions)
-        recorder, key = Recorder(gradebook, course, assignment), grading_key(course, ASSIGNMENT)
+        recorder, key = Recorder(gradebook, course, assignment), Keys.of(course, ASSIGNMENT).score
         by_id = {each.student_id: each for each in submissions}
         for number, student in enumerate(students):
             notebooks = tuple(in_own_words(each, student) for each in originals[number % GRADED])

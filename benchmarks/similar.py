@@ -21,7 +21,7 @@ from autograder.core.course import Course
 from autograder.core.model import Graded, Judged, Score
 from autograder.demo.students import SimulatedStudent
 from autograder.grading.intake import collect
-from autograder.grading.judge.tests import grading_key
+from autograder.grading.keys import Keys
 from autograder.grading.record.database import open_gradebook
 from autograder.grading.record.reading import fingerprint
 from autograder.grading.record.scores import Recorder, record_identities, record_questions, save_overview
@@ -89,7 +89,7 @@ def _record_without_running(course: Course, assignment: Assignment, students: Se
         record_questions(gradebook, course, assignment)
         save_overview(gradebook, assignment, {}, [])
         record_identities(gradebook, course, name, submissions)
-        recorder, key = Recorder(gradebook, course, assignment), grading_key(course, name)
+        recorder, key = Recorder(gradebook, course, assignment), Keys.of(course, name).score
         for submission in submissions:
             answers = students[int(submission.student_id)]
             judged = tuple(

@@ -24,9 +24,10 @@ from autograder.core.course import Course
 from autograder.core.model import Job, Run
 from autograder.grading.jobs import job_for, solution_job
 from autograder.grading.judge.checks import Checks, shown_verdicts
-from autograder.grading.judge.tests import NotebookTests, Reference, judge_value, why_unusable
+from autograder.grading.judge.tests import NotebookTests, Reference
 from autograder.grading.run import Runner
 from binclass.checks.judging import SEEN, Observation, Outcome, Verdict, as_plain
+from binclass.checks.solution import judge_value, why_unusable
 from binclass.checks.visible import explain
 
 VISIBLE = "visible_check_of"  # In the metadata of a cell that runs a test as the student does.

@@ -118,9 +118,8 @@ def grade_and_show(
             is_timeout_given=timeout is not None,
             sheets=sheets,
         )
-        unprotected = runner.unprotected if grading.graded else ""
     summary.show_class(grading.after)
-    console.say(*course.remarks, *map(as_if_real, grading.remarks), *filter(None, [unprotected]))
+    console.say(*course.remarks, *map(as_if_real, grading.remarks))
     unchanged = f" The other {grading.skipped} had not changed." if grading.skipped and not student else ""
     console.say(f"Graded {grading.graded} in {time.monotonic() - started:.1f} s.{unchanged}")
     if grading.reused:

@@ -6,7 +6,14 @@ from dataclasses import dataclass, field
 
 from nbformat import NotebookNode
 
+# In a cell's metadata.
 OWN = "added_by_student"
+RAN = "ran_for_student"  # The submitted file shows that it ran with no error. That earns no points.
+SAVED_OUTPUTS = "saved_outputs"  # From the submitted file. A graded cell keeps them only if it raised.
+INPUT = "input"  # The lines that an author gives to `input()`.
+
+# What nbgrader leaves in place of a solution.
+STUBS = {"YOUR ANSWER HERE", "# YOUR CODE HERE", "raise NotImplementedError()"}
 # The heading that ends a model answer and starts its rubric.
 RUBRIC = re.compile(r"^[ \t]*(?:\*\*Rubric[.:]?\*\*|# Rubric:)", re.MULTILINE)
 
@@ -100,19 +107,30 @@ def comment_cells(notebook: NotebookNode) -> dict[str, str]:
 
 
 def is_untouched(source: str, placeholder: str) -> bool:
-    """It has no line that the handout's cell did not have."""
-    return _lines(source) <= _lines(placeholder)
+    """It is empty, or as it was handed out but for nbgrader's stubs. A line deleted or moved is work."""
+    return _lines(source) in ([], _lines(placeholder))
 
 
-def _lines(source: str) -> set[str]:
-    return {"".join(line.split()) for line in source.splitlines()} - {""}
+def input_lines(cell: NotebookNode) -> list[str]:
+    given = cell["metadata"].get(INPUT, [])
+    return list(map(str, given)) if isinstance(given, list) else str(given).splitlines()
+
+
+def error_in(cell: NotebookNode) -> NotebookNode | None:
+    """The first output that is an error."""
+    return next((output for output in cell.get("outputs", ()) if output["output_type"] == "error"), None)
+
+
+def _lines(source: str) -> list[str]:
+    lines = map(str.rstrip, source.strip().splitlines())
+    return [line for line in lines if line and line.strip() not in STUBS]
 
 
 def _flag(cell: NotebookNode, name: str) -> bool:
     return bool(cell["metadata"].get("nbgrader", {}).get(name))
 
 
-# A notebook's headings, and the titles that they give to its questions.
+# Headings, and the titles that they give to questions.
 
 HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*?)[ \t#]*")
 CODE_BLOCK = re.compile(r"^ {0,3}(```|~~~).*?(?:^ {0,3}\1|\Z)", re.MULTILINE | re.DOTALL)

@@ -1,43 +1,40 @@
-"""What code defines and imports, found without running it."""
+"""What code says and imports, found without running it."""
 
 import ast
 import os
 import re
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, lru_cache
 from pathlib import Path
-
-from nbformat import NotebookNode
-
-# What a cell's code defines, found without running it.
+from typing import Any
 
 MAX_PARSED_CHARACTERS = 100_000
-_MAGIC = re.compile(r"^\s*[%!].*$", re.MULTILINE)
+MAGIC = re.compile(r"^([ \t]*)(?:[%!]|\w+ *= *[%!]).*$", re.MULTILINE)
 
 
 @lru_cache(maxsize=1024)
 def statements(source: str) -> tuple[ast.stmt, ...] | None:
-    """The top-level statements, or None if the text is not Python."""
+    """A cell's top-level statements, at their own line numbers, or None if the text is not Python."""
     if len(source) > MAX_PARSED_CHARACTERS:
         return None
+    if (parsed := _parsed(source)) is None and MAGIC.search(source):
+        # Inside a block, something must take the place of a line such as `!pip install`.
+        return _parsed(MAGIC.sub(lambda line: line[1] and f"{line[1]}pass", source))
+    return parsed
+
+
+def _parsed(code: str | bytes) -> tuple[ast.stmt, ...] | None:
     try:
         with warnings.catch_warnings(action="ignore"):
-            return tuple(ast.parse(_MAGIC.sub("", source)).body)
+            return tuple(ast.parse(code).body)
     except (SyntaxError, ValueError, RecursionError, MemoryError):
         return None
 
 
-def defined_by(statement: ast.stmt) -> set[str]:
-    if isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-        return {statement.name}
-    if isinstance(statement, ast.Import | ast.ImportFrom):
-        return {alias.asname or alias.name.partition(".")[0] for alias in statement.names}
-    nodes = ast.walk(statement)
-    return {node.id for node in nodes if isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store)}
-
-
 def defined_names(source: str) -> set[str]:
+    from binclass.checks.dependencies import defined_by  # The kit is slow to import.
+
     return {name for statement in statements(source) or () for name in defined_by(statement)}
 
 
@@ -47,14 +44,21 @@ def is_prose(source: str) -> bool:
     if parsed is None:
         return True
     is_text = (isinstance(each, ast.Expr) and isinstance(each.value, ast.Constant) for each in parsed)
-    return all(is_text) and not _MAGIC.search(source)
+    return all(is_text) and not MAGIC.search(source)
 
 
 def added_statements(source: str, original: str) -> list[tuple[ast.stmt, str]]:
     """The statements that the original does not have, each with its text."""
-    text, known = _MAGIC.sub("", source), {" ".join(each.split()) for each in _texts(original)}
-    pairs = zip(statements(source) or (), _texts(text), strict=False)
+    known = {" ".join(each.split()) for each in _texts(original)}
+    pairs = zip(statements(source) or (), _texts(source), strict=True)
     return [(statement, code) for statement, code in pairs if " ".join(code.split()) not in known]
+
+
+def _texts(source: str) -> Iterator[str]:
+    lines = source.split("\n")
+    for each in statements(source) or ():
+        first = min(node.lineno for node in (each, *getattr(each, "decorator_list", ())))
+        yield "\n".join(lines[first - 1 : each.end_lineno])
 
 
 def without_fence(source: str) -> str:
@@ -62,52 +66,33 @@ def without_fence(source: str) -> str:
     return fenced[1] if fenced else source
 
 
-def _texts(source: str) -> list[str]:
-    lines = _MAGIC.sub("", source).split("\n")
-    return [
-        "\n".join(
-            lines[
-                min(node.lineno for node in (each, *getattr(each, "decorator_list", ())))
-                - 1 : each.end_lineno
-            ]
-        )
-        for each in statements(source) or ()
-    ]
-
-
-# Which modules a notebook or a module imports, found without running it.
-
-
-def imported_by_notebooks(notebooks: Iterable[NotebookNode]) -> set[str]:
-    code = (cell.source for notebook in notebooks for cell in notebook.cells if cell.cell_type == "code")
-    return {name for source in code for name in _imported(statements(source) or (), "")}
+def imported_by_notebooks(notebooks: Iterable[Mapping[str, Any]]) -> set[str]:
+    """Every dotted name that they import, with the packages above it. They may be plain JSON data."""
+    cells = (cell for notebook in notebooks for cell in notebook["cells"] if cell["cell_type"] == "code")
+    return {name for cell in cells for name in _imported(statements("".join(cell["source"])) or (), "")}
 
 
 @cache
 def imported_by_module(code: bytes, package: str) -> frozenset[str]:
     """`package` is the dotted name of the module's folder, for its relative imports."""
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return frozenset(_imported(ast.parse(code).body, package))
-    except (SyntaxError, ValueError):
-        return frozenset()
+    return frozenset(_imported(_parsed(code) or (), package))
 
 
-def imported_by_file(module: str, path: Path) -> frozenset[str]:
-    package = module if path.stem == "__init__" else module.rpartition(".")[0]
-    return imported_by_module(path.read_bytes(), package)
-
-
-def modules_reached(names: Iterable[str], places: Mapping[str, Path]) -> dict[str, Path]:
+def modules_reached(
+    names: Iterable[str], places: Mapping[str, Path], leaving_out: Collection[str] = ()
+) -> dict[str, Path]:
     """The files of these modules and of all that they import, by name.
 
     `places` gives the folder of each package to look in. That of "" holds any other top-level module.
     """
     waiting, found = list(names), dict[str, Path | None]()
+    left_out = tuple(f"{package}." for package in leaving_out)
     for name in waiting:
-        if name not in found:
+        if name not in found and not f"{name}.".startswith(left_out):
             found[name] = path = _file_of(name, places)
-            waiting += [name.rpartition(".")[0], *(imported_by_file(name, path) if path else ())]
+            waiting.append(around := name.rpartition(".")[0])
+            if path:
+                waiting += imported_by_module(path.read_bytes(), name if path.stem == "__init__" else around)
     return {name: path for name, path in sorted(found.items()) if path}
 
 
@@ -121,7 +106,6 @@ def _file_of(name: str, places: Mapping[str, Path]) -> Path | None:
 
 
 def _imported(body: Iterable[ast.AST], package: str) -> Iterator[str]:
-    """Every dotted name that the code imports, with the packages above it."""
     for node in body:
         if isinstance(node, ast.Import | ast.ImportFrom):
             base = []

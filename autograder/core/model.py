@@ -100,7 +100,6 @@ class Run:
     notes: tuple[Note, ...] = ()
     fault: str = ""  # Why the runner itself failed. Nothing in such a run may be scored.
     seconds: float = 0.0  # Spent in the notebook's own cells.
-    loaded: Mapping[str, str] = field(default_factory=dict)  # The state of each module that it looked for.
     is_kept: bool = False  # From an earlier grading, so no code has run this time.
 
 
@@ -123,7 +122,6 @@ class Judged:
     notes: tuple[Note, ...] = ()
     seconds: float = 0.0
     was_run: bool = True
-    loaded: Mapping[str, str] = field(default_factory=dict)  # By its run, and by the solution's.
     is_kept: bool = False
     variant: str = ""
     fits_variants: Mapping[str, tuple[str, ...]] = field(default_factory=dict)  # Others, with the questions.
@@ -147,7 +145,7 @@ class Graded:
     def is_worth_retrying(self) -> bool:
         """A fault of ours may pass, so the next run grades this submission again."""
         verdicts = (score.verdict for each in self.notebooks if each.was_run for score in each.scores)
-        is_faulty = any(verdict and verdict.outcome == Outcome.FAULT for verdict in verdicts)
+        is_faulty = any(each and each.outcome == Outcome.FAULT and not each.findings for each in verdicts)
         return is_faulty or bool(self.failure and self.failure.attention)
 
 

@@ -3,13 +3,13 @@
 import ast
 import re
 import textwrap
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from nbformat import NotebookNode
 
 from autograder.core.code import statements
+from autograder.core.notebook_file import typed_in_code
 
 STAMP = "course_variant"  # In a graded notebook's metadata.
 SHOWS_TASK = re.compile(r"\bvariants\.mine\(([^)]*)\)")
@@ -27,17 +27,14 @@ class VariantList:
         """The one that this id selects, or ""."""
         if not self.names:
             return ""
-        from binclass.checks.variants import variant_of  # An older kit has none.
+        from binclass.checks.variants import variant_of  # The kit is slow to import.
 
         return variant_of(self.assignment, self.names, student_id)
 
     def typed_in(self, notebook: NotebookNode) -> str:
-        """The one that its `STUDENT_ID` selects, or "". As on Run All, the last id above the task counts."""
-        if not self.names:
-            return ""
-        code = [cell.source for cell in notebook.cells if cell.cell_type == "code"]
-        task = next((place for place, source in enumerate(code, 1) if SHOWS_TASK.search(source)), 0)
-        return self.of([None, *(list(_typed_ids(code[:task])) or _typed_ids(code))][-1])
+        """The one that its `STUDENT_ID` selects, or ""."""
+        code = (cell.source for cell in notebook.cells if cell.cell_type == "code")
+        return self.of(typed_in_code(code).student_id) if self.names else ""
 
 
 NO_VARIANTS = VariantList()
@@ -74,30 +71,10 @@ def names_in(cell: NotebookNode) -> set[str]:
     return {name for each in _branchings(cell.source) for case in each.cases for name in _names_of(case)}
 
 
-def _typed_ids(sources: Iterable[str]) -> Iterator[object]:
-    code = (source for source in sources if "STUDENT_ID" in source)
-    # Line by line as well, so that a slip in typing the name does not lose the id.
-    texts = (text for source in code for text in ([source] if statements(source) else source.splitlines()))
-    for statement in (each for text in texts for each in statements(text) or ()):
-        match statement:
-            case (
-                ast.Assign(targets=[ast.Name("STUDENT_ID")], value=value)
-                | ast.AnnAssign(target=ast.Name("STUDENT_ID"), value=ast.expr() as value)
-            ):
-                with suppress(ValueError, TypeError):
-                    if typed := ast.literal_eval(value):
-                        yield typed
-            case ast.Assign(targets=[ast.Tuple(names)], value=ast.Tuple(values)):
-                pairs = zip(map(ast.unparse, names), map(ast.unparse, values), strict=False)
-                yield from _typed_ids(f"{name} = {value}" for name, value in pairs)
-
-
 def _branchings(source: str) -> Iterator[ast.Match]:
-    # With a magic line, `statements` may count the lines otherwise.
-    with suppress(SyntaxError):
-        for node in ast.walk(ast.parse(re.sub(r"(?m)^([ \t]*)[%!]", r"\1pass #", source))):
-            if isinstance(node, ast.Match) and ast.unparse(node.subject) == "variant.name":
-                yield node
+    for node in (node for statement in statements(source) or () for node in ast.walk(statement)):
+        if isinstance(node, ast.Match) and ast.unparse(node.subject) == "variant.name":
+            yield node
 
 
 def _names_of(case: ast.match_case) -> list[str]:

@@ -14,7 +14,7 @@ from autograder.core.course import Course
 from autograder.core.model import Person
 from autograder.core.results import ClassResults
 from autograder.grading.intake import learn_from_sheets, stored
-from autograder.grading.judge.key import grading_key
+from autograder.grading.keys import Keys
 from autograder.grading.record.database import load_records, open_gradebook, was_graded
 from autograder.grading.record.reading import (
     fingerprint,
@@ -137,7 +137,7 @@ def _results(
     deadline: Deadline | None,
 ) -> ClassResults:
     name, decisions = assignment.name, load_decisions(course, assignment.name)
-    intake, key = stored(course, assignment, roster, owners(decisions)), grading_key(course, name)
+    intake, key = stored(course, assignment, roster, owners(decisions)), Keys.of(course, name).score
     record_identities(gradebook, course, name, intake.submissions)
     record_penalties(gradebook, course, name, deadline)
     fingerprints = {each.student_id: fingerprint(each, key) for each in intake.submissions}

@@ -4,7 +4,7 @@ import glob
 import shutil
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from autograder.base.errors import CourseError
@@ -16,8 +16,8 @@ from autograder.core.results import ClassResults
 from autograder.grading.export import current_results, remove_uploads, write_outputs
 from autograder.grading.grader import Grader, grade_all
 from autograder.grading.intake import collect
-from autograder.grading.judge.checks import Checks, Memory
-from autograder.grading.judge.key import Keys
+from autograder.grading.judge.checks import Checks
+from autograder.grading.keys import Keys
 from autograder.grading.record.backups import INDEXES
 from autograder.grading.record.database import locked, open_gradebook, require_sound
 from autograder.grading.record.internals import copy_database
@@ -58,9 +58,9 @@ def grade(
     """`timeout` is the runner's. Unless the user gave it, a larger one of an earlier run is used."""
     assignment = Assignment.load(course, name)
     roster, deadline = load_roster(course), load_deadline(course, name)
-    keys = Keys(course, name)
+    unconfined = runner.require_confinement(course.real_workdir)
+    keys = Keys.of(course, name)
     checks = Checks.load(course.root, name)
-    checks = replace(checks, memory=Memory(keys.of_judges(checks.homes())))
     decisions = load_decisions(course, name)
     with open_gradebook(course, f"grade {name}") as gradebook:
         write_example(course)
@@ -71,15 +71,19 @@ def grade(
         )
         intake = collect(course, assignment, path, roster, owners(decisions), sheets)
         _require_work(intake.submissions, name, path)
-        remarks = [*intake.remarks, *record_questions(gradebook, course, assignment)]
+        remarks = [
+            *filter(None, [unconfined]),
+            *intake.remarks,
+            *record_questions(gradebook, course, assignment),
+        ]
         save_overview(gradebook, assignment, checks.titles, intake.strays, checks.variant_list)
         update_overview(gradebook, name, timeout=largest)
         record_identities(gradebook, course, name, intake.submissions)
         if largest > timeout and not is_timeout_given:
-            timeout, runner = largest, _with_timeout(runner, largest)
+            timeout, runner = largest, runner.with_timeout(largest)
             remarks.append(f"The limit for each cell is {timeout:g} s, as in an earlier run.")
 
-        key, aside = keys.grading, withdrawn(decisions, student_records(gradebook, name))
+        key, aside = keys.score, withdrawn(decisions, student_records(gradebook, name))
         fingerprints = {
             each.student_id: fingerprint(each, key)
             for each in intake.submissions
@@ -126,12 +130,6 @@ def _work_of(student: str, submissions: Sequence[Submission]) -> set[str]:
         for each in submissions
         if student in (each.student_id, *(member.student_id for member in each.group))
     }
-
-
-def _with_timeout(runner: Runner, seconds: float) -> Runner:
-    return replace(
-        runner, plan=replace(runner.plan, limits=replace(runner.plan.limits, cell_seconds=seconds))
-    )
 
 
 # A dry run grades in a copy of the work folder, and then deletes the copy.

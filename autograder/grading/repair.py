@@ -7,7 +7,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import pairwise
 from pathlib import Path
+from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
@@ -16,7 +18,7 @@ from rapidfuzz import fuzz
 from autograder.base.names import listing
 from autograder.core import cells
 from autograder.core.assignment import Handouts, Template
-from autograder.core.code import added_statements, defined_by, defined_names, is_prose, without_fence
+from autograder.core.code import added_statements, defined_names, is_prose, statements, without_fence
 from autograder.core.model import Note, Presence, Repaired, Submission, SubmittedFile, not_handed_in
 from autograder.core.notebook_file import (
     HEAD_BYTES,
@@ -25,12 +27,13 @@ from autograder.core.notebook_file import (
     looks_like_notebook,
     read_notebook,
 )
+from binclass.checks.dependencies import defined_by
 
 # A notebook under repair: the student's cells in their order, each tied to the handout or their own.
 
 
 @dataclass(eq=False)
-class Entry:
+class DraftCell:
     cell_type: str
     source: str
     slot: int | None = None  # Its index in the handout. None for a cell of the student's own.
@@ -38,6 +41,7 @@ class Entry:
     handed_out: str | None = None  # Its text in the handout that the student was given.
     removed: NotebookNode | None = None  # The cell of that handout, if today's no longer has it.
     is_unknown: bool = False  # It has a grade id that no known handout has.
+    saved_run: dict[str, Any] = field(default_factory=dict)  # What the file says of it, as metadata.
 
     @property
     def is_own(self) -> bool:
@@ -45,13 +49,14 @@ class Entry:
 
 
 class Draft:
-    def __init__(self, template: Template, entries: list[Entry]) -> None:
+    def __init__(self, template: Template, entries: list[DraftCell]) -> None:
         self.template = template
         self.handout: list[NotebookNode] = template.released.cells
         self.entries = entries
         self.repairs: dict[str, list[str]] = defaultdict(list)
         self.added_slots: set[int] = set()  # Cells that the student's handout did not have yet.
         self.answered: set[int] = set()
+        self.misplaced: list[int] = []  # Answers that lie where another question's is missing.
         self.unclear: list[int] = []  # Blank answers beside cells that may belong to another question.
 
     def report(self, repair: str, slot: int) -> None:
@@ -61,7 +66,7 @@ class Draft:
     def label(self, slot: int) -> str:
         return cells.grade_id(self.handout[slot]) or f"cell {slot + 1}"
 
-    def copies(self, slot: int) -> list[Entry]:
+    def copies(self, slot: int) -> list[DraftCell]:
         return [entry for entry in self.entries if entry.slot == slot]
 
     def answer_slots(self) -> Iterator[int]:
@@ -72,14 +77,14 @@ class Draft:
         earlier = (each for each in self.answer_slots() if each < slot)
         return max((each for each in earlier if self.handout[each].cell_type == "code"), default=None)
 
-    def is_untouched(self, entry: Entry) -> bool:
+    def is_untouched(self, entry: DraftCell) -> bool:
         return entry.slot is not None and cells.is_untouched(entry.source, self.original(entry, entry.slot))
 
-    def original(self, entry: Entry, slot: int) -> str:
+    def original(self, entry: DraftCell, slot: int) -> str:
         """The cell's text when the student received it."""
         return self.handout[slot].source if entry.handed_out is None else entry.handed_out
 
-    def own_cells_beside(self, entry: Entry, direction: int) -> list[Entry]:
+    def own_cells_beside(self, entry: DraftCell, direction: int) -> list[DraftCell]:
         """The student's own cells directly after (+1) or before (-1) this one, in notebook order."""
         found, index = [], self.entries.index(entry) + direction
         while 0 <= index < len(self.entries) and self.entries[index].is_own:
@@ -87,7 +92,7 @@ class Draft:
             index += direction
         return [each for each in found[::direction] if each.source.strip()]
 
-    def put_after(self, anchor: Entry, *moved: Entry) -> None:
+    def put_after(self, anchor: DraftCell, *moved: DraftCell) -> None:
         self.entries = [entry for entry in self.entries if entry not in moved]
         index = self.entries.index(anchor) + 1
         self.entries[index:index] = moved
@@ -190,6 +195,7 @@ def _best_alignment(scores: list[list[float]]) -> list[tuple[int, int]]:
 
 # Matching a student's cells to the handout that they were given, which may be older than today's.
 
+SAVED_RUN = (cells.RAN, cells.SAVED_OUTPUTS)
 REMOVED = "No longer in the assignment, and not graded"
 
 
@@ -206,7 +212,8 @@ def start_draft(
     draft.added_slots = set(today).difference(now)
     added = {name: slot for slot in draft.added_slots if (name := cells.grade_id(draft.handout[slot]))}
     for cell, slot in zip(submitted.cells, matching.slots, strict=True):
-        entry = Entry(cell.cell_type, cell.source, None, cell.attachments)
+        entry = DraftCell(cell.cell_type, cell.source, None, cell.attachments)
+        entry.saved_run = {key: cell.metadata[key] for key in SAVED_RUN if key in cell.metadata}
         if cells.grade_id(cell) in added:  # Pasted in from a later handout.
             entry.slot = added[cells.grade_id(cell)]
             draft.added_slots.discard(entry.slot)
@@ -233,7 +240,7 @@ def drop_removed(draft: Draft) -> None:
             for own in draft.own_cells_beside(entry, 1):
                 own.removed = entry.removed
 
-    def still_runs(entry: Entry, original: NotebookNode) -> bool:
+    def still_runs(entry: DraftCell, original: NotebookNode) -> bool:
         is_blank = cells.is_answer(original) and cells.is_untouched(entry.source, original.source)
         return entry.cell_type == "code" and not cells.is_test(original) and not is_blank
 
@@ -262,6 +269,76 @@ def _slots_today(given: NotebookNode, template: Template) -> list[int | None]:
 
 
 # Finding each answer where the student put it.
+
+
+def move_pasted_answers(draft: Draft) -> None:
+    """A cell that is copied keeps its grade id. Under another question, it is that question's answer."""
+    for above, entry in list(pairwise(each for each in draft.entries if each.slot is not None)):
+        own, asked = entry.slot, _answer_expected_below(draft, above)
+        if own is None or asked in (None, own) or not _may_answer(draft, entry, own, asked):
+            continue
+        assert asked is not None
+        if len(draft.copies(own)) > 1:
+            entry.slot, entry.handed_out = asked, None
+            draft.report("Answer taken from a pasted copy of another question's cell", asked)
+        elif not draft.copies(asked) and cells.is_manual(draft.handout[asked]):
+            draft.misplaced.append(own)
+
+
+def _answer_expected_below(draft: Draft, above: DraftCell) -> int | None:
+    """The answer that follows this cell in the handout, or else this one if it is an answer."""
+    assert above.slot is not None
+    answers, following = set(draft.answer_slots()), above.slot + 1
+    if following in answers and (above.slot not in answers or not draft.copies(following)):
+        return following
+    return above.slot if above.slot in answers else None
+
+
+def _may_answer(draft: Draft, entry: DraftCell, own: int, asked: int) -> bool:
+    """Not if it is unchanged since it was copied, or if it is another try at its own tested question."""
+    given = draft.handout[asked]
+    if (
+        not cells.is_answer(draft.handout[own])
+        or entry.cell_type != given.cell_type
+        or draft.is_untouched(entry)
+    ):
+        return False
+    if any(each is not entry and each.source == entry.source for each in draft.copies(own)):
+        return False
+    if given.cell_type != "code" or cells.is_manual(draft.handout[own]):
+        return True
+    for_own, for_asked = (defined_names(draft.template.solution(draft.label(each))) for each in (own, asked))
+    defined = defined_names(entry.source)
+    return bool(defined & (for_asked - for_own)) or not defined & for_own
+
+
+def skip_leftover_raises(draft: Draft) -> None:
+    """The handout's `raise NotImplementedError()` would keep the code below it from running."""
+    for slot in draft.answer_slots():
+        for entry in draft.copies(slot):
+            if entry.cell_type == "code" and "NotImplementedError" in entry.source:
+                lines = entry.source.split("\n")
+                for number in _leftover_raises(entry.source, draft.original(entry, slot)):
+                    lines[number] = lines[number].replace("raise", "# Skipped by the grader: raise", 1)
+                    draft.report("Leftover `raise NotImplementedError()` skipped", slot)
+                entry.source = "\n".join(lines)
+
+
+def _leftover_raises(source: str, original: str) -> list[int]:
+    """The line of each that is not the last of its block, in a block that the student has written in."""
+    given, lines = set(map(str.rstrip, original.splitlines())), list(map(str.rstrip, source.split("\n")))
+    top = statements(source) or ()
+    inner = (
+        getattr(node, part, None) for each in top for node in ast.walk(each) for part in ("body", "orelse")
+    )
+    return [
+        each.lineno - 1
+        for block in (top, *(each for each in inner if isinstance(each, list)))
+        if any(lines[each.lineno - 1] not in given for each in block)
+        for each in block[:-1]
+        if lines[each.lineno - 1] in given
+        and lines[each.lineno - 1].strip().startswith("raise NotImplemented")
+    ]
 
 
 def settle_copies(draft: Draft) -> None:
@@ -302,7 +379,7 @@ def adopt_nearby_cells(draft: Draft) -> None:
             draft.report("Answer taken from a cell next to its placeholder", slot)
 
 
-def _is_above_another_question(draft: Draft, entry: Entry) -> bool:
+def _is_above_another_question(draft: Draft, entry: DraftCell) -> bool:
     """Whether the cells below it may be the text of a question that no kept handout has in full."""
     below = draft.entries[draft.entries.index(entry) + 1 :]
     end = next((each for each in below if not each.is_own), None)
@@ -312,7 +389,7 @@ def _is_above_another_question(draft: Draft, entry: Entry) -> bool:
     return end.is_unknown or (is_removed_answer and bool(draft.own_cells_beside(entry, 1)))
 
 
-def _adopt_text(draft: Draft, entry: Entry, slot: int) -> bool:
+def _adopt_text(draft: Draft, entry: DraftCell, slot: int) -> bool:
     for direction in (1, -1):
         beside = draft.own_cells_beside(entry, direction)
         if prose := [each for each in beside if each.cell_type != "code" or is_prose(each.source)]:
@@ -321,7 +398,7 @@ def _adopt_text(draft: Draft, entry: Entry, slot: int) -> bool:
     return False
 
 
-def _adopt_code(draft: Draft, entry: Entry, slot: int) -> bool:
+def _adopt_code(draft: Draft, entry: DraftCell, slot: int) -> bool:
     below = [each for each in draft.own_cells_beside(entry, 1) if each.cell_type == "code"]
     places = [draft.own_cells_beside(entry, -1)]
     places += [draft.own_cells_beside(test, 1) for test in _tests_of(draft, slot)]
@@ -339,7 +416,7 @@ def _adopt_code(draft: Draft, entry: Entry, slot: int) -> bool:
     return bool(below)
 
 
-def _tests_of(draft: Draft, answer: int) -> list[Entry]:
+def _tests_of(draft: Draft, answer: int) -> list[DraftCell]:
     return [
         entry
         for entry in draft.entries
@@ -349,7 +426,7 @@ def _tests_of(draft: Draft, answer: int) -> list[Entry]:
     ]
 
 
-def _merge(draft: Draft, target: Entry, pieces: list[Entry]) -> None:
+def _merge(draft: Draft, target: DraftCell, pieces: list[DraftCell]) -> None:
     target.source = "\n\n".join(dict.fromkeys(each.source for each in pieces))
     target.attachments = {name: image for each in pieces for name, image in each.attachments.items()}
     draft.entries = [entry for entry in draft.entries if entry is target or entry not in pieces]
@@ -372,13 +449,14 @@ def undo_edits(draft: Draft) -> None:
         original = draft.original(entry, entry.slot)
         if not cells.is_protected(given) or entry.source.split() in (given.source.split(), original.split()):
             continue
+        entry.saved_run = {}  # It tells of other code than will run.
         if given.cell_type == "code":
             added = _added_code(draft, entry.slot, entry.source, original)
         else:
             added = _added_text(entry.source, original)
         if added:
             index = draft.entries.index(entry) + (0 if cells.is_test(given) else 1)
-            draft.entries.insert(index, Entry(given.cell_type, added))
+            draft.entries.insert(index, DraftCell(given.cell_type, added))
         if added or given.cell_type == "code":
             draft.report("Edited cell restored from the handout", entry.slot)
 
@@ -402,7 +480,7 @@ def keep_one_of_each(draft: Draft) -> None:
 
 def restore_missing(draft: Draft) -> None:
     """Tests and new cells go after the student's own cells, which may hold an answer. Others go before."""
-    previous: Entry | None = None
+    previous: DraftCell | None = None
     for slot, given in enumerate(draft.handout):
         if copies := draft.copies(slot):
             previous = copies[-1]
@@ -413,7 +491,7 @@ def restore_missing(draft: Draft) -> None:
         if cells.is_test(given) or slot in draft.added_slots:
             while index < len(draft.entries) and draft.entries[index].slot is None:
                 index += 1
-        previous = Entry(given.cell_type, given.source, slot)
+        previous = DraftCell(given.cell_type, given.source, slot)
         draft.entries.insert(index, previous)
         if slot in draft.added_slots or draft.label(slot) in draft.repairs.get(MOVED, ()):
             continue
@@ -421,7 +499,7 @@ def restore_missing(draft: Draft) -> None:
             draft.report("Missing cell restored from the handout", slot)
 
 
-def _test_to_keep(draft: Draft, slot: int, copies: list[Entry]) -> Entry | None:
+def _test_to_keep(draft: Draft, slot: int, copies: list[DraftCell]) -> DraftCell | None:
     """The last copy between the answer's last version and the next answer, or else the first after that."""
     answer = draft.answer_before(slot)
     versions = draft.copies(answer) if answer is not None else []
@@ -466,7 +544,9 @@ def _added_text(source: str, original: str) -> str:
 
 NAMED_CELLS = 6
 STEPS = (
+    move_pasted_answers,
     settle_copies,
+    skip_leftover_raises,
     undo_edits,
     keep_one_of_each,
     restore_missing,
@@ -482,6 +562,7 @@ def rebuild(
     # Built by hand, because nbformat's constructors validate every cell and that is slow.
     notebook = NotebookNode(nbformat=4, nbformat_minor=5, metadata=copy.deepcopy(template.master.metadata))
     notebook.cells = [_cell(entry, index, template) for index, entry in enumerate(draft.entries)]
+    _share_input_lines(notebook)
     return notebook, _notes(draft, matching) + _encoding_notes(submitted.metadata.get("encoding", "utf"))
 
 
@@ -501,7 +582,7 @@ def _repaired(
     return draft, matching
 
 
-def _cell(entry: Entry, index: int, template: Template) -> NotebookNode:
+def _cell(entry: DraftCell, index: int, template: Template) -> NotebookNode:
     if entry.slot is None:
         metadata = {} if entry.removed else {cells.OWN: True}
         cell = nbformat.from_dict({"cell_type": entry.cell_type, "metadata": metadata})
@@ -509,16 +590,30 @@ def _cell(entry: Entry, index: int, template: Template) -> NotebookNode:
         cell = nbformat.from_dict(template.master.cells[entry.slot])  # A deep copy, and a quick one.
     if entry.slot is None or "id" not in cell:
         cell.id = f"repaired-{index}"
-    if entry.slot is None or not (cells.is_protected(cell) or _has_old_placeholder(entry, cell, template)):
+    if entry.slot is not None and _has_old_placeholder(entry, cell, template):
+        cell.source = template.released.cells[entry.slot].source
+    elif entry.slot is None or not cells.is_protected(cell):
         cell.source = entry.source
         if entry.attachments and cell.cell_type == "markdown":
             cell.attachments = entry.attachments
     if cell.cell_type == "code":
         cell.update(outputs=[], execution_count=None)
+        cell.metadata.update(entry.saved_run)
     return cell
 
 
-def _has_old_placeholder(entry: Entry, cell: NotebookNode, template: Template) -> bool:
+def _share_input_lines(notebook: NotebookNode) -> None:
+    """The student's own cells beside an answer get the lines that its author gave to `input()`."""
+    for order in (notebook.cells, reversed(notebook.cells)):
+        lines: list[str] = []
+        for cell in order:
+            if not cells.is_own(cell):
+                lines = cells.input_lines(cell) if cells.is_answer(cell) else []
+            elif lines:
+                cell.metadata.setdefault(cells.INPUT, lines)
+
+
+def _has_old_placeholder(entry: DraftCell, cell: NotebookNode, template: Template) -> bool:
     """Later stages know a blank answer only by today's placeholder."""
     is_old = entry.handed_out not in (None, template.released.cells[entry.slot].source)
     return cells.is_answer(cell) and is_old and cells.is_untouched(entry.source, entry.handed_out or "")
@@ -531,6 +626,9 @@ def _notes(draft: Draft, matching: Matching) -> list[Note]:
     if matching.guesses:
         labels = _listed([draft.label(slot) for slot in matching.guesses])
         notes.append(Note(f"Which cell answers these questions is a guess: {labels}.", attention=True))
+    if misplaced := [draft.label(slot) for slot in draft.misplaced]:
+        text = "Found under another question, whose own answer is missing"
+        notes.append(Note(f"{text}: {_listed(misplaced)}.", attention=True))
     if unclear := [draft.label(slot) for slot in draft.unclear]:
         text = "Left blank, with cells below that seem to belong to another question"
         notes.append(Note(f"{text}: {_listed(unclear)}.", attention=True))
@@ -564,7 +662,7 @@ class Version:
 
 
 @dataclass(frozen=True)
-class _Work:
+class _Candidate:
     version: Version
     lines: frozenset[str]  # Those that no handout has.
     answered: frozenset[str]
@@ -583,7 +681,7 @@ class _Work:
         number = re.search(r"(?:\(|-|copy|v)(\d{1,3})\)?\.ipynb$", self.name.lower())
         return int(number[1]) if number else 0
 
-    def contains(self, other: "_Work") -> bool:
+    def contains(self, other: "_Candidate") -> bool:
         return other.lines <= self.lines and other.answered <= self.answered
 
 
@@ -592,7 +690,7 @@ def choose_version(versions: list[Version], template: Template, handouts: Sequen
         return versions[0]
     given = frozenset().union(*map(_lines, (template.released, *handouts)))
     works = [
-        _Work(each, _lines(each.notebook) - given, answered_questions(each.notebook, template, handouts))
+        _Candidate(each, _lines(each.notebook) - given, answered_questions(each.notebook, template, handouts))
         for each in versions
     ]
     # An untouched handout that came along is no version of the work.
@@ -608,7 +706,7 @@ def choose_version(versions: list[Version], template: Template, handouts: Sequen
     return replace(chosen.version, notes=(Note(text, bool(doubt)), *others))
 
 
-def _choose(works: Sequence[_Work], notebook: str) -> tuple[_Work, str]:
+def _choose(works: Sequence[_Candidate], notebook: str) -> tuple[_Candidate, str]:
     """Also returns why the choice is in doubt, if it is."""
     last = max(work.saved_at for work in works)
     recent = [work for work in works if last - work.saved_at <= SAME_MOMENT_SECONDS]
@@ -626,7 +724,7 @@ def _choose(works: Sequence[_Work], notebook: str) -> tuple[_Work, str]:
     return latest, ""
 
 
-def _is_named_as_later(work: _Work, other: _Work, notebook: str, *, is_saved_later: bool) -> bool:
+def _is_named_as_later(work: _Candidate, other: _Candidate, notebook: str, *, is_saved_later: bool) -> bool:
     mine, theirs = (each.name.lower().replace(notebook.lower(), "") for each in (work, other))
     if BACKUP_NAME.search(mine) and not BACKUP_NAME.search(theirs):
         return False

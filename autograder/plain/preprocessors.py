@@ -14,15 +14,17 @@ from autograder.base.files import write_whole
 from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.model import Run
+from autograder.core.model import Job, Run
 from autograder.core.variants import stamp
-from autograder.grading.jobs import solution_job
+from autograder.grading.jobs import KeptRuns, solution_job
 from autograder.grading.judge.checks import Checks
-from autograder.grading.judge.tests import NotebookTests, grading_key, reference_of, remove_reports
-from autograder.plain.kernel import OBSERVATION
+from autograder.grading.judge.tests import NotebookTests, remove_reports
+from autograder.grading.keys import Keys
+from autograder.grading.run.runner import modules_to_close
+from autograder.plain import OBSERVATION
 from binclass.checks.judging import FAULT, MISTAKE, Observation, Outcome
 
-KERNEL = "__import__('importlib').import_module('autograder.plain.kernel')"
+KERNEL = "__import__('importlib').import_module('autograder.plain')"
 UNSCORED = "could_not_be_checked"
 
 
@@ -32,8 +34,8 @@ class ExecuteAndJudge(preprocessors.Execute):
     def preprocess(self, nb: NotebookNode, resources: Any = None, km: Any = None) -> tuple[NotebookNode, Any]:
         course = Course.load(Path(self.config.CourseDirectory.root))
         name = resources["nbgrader"]["assignment"]
-        key = grading_key(course, name)
-        assignment, checks = _assignment(course.root, name, key), Checks.load(course.root, name)
+        keys = Keys.of(course, name)
+        assignment, checks = _assignment(course.root, name, keys.score), Checks.load(course.root, name)
         variants = checks.variant_list
         variant = variants.typed_in(nb) or variants.of(resources["nbgrader"]["student"])
         checks = checks.by_variant[variant]
@@ -42,19 +44,24 @@ class ExecuteAndJudge(preprocessors.Execute):
             each for each in assignment.templates if each.name == resources["nbgrader"]["notebook"]
         )
 
-        def run_solution() -> Run:
+        def run_solution(job: Job) -> Run:
             # Not in the student's folder, where their files could change the right answers for everyone.
-            job = solution_job(assignment, checks, template.name)
             with tempfile.TemporaryDirectory(prefix="course-") as folder:
                 for file, content in job.files.items():
                     write_whole(
                         Path(folder, file), content.read_bytes() if isinstance(content, Path) else content
                     )
                 return self._run(
-                    job.notebook, {**resources, "metadata": {"path": folder}}, course, name, checks
+                    nbformat.from_dict(job.notebook),
+                    {**resources, "metadata": {"path": folder}},
+                    course,
+                    name,
+                    checks,
                 )
 
-        reference = reference_of(course, assignment, template, key, run_solution, variant)
+        # nbgrader's settings decide how it runs, and only the score's key has those.
+        runs = KeptRuns(course.kept(name) / "nbgrader", run_solution, keys.score)
+        reference = runs.reference(solution_job(assignment, checks, template.name), template.name)
         tests = NotebookTests(self._run(nb, resources, course, name, checks), template, checks, reference)
         resources[UNSCORED] = []
         for cell in filter(cells.is_test, nb.cells):
@@ -74,13 +81,11 @@ class ExecuteAndJudge(preprocessors.Execute):
             if cells.grade_id(cell) in probes
         ]
         for cell, name, _ in tests:
-            cell.source = f"{KERNEL}.probe(globals(), {assignment!r}, {name!r}, {json.dumps(probes[name])!r})"
-        notebook.cells.insert(
-            0,
-            nbformat.v4.new_code_cell(
-                f"{KERNEL}.set_up({str(course.root)!r}, {assignment!r}, {checks.variant!r})"
-            ),
-        )
+            cell.source = (
+                f"{KERNEL}.show_probe(globals(), {assignment!r}, {name!r}, {json.dumps(probes[name])!r})"
+            )
+        given = str(course.root), modules_to_close(course.kit_root, assignment), checks.variant
+        notebook.cells.insert(0, nbformat.v4.new_code_cell(f"{KERNEL}.set_up_kernel{given!r}"))
         super().preprocess(notebook, resources)
         del notebook.cells[0]
         for cell, _, source in tests:

@@ -23,6 +23,7 @@ import numpy as np
 from IPython.utils.capture import capture_output
 
 from binclass.checks.answers import Answers
+from binclass.checks.dependencies import behind, defined_by, reads
 from binclass.checks.questions import Data
 
 HISTORY = "_ih"  # IPython's list of the cells that have run, with magics turned into Python.
@@ -53,24 +54,11 @@ class Statement:
     node: ast.stmt
 
     def assigns(self, *names: str) -> bool:
-        return not _names(self.node, ast.Store).isdisjoint(names)
+        return not defined_by(self.node).isdisjoint(names)
 
-    @cached_property
-    def reads(self) -> set[str]:
-        return _names(self.node, ast.Load)
-
-    @cached_property
-    def changes(self) -> set[str]:
-        """What it assigns or defines, and what it may change in place, as `model.fit(X, y)` does."""
-        if isinstance(self.node, ast.FunctionDef | ast.ClassDef):
-            return {self.node.name}
-        found = set()
-        for part in ast.walk(self.node):
-            if isinstance(part, ast.Expr) or isinstance(getattr(part, "ctx", None), ast.Store):
-                while isinstance(part, ast.Expr | ast.Call | ast.Attribute | ast.Subscript):
-                    part = part.func if isinstance(part, ast.Call) else part.value
-                found |= {part.id} if isinstance(part, ast.Name) else set()
-        return found
+    @property
+    def reads(self) -> frozenset[str]:
+        return reads(self.node)
 
 
 @dataclass(frozen=True)
@@ -101,12 +89,8 @@ class Notebook:
 
     def statements_behind(self, name: str, given: Collection[str]) -> list[Statement]:
         """Those that may have made this variable from the `given` ones, in their order."""
-        needed, found = {name}, []
-        for statement in reversed(self.statements):
-            if statement.changes & needed:
-                found.append(statement)
-                needed |= statement.reads.difference(given)
-        return found[::-1]
+        nodes = [each.node for each in self.statements]
+        return [self.statements[place] for place in behind(nodes, names=[name], given=given)]
 
     def is_computed_from(self, name: str, *sources: str) -> bool:
         """Whether the code behind this variable reads one of these. A typed number reads none."""
@@ -171,10 +155,6 @@ class Notebook:
 @lru_cache(1000)
 def _statements_of(cell: int, source: str) -> list[Statement]:
     return [Statement(cell, node) for node in ast.parse(source).body]
-
-
-def _names(node: ast.AST, use: type[ast.expr_context]) -> set[str]:
-    return {each.id for each in ast.walk(node) if isinstance(each, ast.Name) and isinstance(each.ctx, use)}
 
 
 def _execute(node: ast.stmt, namespace: Namespace) -> None:

@@ -64,7 +64,6 @@ FILES = {
     "source/sums/numbers.txt": "4 6",
     "../libraries/outside.py": "VALUE = 10",
     "../libraries/outside-1.0.dist-info/RECORD": "outside.py,,",
-    "../libraries/unused-1.0.dist-info/RECORD": "unused.py,,",
 }
 ADDS = "total = sum(map(int, open('numbers.txt').read().split())) + EXTRA"
 DOUBLE = "def double(x):\n    return x + x"

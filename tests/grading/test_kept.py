@@ -18,32 +18,25 @@ def edit(*arguments):
     return lambda kept: kept.edit(*arguments)
 
 
-# Each with the students graded, the notebooks run, the questions judged, and whether a mark moves.
+# Each with the students graded, the notebooks run, and whether a mark moves.
 # There are four students and a solution, and each has two notebooks.
 CHANGES = {
-    "a judge": (edit(f"{HIDDEN}/adding.py", "> MARGIN", "> 5"), 4, 0, {"total"}, True),
-    "what a judge imports": (edit(f"{HIDDEN}/margins.py", "0", "1"), 4, 0, {"total"}, True),
-    "private inputs": (edit(f"{HIDDEN}/doubling.py", "7", "2"), 4, 5, {"doubles"}, True),
-    "points": (lambda kept: kept.set_points("two.ipynb", "total", 5), 4, 0, set(), True),
-    "prose": (edit(f"{SOURCE}/one.ipynb", "Write", "Define"), 4, 0, set(), False),
-    "a rubric": (edit(f"{SOURCE}/one.ipynb", "says why", "explains"), 0, 0, set(), False),
-    "a given cell": (edit(f"{SOURCE}/two.ipynb", "EXTRA = 0", "EXTRA = 2"), 4, 5, {"total"}, True),
-    "an assert test": (edit(f"{SOURCE}/two.ipynb", "< 11", "< 12"), 4, 5, set(), True),
-    "the solution": (edit(f"{SOURCE}/two.ipynb", "total = 10", "total = 11"), 4, 1, {"total"}, True),
-    "a data file": (edit(f"{SOURCE}/numbers.txt", "6", "8"), 4, 10, {"total"}, True),
-    "a probe": (
-        edit("binclass/assignments/sums.py", "double, x)", "double, x - 5) + 10"),
-        *(4, 10, {"doubles", "total"}, True),
-    ),
-    "the settings": (edit("nbgrader_config.py", "c = ", "import os\nc = "), 4, 0, set(), False),
-    "a module that one student uses": (edit("binclass/helper.py", "10", "300"), 1, 1, {"total"}, True),
-    "a library that one student uses": (lambda kept: kept.upgrade("outside"), 1, 1, {"total"}, True),
-    "a library that nobody uses": (lambda kept: kept.upgrade("unused"), 0, 0, set(), False),
-    "a lecture's module": (edit("binclass/for_a_lecture.py", "10", "3"), 0, 0, set(), False),
-    "another assignment's judge": (edit("autograder/assignments/another.py", "10", "3"), 0, 0, set(), False),
+    "a judge": (edit(f"{HIDDEN}/adding.py", "> MARGIN", "> 5"), 4, 0, True),
+    "what a judge imports": (edit(f"{HIDDEN}/margins.py", "0", "1"), 4, 0, True),
+    "private inputs": (edit(f"{HIDDEN}/doubling.py", "7", "2"), 4, 5, True),
+    "points": (lambda kept: kept.set_points("two.ipynb", "total", 5), 4, 0, True),
+    "prose": (edit(f"{SOURCE}/one.ipynb", "Write", "Define"), 4, 0, False),
+    "a given cell": (edit(f"{SOURCE}/two.ipynb", "EXTRA = 0", "EXTRA = 2"), 4, 5, True),
+    "an assert test": (edit(f"{SOURCE}/two.ipynb", "< 11", "< 12"), 4, 5, True),
+    "the solution": (edit(f"{SOURCE}/two.ipynb", "total = 10", "total = 11"), 4, 1, True),
+    "a data file": (edit(f"{SOURCE}/numbers.txt", "6", "8"), 4, 10, True),
+    "a probe": (edit("binclass/assignments/sums.py", "double, x)", "double, x - 5) + 10"), 4, 10, True),
+    "a library that one student uses": (lambda kept: kept.upgrade("outside"), 4, 10, True),
     "one notebook handed in again": (
         edit(f"../download/wrong/{NAME}/one.ipynb", "x + 2", "x * 2"),
-        *(1, 1, set(), True),  # It now gives what the solution gives, whose verdict is kept.
+        1,
+        1,
+        True,
     ),
 }
 QUICK = ("a judge", "a library that one student uses", "one notebook handed in again")
@@ -85,15 +78,23 @@ def test_the_first_grading_runs_every_notebook_and_judges_equal_observations_onc
     "kind", [pytest.param(kind, marks=[] if kind in QUICK else pytest.mark.full) for kind in CHANGES]
 )
 def test_a_regrade_does_only_what_the_change_calls_for(kept, first, kind):
-    change, students, runs, judged, moves = CHANGES[kind]
+    change, students, runs, moves = CHANGES[kind]
     change(kept)
     with kept.opened() as grade:
         held_back = sum(each.is_outdated for each in export(kept.course, NAME).results.students)
         again, from_scratch = grade(), grade(from_scratch=True)
     assert again.results == from_scratch.results
-    assert (again.graded, again.runs, set(again.judged)) == (students, runs, judged)
+    assert (again.graded, again.runs) == (students, runs)
     assert (points(again) != points(first)) == moves
     assert held_back == (0 if "handed in" in kind else students)
+
+
+def test_an_edit_that_no_score_depends_on_regrades_nobody(kept):
+    kept.edit(f"{SOURCE}/one.ipynb", "says why", "explains")
+    kept.edit("binclass/for_a_lecture.py", "10", "3")
+    kept.edit("autograder/assignments/another.py", "10", "3")
+    with kept.opened() as grade:
+        assert grade().graded == 0
 
 
 def test_a_damaged_cache_costs_only_time(kept, first):
@@ -103,10 +104,8 @@ def test_a_damaged_cache_costs_only_time(kept, first):
     damage = {
         "students/right/one.run.gz": b"",
         "students/right/two.run.gz": whole[:middle] + bytes([whole[middle] ^ 1]) + whole[middle + 1 :],
-        "students/right/verdicts.gz": b"\0" * 99,
         "students/wrong/one.run.gz": gzip.compress(b'{"key": 1}'),
         "students/wrong/two.run.gz": whole,  # Another student's.
-        "students/wrong/verdicts.gz": gzip.compress(b"[]"),
         "solutions/two.run.gz": whole[:middle],
     }
     for name, content in damage.items():

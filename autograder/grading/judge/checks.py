@@ -1,5 +1,6 @@
 """An assignment's questions, with their public and hidden judges."""
 
+import _thread
 import ast
 import difflib
 import importlib
@@ -7,66 +8,34 @@ import importlib.util
 import inspect
 import marshal
 import re
-import secrets
 import signal
 import sys
 import threading
 import traceback
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
 from pathlib import Path
 from types import ModuleType
-from typing import TYPE_CHECKING, Any
 
 from nbformat import NotebookNode
 
 from autograder import assignments
 from autograder.base.errors import CourseError
 from autograder.base.files import digest
+from autograder.base.startup import require_current_library
 from autograder.core import cells
 from autograder.core.code import statements
 from autograder.core.variants import VariantList
 from binclass.checks.judging import SEEN, Observation, Outcome, Verdict, as_plain, decide
-from binclass.checks.questions import Catalogue, Data, Judge, PrivateInputs, catalogue
-
-# The verdicts that the judges have given, so that they are never asked the same thing twice.
-
-# Later formats mark an object that occurs twice, so equal values could give different bytes.
-PLAIN_FORMAT = 2
-
-
-class Memory:
-    def __init__(self, judges: Mapping[str, str] | None = None) -> None:
-        """`judges` has, by question, a digest of their code. Without it, no other process agrees on a key."""
-        self._judges, self._token = judges or {}, secrets.token_hex()
-        self._known: dict[str, Verdict] = {}
-        self._thread = threading.local()
-
-    def verdict(self, question: str, given: Any, decide: Callable[[], Verdict]) -> Verdict:
-        """`given` is all that the judges get to see, as plain data."""
-        key = digest([self._judges.get(question, self._token), question, marshal.dumps(given, PLAIN_FORMAT)])
-        verdict = self._known.get(key) or decide()
-        if verdict.outcome != Outcome.FAULT:  # A fault may not happen again.
-            self._known[key] = getattr(self._thread, "used", {})[key] = verdict
-        return verdict
-
-    @contextmanager
-    def knowing(self, earlier: Mapping[str, Verdict]) -> Iterator[dict[str, Verdict]]:
-        """Gives the verdicts that this thread asks for meanwhile, in the form of `earlier`."""
-        self._known.update(earlier)
-        self._thread.used = used = dict[str, Verdict]()
-        try:
-            yield used
-        finally:
-            del self._thread.used
-
-
-if TYPE_CHECKING:
-    from binclass.checks.variants import Variants
+from binclass.checks.questions import Catalogue, Data, Judge, catalogue
+from binclass.checks.variants import Variants
+from binclass.checks.visible import VERDICT_WORDS
 
 JUDGE_SECONDS = 120
+# Later formats mark an object that occurs twice, so equal values could give different bytes.
+MARSHAL_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -75,13 +44,14 @@ class Checks:
     _reference_passes: dict[str, bool] = field(default_factory=dict)
     assignment: str = ""
     modules: tuple[ModuleType, ...] = ()  # Those that were searched, with their submodules.
-    memory: Memory = field(default_factory=Memory)
-    variants: "Variants | None" = None
+    _verdicts: dict[str, Verdict] = field(default_factory=dict)  # By a digest of all that the judges saw.
+    variants: Variants | None = None
     variant: str = ""  # The one that these checks are for.
 
     @classmethod
     def load(cls, root: Path, assignment: str) -> "Checks":
         """The checks in this course's folder. An ordinary nbgrader assignment has none."""
+        require_current_library(root)
         if not (root / "binclass" / "assignments").is_dir():
             return cls(Catalogue(), assignment=assignment)
         # The course's own judges come before those of an installed package.
@@ -95,7 +65,6 @@ class Checks:
         modules = tuple(
             module for name, module in sys.modules.copy().items() if f"{name}.".startswith(prefixes)
         )
-        _add_from_containers(found, modules)
         return cls(found, assignment=assignment, modules=modules, variants=_variants_in(modules))
 
     @cached_property
@@ -159,7 +128,7 @@ class Checks:
         if name not in reference or reference[name].kind != SEEN:
             return Verdict(Outcome.FAULT, message="Its probe fails on the reference solution.")
         verdict = self._decide(name, observations, reference[name].data)
-        if verdict.outcome == Outcome.FAULT and self.catalogue.private and observations is not reference:
+        if _is_error(verdict) and self.catalogue.private and observations is not reference:
             # An error's text may quote what the student's code returned, and so the private inputs.
             return Verdict(Outcome.FAULT, message=verdict.message.partition(":")[0])
         if verdict.findings and observations is not reference and not self._passes(name, reference):
@@ -191,29 +160,18 @@ class Checks:
         names = (cells.grade_id(cell) for cell in notebook.cells if cells.is_test(cell))
         return {name: self.inputs[name] for name in names if name in self.inputs}
 
-    def homes(self) -> dict[str, set[str]]:
-        """By question, the modules that hold its judges. All of them, for a judge that none holds openly."""
-        held = {module.__name__: Catalogue() for module in self.modules}
-        for module in self.modules:
-            _add_from_containers(held[module.__name__], [module])
-        homes: dict[str, set[str]] = {name: set() for name in self.catalogue.questions}
-        for judge in self.catalogue.judges:
-            holders = {name for name, found in held.items() if judge in found.judges}
-            homes.setdefault(judge.question.name, set()).update(holders or held)
-        return homes
-
     def _decide(self, name: str, observations: Mapping[str, Observation], reference: Data) -> Verdict:
         question, judges = self.catalogue.questions[name], self.catalogue.judges_of(name)
         if not any("earlier" in inspect.signature(judge.decide).parameters for judge in judges):
             needed = {name, *(each.name for each in question.after)}
             observations = {other: seen for other, seen in observations.items() if other in needed}
 
-        def ask() -> Verdict:
-            with time_limit(), self.judging():
-                return decide(question, judges, observations, self.inputs[name], reference)
-
         given = [{other: vars(seen) for other, seen in observations.items()}, self.inputs[name], reference]
-        return self.memory.verdict(name, [*given, self.variant], ask)
+        key = digest([name, self.variant, marshal.dumps(given, MARSHAL_FORMAT)])
+        if key not in self._verdicts or _is_error(self._verdicts[key]):  # It may not recur.
+            with time_limit(), self.judging():
+                self._verdicts[key] = decide(question, judges, observations, self.inputs[name], reference)
+        return self._verdicts[key]
 
     def _passes(self, name: str, reference: Mapping[str, Observation]) -> bool:
         if name not in self._reference_passes:
@@ -221,23 +179,31 @@ class Checks:
         return self._reference_passes[name]
 
 
+def _is_error(verdict: Verdict) -> bool:
+    """A fault that has findings is a judge's doubt instead."""
+    return verdict.outcome == Outcome.FAULT and not verdict.findings
+
+
 @contextmanager
 def time_limit() -> Iterator[None]:
-    """Stops a judge that a student's data has sent into a long computation, where the system has timers."""
-    if not hasattr(signal, "SIGPROF") or threading.current_thread() is not threading.main_thread():
-        yield
-        return
+    """Stops a judge that a student's data has sent into a long computation. Judges run in the main thread."""
 
     def stop(*_: object) -> None:
-        raise TimeoutError(f"judging took over {JUDGE_SECONDS} seconds of computing")
+        raise TimeoutError(f"judging took over {JUDGE_SECONDS} seconds")
 
-    previous = signal.signal(signal.SIGPROF, stop)
-    signal.setitimer(signal.ITIMER_PROF, JUDGE_SECONDS)
-    try:
+    with ExitStack() as stack:
+        if threading.current_thread() is not threading.main_thread():
+            pass  # Only a script of the user's own comes here, and Python lets no signal reach it.
+        elif hasattr(signal, "setitimer"):
+            stack.callback(signal.signal, signal.SIGPROF, signal.signal(signal.SIGPROF, stop))
+            stack.callback(signal.setitimer, signal.ITIMER_PROF, 0)
+            signal.setitimer(signal.ITIMER_PROF, JUDGE_SECONDS)
+        else:  # Windows has no timer of CPU time.
+            stack.callback(signal.signal, signal.SIGABRT, signal.signal(signal.SIGABRT, stop))
+            timer = threading.Timer(JUDGE_SECONDS, _thread.interrupt_main, [signal.SIGABRT])
+            stack.callback(timer.cancel)
+            timer.start()
         yield
-    finally:
-        signal.setitimer(signal.ITIMER_PROF, 0)
-        signal.signal(signal.SIGPROF, previous)
 
 
 def _optional_module(name: str) -> ModuleType | None:
@@ -245,25 +211,9 @@ def _optional_module(name: str) -> ModuleType | None:
     return importlib.import_module(name) if is_importable and importlib.util.find_spec(name) else None
 
 
-def _variants_in(modules: Iterable[ModuleType]) -> "Variants | None":
-    kind = getattr(sys.modules.get("binclass.checks.variants"), "Variants", ())  # An older kit has none.
-    return next(
-        (each for module in modules for each in vars(module).values() if isinstance(each, kind)), None
-    )
-
-
-def _add_from_containers(found: Catalogue, modules: Iterable[ModuleType]) -> None:
-    """An older kit overlooks a judge or private inputs that a module keeps in a list, a set or a dict."""
-    waiting = [value for module in modules for name, value in vars(module).items() if name[:2] != "__"]
-    visited = set()
-    for value in waiting:
-        if isinstance(value, Judge) and value not in found.judges:
-            found.judges.append(value)
-        elif isinstance(value, PrivateInputs):
-            found.private.setdefault(value.question.name, value)
-        elif isinstance(value, list | tuple | set | frozenset | dict) and id(value) not in visited:
-            visited.add(id(value))
-            waiting += value.values() if isinstance(value, dict) else value
+def _variants_in(modules: Iterable[ModuleType]) -> Variants | None:
+    values = (value for module in modules for value in vars(module).values())
+    return next((value for value in values if isinstance(value, Variants)), None)
 
 
 def _located(error: Exception, root: Path) -> str:
@@ -275,18 +225,15 @@ def _located(error: Exception, root: Path) -> str:
         for path, line in paths
         if path.is_relative_to(root) and "assignments" in path.relative_to(root).parts
     )
-    is_new_name = isinstance(error, ImportError) and (error.name or "").startswith("binclass.checks")
-    advice = " If the name is right, the kit is older than it: run `course upgrade`." * is_new_name
-    return f"{type(error).__name__}: {error}{next(places, '')}.{advice}"
+    return f"{type(error).__name__}: {error}{next(places, '')}."
 
 
 # Which test cells call the kit, and whether a judge is tied to each of them.
 
 CHECKS = ("check", "check_all")
-COMPARISON = "matches_solution"
+MATCHES_SOLUTION = "matches_solution"
 HARMLESS_CALLS = ("check", "hint", "print", "display")
-CARD = re.compile(rf". .*: (?:{'|'.join(Outcome)})$", re.MULTILINE)
-OLDER_KIT = "This course's binclass/ is older than `{}`. `course upgrade` brings it up to date."
+CARD = re.compile(rf". .*: (?:{'|'.join(VERDICT_WORDS)})$", re.MULTILINE)
 
 
 def untied_tests(notebook: NotebookNode, checks: Checks) -> dict[str, str]:
@@ -298,12 +245,8 @@ def untied_tests(notebook: NotebookNode, checks: Checks) -> dict[str, str]:
     return {name: cause for name, cause in causes.items() if cause}
 
 
-def kit_compares_values() -> bool:
-    return importlib.util.find_spec("binclass.checks.solution") is not None
-
-
 def compares_values(cell: NotebookNode) -> bool:
-    return any(_called_name(call) == COMPARISON for call in _calls(cell))
+    return any(_called_name(call) == MATCHES_SOLUTION for call in _calls(cell))
 
 
 def compared_names(cell: NotebookNode, answers: Collection[str]) -> list[str]:
@@ -311,13 +254,15 @@ def compared_names(cell: NotebookNode, answers: Collection[str]) -> list[str]:
     names = []
     for statement in statements(cell.source) or ():
         match statement:
-            case ast.Expr(ast.Call(args=[ast.Name(name), *_]) as call) if _called_name(call) == COMPARISON:
+            case ast.Expr(ast.Call(args=[ast.Name(name), *_]) as call) if (
+                _called_name(call) == MATCHES_SOLUTION
+            ):
                 names.append(name if name in answers else "")
             case ast.Expr(ast.Call(args=[ast.Call(ast.Name(name)), *_]) as call) if (
-                _called_name(call) == COMPARISON
+                _called_name(call) == MATCHES_SOLUTION
             ):
                 names.append(f"{name}(...)" if name in answers else "")
-            case _ if any(_called_name(call) == COMPARISON for call in _calls_in(statement)):
+            case _ if any(_called_name(call) == MATCHES_SOLUTION for call in _calls_in(statement)):
                 names.append("")
     return names
 
@@ -344,8 +289,6 @@ def _cause(cell: NotebookNode, imported: dict[str, str], checks: Checks) -> str:
             if asked in checks.catalogue.questions:
                 return f"The cell calls `{ast.unparse(call)}`, but its id is `{name}`. Make its id `{asked}`."
             return f"The cell calls `{ast.unparse(call)}`, but {checks.why_unknown(name)}"
-        if is_from_kit and _called_name(call, imported) == COMPARISON and not kit_compares_values():
-            return OLDER_KIT.format(COMPARISON)
     return ""
 
 
@@ -377,7 +320,7 @@ def _names_from_kit(notebook: NotebookNode) -> dict[str, str]:
         elif isinstance(node, ast.Import):
             ours = (alias for alias in node.names if alias.name.partition(".")[0] == "binclass")
             names |= {alias.asname or "binclass": alias.name for alias in ours}
-    return names | ({name: name for name in (*CHECKS, COMPARISON)} if "*" in names else {})
+    return names | ({name: name for name in (*CHECKS, MATCHES_SOLUTION)} if "*" in names else {})
 
 
 def _calls(cell: NotebookNode) -> Iterator[ast.Call]:

@@ -3,22 +3,18 @@
 import ast
 import json
 import re
-import warnings
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
 from nbgrader.utils import determine_grade
 
-from autograder.base.files import write_whole
 from autograder.core import cells
-from autograder.core.assignment import Assignment, Template
+from autograder.core.assignment import Template
 from autograder.core.cells import question_titles
 from autograder.core.code import defined_names, statements
-from autograder.core.course import Course
 from autograder.core.model import Run
 from autograder.grading.judge.checks import (
     Checks,
@@ -28,12 +24,13 @@ from autograder.grading.judge.checks import (
     time_limit,
     untied_tests,
 )
-from autograder.grading.judge.key import GRADING_CODE, grading_key
-from autograder.grading.run.supervisor import VALUES
+from autograder.grading.run.enclosure import Stop
+from autograder.grading.run.supervisor import VALUES, is_builtin_error
 from binclass.checks import visible
-from binclass.checks.answers import RAISED, WRONG_FORM
-from binclass.checks.judging import SEEN, Finding, Observation, Outcome, Verdict
-from binclass.checks.questions import Data, Mistake
+from binclass.checks.answers import RAISED
+from binclass.checks.judging import SEEN, Finding, Observation, Outcome, Verdict, in_brief
+from binclass.checks.questions import Data
+from binclass.checks.solution import judge_value, why_unusable
 
 # An ordinary nbgrader test cell, scored by nbgrader's rule, except that not all of stderr fails it.
 
@@ -73,7 +70,7 @@ def judge_asserts(
 
 def has_failed(cell: NotebookNode, notebook: NotebookNode | None = None) -> bool:
     """Whether the test raised an error, or reported a failure on stderr."""
-    if any(output.output_type == "error" for output in cell.outputs):
+    if cells.error_in(cell):
         return True
     stderr = "".join(output.text for output in cell.outputs if output.get("name") == "stderr")
     code = [each for each in (notebook.cells if notebook and stderr else ()) if each.cell_type == "code"]
@@ -87,17 +84,23 @@ def has_failed(cell: NotebookNode, notebook: NotebookNode | None = None) -> bool
 def _failure(cell: NotebookNode, released: NotebookNode, failed_by_reference: Collection[str]) -> Verdict:
     if cells.grade_id(cell) in failed_by_reference:
         return Verdict(Outcome.FAULT, message="The reference solution fails this test too.")
-    error = next((output for output in cell.outputs if output.output_type == "error"), None)
-    if error is None:
+    if (error := cells.error_in(cell)) is None:
         return Verdict(Outcome.NOT_YET, 0, (Finding("test fails", "The test reported a failure."),))
     if error.ename == "NotImplementedError":
         return Verdict(Outcome.NOT_ATTEMPTED)
-    text = error.evalue
-    if cell.source != released.source:  # The error's text may quote a hidden test.
-        text = _typed_message(cell.source, text)
-    name = error.ename if error.ename.isidentifier() and len(error.ename) < 40 else "an error"
+    name, text = error.ename, error.evalue
+    if cell.source != released.source:  # The error's text and name may quote a hidden test.
+        name, text = public_name(name), _typed_message(cell.source, text)
+    name = name if name.isidentifier() and len(name) < 40 else "Exception"
     detail = f": {text[:300]}" if text else ""
     return Verdict(Outcome.NOT_YET, 0, (Finding("test fails", f"The test ended in `{name}`{detail}"),))
+
+
+def public_name(error: str) -> str:
+    """A student's code can name an error after what it has seen of a hidden test."""
+    return (
+        error if is_builtin_error(error) or any(error == stop.value.error for stop in Stop) else "Exception"
+    )
 
 
 def _typed_message(source: str, error_text: str) -> str:
@@ -124,7 +127,6 @@ def _messages(source: str) -> Iterator[ast.expr | None]:
 
 
 # A test cell that calls `matches_solution`: the student's values against the solution's.
-# Names, tolerances and slips come from the solution's report. From the student's, only the values are read.
 
 NOT_READ = "The values of this test did not reach the grader."
 
@@ -145,26 +147,11 @@ def remove_reports(notebook: NotebookNode) -> None:
             cell.outputs = [output for output in cell.outputs if VALUES not in output.get("data", {})]
 
 
-def why_unusable(wanted: Sequence[Data]) -> str:
-    """Empty if the solution's report can be compared with."""
-    if not wanted:
-        return "The reference solution reported no value in this test."
-    for report in wanted:
-        if "mistake" in report:
-            return f"The reference solution's value cannot be compared. {report['mistake'][1]}"
-        if report["value"] is None:
-            return "The reference solution's value is `None`, which a blank answer gives too."
-        for slip in report["slips"]:
-            if "error" in slip:
-                return f"The slip “{slip['name']}” fails on the solution's value: {slip['error']}"
-    return ""
-
-
 def judge_values(cell: NotebookNode, wanted: Sequence[Data], asserts: Verdict) -> Verdict:
     """`asserts` is the verdict on the rest of the cell, by nbgrader's rule."""
     if cause := why_unusable(wanted):
         return Verdict(Outcome.FAULT, message=cause)
-    given, has_stopped = reports_in(cell), any(each.output_type == "error" for each in cell.outputs)
+    given, has_stopped = reports_in(cell), bool(cells.error_in(cell))
     if asserts.outcome == Outcome.FAULT or (has_stopped and not given):
         return asserts
     if given is None:
@@ -184,42 +171,8 @@ def judge_values(cell: NotebookNode, wanted: Sequence[Data], asserts: Verdict) -
     if asserts.outcome == Outcome.PASSED and not findings:
         return asserts
     share *= 1 if keeps_earlier else asserts.share
-    return replace(asserts, outcome=Outcome.NOT_YET, share=share, findings=findings)
-
-
-def judge_value(given: Data, wanted: Data) -> Verdict:
-    """One call, as if it were alone in its cell."""
-    # Imported late, because an older kit has none of these.
-    from binclass.checks import Slip, Tolerance, require_match
-    from binclass.checks.comparing import WRONG_VALUE
-    from binclass.checks.plain import from_plain
-
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            require_match(
-                from_plain(_value_in(given)),
-                from_plain(wanted["value"]),
-                [Slip(**slip | {"value": from_plain(slip["value"])}) for slip in wanted["slips"]],
-                Mistake(WRONG_VALUE, wanted["hint"]),
-                name=wanted["name"],
-                within=Tolerance(**wanted["within"]),
-            )
-    except Mistake as mistake:
-        finding = Finding(mistake.name, mistake.hint, mistake.revisit or wanted["revisit"])
-        return Verdict(Outcome.NOT_YET, mistake.credit, (finding,))
-    except Exception as error:
-        return Verdict(Outcome.FAULT, message=f"{type(error).__name__}: {error!s:.300}")
-    return Verdict(Outcome.PASSED, 1.0)
-
-
-def _value_in(report: Data) -> Any:
-    """The report's own words are never shown: the student's code could put the hidden inputs in them."""
-    match report:
-        case {"mistake": ["answer too large" as name, _]}:
-            raise Mistake(name, "The value is too large to compare. Is an array far larger than you meant?")
-        case {"mistake": _}:
-            raise Mistake(WRONG_FORM, "The value should be numbers, text, a table or a SymPy expression.")
-    return report.get("value")
+    value = in_brief("; ".join(each.value for each in verdicts if each.value))
+    return replace(asserts, outcome=Outcome.NOT_YET, share=share, findings=findings, value=value)
 
 
 def _asserts_after_first_value(source: str) -> bool:
@@ -243,18 +196,14 @@ def verdict_outputs(title: str, verdict: Verdict, max_points: float) -> list[Not
     ]
 
 
-# What the tests see in the reference solutions.
-
-__all__ = ["GRADING_CODE", "Reference", "grading_key", "reference_of"]
-
-
 @dataclass(frozen=True)
 class Reference:
+    """What the tests see in the reference solution."""
+
     observations: Mapping[str, Observation]
     failed_tests: tuple[str, ...]
     values: Mapping[str, Sequence[Data]] = field(default_factory=dict)  # From `matches_solution`, by test.
     untied_tests: tuple[str, ...] = ()  # They ran a visible check where no probe took their place.
-    loaded: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def from_run(cls, run: Run) -> "Reference":
@@ -264,7 +213,7 @@ class Reference:
         untied = (
             name for name, cell in tests.items() if name not in run.observations and shown_verdicts(cell)
         )
-        return cls(run.observations, tuple(failed), values, tuple(untied), run.loaded)
+        return cls(run.observations, tuple(failed), values, tuple(untied))
 
     @property
     def is_sound(self) -> bool:
@@ -272,32 +221,8 @@ class Reference:
         return has_seen_all and not self.failed_tests and not self.untied_tests
 
 
-def reference_of(
-    course: Course,
-    assignment: Assignment,
-    template: Template,
-    key: str,
-    run: Callable[[], Run],
-    variant: str = "",
-) -> Reference:
-    """For plain nbgrader, which judges each notebook apart. `course grade` keeps whole runs instead."""
-    path = course.workdir / "reference" / assignment.name / variant / f"{template.name}.json"
-    try:
-        cached = json.loads(path.read_bytes())
-        if cached["key"] == key:
-            observations = {name: Observation(**seen) for name, seen in cached["seen"].items()}
-            return Reference(observations, (), cached.get("values", {}))
-    except (OSError, ValueError):
-        pass
-    result = run()
-    reference = Reference.from_run(result)
-    # A failure may not happen again, so only a sound run is kept.
-    if reference.is_sound and not result.fault:
-        seen = {name: vars(observation) for name, observation in result.observations.items()}
-        write_whole(path, json.dumps({"key": key, "seen": seen, "values": reference.values}))
-    return reference
-
-
+STUB = re.compile(r"^[ \t]*raise NotImplementedError\b", re.MULTILINE)
+UNFINISHED = "Your code reaches `raise NotImplementedError()`. Is that line left over, or a `return` missing?"
 UNTIED = "The cell runs a visible check, but no question has the cell's id, so no judge is tied to it."
 
 
@@ -316,17 +241,32 @@ class NotebookTests:
     def settle(self, cell: NotebookNode) -> Verdict:
         """Its verdict. A judge's also goes first in the cell's outputs, where nbgrader reads the points."""
         if not self.needs_a_judge(cell):
-            return self._by_nbgraders_rule(cell)
-        name, verdict = cells.grade_id(cell), self._by_judge(cell)
+            return self._unless_begun(cell, self._by_nbgraders_rule(cell))
+        name, verdict = cells.grade_id(cell), self._unless_begun(cell, self._by_judge(cell))
         title = self._titles.get(name) or self.checks.titles.get(name) or name
         is_quiet = name in self._untied or name in self.checks.catalogue.questions
         kept = [] if is_quiet else [each for each in cell.outputs if each.output_type != "execute_result"]
         cell.outputs = [*verdict_outputs(title, verdict, cells.points(cell)), *kept]
         return verdict
 
+    def is_blank(self, cell: NotebookNode) -> bool:
+        """Whether it is an answer that is still as it was handed out."""
+        given = self._handout.get(cells.grade_id(cell))
+        return cells.is_answer(cell) and given is not None and cells.is_untouched(cell.source, given.source)
+
     def share_by_judge(self, cell: NotebookNode) -> float:
         """The share of its points that a judge gives it. Unlike `settle`, it leaves the cell as it is."""
         return self._by_judge(cell).share
+
+    def _unless_begun(self, test: NotebookNode, verdict: Verdict) -> Verdict:
+        """An answer that the student has written in, and that still ends in its stub, was attempted."""
+        if verdict.outcome != Outcome.NOT_ATTEMPTED or self._is_unanswered(test):
+            return verdict
+        answers = list(self._answers_above(test))
+        stubs = [len(STUB.findall(self._handout[cells.grade_id(each)].source)) for each in answers]
+        if stubs == [1] and STUB.search(answers[0].source):
+            return Verdict(Outcome.NOT_YET, 0, (Finding("answer unfinished", UNFINISHED),))
+        return verdict
 
     def _by_judge(self, cell: NotebookNode) -> Verdict:
         name = cells.grade_id(cell)
@@ -360,7 +300,7 @@ class NotebookTests:
             ]
         with time_limit():
             verdict = judge_values(cell, wanted, rest)
-        if verdict.outcome == Outcome.NOT_YET and not verdict.share and self._is_blank(cell):
+        if verdict.outcome == Outcome.NOT_YET and not verdict.share and self._is_unanswered(cell):
             return Verdict(Outcome.NOT_ATTEMPTED, message="No answer.")
         return verdict
 
@@ -390,11 +330,9 @@ class NotebookTests:
                 return f"Your cell stopped with {text}."
         return ""
 
-    def _is_blank(self, test: NotebookNode) -> bool:
-        pairs = [(cell, self._handout.get(cells.grade_id(cell))) for cell in self._answers_above(test)]
-        return bool(pairs) and all(
-            given and cells.is_untouched(cell.source, given.source) for cell, given in pairs
-        )
+    def _is_unanswered(self, test: NotebookNode) -> bool:
+        answers = list(self._answers_above(test))
+        return bool(answers) and all(map(self.is_blank, answers))
 
     def _answers_above(self, test: NotebookNode) -> Iterator[NotebookNode]:
         """The autograded answers since the test before it, the nearest first."""
@@ -424,27 +362,3 @@ class NotebookTests:
         return dict.fromkeys(self.reference.untied_tests, UNTIED) | untied_tests(
             self.template.master, self.checks
         )
-
-
-# Answers that are wrong for the student's variant, and right for another.
-
-
-def fitting_variants(
-    own: NotebookTests, variants: Iterable[tuple[Checks, Reference]]
-) -> dict[str, tuple[str, ...]]:
-    """By variant, the questions that would pass for it. Nothing is run again."""
-    others = [(checks, reference) for checks, reference in variants if checks.variant != own.checks.variant]
-    if not others or own.run.fault:
-        return {}
-    tests = filter(own.needs_a_judge, filter(cells.is_test, own.run.notebook.cells))
-    failed = {cells.grade_id(cell): cell for cell in tests if own.share_by_judge(cell) < 1}
-    found = {}
-    for checks, reference in others:
-        other = replace(own, checks=checks, reference=reference)
-        found[checks.variant] = tuple(
-            name
-            for name, cell in failed.items()
-            # Results on one variant's inputs say nothing about another's.
-            if checks.inputs.get(name) == own.checks.inputs.get(name) and other.share_by_judge(cell) == 1
-        )
-    return {variant: names for variant, names in found.items() if names}

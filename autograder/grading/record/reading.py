@@ -17,7 +17,6 @@ from autograder.core.rubric import MarkDetails
 from autograder.core.variants import VariantList
 from autograder.grading.record.marks import mark_details
 from autograder.grading.record.records import NotebookRecord, StudentRecord, overview_of, student_records
-from autograder.grading.run.installed import Installed
 from autograder.lms import canvas, moodle
 from autograder.lms.deadlines import Deadline
 from autograder.lms.decisions import Decision
@@ -203,20 +202,12 @@ def fingerprint(submission: Submission, grading_key: str) -> str:
     return digest([grading_key, str(len(submission.earlier)), *files])
 
 
-def digest_of_states(loaded: Mapping[str, str]) -> str:
-    return digest([repr(sorted(loaded.items()))]) if loaded else ""
-
-
 def outdated(
     gradebook: api.Gradebook, course: Course, assignment: str, fingerprints: Mapping[str, str]
 ) -> dict[str, str]:
     """By student id, why the saved scores may not be uploaded. `fingerprints` are of the stored work."""
     records, auto_scores = student_records(gradebook, assignment), recorded_auto_scores(gradebook, assignment)
-    installed, reasons = Installed(course.kit_root, assignment), {}
-    states = {
-        loaded: digest_of_states(installed.states(loaded.split()))
-        for loaded in {"", *(record.loaded for record in records.values())}
-    }
+    reasons = {}
     for student_id in fingerprints.keys() | {each for each, record in records.items() if record.senders}:
         record = records.get(student_id, StudentRecord())
         points = {
@@ -228,8 +219,6 @@ def outdated(
             reasons[student_id] = "The work is no longer in intake/"
         elif record.fingerprint != fingerprints[student_id]:
             reasons[student_id] = "The work or its checks have changed since"
-        elif record.loaded_states != states[record.loaded]:
-            reasons[student_id] = "A library or a module that the work uses has changed since"
         elif not record.unreadable and points != auto_scores.get(student_id, {}):
             reasons[student_id] = "nbgrader's own Autograde has changed them since"
     return reasons

@@ -35,8 +35,6 @@ class StudentRecord(BaseModel):
     uploads: int = 0
     # How it was graded.
     fingerprint: str = ""  # Of the files and of what they were graded by.
-    loaded: str = ""  # The modules that its runs and the solution's looked for, with spaces between.
-    loaded_states: str = ""  # A digest of how those were then.
     timeout: float = 0
     is_worth_retrying: bool = False
     is_outdated: bool = False  # A grading was begun, and has given no scores.

@@ -23,7 +23,6 @@ from autograder.grading.record.backups import back_up
 from autograder.grading.record.database import drop_record
 from autograder.grading.record.internals import rows_for
 from autograder.grading.record.marks import reopen_changed
-from autograder.grading.record.reading import digest_of_states
 from autograder.grading.record.records import (
     NotebookRecord,
     StudentRecord,
@@ -256,8 +255,6 @@ class Recorder:
         record = student_record(self.gradebook, self.assignment.name, submission.student_id)
         record.fingerprint, record.timeout, record.unreadable = fingerprint, timeout, graded.failure
         record.is_worth_retrying, record.is_outdated = graded.is_worth_retrying, bool(graded.failure)
-        loaded = {name: state for judged in notebooks for name, state in judged.loaded.items()}
-        record.loaded, record.loaded_states = " ".join(sorted(loaded)), digest_of_states(loaded)
         if graded.failure:
             self._commit(submission, record)
             return

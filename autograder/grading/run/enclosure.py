@@ -16,11 +16,11 @@ from typing import IO, Any, Protocol
 import psutil
 
 from autograder.grading.run import scratch
-from autograder.grading.run.plan import MB, Limits
+from autograder.grading.run.plan import MB, Limits, Plan
 from autograder.grading.run.scratch import Scratch
 from autograder.grading.run.warden import END, PING, PONG, START, signal_group
 
-# Why a cell was stopped, in words for the student and the instructor.
+Files = Mapping[str, Path | bytes]  # To put beside the notebook, by name.
 
 
 class RunnerFault(Exception):
@@ -40,6 +40,8 @@ class Wording:
 
 
 class Stop(Enum):
+    """Why a cell was stopped, in words for the student and the instructor."""
+
     TIME = Wording(
         "CellTimeoutError",
         "time limit",
@@ -114,8 +116,6 @@ class Stop(Enum):
         return self.explain(subject, limits) + remedy
 
 
-# Times a cell so that other programs on the machine cost it nothing.
-
 # If we did not look for longer than this, the command itself was paused.
 LONGEST_GAP_SECONDS = 1.0
 # Processes that used less of a core than this, and are not waiting for one, are asleep.
@@ -123,7 +123,7 @@ LEAST_CORE_SHARE = 0.02
 
 
 class Stopwatch:
-    """Covers every process below `ancestor`. Time spent waiting for a core counts only on the clock."""
+    """Times every process below `ancestor`. Time spent waiting for a core counts only on the clock."""
 
     def __init__(self, ancestor: int, sleep_factor: float = 1) -> None:
         self.ancestor, self.sleep_factor = ancestor, sleep_factor
@@ -148,12 +148,12 @@ class Stopwatch:
 
 
 class Enclosure:
-    def __init__(self, orders: IO[bytes], reports: IO[bytes], limits: Limits) -> None:
-        self.orders, self.reports, self.limits = orders, reports, limits
+    def __init__(self, orders: IO[bytes], reports: IO[bytes], plan: Plan) -> None:
+        self.orders, self.reports, self.plan, self.limits = orders, reports, plan, plan.limits
         self.scratch = Scratch(Path(self._report()))
         self.memory_at_start = self.bytes_at_start = self.files_at_start = 0
 
-    def start(self, files: Mapping[str, Path | bytes]) -> None:
+    def start(self, files: Files) -> None:
         for name, source in files.items():
             target = (self.scratch.home / name).resolve()
             if not target.is_relative_to(self.scratch.home):
@@ -200,8 +200,11 @@ class Enclosure:
         return Stop.DISK if is_full else None
 
     def interrupt(self) -> None:
-        """Ctrl-C, as from JupyterLab's stop button. Windows has no such signal."""
-        signal_group(self.child.pid, "SIGINT")
+        """Ctrl-C, as from JupyterLab's stop button."""
+        if self.plan.has_signals:
+            signal_group(self.child.pid, "SIGINT")
+        else:
+            self.scratch.interrupt_file.touch()
 
     def close(self) -> None:
         """Returns once every process has ended and the folder is gone."""
@@ -249,15 +252,15 @@ class Kernel(Protocol):
 
 
 @dataclass(frozen=True)
-class Answer:
-    reply: dict[str, Any] = field(default_factory=dict)
+class Reply:
+    content: dict[str, Any] = field(default_factory=dict)
     stop: Stop | None = None
     is_fatal: bool = False  # The kernel is of no more use.
     seconds: float = 0.0  # Those that count towards the time limit.
 
     @property
     def error(self) -> tuple[str, str] | None:
-        match self.reply.get("error"):
+        match self.content.get("error"):
             case [str(name), str(value)]:
                 return name, value
         return None
@@ -271,14 +274,14 @@ def greet(kernel: Kernel, request: dict[str, Any]) -> dict[str, Any]:
         if isinstance(content, dict):
             said.append(content.get("text", ""))
 
-    answer = ask(kernel, request, START_SECONDS, hear, is_limited=False)
-    if answer.stop or answer.error:
+    reply = ask(kernel, request, START_SECONDS, hear, is_limited=False)
+    if reply.stop or reply.error:
         log = kernel.enclosure.scratch.root / "log"
         said.append(log.read_text(errors="replace") if log.exists() else "")
-        cause = ": ".join(answer.error or "".join(said).strip().splitlines()[-1:])
+        cause = ": ".join(reply.error or "".join(said).strip().splitlines()[-1:])
         raise RunnerFault(f"The kernel did not start. {cause}".strip())
     kernel.enclosure.take_baseline()
-    return answer.reply
+    return reply.content
 
 
 def ask(
@@ -288,7 +291,7 @@ def ask(
     hear: Callable[[object, object], None],
     *,
     is_limited: bool = True,
-) -> Answer:
+) -> Reply:
     """Raises MachineTooBusy if the clock runs out before the cell has had its `seconds`."""
     enclosure, token, limits = kernel.enclosure, secrets.token_hex(8), kernel.enclosure.limits
     watch = Stopwatch(enclosure.warden.pid, limits.sleep_factor if is_limited else 1)
@@ -297,40 +300,40 @@ def ask(
     stop, reply, end_of_grace = None, None, 0.0
     kernel.send(request | {"token": token})
     while reply is None:
-        for kind, content in kernel.receive(LOOK_SECONDS):
+        for kind, message in kernel.receive(LOOK_SECONDS):
             if kind != "reply":
-                hear(kind, content)
-            elif isinstance(content, dict) and content.get("token") == token:
-                reply = content
+                hear(kind, message)
+            elif isinstance(message, dict) and message.get("token") == token:
+                reply = message
         if kernel.received > limits.flood_bytes:
-            return Answer({}, stop or Stop.FLOOD, True, watch.charged)
+            return Reply({}, stop or Stop.FLOOD, True, watch.charged)
         now = time.monotonic()
         if reply is None and now > next_look and enclosure.has_ended():
-            for kind, content in kernel.receive(0):
-                hear(kind, content)
-            return Answer({}, stop or Stop.CRASH, True, watch.charged)
+            for kind, message in kernel.receive(0):
+                hear(kind, message)
+            return Reply({}, stop or Stop.CRASH, True, watch.charged)
         # Looking once more at the end blames a breach on the cell that caused it.
         if now > (next_look if reply is None else started + BRIEF_SECONDS):
             watch.update()
             if is_limited and (breach := enclosure.breach()):
-                return Answer({}, breach, True, watch.charged)
+                return Reply({}, breach, True, watch.charged)
             next_look = now + LOOK_SECONDS
         if reply is not None:
             break
         if stop and watch.computing + watch.asleep > end_of_grace:
-            return Answer({}, stop, True, watch.charged)
+            return Reply({}, stop, True, watch.charged)
         if not stop and watch.charged > seconds:
             stop = Stop.TIME
             end_of_grace = watch.computing + watch.asleep + min(GRACE_SECONDS, max(seconds, 1))
             enclosure.interrupt()
         if watch.clock > limits.clock_factor * max(seconds, 1):
             if stop:
-                return Answer({}, stop, True, watch.charged)
+                return Reply({}, stop, True, watch.charged)
             raise MachineTooBusy(
                 f"The machine was too busy: a cell got only {watch.computing:.0f} s of computing in "
                 f"{watch.clock:.0f} s. Grade again when it is less busy, or with a larger `--timeout`."
             )
-    return Answer(reply, stop or _limit_behind(Answer(reply).error, enclosure), False, watch.charged)
+    return Reply(reply, stop or _limit_behind(Reply(reply).error, enclosure), False, watch.charged)
 
 
 def _limit_behind(error: tuple[str, str] | None, enclosure: Enclosure) -> Stop | None:

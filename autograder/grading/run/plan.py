@@ -65,6 +65,9 @@ class Plan:
     scratch: str = ""
     layers: list[str] = field(default_factory=list)  # Those that were tried, and work here.
     closed_modules: list[str] = field(default_factory=list)  # In `binclass.assignments`.
+    sandbox_exec: str = ""  # The program that confines a child on macOS.
+    has_signals: bool = os.name == "posix"
+    is_trial: bool = False  # Of the confinement. Its child needs no library.
 
     @property
     def binclass(self) -> Path:

@@ -1,263 +1,157 @@
-"""Opens the runner, and picks the kernel for each notebook."""
+"""Opens the runner, tries its confinement, and picks the kernel for each notebook."""
 
-import codecs
-import contextlib
+import glob
 import json
 import os
 import secrets
-import selectors
-import shutil
+import select
 import socket
 import subprocess
 import sys
+import tempfile
 from collections.abc import Collection, Iterator, Sequence
-from contextlib import AbstractContextManager, ExitStack, contextmanager
-from dataclasses import dataclass, replace
-from functools import cached_property
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import IO, TYPE_CHECKING, Any, cast
+from pkgutil import iter_modules
+from typing import TYPE_CHECKING
 
-import zmq
-from jupyter_client.connect import write_connection_file
-from jupyter_client.kernelspec import NoSuchKernel, get_kernel_spec
-from jupyter_client.session import Session
-
-from autograder.core.model import Job
-from autograder.grading.run.enclosure import Enclosure, Message, RunnerFault
-from autograder.grading.run.installed import Installed, notebook_code
-from autograder.grading.run.libraries import libraries_in
-from autograder.grading.run.plan import Limits, Plan
-
-# The fast runner's kernel, as the supervisor sees it: a child of the warm parent, behind a socket.
-
-CHUNK = 2**18
-
-
-@contextmanager
-def fast_kernel(job: Job, plan: Plan, warm_parent: socket.socket) -> Iterator["FastKernel"]:
-    with ExitStack() as stack:
-        with ExitStack() as far_ends:
-            (line, its_line), (channel, its_channel) = socket.socketpair(), socket.socketpair()
-            near = [stack.enter_context(end).fileno() for end in (line, channel)]
-            far = [far_ends.enter_context(end).fileno() for end in (its_line, its_channel)]
-            for reading, writing in (os.pipe(), os.pipe()):
-                stack.callback(os.close, reading)
-                far_ends.callback(os.close, writing)
-                near.append(reading)
-                far.append(writing)
-            try:
-                socket.send_fds(warm_parent, [json.dumps(plan.libraries).encode()], far)
-            except OSError as error:
-                raise RunnerFault("The notebook's process could not be started.") from error
-        warden = cast(IO[bytes], stack.enter_context(line.makefile("rwb", buffering=0)))
-        enclosure = Enclosure(warden, warden, plan.limits)
-        stack.callback(enclosure.close)
-        enclosure.start(job.files)
-        yield FastKernel(enclosure, channel, {"stdout": near[2], "stderr": near[3]})
-
-
-class FastKernel:
-    """Messages come as lines of JSON. What is written straight to a file descriptor comes by two pipes."""
-
-    def __init__(self, enclosure: Enclosure, channel: socket.socket, pipes: dict[str, int]) -> None:
-        self.enclosure, self.channel, self.received = enclosure, channel, 0
-        self.unsent, self.unread = memoryview(b""), bytearray()
-        self.selector = selectors.PollSelector()
-        channel.setblocking(False)
-        self.selector.register(channel, selectors.EVENT_READ)
-        for name, pipe in pipes.items():
-            decoder = codecs.getincrementaldecoder("utf-8")("replace")
-            self.selector.register(pipe, selectors.EVENT_READ, (name, decoder))
-
-    def send(self, request: dict[str, Any]) -> None:
-        self.unsent, self.received = memoryview(json.dumps(request).encode() + b"\n"), 0
-        self._send_some()
-
-    def receive(self, seconds: float) -> Iterator[Message]:
-        self._send_some()
-        ready = [key for key, _ in self.selector.select(min(seconds, 0.001) if self.unsent else seconds)]
-        messages = self._read(self.channel.fileno()) if any(not key.data for key in ready) else b""
-        # The pipes are read second, so that all that was written before a reply is heard before it.
-        for key, _ in self.selector.select(0):
-            if key.data:
-                name, decoder = key.data
-                yield "stream", {"name": name, "text": decoder.decode(self._read(key.fd))}
-        self.unread += messages
-        if b"\n" in messages:
-            *lines, self.unread = self.unread.split(b"\n")
-            for line in filter(None, lines):
-                with contextlib.suppress(ValueError, TypeError, RecursionError):
-                    kind, content = json.loads(line)
-                    yield kind, content
-
-    def _send_some(self) -> None:
-        """Never waits, because the child may have stopped listening."""
-        with contextlib.suppress(BlockingIOError, ConnectionError):
-            while self.unsent:
-                self.unsent = self.unsent[self.channel.send(self.unsent) :]
-
-    def _read(self, source: int) -> bytes:
-        try:
-            data = os.read(source, CHUNK)
-        except ConnectionError:
-            data = b""
-        if not data:
-            self.selector.unregister(source)
-        self.received += len(data)
-        return data
-
-
-# The portable runner's kernel, as the supervisor sees it: a standard Jupyter kernel, behind ZeroMQ.
-
-RECONNECT_MILLISECONDS = 20
-
-
-def with_named_kernel(plan: Plan, name: str, language: str) -> Plan:
-    """The plan for the kernel that a notebook names. Ours stands in for a Python that is not installed."""
-    try:
-        spec = get_kernel_spec(name)
-    except NoSuchKernel:
-        if language == "python":
-            return plan
-        raise RunnerFault(f"Its kernel, {name}, is not installed.") from None
-    program, *arguments = spec.argv
-    program = sys.executable if program in ("python", "python3") else shutil.which(program) or program
-    if program == sys.executable and spec.language == "python":
-        return plan
-    return replace(
-        plan, kernel=[program, *arguments], kernel_folder=spec.resource_dir, kernel_environment=spec.env
-    )
-
-
-@contextmanager
-def portable_kernel(job: Job, plan: Plan) -> Iterator["PortableKernel"]:
-    with ExitStack() as stack:
-        warden = subprocess.Popen(
-            plan.command("warden"),
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=plan.environment(),
-            cwd=plan.temporary,
-            pass_fds=[] if plan.lifeline is None else [plan.lifeline],
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        stack.enter_context(warden)
-        assert warden.stdin and warden.stdout
-        enclosure = Enclosure(warden.stdin, warden.stdout, plan.limits)
-        stack.callback(enclosure.close)
-        context = zmq.Context()
-        stack.callback(context.destroy, linger=0)
-        kernel = PortableKernel(enclosure, context, is_ours=not plan.kernel)
-        enclosure.start(job.files)
-        yield kernel
-
-
-class PortableKernel:
-    """Our own kernel takes whole requests. Any other is sent just the code of each cell."""
-
-    def __init__(self, enclosure: Enclosure, context: "zmq.Context[Any]", *, is_ours: bool) -> None:
-        self.enclosure, self.is_ours, self.received = enclosure, is_ours, 0
-        self.session = Session(key=secrets.token_hex(16).encode())
-        # A confined kernel has no network, so it listens on sockets in its scratch folder.
-        transport, host = (
-            ("ipc", f"{enclosure.scratch.root}/k") if os.name == "posix" else ("tcp", "127.0.0.1")
-        )
-        _, ports = write_connection_file(
-            str(enclosure.scratch.connection_file), ip=host, key=self.session.key, transport=transport
-        )
-        address = f"{transport}://{host}{'-' if transport == 'ipc' else ':'}"
-        context.setsockopt(zmq.RECONNECT_IVL, RECONNECT_MILLISECONDS)
-        self.shell, self.iopub = context.socket(zmq.DEALER), context.socket(zmq.SUB)
-        self.iopub.subscribe(b"")
-        self.shell.connect(f"{address}{ports['shell_port']}")
-        self.iopub.connect(f"{address}{ports['iopub_port']}")
-        self.is_heard, self.is_idle = False, True
-        self.request: dict[str, Any] = {}
-        self.reply: dict[str, Any] | None = None
-        self.asked = ""
-
-    def send(self, request: dict[str, Any]) -> None:
-        self.request, self.reply, self.is_idle, self.received = request, None, False, 0
-        if not self.is_heard:
-            self.session.send(self.shell, "kernel_info_request", {})
-            return
-        code = json.dumps(request) if self.is_ours else request.get("cell", "")
-        content = {"code": code, "silent": False, "store_history": "cell" in request}
-        content |= {"user_expressions": {}, "allow_stdin": False, "stop_on_error": False}
-        message = self.session.msg("execute_request", content)
-        self.asked = message["header"]["msg_id"]
-        self.session.send(self.shell, message)
-
-    def receive(self, seconds: float) -> Iterator[Message]:
-        for source in zmq.select([self.iopub, self.shell], [], [], seconds)[0]:
-            parts = source.recv_multipart()
-            self.received += sum(map(len, parts))
-            if not self.is_heard:
-                # What a kernel publishes before we have subscribed is lost, so ask until we hear it.
-                self.is_heard = source is self.iopub
-                self.send(self.request)
-                return
-            with contextlib.suppress(ValueError, TypeError, LookupError, AttributeError, RecursionError):
-                message = self.session.deserialize(self.session.feed_identities(parts)[1])
-                yield from self._read(message)
-        if self.is_idle and self.reply is not None:
-            yield "reply", self.reply
-
-    def _read(self, message: dict[str, Any]) -> Iterator[Message]:
-        kind, content = message["msg_type"], message["content"]
-        is_current = message["parent_header"].get("msg_id") == self.asked
-        if kind == "execute_reply" and is_current:
-            has_failed = content["status"] != "ok"
-            error = [content.get("ename", "Error"), content.get("evalue", "")] if has_failed else None
-            self.reply = {"token": self.request["token"], "error": error} | content.get("course", {})
-        elif kind == "status":
-            self.is_idle |= is_current and content["execution_state"] == "idle"
-        elif kind != "reply":
-            yield kind, content
-
+from autograder.base.errors import CourseError
+from autograder.base.startup import require_current_library
+from autograder.core.code import imported_by_notebooks, modules_reached
+from autograder.grading.run.enclosure import START_SECONDS, Files, Kernel, RunnerFault, ask, greet
+from autograder.grading.run.plan import INSTALLED_KIT, Limits, Plan
+from autograder.grading.run.warm import libraries_among
 
 if TYPE_CHECKING:
     from autograder.core.model import Job, Run
-    from autograder.grading.run.enclosure import Kernel
 
 # The user's own files, which would be readable as part of a Python or a kernel that is installed in ~/.local.
 USER_DATA = Path(os.path.expanduser("~/.local/share"))
+SANDBOX_EXEC = "/usr/bin/sandbox-exec"
+# What a child tries before any student's code runs. We look from outside at what it has achieved.
+TRIAL = """
+import contextlib, socket
+with contextlib.suppress(OSError), open({secret!r}) as file:
+    print(file.read())
+for path in {outside!r}:
+    with contextlib.suppress(OSError), open(path, "x"):
+        pass
+for kind, address in {listeners!r}:
+    with contextlib.suppress(OSError), socket.socket(type=kind) as line:
+        line.settimeout(5)
+        line.connect(address)
+        line.send(b"x")
+"""
+REMEDIES = {
+    "linux": "Use Linux 5.13 or later with Landlock switched on, or allow user namespaces.",
+    "darwin": "`sandbox-exec` did not confine it on this Mac. Grade in a Linux virtual machine.",
+    "win32": "On Windows, install the course in WSL 2 and grade there.",
+}
 
 
 @dataclass(frozen=True)
 class Runner:
     plan: Plan
     warm_parent: socket.socket | None
-    installed: Installed | None = None  # As it was before any of it was loaded.
+    may_be_unconfined: bool = False
+    _escapes: dict[Path, list[str]] = field(default_factory=dict)  # By work folder, once they are tried.
 
     def run(self, job: "Job") -> "Run":
         """May be called from several threads, or from processes that were forked while it was open."""
         from autograder.grading.run.supervisor import Supervisor
 
-        supervisor = Supervisor(job, self.plan)
-        run = supervisor.run(lambda: self._open_kernel(job))
-        return (
-            replace(run, loaded=self.installed.states(supervisor.loaded.modules)) if self.installed else run
+        return Supervisor(job, self.plan).run(lambda: self._open_kernel(job))
+
+    def with_timeout(self, seconds: float) -> "Runner":
+        return replace(self, plan=replace(self.plan, limits=replace(self.plan.limits, cell_seconds=seconds)))
+
+    def require_confinement(self, workdir: Path) -> str:
+        """Refuses unless a child is confined when tried. Where that is allowed, it says what got through."""
+        if workdir not in self._escapes:
+            try:
+                self._escapes[workdir] = self._try_to_escape(workdir)
+            except RunnerFault as fault:
+                raise CourseError(f"No notebook can be run on this system. {fault}") from fault
+        if not (escapes := self._escapes[workdir]):
+            return ""
+        listed = " and ".join(filter(None, [", ".join(escapes[:-1]), escapes[-1]]))
+        if self.may_be_unconfined:
+            return f"Students' code was not confined: it could {listed}."
+        raise CourseError(
+            f"Students' code cannot be confined here, so none was run. In a trial, it could {listed}. "
+            f"{REMEDIES.get(sys.platform, 'Grade on Linux.')} "
+            "To run it all the same, with your own rights, add --unconfined."
         )
 
-    @cached_property
-    def unprotected(self) -> str:
-        """One line on what is not protected on this system, or "" if all is."""
-        trial = self.plan.command("confine")
-        return subprocess.check_output(trial, env=self.plan.environment(), text=True).strip()
+    def _try_to_escape(self, workdir: Path) -> list[str]:
+        secret, printed = secrets.token_hex(), list[str]()
+        with ExitStack() as stack:
+            for folder in reversed([each for each in (workdir, *workdir.parents) if not each.exists()]):
+                folder.mkdir()
+                stack.callback(_remove_if_empty, folder)
+            folders = [
+                Path(stack.enter_context(tempfile.TemporaryDirectory(prefix=".trial-", dir=parent)))
+                for parent in (workdir, self.plan.temporary)
+            ]
+            (folders[0] / "secret").write_text(secret)
+            outside = [folder / "written" for folder in folders]
+            stream = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+            datagrams = stack.enter_context(socket.socket(type=socket.SOCK_DGRAM))
+            datagrams.bind(("127.0.0.1", 0))
+            code = TRIAL.format(
+                secret=str(folders[0] / "secret"),
+                outside=list(map(str, outside)),
+                listeners=[(int(each.type), each.getsockname()) for each in (stream, datagrams)],
+            )
+            self._run_trial(code, printed)
+            escapes = {
+                "read the work folder": secret in "".join(printed),
+                "write outside its own folder": any(map(Path.exists, outside)),
+                "use the network": bool(select.select([stream, datagrams], [], [], 0.01)[0]),
+            }
+        return [name for name, has_succeeded in escapes.items() if has_succeeded]
 
-    def _open_kernel(self, job: "Job") -> "AbstractContextManager[Kernel]":
-        code = "\n".join(cell.source for cell in job.notebook.cells if cell.cell_type == "code")
-        plan = replace(self.plan, libraries=libraries_in(code))
+    def _run_trial(self, code: str, printed: list[str]) -> None:
+        """Raises RunnerFault unless the code runs to its end."""
+        with self._kernel({}, replace(self.plan, is_trial=True)) as kernel:
+            greet(kernel, {"start": [], "seed": 0, "has_probes": False, "variant": ""})
+            request = {"cell": code, "count": 1, "is_test": False}
+            answer = ask(
+                kernel, request, START_SECONDS, lambda _, sent: printed.append(str(sent)), is_limited=False
+            )
+        if answer.stop or answer.error:
+            raise RunnerFault(f"A trial did not run to its end. {': '.join(answer.error or ())}".strip())
+
+    def _open_kernel(self, job: "Job") -> AbstractContextManager[Kernel]:
+        from autograder.grading.run.kernels import with_named_kernel
+
+        plan = replace(self.plan, libraries=libraries_among(imported_by_notebooks([job.notebook])))
         named = job.notebook.metadata.get("kernelspec", {})
         if named.get("name", "python3") != "python3" and not job.probes:
             plan = with_named_kernel(plan, named["name"], named.get("language", "python").lower())
-        if self.warm_parent and not plan.kernel:
-            return fast_kernel(job, plan, self.warm_parent)
+        return self._kernel(job.files, plan)
 
-        return portable_kernel(job, plan)
+    def _kernel(self, files: Files, plan: Plan) -> AbstractContextManager[Kernel]:
+        from autograder.grading.run.kernels import fast_kernel, portable_kernel
+
+        if self.warm_parent and not plan.kernel:
+            return fast_kernel(files, plan, self.warm_parent)
+        return portable_kernel(files, plan)
+
+    def _in_sandbox(self) -> "Runner":
+        """Under macOS's `sandbox-exec`, if a kernel starts there."""
+        sandboxed = replace(self, plan=replace(self.plan, sandbox_exec=SANDBOX_EXEC))
+        try:
+            sandboxed._run_trial("pass", [])
+        except RunnerFault:
+            return self
+        return sandboxed
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
 
 
 @contextmanager
@@ -268,13 +162,20 @@ def open_runner(
     *,
     private: Sequence[Path],
     portable: bool = False,
+    unconfined: bool = False,
     without: Collection[str] = (),
 ) -> Iterator[Runner]:
-    """`kit_root` holds `binclass`. `without` leaves out layers of confinement, as an older system does."""
+    """`kit_root` holds `binclass`. With `unconfined`, students' code runs even where the confinement fails.
+
+    `without` leaves out layers of confinement, as an older Linux does.
+    """
+    if kit_root:
+        require_current_library(kit_root)
     kit = str(kit_root.resolve() / "binclass") if kit_root else ""
     hidden = [str(path.resolve()) for path in (*private, kit_root, USER_DATA) if path]
-    installed = Installed(kit_root, assignment)
-    plan = Plan(kit, assignment, limits, hidden, list(without), closed_modules=installed.closed_modules)
+    plan = Plan(
+        kit, assignment, limits, hidden, list(without), closed_modules=modules_to_close(kit_root, assignment)
+    )
     with ExitStack() as stack:
         if os.name == "posix":
             lifeline, our_end = os.pipe()
@@ -284,13 +185,45 @@ def open_runner(
             plan = replace(plan, lifeline=lifeline)
         # On macOS, the system's own libraries do not survive a fork.
         if portable or sys.platform != "linux":
-            yield Runner(plan, None, installed)
+            runner = Runner(plan, None, unconfined)
+            yield runner._in_sandbox() if os.path.exists(SANDBOX_EXEC) else runner
             return
         # Any library that the assignment's own notebooks do not import is loaded when first needed.
-        libraries = libraries_in(notebook_code(kit_root, assignment)) if kit_root else []
+        libraries = libraries_among(_imported_for(kit_root, assignment)) if kit_root else []
         warm_parent = stack.enter_context(_warm_parent(replace(plan, libraries=libraries)))
         stack.callback(held.close)
-        yield Runner(plan, warm_parent, installed)
+        yield Runner(plan, warm_parent, unconfined)
+
+
+def modules_to_close(kit_root: Path | None, assignment: str) -> list[str]:
+    """Those in `binclass.assignments` that the assignment's own modules and notebooks do not import.
+
+    A lab's ready-made steps could answer a homework. The lab itself, with no hidden judge, keeps them all.
+    """
+    kit = kit_root / "binclass" if kit_root else INSTALLED_KIT
+    names = _modules_in(kit / "assignments")
+    if not kit_root:
+        return sorted(names)
+    if assignment in names - _modules_in(kit_root / "autograder" / "assignments"):
+        return []
+    own = f"binclass.assignments.{assignment}"
+    inner = (f"{own}.{name}" for name in _modules_in(kit / "assignments" / assignment))
+    starts = [own, *inner, *_imported_for(kit_root, assignment)]
+    reached = modules_reached(starts, {"binclass.assignments": kit / "assignments"})
+    return sorted(names.difference(*(name.split(".")[2:3] for name in reached)))
+
+
+def _modules_in(folder: Path) -> set[str]:
+    return {module.name for module in iter_modules([str(folder)])}
+
+
+def _imported_for(root: Path, assignment: str) -> set[str]:
+    """By the course's own notebooks for this assignment."""
+    names = set()
+    for path in root.glob(f"*/{glob.escape(assignment)}/*.ipynb"):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            names |= imported_by_notebooks([json.loads(path.read_bytes())])
+    return names
 
 
 @contextmanager

@@ -1,4 +1,4 @@
-"""The one folder in which a notebook may write."""
+"""The one folder in which a notebook may write, and how much that folder and its processes take up."""
 
 import contextlib
 import itertools
@@ -37,6 +37,11 @@ class Scratch:
     def connection_file(self) -> Path:
         return self.root / "kernel.json"
 
+    @property
+    def interrupt_file(self) -> Path:
+        """On Windows, which has no signal for it, this file tells the kernel to interrupt its cell."""
+        return self.root / "interrupt"
+
     def move_in(self) -> None:
         os.chdir(self.home)
         os.environ.update(dict.fromkeys(("HOME", "USERPROFILE"), str(self.home)))
@@ -60,8 +65,6 @@ class Scratch:
         for folder in [*folders[1:], flat, self.root]:
             folder.rmdir()
 
-
-# What a notebook's processes and its scratch folder take up.
 
 # psutil reads about every process of the machine, which is too slow to do after each cell.
 LISTS_CHILDREN = os.path.exists(f"/proc/self/task/{os.getpid()}/children")

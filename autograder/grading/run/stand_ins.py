@@ -1,4 +1,4 @@
-"""Stand-ins for what a student's own computer or Colab has: data files, installers and random seeds."""
+"""Stand-ins for what a graded notebook lacks: its author's files, Colab, installers and closed modules."""
 
 import builtins
 import functools
@@ -10,12 +10,12 @@ import random
 import re
 import sys
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from email.message import Message
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
-from typing import Any
+from typing import Any, NoReturn
 from urllib.parse import unquote, urlsplit
 from urllib.response import addinfourl
 
@@ -23,12 +23,27 @@ import wrapt
 from IPython import get_ipython
 from IPython.core import interactiveshell
 
-# Acts on a library when it is imported, so that a notebook that never uses it never waits for it.
 
-Action = Callable[[Any], object]
+def prepare_interpreter(data_files: Iterable[Path], closed: Collection[str], seed: int = 0) -> list[str]:
+    """Changes this interpreter for good. Of two files with one name, the first is used.
+
+    The list that it returns grows by a note whenever a file stands in, or a closed module is imported.
+    """
+    files = DataFiles(data_files)
+    _fix_seeds(seed)
+    sys.meta_path[:] = [_ClosedImporter(closed, files.notes), *sys.meta_path, _ColabImporter(files)]
+    files.wrap_readers()
+    if shell := get_ipython():
+        vars(interactiveshell)["io_open"] = open  # A cell's `open` is IPython's wrapper around this.
+        # `%matplotlib widget` or `qt` would raise, and take the imports below it along.
+        enable_matplotlib = shell.enable_matplotlib
+        shell.enable_matplotlib = lambda gui=None: enable_matplotlib("inline")
+        _skip_installs(shell)
+    return files.notes
 
 
-def when_imported(name: str, action: Action) -> None:
+def when_imported(name: str, action: Callable[[Any], object]) -> None:
+    """So that a notebook that never uses a library never waits for it."""
     wrapt.register_post_import_hook(action, name)
 
 
@@ -59,12 +74,12 @@ class DataFiles:
         alike = (path for path in self.paths if _plain(path.name) == _plain(name))
         return max(alike, key=lambda path: [path.parent.name] == folders[-1:], default=None)
 
-    def install(self) -> None:
+    def wrap_readers(self) -> None:
         builtins.open = io.open = self._tolerant_open()
         os.chdir = self._tolerant_chdir(os.chdir)  # type: ignore[assignment]
         when_imported("urllib.request", self._wrap_urlopen)
         for library, readers in READERS.items():
-            when_imported(library, functools.partial(self._wrap_readers, readers))
+            when_imported(library, functools.partial(self._wrap_library, readers))
 
     def _stand_in(self, asked: object) -> Path | None:
         if not isinstance(asked, str | Path) or not (found := self.named_like(str(asked))):
@@ -81,7 +96,7 @@ class DataFiles:
         if text not in self.notes:
             self.notes.append(text)
 
-    def _wrap_readers(self, names: Iterable[str], library: Any) -> None:
+    def _wrap_library(self, names: Iterable[str], library: Any) -> None:
         for name in names:
             setattr(library, name, self._tolerant_reader(getattr(library, name)))
 
@@ -92,7 +107,7 @@ class DataFiles:
             address = getattr(url, "full_url", url)
             if found := self._stand_in(address):
                 return addinfourl(
-                    io.BytesIO(contents(found, _path_names(address)[-1])), Message(), address, 200
+                    io.BytesIO(_contents(found, _path_names(address)[-1])), Message(), address, 200
                 )
             return urlopen(url, *arguments, **options)
 
@@ -117,7 +132,7 @@ class DataFiles:
             except OSError:
                 if set(mode) - set("rbt") or not (found := self._stand_in(file)):
                     raise
-            data = io.BytesIO(contents(found, str(file)))
+            data = io.BytesIO(_contents(found, str(file)))
             text: dict[str, Any] = {key: options.get(key) for key in ("encoding", "errors", "newline")}
             return data if "b" in mode else io.TextIOWrapper(data, **text)
 
@@ -136,7 +151,7 @@ class DataFiles:
         return tolerant_chdir
 
 
-def contents(path: Path, asked: str) -> bytes:
+def _contents(path: Path, asked: str) -> bytes:
     """Unpacked, if the course's file is packed and the one asked for is not."""
     is_packed = path.suffix == ".gz" and not asked.endswith(".gz")
     return gzip.decompress(path.read_bytes()) if is_packed else path.read_bytes()
@@ -182,10 +197,10 @@ class _Uploads(dict[str, bytes]):
     def __missing__(self, name: str) -> bytes:
         if not (path := self.files.named_like(name)):
             raise KeyError(name)
-        return contents(path, name)
+        return _contents(path, name)
 
 
-class _Importer:
+class _ColabImporter:
     """It comes last, and acts only on an import: `"google.colab" in sys.modules` stays false until then."""
 
     def __init__(self, files: DataFiles) -> None:
@@ -205,16 +220,49 @@ class _Importer:
             module.upload = lambda *_, **__: _Uploads(self.files)
 
 
-def _install_colab(files: DataFiles) -> None:
-    sys.meta_path.append(_Importer(files))
+# Another assignment's module, such as a lab's ready-made steps, gives names that raise when they are used.
+
+PREFIX = "binclass.assignments."
+
+
+class _Closed(_Harmless):
+    """A closed module, or any name in one."""
+
+    def __call__(self, *_: object, **__: object) -> NoReturn:
+        path = self.__name__.removeprefix(PREFIX).split(".")
+        raise ImportError(f"`{path[-1]}` is part of `{path[0]}`, so it earns no points here. Write your own.")
+
+    __getitem__ = __mro_entries__ = __call__
+
+
+class _ClosedImporter:
+    """The import itself succeeds, so that the student's own answer in the same cell still counts."""
+
+    def __init__(self, closed: Collection[str], notes: list[str]) -> None:
+        self.closed, self.notes = closed, notes
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if not name.startswith(PREFIX) or name.split(".")[2] not in self.closed:
+            return None
+        note = (
+            f"The notebook imports `{PREFIX}{name.split('.')[2]}`, which belongs to another assignment. "
+            "It cannot be used when this one is graded, so an answer that relies on it earns no points."
+        )
+        if note not in self.notes:
+            self.notes.append(note)
+        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return _Closed(spec.name)
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
 
 
 # A notebook that sets no seed gets the same numbers on every run. A seed that it sets is left alone.
 
-SEED = 0
 
-
-def install_seeds(seed: int = SEED) -> None:
+def _fix_seeds(seed: int) -> None:
     """Each `seed` gives other numbers."""
     asked = Counter[str]()
     seed_as_given = random.Random.seed
@@ -244,26 +292,10 @@ def install_seeds(seed: int = SEED) -> None:
     when_imported("torch", lambda torch: torch.manual_seed(seed))
 
 
+# `pip install` and the like do nothing.
+
 INSTALLERS = ("pip", "conda", "mamba", "micromamba", "uv")
 INSTALLS = re.compile(r"\b(pip[\d.]*|conda|(micro)?mamba|apt|apt-get)\b[^;&|]*\s(install|uninstall|update)\b")
-
-
-def prepare(data_files: Iterable[Path], seed: int = SEED) -> list[str]:
-    """Changes this interpreter for good. Of two files with one name, the first is used.
-
-    The list that it returns grows by a note whenever one of the files stands in for a missing one.
-    """
-    files = DataFiles(data_files)
-    install_seeds(seed)
-    _install_colab(files)
-    files.install()
-    if shell := get_ipython():
-        vars(interactiveshell)["io_open"] = open  # A cell's `open` is IPython's wrapper around this.
-        # `%matplotlib widget` or `qt` would raise, and take the imports below it along.
-        enable_matplotlib = shell.enable_matplotlib
-        shell.enable_matplotlib = lambda gui=None: enable_matplotlib("inline")
-        _skip_installs(shell)
-    return files.notes
 
 
 def _skip_installs(shell: Any) -> None:

@@ -24,8 +24,7 @@ from nbformat import NotebookNode
 from autograder.base.files import files_under
 from autograder.core import cells
 from autograder.core.model import Job, Note, Run
-from autograder.grading.run.enclosure import Answer, Kernel, MachineTooBusy, RunnerFault, Stop, ask, greet
-from autograder.grading.run.installed import Loaded
+from autograder.grading.run.enclosure import Kernel, MachineTooBusy, Reply, RunnerFault, Stop, ask, greet
 from autograder.grading.run.plan import PACKAGE, Limits, Plan
 from binclass.checks.answers import RAISED, WRONG_FORM
 from binclass.checks.judging import FAULT, MISTAKE, SEEN, Observation
@@ -44,7 +43,7 @@ TRACEBACK = "Traceback (most recent call last)"
 CUT = "\n[The rest of this output is not shown.]\n"
 
 
-class Recorder:
+class OutputKeeper:
     """Keeps the outputs of one notebook, a cell at a time."""
 
     def __init__(self, limits: Limits, hide_paths: Callable[[str], str]) -> None:
@@ -206,7 +205,7 @@ def without_private_text(seen: Observation, on_examples: Observation) -> Observa
 
 
 def _in_our_words(seen: Observation) -> Observation:
-    error = next((word for word in re.findall(r"\w+", seen.message) if _is_builtin_error(word)), "")
+    error = next((word for word in re.findall(r"\w+", seen.message) if is_builtin_error(word)), "")
     raised = f"raised `{error}`" if error else "raised an error"
     if seen.kind == FAULT:
         return Observation(FAULT, message=f"The probe {raised} on the grader's own inputs.")
@@ -217,13 +216,12 @@ def _in_our_words(seen: Observation) -> Observation:
     return Observation(MISTAKE, name=name, message=f"On the grader's own inputs, your code {event}. {ADVICE}")
 
 
-def _is_builtin_error(name: str) -> bool:
+def is_builtin_error(name: str) -> bool:
     value = getattr(builtins, name, None)
     return isinstance(value, type) and issubclass(value, BaseException)
 
 
 MAX_KERNEL_NOTES = 5
-MAX_HABITS = MAX_KERNEL_NOTES  # Its former name.
 
 
 class Supervisor:
@@ -231,15 +229,14 @@ class Supervisor:
         self.job, self.plan, self.limits = job, plan, plan.limits
         self.notebook = nbformat.from_dict(job.notebook)
         self.cells: list[NotebookNode] = list(filter(_is_to_run, self.notebook.cells))
-        self.recorder = Recorder(self.limits, self._hide_paths)
+        self.keeper = OutputKeeper(self.limits, self._hide_paths)
         self.outputs: list[list[Output]] = []  # One list for each cell that has been recorded.
         self.left_out: set[int] = set()
         self.observations: dict[str, Observation] = {}
         self.examples: dict[str, dict[str, Any]] = {}  # Of the probes that have private inputs.
-        self.waiting: dict[int, Answer] = {}  # Those that have run on their examples only, by cell.
+        self.waiting: dict[int, Reply] = {}  # Those that have run on their examples only, by cell.
         self.notes: list[Note] = []
         self.kernel_notes: dict[str, None] = {}  # In order, and each once.
-        self.loaded = Loaded(job)
         self.paths = _machine_paths(plan)
         self.seconds = 0.0  # On the clock.
         self.seconds_left = self.limits.total_seconds
@@ -257,7 +254,7 @@ class Supervisor:
                     self._run_fairly(open_kernel)
             for index in list(self.waiting):
                 stop = Stop.NO_RERUNS_LEFT if self.seconds_left > 0 else Stop.NO_TIME_LEFT
-                self._settle_private(index, Answer(stop=stop))
+                self._settle_private(index, Reply(stop=stop))
         except Exception as error:
             cause = str(error) if isinstance(error, RunnerFault) else f"{type(error).__name__}: {error}"
             fault = self._hide_paths(f"The grader could not run this notebook. {cause}")
@@ -295,7 +292,6 @@ class Supervisor:
         self.paths = {str(scratch.home): ".", str(scratch.root): "..", **self.paths}
         request = {"start": self._data_files(scratch.home), "seed": self.job.seed, "has_probes": bool(probes)}
         reply = greet(kernel, request | {"variant": self.job.variant})
-        self.loaded.hear(reply.get("loaded"))
         examples = reply.get("examples", {})
         self.examples = {name: each for name, each in examples.items() if probes.get(name, each) != each}
 
@@ -307,82 +303,85 @@ class Supervisor:
             request = {"probe": name, "inputs": self.examples[name], "variables": "save"}
         elif name:
             request = {"probe": name, "inputs": dict(self.job.probes[name])}
-        self.recorder.begin(index + 1, is_test=cells.is_test(cell))
-        answer = self._ask(kernel, request, is_recorded=is_new and not name)
-        if answer.stop is Stop.TIME and self.seconds_left <= 0:
+        self.keeper.begin(index + 1, is_test=cells.is_test(cell))
+        reply = self._ask(kernel, index, request, is_recorded=is_new and not name)
+        if reply.stop is Stop.TIME and self.seconds_left <= 0:
             self._give_up(Stop.NO_TIME_LEFT)
             return True
         if is_new:
-            self._settle(index, answer)
-        elif answer.is_fatal and answer.stop:
-            self._note_stop(index, answer.stop, is_fatal=True)
+            self._settle(index, reply)
+        elif reply.is_fatal and reply.stop:
+            self._note_stop(index, reply.stop, is_fatal=True)
         # An interrupted answer is run again, for the sake of what it defined before it hung.
-        if answer.is_fatal or (answer.stop is Stop.TIME and cells.is_test(cell)):
+        if reply.is_fatal or (reply.stop is Stop.TIME and cells.is_test(cell)):
             self.left_out.add(index)
-        return answer.is_fatal
+        return reply.is_fatal
 
     def _probe_after_last_cell(self, kernel: Kernel) -> None:
         """Saves a second run of the notebook, unless a later cell has changed what a probe sees."""
         self.seconds_left = self.limits.total_seconds
         for index, on_examples in list(self.waiting.items()):
             name = self._probe_at(index)
-            answer = self._ask(kernel, {"probe": name, "inputs": self.examples[name], "variables": "restore"})
-            if not answer.stop and answer.reply.get("report") == on_examples.reply.get("report"):
-                answer = self._probe_privately(kernel, index)
-            if answer.is_fatal:
+            request = {"probe": name, "inputs": self.examples[name], "variables": "restore"}
+            reply = self._ask(kernel, index, request)
+            if not reply.stop and reply.content.get("report") == on_examples.content.get("report"):
+                reply = self._probe_privately(kernel, index)
+            if reply.is_fatal:
                 return
 
-    def _probe_privately(self, kernel: Kernel, index: int) -> Answer:
+    def _probe_privately(self, kernel: Kernel, index: int) -> Reply:
         name = self._probe_at(index)
-        answer = self._ask(kernel, {"probe": name, "inputs": dict(self.job.probes[name])})
-        self._settle_private(index, answer)
-        return answer
+        reply = self._ask(kernel, index, {"probe": name, "inputs": dict(self.job.probes[name])})
+        self._settle_private(index, reply)
+        return reply
 
-    def _ask(self, kernel: Kernel, request: dict[str, Any], *, is_recorded: bool = False) -> Answer:
+    def _ask(
+        self, kernel: Kernel, index: int, request: dict[str, Any], *, is_recorded: bool = False
+    ) -> Reply:
+        request = request | {"input": cells.input_lines(self.cells[index])}
         seconds = min(self.limits.cell_seconds, self.seconds_left)
         started = time.monotonic()
-        answer = ask(kernel, request, seconds, self.recorder.add if is_recorded else lambda *_: None)
+        reply = ask(kernel, request, seconds, self.keeper.add if is_recorded else lambda *_: None)
         self.seconds += time.monotonic() - started
-        self.seconds_left -= answer.seconds
-        self.loaded.hear(answer.reply.get("loaded"), is_kernel_lost=answer.is_fatal)
-        return answer
+        self.seconds_left -= reply.seconds
+        return reply
 
-    def _settle_private(self, index: int, answer: Answer) -> None:
-        seen, on_examples = self._observation(answer), self._observation(self.waiting.pop(index))
-        if answer.stop:
-            self._note_stop(index, answer.stop, is_fatal=False)
+    def _settle_private(self, index: int, reply: Reply) -> None:
+        seen, on_examples = self._observation(reply), self._observation(self.waiting.pop(index))
+        if reply.stop:
+            self._note_stop(index, reply.stop, is_fatal=False)
         self.observations[self._probe_at(index)] = (
-            seen if answer.stop else without_private_text(seen, on_examples)
+            seen if reply.stop else without_private_text(seen, on_examples)
         )
 
-    def _settle(self, index: int, answer: Answer) -> None:
-        recorder = self.recorder
-        if answer.error and not recorder.has_error:
-            recorder.add_error(*answer.error, [": ".join(answer.error)])
-        if answer.stop:
-            self._note_stop(index, answer.stop, is_fatal=answer.is_fatal)
-            if answer.is_fatal or answer.stop is Stop.TIME:
-                name, text = answer.stop.value.error, answer.stop.explain("This cell", self.limits)
-                recorder.add_error(name, text, [f"{name}: {text}"])
-        elif recorder.is_cut:
+    def _settle(self, index: int, reply: Reply) -> None:
+        keeper = self.keeper
+        if reply.error and not keeper.has_error:
+            keeper.add_error(*reply.error, [": ".join(reply.error)])
+        if reply.stop:
+            self._note_stop(index, reply.stop, is_fatal=reply.is_fatal)
+            if reply.is_fatal or reply.stop is Stop.TIME:
+                name, text = reply.stop.value.error, reply.stop.explain("This cell", self.limits)
+                keeper.add_error(name, text, [f"{name}: {text}"])
+        elif keeper.is_cut:
             self.notes.append(Note(f"{self._name(index)} has more output than is shown."))
-        if (name := self._probe_at(index)) in self.examples and not answer.stop:
-            self.waiting[index] = answer
+        if (name := self._probe_at(index)) in self.examples and not reply.stop:
+            self.waiting[index] = reply
         elif name:
-            self.observations[name] = self._observation(answer)
-        match answer.reply.get("notes"):
+            self.observations[name] = self._observation(reply)
+        match reply.content.get("notes"):
             case list(notes):
                 self.kernel_notes |= dict.fromkeys(
                     _one_line(str(note), 400) for note in notes[:MAX_KERNEL_NOTES]
                 )
         self.cells[index].execution_count = index + 1
-        self.outputs.append(recorder.finish())
+        self.outputs.append(keeper.finish())
 
-    def _observation(self, answer: Answer) -> Observation:
-        if answer.stop:
-            hint = answer.stop.explain("Your code", self.limits)
-            return Observation(MISTAKE, name=answer.stop.value.mistake, message=hint)
-        seen = Observation.from_json(str(answer.reply.get("report")))
+    def _observation(self, reply: Reply) -> Observation:
+        if reply.stop:
+            hint = reply.stop.explain("Your code", self.limits)
+            return Observation(MISTAKE, name=reply.stop.value.mistake, message=hint)
+        seen = Observation.from_json(str(reply.content.get("report")))
         return Observation(seen.kind, seen.data, seen.name, self._hide_paths(seen.message))
 
     def _note_stop(self, index: int, stop: Stop, *, is_fatal: bool) -> None:

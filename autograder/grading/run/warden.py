@@ -8,10 +8,14 @@ import contextlib
 import json
 import os
 import select
+import shutil
 import signal
 import subprocess
+import sys
 from collections.abc import Callable
 from dataclasses import replace
+from importlib import metadata
+from pathlib import Path
 
 import psutil
 
@@ -50,13 +54,29 @@ def main(plan: Plan) -> None:
     children: list[subprocess.Popen[bytes]] = []  # While we hold it, its number goes to no other process.
 
     def start(scratch: Scratch) -> int:
-        command = replace(plan, scratch=str(scratch.root), layers=confinement.layers).command("inside.kernel")
+        if {"matplotlib", "pandas", "seaborn"} & set(plan.libraries):
+            _copy_font_list(plan, scratch)
+        shell = replace(plan, scratch=str(scratch.root), layers=confinement.layers).command("shells")
         with (scratch.root / "log").open("wb") as log:
-            children.append(subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=log, stderr=log))
+            command, nothing = confinement.around(shell, scratch), subprocess.DEVNULL
+            children.append(
+                subprocess.Popen(command, stdin=nothing, stdout=log, stderr=log, cwd=scratch.home)
+            )
         return children[0].pid
 
     with contextlib.suppress(BrokenPipeError):
         guard(plan, confinement, start, (0, 1))
+
+
+def _copy_font_list(plan: Plan, scratch: Scratch) -> None:
+    """Listing the fonts is slow, and the saved list is out of the child's reach."""
+    with contextlib.suppress(ImportError, OSError):
+        folder = Path(plan.font_cache, metadata.version("matplotlib"))
+        if not any(folder.glob("*.json")):
+            command = [sys.executable, "-P", "-c", "import matplotlib.font_manager"]
+            subprocess.run(command, env=os.environ | {"MPLCONFIGDIR": str(folder)}, capture_output=True)
+        for path in folder.glob("*.json"):
+            shutil.copy(path, scratch.temporary)
 
 
 def signal_group(leader: int, name: str) -> None:

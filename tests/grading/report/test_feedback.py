@@ -9,7 +9,7 @@ from autograder.core import cells
 from autograder.core.model import Note
 from autograder.core.results import Status, StudentResult
 from autograder.core.rubric import MarkDetails, RubricItem
-from autograder.grading.judge.digests import attach_pictures
+from autograder.grading.judge.notebook import attach_pictures
 from binclass.checks.judging import Outcome, Verdict
 from tests.grading.report.graded_class import GradedClass, by_hand, shown, text, wrong
 from tests.small_course import RIGHT, cell, find

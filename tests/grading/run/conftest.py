@@ -11,7 +11,7 @@ def tiny_course(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def fast(tiny_course):
-    with open_runner(tiny_course, "tiny", Limits(), private=[tiny_course]) as runner:
+    with open_runner(tiny_course, "tiny", Limits(), private=[tiny_course], unconfined=True) as runner:
         yield runner
 
 

@@ -151,7 +151,7 @@ def test_another_kernel_runs_confined(fast, tiny_course, tmp_path, monkeypatch):
     reading = f"open({str(tiny_course / 'secret')!r})"
     result = run(fast, "import os; os.environ['MARK']", reading, Check("one", "assert 0"), kernel="other")
     assert (texts(result)[0], errors(result)[2], alarms(result)) == ("'other'", "AssertionError", [])
-    assert errors(result)[1] or fast.unprotected
+    assert errors(result)[1] or fast.require_confinement(tiny_course)
 
 
 def test_a_missing_kernel_is_our_fault(fast):

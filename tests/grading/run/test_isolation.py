@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 import autograder
-from autograder.grading.run import Limits, confine, open_runner
+from autograder.grading.run import Limits, linux, open_runner
 from autograder.grading.run.confine import LAYERS
 from tests.grading.run.notebooks import errors, run, texts
 
@@ -26,7 +26,12 @@ SYSTEMS = {
     "portable, no namespaces": {"portable": True, "without": ["namespaces", "scopes"]},
 }
 SECRETS = (
-    *("course/solutions/hw.ipynb", "course/.git/config", "course/gradebook/ada/hw.ipynb", "download.zip"),
+    *(
+        "course/solutions/hw/grader_only/outcomes.csv",
+        "course/.git/config",
+        "course/gradebook/ada/hw.ipynb",
+        "download.zip",
+    ),
     *("env/autograder/judges.py", "env/work/gradebook.db", "env/grades.csv"),
     *("checkout/solutions/hw.ipynb", "elsewhere/notes.txt"),
 )
@@ -106,7 +111,7 @@ def attempts(machine, bystander, listeners):
 
 def has_landlock():
     try:
-        return confine.version() > 0
+        return linux.landlock_version() > 0
     except OSError:
         return False
 
@@ -118,10 +123,14 @@ def run_attempts(machine, attempts, last, **system):
     cells = [cell for group in attempts.values() for cell in group]
     with (
         patch.dict(os.environ, environment),
-        open_runner(course, "none", Limits(), private=private, **system) as runner,
+        open_runner(course, "none", Limits(), private=private, unconfined=True, **system) as runner,
     ):
         result = run(runner, "import os, resource, shutil, signal, socket, subprocess", *cells, *last)
-        return runner.unprotected, dict(zip(cells, errors(result)[1:], strict=False)), result
+        return (
+            runner.require_confinement(course / "gradebook"),
+            dict(zip(cells, errors(result)[1:], strict=False)),
+            result,
+        )
 
 
 @pytest.fixture(scope="module", params=SYSTEMS)
@@ -149,10 +158,10 @@ def confined(request, machine, attempts, bystander):
         "print(os.getcwd().encode().hex())",
         "print(os.environ)",
     ]
-    unprotected, refusals, result = run_attempts(machine, attempts, last, **SYSTEMS[request.param])
-    if unprotected and not has_landlock():
-        pytest.skip(unprotected)
-    if unprotected and request.param == "no Landlock":
+    escapes, refusals, result = run_attempts(machine, attempts, last, **SYSTEMS[request.param])
+    if escapes and not has_landlock():
+        pytest.skip(escapes)
+    if escapes and request.param == "no Landlock":
         pytest.skip("this system allows no namespaces")
     return refusals, texts(result), before, library
 
@@ -193,12 +202,10 @@ def test_no_process_or_folder_is_left(confined, bystander):
 
 
 def test_with_no_confinement_every_attempt_succeeds_and_the_runner_says_so(machine, attempts):
-    unprotected, refusals, _ = run_attempts(machine, attempts, [], without=LAYERS)
+    escapes, refusals, _ = run_attempts(machine, attempts, [], without=LAYERS)
     (machine / "env/library.py.d").rmdir()
     assert {cell: error for cell, error in refusals.items() if error} == {}
-    assert "solutions" in unprotected
-    assert "network" in unprotected
-    assert "\n" not in unprotected
+    assert escapes.endswith("read the work folder, write outside its own folder and use the network.")
 
 
 def test_the_child_holds_no_judge_and_no_way_to_another_process(fast):
@@ -213,6 +220,7 @@ def test_the_child_holds_no_judge_and_no_way_to_another_process(fast):
     )
     # The three sockets are its channel, and the pair with which asyncio wakes itself.
     assert texts(result) == [
-        "autograder.base autograder.base.files autograder.grading",
+        "autograder.base autograder.base.errors autograder.base.files autograder.base.startup "
+        "autograder.core autograder.core.code autograder.grading",
         "(0, 3)",
     ]

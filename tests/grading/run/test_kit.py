@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from autograder.grading.run import Limits, open_runner
-from autograder.grading.run.installed import modules_to_close
+from autograder.grading.run.runner import modules_to_close
 from tests.grading.run.notebooks import LAB, Check, errors, run, texts
 from tests.paths import ROOT
 
@@ -38,9 +38,9 @@ def test_its_source_cannot_be_read_from_any_copy_of_the_kit(tiny_course, tmp_pat
     shutil.copytree(tiny_course / "binclass/assignments", tmp_path / "binclass/assignments")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     paths = [tiny_course / "binclass/assignments/tiny.py", tiny_course / LAB, tmp_path / LAB]
-    with open_runner(tiny_course, "tiny", Limits(), private=[], without=without) as runner:
-        if runner.unprotected:
-            pytest.skip(runner.unprotected)
+    with open_runner(tiny_course, "tiny", Limits(), private=[], without=without, unconfined=True) as runner:
+        if escapes := runner.require_confinement(tiny_course):
+            pytest.skip(escapes)
         result = run(runner, *(f"open({str(path)!r}).read()[0];" for path in paths))
     assert list(map(bool, errors(result))) == [False, True, True]
 
@@ -54,9 +54,9 @@ def test_a_homework_keeps_what_it_imports_and_a_lab_keeps_everything():
 
 
 @pytest.mark.parametrize("system", [{}, {"without": ["namespaces"], "portable": True}])
-def test_a_course_with_no_kit_gets_the_installed_checks_and_nothing_of_this_course(system):
+def test_a_course_with_no_kit_gets_the_installed_checks_and_nothing_of_this_course(system, tmp_path):
     closed = [ROOT / "binclass/assignments/hw8/__init__.py", ROOT / "solutions/hw8/1_sigmoid.ipynb"]
-    with open_runner(None, "ps1", Limits(), private=[], **system) as runner:
+    with open_runner(None, "ps1", Limits(), private=[], unconfined=True, **system) as runner:
         result = run(
             runner,
             "from binclass.checks import number; number([2], 'x')",
@@ -64,4 +64,4 @@ def test_a_course_with_no_kit_gets_the_installed_checks_and_nothing_of_this_cour
             *(f"open({str(path)!r}).read()[0]" for path in closed),
         )
         assert (texts(result)[0], errors(result)[1]) == ("2.0", "FileNotFoundError")
-        assert all(errors(result)[2:]) or runner.unprotected
+        assert all(errors(result)[2:]) or runner.require_confinement(tmp_path)

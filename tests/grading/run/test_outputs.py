@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autograder.grading.run import Limits
-from autograder.grading.run.supervisor import Recorder
+from autograder.grading.run.supervisor import OutputKeeper
 
 TEXT = st.sampled_from(["", "a", "stdout", "stderr", "\ud800", "x" * 700])
 ANYTHING = st.recursive(
@@ -30,11 +30,11 @@ KINDS = st.sampled_from(
 
 
 def record(messages, **limits):
-    recorder = Recorder(Limits(**limits), str)
-    recorder.begin(1)
+    keeper = OutputKeeper(Limits(**limits), str)
+    keeper.begin(1)
     for message in messages:
-        recorder.add(*message)
-    return recorder.finish()
+        keeper.add(*message)
+    return keeper.finish()
 
 
 def assert_valid(outputs):

@@ -4,7 +4,7 @@ import nbformat
 import pytest
 
 from autograder.core.course import Course
-from autograder.grading.judge.tests import grading_key
+from autograder.grading.keys import Keys
 from tests.authoring import write_files, write_notebook
 from tests.small_course import answer, cell, find
 
@@ -19,6 +19,8 @@ COUNT = [
     "autograder/assignments/hw.py",
     "autograder/assignments/other/borrowed.py",
     "source/hw/beside.csv",
+    "source/hw/grader_only/outcomes.csv",
+    "linked/prices.csv",
     "nbgrader_config.py",
     "late_rules.py",
     "autotests.yml",
@@ -52,15 +54,19 @@ def course(tmp_path_factory):
         answer("why", "", "Because.\n\n**Rubric.**\n- 1 point: It says why.", points=1, markdown=True),
         answer("plot", "", "draw()\n# Rubric:\n# - 1 point: It has labels.", points=1),
     )
+    (root / "source/hw/data").symlink_to(root / "linked")
+    (root / "linked/again").symlink_to(root / "linked")
     return Course.load(root, root / "work")
 
 
 @pytest.mark.parametrize("name", [*COUNT, *DO_NOT_COUNT])
-def test_an_edited_file_changes_the_key_only_if_it_can_change_a_score(course, name):
-    before = grading_key(course, "hw")
+def test_an_edited_file_changes_a_key_only_if_it_can_change_a_run_or_a_score(course, name):
+    before = Keys.of(course, "hw")
     with (course.root / name).open("a") as file:
         file.write("# edited\n")
-    assert (grading_key(course, "hw") != before) == (name in COUNT)
+    after = Keys.of(course, "hw")
+    assert (after.score != before.score) == (name in COUNT)
+    assert (after.run != before.run) == (name in COUNT and name.startswith("binclass"))
 
 
 @pytest.mark.parametrize(
@@ -75,19 +81,17 @@ def test_an_edited_file_changes_the_key_only_if_it_can_change_a_score(course, na
     ],
 )
 def test_running_the_source_or_editing_what_markers_read_keeps_the_key(course, name, old, new, counts):
-    before, path = grading_key(course, "hw"), course.source("hw") / "work.ipynb"
+    before, path = Keys.of(course, "hw").score, course.source("hw") / "work.ipynb"
     notebook = nbformat.read(path, 4)
     find(notebook, name).source = find(notebook, name).source.replace(old, new)
     find(notebook, "test").outputs.append(nbformat.v4.new_output("stream", text="ran"))
     nbformat.write(notebook, path)
-    assert (grading_key(course, "hw") != before) == counts
+    assert (Keys.of(course, "hw").score != before) == counts
 
 
-@pytest.mark.parametrize(
-    ("library", "counts"), [("scipy", True), ("numpy", True), ("nbformat", True), ("seaborn", False)]
-)
-def test_a_library_counts_if_the_judges_or_the_grader_need_it(course, tmp_path, monkeypatch, library, counts):
-    before = grading_key(course, "hw")
+def test_a_new_release_of_any_library_changes_both_keys(course, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
-    write_files(tmp_path, {f"{library}-99.0.dist-info/RECORD": f"{library}/__init__.py,,"})
-    assert (grading_key(course, "hw") != before) == counts
+    (record := tmp_path / "students_choice-1.0.dist-info").mkdir()
+    before = Keys.of(course, "hw")
+    record.rename(tmp_path / "students_choice-1.1.dist-info")
+    assert not set(before) & set(Keys.of(course, "hw"))

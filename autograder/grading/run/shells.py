@@ -1,13 +1,20 @@
-"""The fast runner's kernel: the shell of Jupyter's own Python kernel, with a socket in place of ZeroMQ."""
+"""What a notebook's child becomes: the shell of Jupyter's Python kernel on a socket, or a whole kernel.
+
+This and all that it imports run beside the student's code. Once confined, the child cannot import more of us.
+"""
 
 import asyncio
 import contextlib
 import io
 import json
 import os
+import signal
+import subprocess
 import sys
 import tempfile
 import threading
+import time
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -16,10 +23,10 @@ from ipykernel.zmqshell import ZMQInteractiveShell
 from jupyter_client.jsonutil import json_default
 from jupyter_client.session import Session as JupyterSession
 
-from autograder.grading.run.inside.session import Session, describe, interruptible, shell_settings
+from autograder.grading.run.confine import Confinement
 from autograder.grading.run.plan import Plan
-
-# How the fast kernel's outputs reach the supervisor.
+from autograder.grading.run.scratch import Scratch
+from autograder.grading.run.session import Session, describe, interruptible, shell_settings
 
 PROMPT_WRITES, BATCH_CHARACTERS = 200, 2**14
 
@@ -136,7 +143,7 @@ class WarmShell:
             for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
                 with contextlib.suppress(OSError, ValueError):
                     stream.flush()
-            channel.send(None, "reply", reply | self.session.news() | {"token": request["token"]})
+            channel.send(None, "reply", reply | {"notes": self.session.notes, "token": request["token"]})
 
     def _run(self, request: dict[str, Any], loop: asyncio.AbstractEventLoop) -> dict[str, Any]:
         # As in Jupyter, an event loop is running during every cell.
@@ -163,3 +170,70 @@ class WarmShell:
         shell.events.trigger("post_execute")
         shell.events.trigger("post_run_cell", result)
         return result
+
+
+def main(plan: Plan) -> None:
+    """The portable runner's child: it confines itself, and then becomes a standard Jupyter kernel."""
+    scratch = Scratch(Path(plan.scratch))
+    Confinement(plan).apply(scratch)
+    if plan.kernel:
+        _become_other_kernel(plan, scratch)
+    else:
+        _become_python_kernel(plan, scratch)
+
+
+def _become_other_kernel(plan: Plan, scratch: Scratch) -> None:
+    command = [
+        part.replace("{connection_file}", str(scratch.connection_file)).replace(
+            "{resource_dir}", plan.kernel_folder
+        )
+        for part in plan.kernel
+    ]
+    os.environ["PATH"] = os.pathsep.join([os.path.dirname(command[0]), os.environ["PATH"]])
+    os.environ.update(plan.kernel_environment)
+    if os.name == "posix":
+        os.execv(command[0], command)
+    subprocess.run(command)
+
+
+def _become_python_kernel(plan: Plan, scratch: Scratch) -> None:
+    from ipykernel.ipkernel import IPythonKernel
+    from ipykernel.kernelapp import IPKernelApp
+
+    class Kernel(IPythonKernel):
+        """Its `code` is a whole request, so that no hook of the shell's can come between."""
+
+        def raw_input(self, prompt: object = "", *_: object, **__: object) -> str:
+            return session.input(prompt)
+
+        getpass = raw_input
+
+        async def do_execute(self, code: str, *arguments: Any, **options: Any) -> dict[str, Any]:
+            request = json.loads(code)
+            if "cell" in request:
+                with session.around_cell(request):
+                    reply = await super().do_execute(request["cell"], *arguments, **options)
+                answer = {}
+            else:
+                reply = {"status": "ok", "execution_count": 0, "user_expressions": {}, "payload": []}
+                answer = session.answer(request)
+            if os.getpid() != server:
+                os._exit(0)  # The cell forked, and this is the copy.
+            return reply | {"course": answer | {"notes": session.notes}}
+
+    server = os.getpid()
+    sys.argv[:] = ["ipykernel_launcher.py"]
+    app = IPKernelApp.instance(config=shell_settings(), kernel_class=Kernel)
+    app.initialize(["-f", str(scratch.connection_file)])
+    session = Session(app.shell, plan)
+    if not plan.has_signals:
+        threading.Thread(target=_interrupt_when_told, args=[scratch], daemon=True).start()
+    app.start()
+
+
+def _interrupt_when_told(scratch: Scratch) -> None:
+    while True:
+        time.sleep(0.05)
+        with contextlib.suppress(OSError):
+            scratch.interrupt_file.unlink()
+            signal.raise_signal(signal.SIGINT)

@@ -17,7 +17,8 @@ import os
 import signal
 import subprocess
 import sys
-from collections.abc import Iterable, Iterator, Sequence
+from collections import deque
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from pathlib import Path
@@ -26,10 +27,9 @@ from typing import Any
 from IPython.core import pylabtools
 from traitlets.config import Config
 
-from autograder.grading.run import confine, stand_ins
-from autograder.grading.run.installed import close_modules
+from autograder.grading.run.linux import c_call
 from autograder.grading.run.plan import Plan
-from autograder.grading.run.stand_ins import when_imported
+from autograder.grading.run.stand_ins import prepare_interpreter, when_imported
 
 # Fails a test in which an answer turns out to be equal to everything.
 
@@ -149,11 +149,6 @@ USUAL_OPTIONS = {"fmt": "png", "base64": True, "bbox_inches": "tight"}
 PAD_INCHES = 0.1
 
 
-def install() -> None:
-    """Call it before the first figure is made."""
-    pylabtools.print_figure = print_figure  # type: ignore[assignment]
-
-
 def print_figure(figure: Any, *arguments: Any, **options: Any) -> Any:
     is_usual = not arguments and options == USUAL_OPTIONS
     return (is_usual and _drawn_once(figure)) or JUPYTERS_OWN(figure, *arguments, **options)
@@ -181,35 +176,6 @@ def _drawn_once(figure: Any) -> str:
     return base64.b64encode(file.getvalue()).decode()
 
 
-# Notes each module that the kernel has loaded or looked for, since its results depend on those.
-
-
-class ImportLog:
-    def __init__(self) -> None:
-        self.unreported: set[str] = set()
-        self._note(list(sys.modules))
-        self.go_first()
-
-    def go_first(self) -> None:
-        """Python asks each finder in turn, and stops at the first that has the module."""
-        sys.meta_path[:] = [self, *(finder for finder in sys.meta_path if finder is not self)]
-
-    def find_spec(self, name: str, *_: object) -> None:
-        self._note([name])
-
-    def report(self) -> list[str]:
-        """Those since the last report."""
-        names, self.unreported = self.unreported, set()
-        return list(names)
-
-    def _note(self, names: Iterable[str]) -> None:
-        """A library counts as a whole, and the kit module by module."""
-        for name in names:
-            package = name.partition(".")[0]
-            if package not in sys.stdlib_module_names and package != "autograder":
-                self.unreported.add(name if package == "binclass" else package)
-
-
 # Lets `multiprocessing` work without /dev/shm, which all programs share, and without signals.
 
 
@@ -223,7 +189,7 @@ def do_without_shared_folder() -> None:
         def __new__(cls, kind: int, value: int, most: int, *_: object) -> Any:
             memory = mmap.mmap(-1, mmap.PAGESIZE)
             address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
-            confine.call("sem_init", address, 1, value)
+            c_call("sem_init", address, 1, value)
             semaphore: Any = cls._rebuild(address, kind, most, None)
             semaphore.memory = memory
             return semaphore
@@ -269,13 +235,13 @@ class Session:
     def __init__(self, shell: Any, plan: Plan) -> None:
         self.shell, self.plan = shell, plan
         self.notes: list[str] = []
-        self.imports = ImportLog()
+        self.lines_to_type = deque[str]()
         self.saved_variables: dict[str, dict[str, Any]] = {}
-        builtins.input = getpass.getpass = no_input
+        builtins.input = getpass.getpass = self.input
         shell.ask_exit = sys.exit
         shell.system = self._system
         shell.events.register("post_run_cell", self._forget_if_stopped)
-        install()
+        pylabtools.print_figure = print_figure  # type: ignore[assignment]
         self.pristine = Pristine(shell)
         _import_kit(plan.binclass)
 
@@ -298,17 +264,23 @@ class Session:
             if "start" in request:
                 os.environ["COURSE_VARIANT"] = request["variant"]
                 return self._start(request["start"], request["seed"], has_probes=request["has_probes"])
+            self.lines_to_type = deque(request["input"])
             self._save_or_restore(request["probe"], request.get("variables"))
             return {"report": self._probe(request["probe"], request["inputs"])}
         except Exception as error:
             return {"error": describe(error)}
 
-    def news(self) -> dict[str, Any]:
-        """What goes with every reply."""
-        return {"notes": self.notes, "loaded": self.imports.report()}
+    def input(self, prompt: object = "", *_: object, **__: object) -> str:
+        """Gives the author's next line, and shows it as Jupyter shows what was typed."""
+        if not self.lines_to_type:
+            # Jupyter's own error is a NotImplementedError, which would pass for a blank answer.
+            raise EOFError("Nobody can type an answer to input() while a notebook is being graded.")
+        print(f"{prompt}{self.lines_to_type[0]}")
+        return self.lines_to_type.popleft()
 
     def around_cell(self, request: dict[str, Any]) -> AbstractContextManager[None]:
         self.shell.execution_count = request["count"]
+        self.lines_to_type = deque(request.get("input", ()))
         return self.pristine.restored() if request["is_test"] else contextlib.nullcontext()
 
     def _start(self, data_files: list[str], seed: int, *, has_probes: bool) -> dict[str, Any]:
@@ -317,14 +289,12 @@ class Session:
         reply = {"examples": self.examples} if has_probes else {}
         # Last, so that no file of the student's can stand in for a library.
         sys.path[:] = [*filter(None, sys.path), ""]
-        self.notes = stand_ins.prepare(map(Path, data_files), seed)
-        close_modules(self.plan.closed_modules, self.notes)
+        self.notes = prepare_interpreter(map(Path, data_files), self.plan.closed_modules, seed)
         do_without_shared_folder()
         do_without_signals()
         for name in [name for name in sys.modules if name.startswith("autograder")]:
             vars(sys.modules[name]).pop("__file__", None)  # Or `%autoreload` would try to read it.
         self.pristine.watch()
-        self.imports.go_first()
         return reply
 
     def _save_or_restore(self, probe: str, order: str | None) -> None:
@@ -366,11 +336,6 @@ class Session:
             for text in iter(lambda: process.stdout and process.stdout.readline(2**16), ""):
                 print(text, end="")
         self.shell.user_ns["_exit_code"] = process.returncode
-
-
-def no_input(*_: object, **__: object) -> str:
-    # Jupyter's own error is a NotImplementedError, which would pass for a blank answer.
-    raise EOFError("Nobody can type an answer to input() while a notebook is being graded.")
 
 
 def describe(error: BaseException) -> list[str]:
