@@ -13,7 +13,7 @@ Outside `as_written()`, SymPy tidies each expression as it is built, and the ste
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from itertools import pairwise
+from itertools import accumulate, pairwise
 from typing import Any
 
 import sympy as sp
@@ -141,14 +141,31 @@ def _evaluated(expression: sp.Basic) -> sp.Basic:
 
 
 def typeset_reason(reason: str) -> str:
-    pieces = reason.split("$")
-    if len(pieces) % 2 == 0:
-        raise ValueError(f"The reason {reason!r} has an unmatched dollar sign.")
-    # MathJax reads no escapes inside \text, so special characters step outside it.
-    pieces[::2] = [re.sub(r"[%&#_{}]", r"}\\\g<0>\\text{", words) for words in pieces[::2]]
+    """Words, with maths between dollar signs. Maths that would break the derivation is shown as words."""
+    pieces = re.split(r"(\$[^$]+\$)", " ".join(reason.split()))
     return "".join(
-        f"{{{piece}}}" if i % 2 else rf"\text{{{piece}}}" for i, piece in enumerate(pieces) if piece
+        f"{{{piece[1:-1]}}}" if place % 2 and _is_whole(piece[1:-1]) else _as_words(piece)
+        for place, piece in enumerate(pieces)
     )
+
+
+def _as_words(text: str) -> str:
+    # Some viewers read escapes inside \text and others do not, so special characters step outside it.
+    # TeX has no escape for a caret or a tilde, so they become characters that look the same.
+    pieces = re.split(r"([%&#_{}$\\])", text.replace("^", "\u02c6").replace("~", "\u223c"))
+    return "".join(
+        (r"\backslash " if piece == "\\" else rf"\{piece}") if place % 2 else rf"\text{{{piece}}}"
+        for place, piece in enumerate(pieces)
+        if piece
+    )
+
+
+def _is_whole(tex: str) -> bool:
+    """Whether its braces pair up, each ^ and _ has an argument, and nothing in it ends a row or a column."""
+    unescaped = re.sub(r"\\[^A-Za-z\\]", "x", tex)
+    depths = list(accumulate((each == "{") - (each == "}") for each in unescaped))
+    is_balanced = min(depths) >= 0 == depths[-1] and tex.count(r"\left") == len(re.findall(r"\\right\b", tex))
+    return is_balanced and not re.search(r"[%&#]|\\(\\|$)|[_^]\s*([_^}]|$)|([_^])\w\3", unescaped)
 
 
 def _is_reciprocal(factor: sp.Expr) -> bool:

@@ -6,7 +6,7 @@ import sympy as sp
 from sympy import Derivative, exp, log
 
 from binclass import algebra
-from binclass.algebra import NotationError, StepError, as_written, show_steps, typeset
+from binclass.algebra import NotationError, StepError, as_written, show_steps, typeset, typeset_reason
 
 a, b, c, x, z, p = sp.symbols("a b c x z p", real=True)
 sigma = sp.Function("sigma")
@@ -92,8 +92,23 @@ def test_sums_of_any_length_are_compared(shown):
 def test_badly_formed_steps_are_explained():
     with pytest.raises(TypeError, match="pairs"):
         show_steps(a, a)
-    with pytest.raises(ValueError, match="unmatched dollar"):
-        show_steps(a, (a, "costs $5"))
+
+
+@pytest.mark.parametrize(
+    ("reason", "latex"),
+    [
+        ("multiply by e^x", "\\text{multiply by e\u02c6x}"),
+        ("multiply by $e^x$", r"\text{multiply by }{e^x}"),
+        ("costs $5", r"\text{costs }\$\text{5}"),
+        (r"a \ b_1", r"\text{a }\backslash \text{ b}\_\text{1}"),
+        ("$e^{x$", "\\$\\text{e\u02c6}\\{\\text{x}\\$"),
+        ("$a & b$", r"\$\text{a }\&\text{ b}\$"),
+        ("$e^$", "\\$\\text{e\u02c6}\\$"),
+        (r"$\left(5\%\right)$", r"{\left(5\%\right)}"),
+    ],
+)
+def test_no_character_in_a_reason_breaks_the_derivation(reason, latex):
+    assert typeset_reason(reason) == latex
 
 
 @pytest.mark.parametrize(
