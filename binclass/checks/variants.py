@@ -22,6 +22,10 @@ NO_ID = (
     "Type your student id between the quotes of `STUDENT_ID` above. Then run the notebook again from that "
     "cell. Your id selects your task, so do this before you start."
 )
+MODEL_ANSWERS = (
+    "**The outputs in these model answers are for the variant `{}`.** The code and the written answers cover "
+    "every variant. For the outputs of yours, type your id in `STUDENT_ID` above, and run the notebook."
+)
 
 
 class Variant:
@@ -71,15 +75,17 @@ class Variants:
 
         With no id it says so, and returns the first variant so that the given cells run.
         """
-        typed = sys._getframe(1).f_globals.get("STUDENT_ID")
-        name = os.environ.get(SET_BY_GRADER) or name or variant_of(self.assignment, self._by_name, typed)
-        self._shown, self._has_no_id = self[name] if name else next(iter(self)), not name
+        name = os.environ.get(SET_BY_GRADER) or name or self._selected_in(sys._getframe(1).f_globals)
         if name:
-            text = f"**Your variant is `{name}`.**\n\n{self._shown.task}"
-            display({"text/markdown": text, "text/plain": text}, raw=True)
-        else:
-            display(card("You have no task yet", [NO_ID], LOOKS[Outcome.NOT_YET][1]), raw=True)
+            return self._show(self[name], f"**Your variant is `{name}`.**")
+        self._shown, self._has_no_id = next(iter(self)), True
+        display(card("You have no task yet", [NO_ID], LOOKS[Outcome.NOT_YET][1]), raw=True)
         return self._shown
+
+    def for_model_answers(self) -> Variant:
+        """Takes the place of `mine` in published model answers, which are read with no id."""
+        variant = self[self._selected_in(sys._getframe(1).f_globals) or next(iter(self)).name]
+        return self._show(variant, MODEL_ANSWERS.format(variant.name))
 
     def warn_of_no_id(self) -> None:
         """Above a check's verdict, say if it is for a task that no id has selected."""
@@ -95,6 +101,15 @@ class Variants:
             yield
         finally:
             self._judged.reset(token)
+
+    def _selected_in(self, namespace: dict[str, Any]) -> str:
+        return variant_of(self.assignment, self._by_name, namespace.get("STUDENT_ID"))
+
+    def _show(self, variant: Variant, heading: str) -> Variant:
+        self._shown, self._has_no_id = variant, False
+        text = f"{heading}\n\n{variant.task}"
+        display({"text/markdown": text, "text/plain": text}, raw=True)
+        return variant
 
 
 def variant_of(assignment: str, names: Iterable[str], student_id: object) -> str:

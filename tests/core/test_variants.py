@@ -44,7 +44,7 @@ def test_ids_in_a_row_are_spread_evenly_and_differently_in_each_assignment():
     ],
 )
 def test_the_grader_reads_the_id_as_the_notebook_does(typed, capsys):
-    variants = Variants("binclass.assignments.hw9.links", [Variant(name, "A task.") for name in NAMES])
+    variants = Variants("binclass.assignments.hw9", [Variant(name, "A task.") for name in NAMES])
     code = [
         typed,
         "variant = variants.mine()",
@@ -92,3 +92,22 @@ def test_a_model_answer_keeps_one_variants_case(name, kept):
 def test_a_model_answer_keeps_one_variants_paragraph():
     cell = new_markdown_cell("**Variant a.** One\nmore.\n\n**Variant b.** Two.\n\nFor all.")
     assert for_variant(cell, "a").source == "One\nmore.\n\nFor all."
+
+
+@pytest.mark.parametrize("typed", ["", "42"])
+def test_a_check_with_no_id_says_which_variant_it_judges(typed, capsys):
+    variants = Variants("binclass.assignments.hw9", [Variant(name, "A task.") for name in NAMES])
+    exec("variants.mine()", {"variants": variants, "STUDENT_ID": typed})
+    capsys.readouterr()
+    variants.warn_of_no_id()
+    assert ("this check is for the variant `a`" in capsys.readouterr().out) == (not typed)
+
+
+@pytest.mark.parametrize("typed", ["", "42"])
+def test_model_answers_name_the_variant_that_they_show(typed, capsys):
+    variants = Variants("binclass.assignments.hw9", [Variant(name, "A task.") for name in NAMES])
+    exec(
+        "variants.for_model_answers(); variants.warn_of_no_id()", {"variants": variants, "STUDENT_ID": typed}
+    )
+    shown = capsys.readouterr().out
+    assert f"are for the variant `{LISTED.of(typed) or 'a'}`" in shown and "no task" not in shown
