@@ -332,6 +332,7 @@ p_train = model.predict_proba(X_train)[:, [1]]
 """
 
 LIBRARY_METRICS = """\
+from sklearn import metrics
 
 accuracy, f1 = metrics.accuracy_score(y_test, y_pred), metrics.f1_score(y_test, y_pred)
 precision, recall = metrics.precision_score(y_test, y_pred), metrics.recall_score(y_test, y_pred)

@@ -21,6 +21,7 @@ def fisher_scoring(X, y):
         beta += step
     return beta"""
 BY_SCIPY = """\
+from scipy.optimize import minimize
 beta_hat = minimize(lambda beta: -stable_log_likelihood(beta, X, y), np.zeros(5)).x"""
 BY_ROW = """\
 def information(beta, X):
@@ -99,7 +100,7 @@ WRONG = (
     _slip(
         "only names the slope",
         "gradient_identity",
-        "your curve's slope is not worked out",
+        "a derivative is only named",
         {"* slope *": "* Derivative(p_i, z_i) *", "(slope /": "(Derivative(p_i, z_i) /"},
     ),
     _slip(

@@ -1,34 +1,24 @@
 """Whether a chain proves an identity: every step is true, and real work lies between the two sides."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from functools import cache, partial
-from itertools import islice
-from typing import Any
-
-import sympy as sp
+from functools import cache, cached_property
+from itertools import islice, product
+from typing import Any, NamedTuple
 
 from binclass.chains import trees
 from binclass.chains.trees import (
-    DERIVATIVE,
-    MULTIPLY,
-    PI,
-    POWER,
-    RAISE,
-    SPECIAL,
-    SUM,
     TOO_LARGE,
     Calculator,
     Notation,
     Point,
     TooMuchWork,
-    Tree,
     add,
     close,
     exp,
     is_a,
-    log,
     minus,
     order_of,
     over,
@@ -38,17 +28,18 @@ from binclass.chains.trees import (
     total,
 )
 from binclass.chains.working import Differentiating, Pieces, Rearranging, outline
-from binclass.chains.writing import as_tree
-from binclass.checks import Mistake
+from binclass.checks.expressions import DERIVATIVE, MULTIPLY, PI, POWER, SUM, Tree
+from binclass.checks.questions import Mistake, Undecided
 
 # Finds the first step of a chain that is not true, and says how its two lines differ.
 
-MAX_SIGNS = 100  # The signs of one line that are tried the other way.
+MAX_CHANGES = 100  # The signs of one line that are tried the other way, and likewise its exponents.
 SHOWN_SEEDS = range(4)
 NOT_REAL = "Look for a division by 0 or a log of a negative."
+Changes = Callable[[Tree], Iterator[Tree]]
 
 
-class Comparison:
+class Equality:
     """Tests whether trees are equal, at one point for each seed."""
 
     def __init__(self, notation: Notation, seeds: Iterable[int]) -> None:
@@ -89,10 +80,17 @@ class Comparison:
         if size := self.notation.size:
             yield over(line, size), f"One of them lacks the factor 1/{size}."
             yield over(total(line), size), "One is about a single observation, and the other about the mean."
-        for factor in (2, *self.notation.numbers, *self.notation.columns):
-            yield _with_factor(line, factor), f"One of them lacks the factor {factor}."
-        for tree in islice(_with_one_sign_changed(line), MAX_SIGNS):
+        numbers = self.notation.numbers
+        pi = [PI] if PI in self.notation.definitions else []
+        for factor in (2, *pi, *numbers, *self.notation.columns):
+            for each in (factor, over(1, factor)):
+                yield _with_factor(line, each), f"One of them lacks the factor {factor}."
+        for tree in islice(_with_one_change(line, _signs_changed), MAX_CHANGES):
             yield tree, "Changing one sign would make them equal."
+        for tree in islice(_with_one_change(line, _exponents_changed), MAX_CHANGES):
+            yield tree, "Changing one exponent by 1 would make them equal."
+        for name, sign in product(numbers, (1, -1)):
+            yield times(line, exp(times(sign, name))), "One of them lacks a factor."
 
     def _example(self, before: Tree, after: Tree, number: int) -> str:
         """The two values at a point with short numbers, which is not one of the points that decide."""
@@ -147,24 +145,31 @@ def _with_factor(line: Tree, factor: Tree) -> Tree:
     return line if sums else times(line, factor)
 
 
-def _with_one_sign_changed(line: Tree) -> Iterator[Tree]:
-    """The line with the sign of one term, argument or exponent changed: once, and then in every copy."""
-    yield from _changed_in_one_place(line)
+def _with_one_change(line: Tree, changes: Changes) -> Iterator[Tree]:
+    """The line with one of its expressions changed: in one place, and then in every copy."""
+    yield from _changed_in_one_place(line, changes)
     inside = list(trees.subtrees(line))
     for repeated in dict.fromkeys(each for each in inside if inside.count(each) > 1):
-        for changed in _changed_at_the_top(repeated):
+        for changed in changes(repeated):
             yield trees.replaced(line, repeated, changed)
 
 
-def _changed_in_one_place(tree: Tree) -> Iterator[Tree]:
-    yield from _changed_at_the_top(tree)
+def _changed_in_one_place(tree: Tree, changes: Changes) -> Iterator[Tree]:
+    yield from changes(tree)
     inner = trees.operands(tree)
     for at, operand in enumerate(inner):
-        for changed in _changed_in_one_place(operand):
+        for changed in _changed_in_one_place(operand, changes):
             yield trees.with_operands(tree, [*inner[:at], changed, *inner[at + 1 :]])
 
 
-def _changed_at_the_top(tree: Tree) -> Iterator[Tree]:
+def _exponents_changed(tree: Tree) -> Iterator[Tree]:
+    if is_a(tree, POWER):
+        _, base, above, below = tree
+        yield from ((POWER, base, above + step, below) for step in (below, -below) if above + step)
+
+
+def _signs_changed(tree: Tree) -> Iterator[Tree]:
+    """With the sign of one term, argument or exponent changed."""
     inner = trees.operands(tree)
     if is_a(tree, POWER):
         if tree[2] != -1:  # That is a division, where no sign was typed.
@@ -178,16 +183,20 @@ def _shown(value: Decimal, digits: int) -> str:
     return "0" if close(value, 0) else f"{value:.{digits}g}"
 
 
+# The verdict on a whole chain.
+
 FALSE_STEP = "a step does not follow"
 UNFINISHED = "chain does not join the two sides"
 NO_WORK = "no working shown"
+ONLY_NAMED = "a derivative is only named"
+BY_SYMPY = "SymPy did the work"
+UNCLEAR = "the working is unclear"
 PART_CREDIT = 0.5
 MAX_CORRECTED = 6  # The false lines of one chain that are searched for a slip.
 
 # What a line can be to the identity.
 LEFT, RIGHT, WORK, OTHER = "left", "right", "work", "other"
 
-Values = list[Decimal] | None
 Sides = tuple[Tree, Tree]
 
 
@@ -198,8 +207,8 @@ class Identity:
     right: Tree
     rearranged: tuple[Sides, ...] = ()  # The same claim, put another way.
     one_move: bool = False  # The sides are so close that respelling one of them is the work.
-    product_rule: tuple[Tree, Tree] | None = None  # Has no effect: that rule's result is always recognised.
     ask: str = ""  # A question for a student whose chain shows no work.
+    work_out: tuple[str, ...] = ()  # Names and operations, of which one line must be free.
 
     @property
     def statements(self) -> list[Sides]:
@@ -208,71 +217,159 @@ class Identity:
         return [(self.left, self.right), *self.rearranged, *differences]
 
 
-def verify(identity: Identity, lines: Any, seeds: Iterable[int]) -> None:
-    """Raise the `Mistake` in these untrusted lines, if there is one, testing at a point for each seed."""
+def verify(identity: Identity, lines: Any, seeds: Iterable[int], calculated: Any = ()) -> None:
+    """Raise the `Mistake` in these untrusted lines, testing at a point for each seed, or else `Undecided`.
+
+    `calculated` has the places of the lines that SymPy worked out, or is None if only some unknown ones.
+    """
     try:
-        _verify(identity, read_as_typed(lines, identity.notation), Comparison(identity.notation, seeds))
+        read = read_lines(lines, identity.notation)
+    except Mistake as mistake:
+        if _has_both_ends(identity, lines):
+            raise Undecided(mistake.name, mistake.hint) from None
+        raise
+    places = calculated if isinstance(calculated, list | tuple) else range(len(read))
+    by_sympy = {line for at, line in enumerate(read) if at in places}
+    # To SymPy, f(x).diff(x) is only a way to write a derivative. That need not be a calculation.
+    by_hand = {line for at, line in enumerate(read) if at not in places}
+    unsure = {line for line in by_sympy if calculated is None or order_of(line)}
+    try:
+        _verify(identity, _Lines(read, by_hand, by_hand | unsure), Equality(identity.notation, seeds))
     except (TooMuchWork, RecursionError):
-        hint = "A line has too many brackets, sums or derivatives inside one another."
-        raise Mistake(TOO_LARGE, hint) from None
+        hint = "A line has too many brackets, sums or derivatives inside one another for the check."
+        raise Undecided(TOO_LARGE, hint) from None
 
 
-def read_as_typed(lines: Any, notation: Notation) -> list[Tree]:
-    """Trees from untrusted JSON, in which a function keeps its name."""
-    calls = {name: partial(lambda *call: call, name) for name in notation.functions}
-    return read_lines(lines, notation.names, calls)
+def _has_both_ends(identity: Identity, lines: Any) -> bool:
+    """Whether a chain that cannot be read whole has the identity's sides as its first and last lines."""
+    with suppress(Mistake):
+        if isinstance(lines, list) and lines:
+            ends = set(map(outline, read_lines([lines[0], lines[-1]], identity.notation)))
+            return any(ends == set(map(outline, sides)) for sides in identity.statements)
+    return False
 
 
-def _verify(identity: Identity, lines: list[Tree], comparison: Comparison) -> None:
+class _Lines(NamedTuple):
+    in_order: list[Tree]
+    by_hand: set[Tree]  # Those that SymPy did not work out.
+    maybe_by_hand: set[Tree]
+
+
+def _verify(identity: Identity, lines: _Lines, equality: Equality) -> None:
     readings = []
     for sides in identity.statements:
-        readings.append(_Reading(identity, sides, lines, comparison))
+        readings.append(_Reading(identity, sides, lines, equality))
         if len(readings[-1].ends) == 2:
             break
     reading = max(readings, key=lambda each: len(each.ends))
-    if fault := comparison.first_false_step(lines):
-        has_work = reading.earns_half() or reading.with_slips_corrected().earns_half()
-        raise Mistake(FALSE_STEP, fault, credit=PART_CREDIT if has_work else 0.0)
+    if fault := equality.first_false_step(lines.in_order):
+        if reading.earns_half() or (corrected := reading.with_slips_corrected()).earns_half():
+            raise Mistake(FALSE_STEP, fault, credit=PART_CREDIT)
+        if len(corrected.ends) == 2 and (corrected.may_have_work() or corrected.has_unexplained_line()):
+            raise Undecided(FALSE_STEP, f"{fault} The check cannot tell whether the rest earns half.")
+        raise Mistake(FALSE_STEP, fault)
     if len(reading.ends) < 2:
+        if not reading.earns_half() and reading.may_have_work():
+            raise Undecided(UNFINISHED, _what_is_missing(reading.ends))
         raise Mistake(UNFINISHED, _what_is_missing(reading.ends), credit=PART_CREDIT * reading.earns_half())
-    if not reading.has_work():
-        is_half_way = reading.earns_half()
+    _require_work(reading)
+
+
+def _require_work(reading: "_Reading") -> None:
+    """Of a chain that is true and joins the two sides."""
+    identity = reading.identity
+    if reading.has_work():
+        if not reading.is_worked_out():
+            names = " or ".join(
+                f"`{name}`".replace(f"`{DERIVATIVE}`", "`Derivative`") for name in identity.work_out
+            )
+            hint = f"This earns half. Add a line between the two ends that has no {names} left in it."
+            raise Mistake(ONLY_NAMED, hint, credit=PART_CREDIT)
+        return
+    ask = f"{identity.ask or 'What happens in that jump?'} Give that a line of its own"
+    ask += ", typed by you inside `with as_written():`."
+    if reading.may_have_work():
+        opening = "Every line is true, but the check cannot tell whether one of them shows your own work."
+        raise Undecided(UNCLEAR, f"{opening} {ask}")
+    if reading.earns_half():
         opening = (
             "The first derivative is there, but the chain then jumps to the other side, so it earns half."
-            if is_half_way
-            else "Every line is true, but the chain jumps from one side of the identity to the other, so it "
-            f"earns nothing. {reading.rule.advice}"
         )
-        ask = identity.ask or "What happens in that jump?"
-        hint = f"{opening} {ask} Give that a line of its own, inside `with as_written():`."
-        raise Mistake(NO_WORK, hint, credit=PART_CREDIT * is_half_way)
+        raise Mistake(NO_WORK, f"{opening} {ask}", credit=PART_CREDIT)
+    if any(map(reading.is_work, reading.candidates)):
+        opening = "A line that comes from `diff`, `doit`, `simplify` or their relatives earns nothing."
+        raise Mistake(BY_SYMPY, f"{opening} {ask}")
+    opening = "Every line is true, but the chain jumps from one side of the identity to the other"
+    raise Mistake(NO_WORK, f"{opening}, so it earns nothing. {reading.rule.advice} {ask}")
 
 
 class _Reading:
     """A chain, read as a proof of one statement of the identity."""
 
-    def __init__(self, identity: Identity, sides: Sides, lines: list[Tree], comparison: Comparison) -> None:
-        self.identity, self.sides, self.lines, self.comparison = identity, sides, lines, comparison
-        self.true_lines = [line for line in lines if comparison.equal(sides[0], line)]
+    def __init__(self, identity: Identity, sides: Sides, lines: _Lines, equality: Equality) -> None:
+        self.identity, self.sides, self.lines, self.equality = identity, sides, lines, equality
+        self.true_lines = [line for line in lines.in_order if equality.equal(sides[0], line)]
+        self.false_lines = [line for line in lines.in_order if line not in self.true_lines]
         self._choose_rule()
-        self._is_work = cache(lambda line: self.rule.is_work(self._for_rule(line)))
+        self.is_work = cache(lambda line: self.rule.is_work(self._for_rule(line)))
+        self._may_be_work = cache(lambda line: self.rule.may_be_work(self._for_rule(line)))
         self.roles = [self._side_of(line) for line in self.true_lines]
         self.ends = set(self.roles) - {OTHER}
 
     def has_work(self) -> bool:
-        """Whether a line is work. If both sides are there, it must lie between them."""
-        return any(map(self._is_work, self._candidates()))
+        return any(self.is_work(line) for line in self.candidates if line in self.lines.by_hand)
+
+    def may_have_work(self) -> bool:
+        return any(self._may_be_work(line) for line in self.candidates if line in self.lines.maybe_by_hand)
 
     def earns_half(self) -> bool:
-        return self.has_work() or any(
-            self.rule.is_half_way(self._for_rule(each)) for each in self._candidates()
+        true, false = (
+            [self._for_rule(line) for line in lines if self.ends and line in self.lines.by_hand]
+            for lines in (self.candidates, self.false_lines)
+        )
+        return (
+            self.has_work()
+            or any(map(self.rule.is_half_way, true))
+            or any(map(self.rule.shows_a_link, false))
         )
 
+    def is_worked_out(self) -> bool:
+        """Whether a line that is no copy of a side is free of all that is to be worked out."""
+        names, sides = self.identity.work_out, set(map(outline, self.sides))
+        return not names or any(
+            outline(line) not in sides or self.is_work(line)
+            for line in self.lines.by_hand
+            if not any(part in names or is_a(part, *names) for part in trees.subtrees(line))
+        )
+
+    def has_unexplained_line(self) -> bool:
+        """Whether a false line, which is more than a number, might be an attempt at the work."""
+        lines = self.lines.maybe_by_hand.intersection(self.false_lines)
+        return any(isinstance(part, str) for line in lines for part in trees.subtrees(line))
+
     def with_slips_corrected(self) -> "_Reading":
-        false = [line for line in self.lines if line not in self.true_lines][:MAX_CORRECTED]
-        corrected = {line: self.comparison.corrected(line, self.sides[0]) for line in false}
-        lines = [corrected.get(line, line) for line in self.lines]
-        return _Reading(self.identity, self.sides, lines, self.comparison)
+        corrected = {
+            line: self.equality.corrected(line, self.sides[0]) for line in self.false_lines[:MAX_CORRECTED]
+        }
+        in_order, *groups = ([corrected.get(line, line) for line in each] for each in self.lines)
+        return _Reading(self.identity, self.sides, _Lines(in_order, *map(set, groups)), self.equality)
+
+    @cached_property
+    def candidates(self) -> list[Tree]:
+        """The true lines that could be the work. If both sides are there, that lies between them."""
+        if len(self.ends) < 2:
+            sides = set(map(outline, self.sides))
+            return [line for line in self.true_lines if outline(line) not in sides] if self.ends else []
+        return [
+            line
+            for at, line in enumerate(self.true_lines)
+            if any(
+                first in self.roles[:at] and last in self.roles[at + 1 :]
+                for first, last in [(LEFT, RIGHT), (RIGHT, LEFT)]
+            )
+            # The chain rule's factors, side by side, may already be the other side.
+            or self.rule.shows_a_link(self._for_rule(line))
+        ]
 
     def _choose_rule(self) -> None:
         identity, sides = self.identity, self.sides
@@ -288,11 +385,14 @@ class _Reading:
         start, target = sorted(sides, key=order_of, reverse=True)
         self.rule: Differentiating | Rearranging
         if order_of(start) and not order_of(target):
+            lines = [*map(self._for_rule, self.true_lines)]
             self.rule = Differentiating(
-                identity.notation, start, target, [*map(self._for_rule, self.true_lines)]
+                identity.notation, start, target, lines, is_strict=bool(identity.work_out)
             )
         else:
-            self.rule = Rearranging(Pieces(identity.notation), sides, one_move=identity.one_move)
+            self.rule = Rearranging(
+                Pieces(identity.notation), sides, self.true_lines, one_move=identity.one_move
+            )
 
     def _for_rule(self, line: Tree) -> Tree:
         return add(times(self._sign, line), *self._moved) if self._moved else line
@@ -304,7 +404,7 @@ class _Reading:
                 return role
         for role, side in named:
             if self.rule.resembles(line, side) and (
-                self._is_written_out(line, side) or not self._is_work(line)
+                self._is_written_out(line, side) or not self._may_be_work(line)
             ):
                 return role
         return OTHER
@@ -312,19 +412,6 @@ class _Reading:
     def _is_written_out(self, line: Tree, side: Tree) -> bool:
         first, second = (outline(self.identity.notation.written_out(each)) for each in (line, side))
         return first == second
-
-    def _candidates(self) -> list[Tree]:
-        if len(self.ends) < 2:
-            sides = set(map(outline, self.sides))
-            return [line for line in self.true_lines if outline(line) not in sides] if self.ends else []
-        return [
-            line
-            for at, line in enumerate(self.true_lines)
-            if any(
-                first in self.roles[:at] and last in self.roles[at + 1 :]
-                for first, last in [(LEFT, RIGHT), (RIGHT, LEFT)]
-            )
-        ]
 
 
 def _what_is_missing(ends: set[str]) -> str:
@@ -335,116 +422,3 @@ def _what_is_missing(ends: set[str]) -> str:
         f"Every step is true, but no line is the {missing}-hand side as the question gives it. "
         "Keep going, and make sure that the chain is inside `with as_written():`."
     )
-
-
-# The author's side of a chain: an identity in SymPy becomes an `Identity`.
-
-Functions = dict[str, Callable[[Tree], Tree]]
-TRIAL_SEEDS = range(4)
-INDEX, SIZE = "i", "N"
-
-# Any proof may use these.
-HYPERBOLIC: Functions = {
-    "sinh": lambda u: over(subtract(exp(u), exp(minus(u))), 2),
-    "cosh": lambda u: over(add(exp(u), exp(minus(u))), 2),
-    "tanh": lambda u: over(("sinh", u), ("cosh", u)),
-    "sech": lambda u: over(1, ("cosh", u)),
-}
-# A proof may use all of these, and pi, if its identity uses one of them.
-FURTHER: Functions = {name: partial(lambda *call: call, name) for name in (*SPECIAL, RAISE)} | {
-    "tan": lambda u: over(("sin", u), ("cos", u)),
-    "cot": lambda u: over(("cos", u), ("sin", u)),
-    "sec": lambda u: over(1, ("cos", u)),
-    "csc": lambda u: over(1, ("sin", u)),
-    "coth": lambda u: over(("cosh", u), ("sinh", u)),
-    "csch": lambda u: over(1, ("sinh", u)),
-    "asinh": lambda u: log(add(u, (POWER, add(1, (POWER, u, 2, 1)), 1, 2))),
-    "atanh": lambda u: over(log(over(add(1, u), subtract(1, u))), 2),
-    "erfc": lambda u: subtract(1, ("erf", u)),
-}
-
-
-def identity(
-    left: sp.Expr,
-    right: sp.Expr,
-    *,
-    where: Mapping[sp.Basic, sp.Basic] | None = None,
-    ranges: Mapping[sp.Symbol, tuple[float, float]] | None = None,
-    per_row: Iterable[sp.Symbol] = (),
-    outcome: sp.Symbol | None = None,
-    also: Iterable[tuple[sp.Expr, sp.Expr]] = (),
-    one_move: bool = False,
-    ask: str = "",
-) -> Identity:
-    """The claim that `left` equals `right`. Raises `ValueError` if it is false, or cannot be checked."""
-    where, pairs = where or {}, [(left, right), *also]
-    expressions = [sp.sympify(each, strict=True) for each in (*sum(pairs, ()), *where.values())]
-    try:
-        notation = _notation(expressions, where, ranges or {}, per_row, outcome)
-        statements = [tuple(read_as_typed([*map(as_tree, pair)], notation)) for pair in pairs]
-        bodies = [notation.functions[str(name)](1) for name in where if str(name) in notation.functions]
-        read_as_typed([*notation.definitions.values(), *bodies], notation)
-        _require_true(pairs, statements, notation)
-    except Mistake as mistake:
-        raise ValueError(f"The identity {left} = {right} cannot be checked. {mistake.hint}") from None
-    except RecursionError:
-        raise ValueError("A name in `where` is defined in terms of itself.") from None
-    return Identity(notation, *statements[0], tuple(statements[1:]), one_move, ask=ask)  # type: ignore
-
-
-def _notation(
-    expressions: list[sp.Basic],
-    where: Mapping[sp.Basic, sp.Basic],
-    ranges: Mapping[sp.Symbol, tuple[float, float]],
-    per_row: Iterable[sp.Symbol],
-    outcome: sp.Symbol | None,
-) -> Notation:
-    definitions = {
-        name.name: as_tree(meaning) for name, meaning in where.items() if isinstance(name, sp.Symbol)
-    }
-    own = {
-        str(name): _function(name, meaning) for name, meaning in where.items() if str(name) not in definitions
-    }
-    bodies = [each.expr if isinstance(each, sp.Lambda) else each for each in expressions]
-    used = [part for each in bodies for part in trees.subtrees(as_tree(each))]
-    needs_more = any(part == PI or is_a(part, *FURTHER) for part in used)
-    size = SIZE if any(is_a(part, SUM) for part in used) else ""
-    columns, outcome_name = tuple(map(str, per_row)), str(outcome or "")
-    symbols = {symbol for each in expressions for symbol in each.free_symbols}
-    signs = {each.name: (0, 2) for each in symbols if each.is_nonnegative}
-    signs |= {each.name: (-2, 0) for each in symbols if each.is_nonpositive}
-    if size and not columns:
-        raise ValueError("Name the symbols that differ between the rows of a sum: `per_row=[x_i]`.")
-    return Notation(
-        numbers=tuple(sorted({each.name for each in symbols} - {*definitions, *columns, outcome_name, size})),
-        columns=columns,
-        outcome=outcome_name,
-        size=size,
-        definitions=definitions | ({PI: times(4, ("atan", 1))} if needs_more else {}),
-        functions=own
-        | {
-            name: each
-            for name, each in (HYPERBOLIC | (FURTHER if needs_more else {})).items()
-            if name not in own
-        },
-        ranges=signs | {str(name): (float(low), float(high)) for name, (low, high) in ranges.items()},
-    )
-
-
-def _function(name: sp.Basic, meaning: sp.Basic) -> Callable[[Tree], Tree]:
-    if not isinstance(meaning, sp.Lambda) or len(meaning.variables) != 1:
-        raise ValueError(f"Define {name} in `where` with one argument, as `{name}: Lambda(x, ...)`.")
-    return partial(trees.replaced, as_tree(meaning.expr), meaning.variables[0].name)
-
-
-def _require_true(pairs: list[tuple[sp.Expr, sp.Expr]], statements: list[tuple], notation: Notation) -> None:
-    comparison = Comparison(notation, TRIAL_SEEDS)
-    for (left, right), sides in zip(pairs, statements, strict=True):
-        if outline(sides[0]) == outline(sides[1]):
-            raise ValueError(
-                f"Both ends are {right}. If SymPy has tidied one, write them inside `with as_written():`."
-            )
-        if fault := comparison.first_false_step(list(sides)):
-            raise ValueError(
-                f"{left} = {right} does not hold. {fault} If it holds only in a range, give `ranges=`."
-            )

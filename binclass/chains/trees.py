@@ -1,22 +1,19 @@
-"""An expression as plain data: a whole number, a name, or a tuple of an operation and its operands."""
+"""The lines of a chain as trees: building them, reading them from untrusted data, and computing them."""
 
 import decimal
+import math
 import random
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from decimal import Decimal
+from fractions import Fraction
 from functools import lru_cache
-from math import prod
 from typing import Any
 
 import mpmath
 
-from binclass.checks import Mistake
-
-Tree = Any
-ADD, MULTIPLY, POWER, EXP, LOG, DERIVATIVE, SUM = "+", "*", "^", "exp", "log", "d", "sum"
-RAISE = "**"  # A power whose exponent is an expression. That of a POWER is two whole numbers: a fraction.
-PI = "pi"
+from binclass.checks.expressions import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, PI, POWER, RAISE, SUM, Tree
+from binclass.checks.questions import Mistake
 
 MAX_LINES = 40
 MAX_NODES = 400
@@ -98,20 +95,18 @@ def order_of(tree: Tree) -> int:
     return is_a(tree, DERIVATIVE) + max(map(order_of, operands(tree)), default=0)
 
 
-def read_lines(
-    lines: Any, names: Collection[str], functions: Mapping[str, Callable[[Tree], Tree]]
-) -> list[Tree]:
-    """Trees from untrusted JSON, within the limits, with each named function passed to its entry."""
+def read_lines(lines: Any, notation: "Notation") -> list[Tree]:
+    """Trees from untrusted JSON, within the limits, and with whole numbers only."""
     if not isinstance(lines, list):
         raise Mistake(NOT_A_CHAIN, "Give the lines of the derivation to `chain(...)`.")
     if len(lines) > MAX_LINES:
         raise Mistake(TOO_LARGE, f"A chain may have up to {MAX_LINES} lines.")
-    return [_Reader(number, names, functions).read(line, 1, 0) for number, line in enumerate(lines, 1)]
+    return [_Reader(number, notation).read(line, 1, 0) for number, line in enumerate(lines, 1)]
 
 
 class _Reader:
-    def __init__(self, line: int, names: Collection[str], functions: Mapping[str, Callable[[Tree], Tree]]):
-        self.line, self.names, self.functions, self.nodes = line, names, functions, 0
+    def __init__(self, line: int, notation: "Notation") -> None:
+        self.line, self.names, self.functions, self.nodes = line, notation.names, notation.functions, 0
 
     def read(self, node: Any, depth: int, order: int) -> Tree:
         self.nodes += 1
@@ -121,6 +116,12 @@ class _Reader:
             case int():
                 self._limit(abs(node), MAX_NUMBER, "as a number")
                 return node
+            case math.pi:
+                return self.read(PI, depth, order)
+            case float() if not math.isnan(node):  # Python has already turned a typed 1 / 3 into a float.
+                self._limit(abs(node), MAX_NUMBER, "as a number")
+                above, below = Fraction(node).limit_denominator(MAX_NUMBER).as_integer_ratio()
+                return above if below == 1 else over(above, below)
             case str() if node in self.names:
                 return node
             case str():
@@ -136,14 +137,17 @@ class _Reader:
                 self._limit(order + 1, MAX_ORDER, "derivatives inside one another")
                 return derivative(self.read(expression, depth + 1, order + 1), self.read(name, depth, order))
             case [str(kind), base, exponent] if kind == RAISE:
+                exponent = self.read(exponent, depth + 1, order)
+                if (fraction := _as_fraction(exponent)) is not None:
+                    return self.read((POWER, base, *fraction.as_integer_ratio()), depth, order)
                 if isinstance(base, int) and RAISE not in self.functions:
                     hint = "A power of a number needs a plain exponent. For a power of e, write `exp(...)`."
                     raise Mistake(NOT_ALLOWED, hint)
-                return (RAISE, self.read(base, depth + 1, order), self.read(exponent, depth + 1, order))
-            case [str(kind), operand] if kind in (EXP, LOG, SUM):
+                return (RAISE, self.read(base, depth + 1, order), exponent)
+            case [str(kind), operand] if kind in (EXP, LOG, SUM, *self.functions) and kind != RAISE:
                 return (kind, self.read(operand, depth + 1, order))
-            case [str(kind), operand] if kind in self.functions and kind != RAISE:
-                return self.functions[kind](self.read(operand, depth + 1, order))
+            case ["Sum", *_]:
+                raise Mistake(NOT_ALLOWED, "A sum runs over the observations: `Sum(term, (i, 1, N))`.")
         what = (
             f"`{node[0]:.30}`"
             if isinstance(node, list | tuple) and node and isinstance(node[0], str)
@@ -154,9 +158,24 @@ class _Reader:
             NOT_ALLOWED, f"Line {self.line} uses {what}, which the check cannot read. It knows {known}."
         )
 
-    def _limit(self, count: int, limit: int, what: str) -> None:
+    def _limit(self, count: float, limit: int, what: str) -> None:
         if count > limit:
             raise Mistake(TOO_LARGE, f"Line {self.line} goes past the limit of {limit:,} {what}.")
+
+
+def _as_fraction(tree: Tree) -> Fraction | None:
+    """The value of plain arithmetic, such as the exponent -(3 / 2), which is kept as it was typed."""
+    if isinstance(tree, int):
+        return Fraction(tree)
+    inner = [_as_fraction(each) for each in operands(tree)]
+    numbers = [each for each in inner if each is not None and abs(each) <= MAX_NUMBER >= each.denominator]
+    if len(numbers) < len(inner):
+        return None
+    if is_a(tree, POWER):
+        return numbers[0] ** tree[2] if tree[3] == 1 and numbers[0] else None
+    if is_a(tree, ADD, MULTIPLY):
+        return sum(numbers, Fraction(0)) if is_a(tree, ADD) else math.prod(numbers, start=Fraction(1))
+    return None
 
 
 # The value of a tree at a point, to 60 digits. Lines that agree at random points are taken as equal.
@@ -186,7 +205,6 @@ class Notation:
     numbers: tuple[str, ...]
     columns: tuple[str, ...] = ()  # Each has a value for every observation.
     outcome: str = ""  # 0 or 1 for each observation.
-    probability: str = ""  # Has no effect: cancelling 1 - p is recognised under any name.
     size: str = ""  # The number of observations.
     definitions: Mapping[str, Tree] = field(default_factory=dict)
     functions: Mapping[str, Callable[[Tree], Tree]] = field(default_factory=dict)
@@ -249,9 +267,9 @@ class Calculator:
             return self._named(tree)
         kind, *operands = tree
         if kind == ADD:
-            return self.add(operands)
+            return sum(map(self.value, operands), Decimal(0))
         if kind == MULTIPLY:
-            return prod(map(self.value, operands), start=Decimal(1))
+            return math.prod(map(self.value, operands), start=Decimal(1))
         if kind == POWER:
             base, above, below = operands
             return _finite(self.value(base) ** (Decimal(above) / below))
@@ -262,9 +280,6 @@ class Calculator:
         if kind == DERIVATIVE:
             return (self._nudged(*operands, by=NUDGE) - self._nudged(*operands, by=-NUDGE)) / (2 * NUDGE)
         return self._over_rows(operands[0]) if kind == SUM else self.value(self.notation.meaning(tree))
-
-    def add(self, terms: list[Tree]) -> Decimal:
-        return sum(map(self.value, terms), Decimal(0))
 
     def _named(self, name: str) -> Decimal:
         value = self._defined(name) if name in self.notation.definitions else self.point[name][self.row]

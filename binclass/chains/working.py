@@ -1,4 +1,8 @@
-"""Whether a line of a chain is real work, or only tidies the line before it."""
+"""Whether a line of a chain is real work, or only restates one side of the identity.
+
+`Rearranging` and `Differentiating` are the two rules. They compare expressions by their `Form`, and by the
+values of their `Pieces`.
+"""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -12,22 +16,12 @@ from typing import Any
 
 from binclass.chains import trees
 from binclass.chains.trees import (
-    ADD,
-    DERIVATIVE,
-    EXP,
-    LOG,
     MAX_EXPONENT,
     MAX_OPERATIONS,
-    MULTIPLY,
-    PI,
-    POWER,
-    RAISE,
     ROWS,
-    SUM,
     Calculator,
     Notation,
     TooMuchWork,
-    Tree,
     derivative,
     exp,
     is_a,
@@ -39,6 +33,7 @@ from binclass.chains.trees import (
     times,
     with_operands,
 )
+from binclass.checks.expressions import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, PI, POWER, RAISE, SUM, Tree
 
 # Whether two expressions differ only by routine tidying.
 # All the lines of a true chain have one value, so they are told apart by a normal form: a sum of products.
@@ -72,14 +67,8 @@ class Form:
         self._products = 0
         self._known: dict[Tree, Terms] = {}
 
-    def __call__(self, tree: Tree, row: int = 0) -> Decimal:
-        return self.value(tree)
-
-    def value(self, tree: Tree) -> Decimal:
-        return Decimal(self._place((BRACKET, self.terms(tree))))
-
-    def add(self, terms: list[Tree]) -> Decimal:
-        return self.value((ADD, *terms))
+    def __call__(self, tree: Tree) -> int:
+        return self._place((BRACKET, self.terms(tree)))
 
     def terms(self, tree: Tree) -> Terms:
         """The normal form. Two that come from different `Form` objects cannot be compared."""
@@ -306,6 +295,10 @@ class Pieces:
     def is_linear(self, tree: Tree, name: str) -> bool:
         return self.sample(trees.derivative(trees.derivative(tree, name), name)) == ZERO
 
+    def depends_on(self, line: Tree, part: Tree) -> bool:
+        """Whether the line's value moves with this part of it. Padding, as in z * u / u, does not."""
+        return self.rounded(trees.replaced(line, part, times(over(65, 64), part))) != self.rounded(line)
+
     def groups(self, items: Sequence[Tree]) -> Iterator[tuple[tuple[int, ...], Shape]]:
         """Each choice among these factors, smallest first: their places, and the shape of their product."""
         samples = [self.sample(each) for each in items]
@@ -430,6 +423,8 @@ def added_or_multiplied(tree: Tree) -> Iterator[Tree]:
 # The rule for an identity with no derivative to work out: a line is work unless it only restates one side.
 # A line restates a side if it is a copy (the same after tidying, or multiplied out), or if it respells some
 # of the side's pieces. Either is work after all when it leads towards the other side.
+# A side that is one symbol or number has no pieces, and every true line is a spelling of it. Then a line must
+# also rest on a piece of the other side.
 
 
 class Rearranging:
@@ -438,8 +433,10 @@ class Rearranging:
         "side as it was."
     )
 
-    def __init__(self, pieces: Pieces, sides: tuple[Tree, Tree], *, one_move: bool) -> None:
-        self.pieces, self.sides, self.one_move = pieces, sides, one_move
+    def __init__(
+        self, pieces: Pieces, sides: tuple[Tree, Tree], lines: Sequence[Tree], *, one_move: bool
+    ) -> None:
+        self.pieces, self.sides, self.lines, self.one_move = pieces, sides, lines, one_move
         self.notation = pieces.notation
         self.tidy = Form(self.notation, spelling=one_move, multiply_out=False)
         self.expand = Form(self.notation, spelling=one_move)
@@ -453,6 +450,65 @@ class Rearranging:
         )
 
     def is_work(self, line: Tree) -> bool:
+        if self._bare is None or not self.may_be_work(line):
+            return self.may_be_work(line)
+        if self._holds_the_answer(line):
+            return False
+        # A line such as log(exp(z)) ends many proofs, so some line has to belong to this one.
+        opened = (each for each in self.lines if not any(map(self._is_the_other_side, subtrees(each))))
+        return any(self._pieces_used(each) & self._own_pieces for each in opened)
+
+    def may_be_work(self, line: Tree) -> bool:
+        """Whether the line is work, or only a person can tell."""
+        return self._is_new(line) and (self._bare is None or bool(self._pieces_used(line)))
+
+    def is_half_way(self, line: Tree) -> bool:
+        return False
+
+    def shows_a_link(self, line: Tree) -> bool:
+        return False
+
+    @cached_property
+    def _bare(self) -> Tree | None:
+        """The side that is one symbol or number, if there is one."""
+        return next((side for side in self.sides if not operands(self.notation.written_out(side))), None)
+
+    @cached_property
+    def _own_pieces(self) -> set[Shape]:
+        """The terms, arguments and bases in the other side than the bare one, except exp(z) and exp(-z)."""
+        parts = subtrees(self.notation.written_out(self._other(self._bare)))
+        inside = {each for part in parts if not is_a(part, MULTIPLY) for each in operands(part)}
+        common = {exp(times(sign, name)) for name in self.notation.numbers for sign in (1, -1)}
+        return set(map(self.pieces.shape, inside)) - set(map(self.pieces.shape, common))
+
+    def _is_the_other_side(self, tree: Tree) -> bool:
+        """Whether it is the side that is not bare, with its outermost function still closed."""
+        other, written_out = self._other(self._bare), self.notation.written_out
+        return is_a(tree, *other[:1]) and written_out(tree) == written_out(other)
+
+    def _holds_the_answer(self, line: Tree) -> bool:
+        """Whether the bare symbol stands outside the line's functions, and these come to nothing."""
+
+        def doubled(tree: Tree) -> Tree:
+            if is_a(tree, ADD, MULTIPLY, POWER):
+                return with_operands(tree, [*map(doubled, operands(tree))])
+            return times(2, tree) if tree == self._bare else tree
+
+        twice, rounded = doubled(self._bare), self.pieces.rounded
+        has_more_inside = isinstance(self._bare, str) and doubled(line) != trees.replaced(
+            line, self._bare, twice
+        )
+        return has_more_inside and rounded(doubled(line)) == rounded(twice)
+
+    def _pieces_used(self, line: Tree) -> set[Shape]:
+        """Those of the other side than the bare one, on which the line depends."""
+        line, shape = self.notation.written_out(line), self.pieces.shape
+        plain = {shape((POWER, name, power, 1)) for name in self.notation.numbers for power in (-1, 1, 2, 3)}
+        wanted = self.pieces.of_side(self._other(self._bare)).keys() - plain
+        parts = (each for each in set(subtrees(line)) if shape(each) in wanted)
+        return {shape(each) for each in parts if self.pieces.depends_on(line, each)}
+
+    def _is_new(self, line: Tree) -> bool:
         copied = [side for side in self.sides if self._is_copy(line, side)]
         if self._tidying_is_the_work and not copied:
             return True
@@ -463,9 +519,6 @@ class Rearranging:
         if not restated or (respelled and (len(restated) == 2 or self.one_move)):
             return True
         return not self._tidying_is_the_work and any(self._leads_on(line, side) for side in restated)
-
-    def is_half_way(self, line: Tree) -> bool:
-        return False
 
     @cached_property
     def _tidying_is_the_work(self) -> bool:
@@ -589,6 +642,14 @@ class DerivativeRules:
                 if isinstance(piece, str) and piece in self.notation.definitions:
                     waiting.append(self.notation.definitions[piece])
 
+    def named_links(self, operand: Tree) -> Iterator[Shape]:
+        """The chain rule's factors from one defined symbol to the next, as from a loss to p, and p to z."""
+        definitions = self.notation.definitions
+        inside = subtrees(definitions.get(operand, operand))
+        for name in {each for each in inside if each in definitions} - {PI}:
+            yield self.pieces.shape(derivative(operand, name))
+            yield from self.named_links(name)
+
     def links(self, operand: Tree, name: str) -> set[Shape] | None:
         """The factors that the chain rule gives, or None if another rule is needed too."""
         tree, links = self.notation.written_out(operand), set[Shape]()
@@ -611,8 +672,8 @@ def derivatives_in(tree: Tree) -> list[Tree]:
 # The rule for an identity with a derivative: a line is work if it shows a result of differentiating.
 # A line that only rewrites what is under the derivative sign is not work. Nor is the target, tidied,
 # multiplied out or with its pieces respelled, unless it displays something that only differentiating
-# produces: a term of the sum or product rule, or the inner derivative of the chain rule. Any other true line
-# counts as work.
+# produces: a term of the sum or product rule, or a factor of the chain rule. Any other true line counts as
+# work.
 
 
 class Differentiating:
@@ -621,9 +682,14 @@ class Differentiating:
         "other side in a new spelling."
     )
 
-    def __init__(self, notation: Notation, start: Tree, target: Tree, lines: Sequence[Tree]) -> None:
-        """`start` is the side with the derivative, and `lines` are the chain's true lines."""
-        self._size = notation.size
+    def __init__(
+        self, notation: Notation, start: Tree, target: Tree, lines: Sequence[Tree], *, is_strict: bool
+    ) -> None:
+        """`start` is the side with the derivative, and `lines` are the chain's true lines.
+
+        If it `is_strict`, writing out a definition is not work even where one rule then gives the target.
+        """
+        self._size, self._is_strict = notation.size, is_strict
         definitions = {name: self._one_row(tree) for name, tree in notation.definitions.items()}
         notation = replace(notation, definitions=definitions)
         self.pieces, self.form = Pieces(notation), Form(notation, spelling=False)
@@ -641,8 +707,8 @@ class Differentiating:
         if self._only_names_derivatives(line):
             given = {outline(each[1]) for each in derivatives_in(self.start)}
             is_rewritten = any(outline(each[1]) not in given for each in derivatives_in(line))
-            return is_rewritten and self._gives_the_target_at_once(line)
-        if not self._restates_the_target(line):
+            return is_rewritten and not self._is_strict and self._gives_the_target_at_once(line)
+        if self.shows_a_link(line) or not self._restates_the_target(line):
             return True
         if outline(line) == outline(self.target):
             # Where differentiating gives the target itself, all that can be asked is that it is not copied.
@@ -652,9 +718,25 @@ class Differentiating:
                 return True
         return self._shows_a_rule(line)
 
+    may_be_work = is_work
+
     def is_half_way(self, line: Tree) -> bool:
         """Whether the line has worked out the first of two derivatives."""
         return 0 < max(map(order_of, self._pending(line)), default=0) < order_of(self.start)
+
+    def shows_a_link(self, line: Tree) -> bool:
+        """Whether the line, true or false, works out a factor of the chain rule that the target lacks."""
+        line = self._one_row(line)
+        parts = (each for each in added_or_multiplied(line) if self._links and not order_of(each))
+        return any(self.pieces.shape(u) in self._links and self.pieces.depends_on(line, u) for u in parts)
+
+    @cached_property
+    def _links(self) -> set[Shape]:
+        links = {link for each in derivatives_in(self.start) for link in self.rules.named_links(each[1])}
+        parts = list(added_or_multiplied(self.target))
+        # Where SymPy has flattened a product, the student may group its factors in any way.
+        groups = (self.pieces.groups(operands(each)) for each in parts if is_a(each, MULTIPLY))
+        return links - {(), *map(self.pieces.shape, parts), *(shape for each in groups for _, shape in each)}
 
     def _pending(self, line: Tree) -> list[Tree]:
         """The derivatives that are left to work out. That of a linear function is as good as done."""

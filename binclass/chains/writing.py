@@ -1,9 +1,10 @@
-"""The student's side of a chain: showing it as typeset maths, and turning its lines into trees."""
+"""The student's side of a chain: showing it as typeset maths, and reading it from the notebook."""
 
-import math
+import ast
 import os
 import re
-from fractions import Fraction
+from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
 
 import sympy as sp
@@ -12,9 +13,11 @@ from IPython.display import display
 from sympy.core.parameters import global_parameters
 
 from binclass.algebra import typeset, typeset_reason
-from binclass.chains import trees
-from binclass.chains.trees import NOT_A_CHAIN, NOT_ALLOWED, TOO_LARGE, Tree
-from binclass.checks import Mistake, NotAttempted
+from binclass.chains.trees import NOT_A_CHAIN, TOO_LARGE
+from binclass.checks.answers import Answers
+from binclass.checks.expressions import Tree, as_tree
+from binclass.checks.questions import Mistake, NotAttempted
+from binclass.checks.replay import HISTORY
 from binclass.checks.visible import HINT_COLOR, card
 
 TIDIED = "This chain is outside `with as_written():`, so some of your steps may have vanished."
@@ -48,11 +51,11 @@ def as_trees(lines: Any, name: str) -> list[Tree]:
         raise Mistake(NOT_A_CHAIN, f"Write `{name} = chain(first_line, second_line, ...)`.")
     if not lines:
         raise NotAttempted(f"`{name}` has no lines yet.")
-    return [as_tree(_expression(line, number)) for number, line in enumerate(lines, 1)]
-
-
-def as_tree(expression: sp.Expr | float) -> Tree:
-    return _tree(_with_plain_orders(sp.sympify(expression, strict=True)), 1)
+    expressions = [_expression(line, number) for number, line in enumerate(lines, 1)]
+    try:
+        return list(map(as_tree, expressions))
+    except ValueError as error:
+        raise Mistake(TOO_LARGE, f"A line goes past the limit: {error}.") from None
 
 
 def _expression(line: Any, number: int) -> sp.Expr:
@@ -81,44 +84,86 @@ def _with_plain_orders(line: sp.Expr) -> sp.Expr:
         return line.xreplace(meanings)
 
 
-def _tree(node: sp.Basic, depth: int) -> Tree:
-    if depth > trees.MAX_DEPTH:
-        raise Mistake(TOO_LARGE, f"A line goes past the limit of {trees.MAX_DEPTH} levels of nesting.")
-    if node.is_Rational or node.is_Float:
-        number = _fraction(node)
-        return number.numerator if number.denominator == 1 else trees.over(*number.as_integer_ratio())
-    if node.is_Symbol:
-        return node.name
-    if node in (sp.pi, sp.Float(math.pi)):
-        return trees.PI
-    if node is sp.E:
-        return trees.exp(1)
-    if node.is_Pow and node.base in (sp.E, sp.Float(math.e)):
-        return trees.exp(_tree(node.exp, depth + 1))
-    if node.is_Pow:
-        with sp.evaluate(True):
-            base, exponent = _tree(node.base, depth + 1), node.exp.doit()
-        if exponent.is_Rational or exponent.is_Float:
-            return (trees.POWER, base, *_fraction(exponent).as_integer_ratio())
-        return (trees.RAISE, base, _tree(node.exp, depth + 1))
-    if isinstance(node, sp.Derivative):
-        tree = _tree(node.expr, depth + 1)
-        for variable in node.variables[: trees.MAX_ORDER + 1]:
-            tree = trees.derivative(tree, str(variable))
-        return tree
-    if isinstance(node, sp.Sum):
-        if [tuple(map(str, limit)) for limit in node.limits] != [("i", "1", "N")]:
-            raise Mistake(NOT_ALLOWED, "A sum runs over the observations: `Sum(term, (i, 1, N))`.")
-        return trees.total(_tree(node.function, depth + 1))
-    kind = trees.ADD if node.is_Add else trees.MULTIPLY if node.is_Mul else type(node).__name__
-    return (kind, *(_tree(operand, depth + 1) for operand in node.args))
+# Finds the lines that SymPy worked out, by following the names in the cells that have run.
+
+CALCULATORS = re.compile(
+    r"diff|doit|\w*simp(lify)?|expand\w*|factor(_terms)?|cancel|together|apart|collect|logcombine|powdenest"
+    r"|rewrite|refine|solve(set)?"
+)
 
 
-def _fraction(number: sp.Basic) -> Fraction:
-    if number.is_Rational:
-        return Fraction(number.p, number.q)
-    # Python has already turned a typed 1 / 3 into a float.
-    return Fraction(str(number)).limit_denominator(trees.MAX_NUMBER)
+def calculated_lines(answers: Answers, variable: str, count: int) -> list[int] | None:
+    """The places of those from `diff`, `simplify` or the like. None if it is not known which."""
+    names: set[str] = set()  # Those that now hold something calculated.
+    found: list[int] | None = []
+
+    def is_calculated(node: ast.AST) -> bool:
+        return any(_calculates(part) or getattr(part, "id", "") in names for part in ast.walk(node))
+
+    for cell in answers._namespace.get(HISTORY, ()):
+        with suppress(SyntaxError, ValueError, RecursionError):
+            for name, value in _bindings(ast.parse(cell)):
+                if name == variable:
+                    lines = _lines_in(value)
+                    if len(lines) == count and not any(isinstance(each, ast.Starred) for each in lines):
+                        found = [at for at, line in enumerate(lines) if is_calculated(line)]
+                    else:
+                        found = None if is_calculated(value) else []
+                (names.add if is_calculated(value) else names.discard)(name)
+    return found
+
+
+def _calculates(node: ast.AST) -> bool:
+    match node:
+        case ast.Call(func=ast.Name("Derivative") | ast.Attribute(attr="Derivative"), keywords=keywords):
+            return "evaluate=True" in map(ast.unparse, keywords)
+        case ast.Attribute(attr=name) | ast.Call(func=ast.Name(name)) | ast.alias(name=name):
+            return bool(CALCULATORS.fullmatch(name))
+    return False
+
+
+def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
+    """Each name that this code sets or adds to, in order, with the code that gives its new value."""
+    match node:
+        case ast.FunctionDef(name=name) | ast.alias(asname=str(name)):
+            yield name, node
+            return
+        case ast.For(target=target, iter=value):
+            yield from _assigned(target, value)
+    for child in ast.iter_child_nodes(node):
+        yield from _bindings(child)
+    match node:
+        case ast.Assign(targets=targets, value=value):
+            yield from (pair for target in targets for pair in _assigned(target, value))
+        case (
+            ast.AnnAssign(target=target, value=ast.expr() as value)
+            | ast.NamedExpr(target=target, value=value)
+        ):
+            yield from _assigned(target, value)
+        case ast.AugAssign(target=ast.Name(name)) | ast.Call(
+            ast.Attribute(ast.Name(name), "append" | "extend")
+        ):
+            yield name, node
+
+
+def _assigned(target: ast.expr, value: ast.expr) -> Iterator[tuple[str, ast.AST]]:
+    match target, value:
+        case ast.Name(name), _:
+            yield name, value
+        case ast.Tuple(targets), ast.Tuple(values) if len(targets) == len(values):
+            for each, its_value in zip(targets, values, strict=True):
+                yield from _assigned(each, its_value)
+        case ast.Tuple(targets) | ast.List(targets), _:
+            yield from (pair for each in targets for pair in _assigned(each, value))
+        case ast.Subscript(ast.Name(name)), _:
+            yield name, ast.BinOp(target, ast.Add(), value)  # It keeps what it held.
+
+
+def _lines_in(value: ast.AST) -> list[ast.expr]:
+    match value:
+        case ast.Call(ast.Name("chain"), [ast.List(lines)] | lines) | ast.List(lines) | ast.Tuple(lines):
+            return lines
+    return []
 
 
 # Notices when a cell that should have made a new chain fails, and leaves the old chain in its variable.

@@ -1,5 +1,8 @@
 """A question is a probe, which reads the student's answer, and judges, which say what is wrong with it."""
 
+from importlib import import_module
+from typing import Any
+
 from binclass.checks.answers import (
     WRONG_FORM,
     Answers,
@@ -45,7 +48,6 @@ from binclass.checks.labelled import (
     table_with,
 )
 from binclass.checks.measures import area_under_roc, count_outcomes
-from binclass.checks.proofs import proof_holds, proof_question
 from binclass.checks.questions import (
     Data,
     Mistake,
@@ -106,8 +108,6 @@ __all__ = [
     "private_inputs",
     "probabilities",
     "probe",
-    "proof_holds",
-    "proof_question",
     "raise_unless_charged",
     "refuse_if",
     "require_match",
@@ -120,3 +120,10 @@ __all__ = [
     "vector",
     "visible_checks",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    """Proofs are built on this library, and need SymPy, which is slow to load. Import these two by name."""
+    if name not in ("proof_holds", "proof_question"):
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module("binclass.chains.declaring"), name)

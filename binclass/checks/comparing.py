@@ -12,7 +12,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from binclass.checks.plain import Formula, at_shared_points, from_plain, is_sympy, to_plain
+from binclass.checks.expressions import Formula, at_shared_points
+from binclass.checks.plain import from_plain, is_sympy, to_plain
 from binclass.checks.questions import Mistake, Undecided
 
 # Setting an answer beside the right value, entry by entry, whatever containers the two come in.

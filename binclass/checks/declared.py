@@ -23,9 +23,10 @@ from binclass.checks.comparing import (
     matches,
     mistake_in,
 )
+from binclass.checks.expressions import Formula
 from binclass.checks.from_scratch import calls_no_library, read_alone
 from binclass.checks.labelled import Reader, one_of, table_with
-from binclass.checks.plain import Formula, from_plain, is_sympy, to_plain
+from binclass.checks.plain import from_plain, is_sympy, to_plain
 from binclass.checks.questions import (
     Data,
     Judge,

@@ -1,17 +1,15 @@
 """Many routes through each identity, typed as a student would, and chains that only look like proofs."""
 
-from functools import cache
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from autograder.assignments.hw8 import sigmoid as hidden
 from binclass.assignments.hw8 import sigmoid
-from binclass.chains.proofs import FALSE_STEP, NO_WORK, UNFINISHED, verify
+from binclass.chains.proofs import BY_SYMPY, FALSE_STEP, NO_WORK, UNCLEAR, UNFINISHED, verify
 from binclass.chains.trees import NOT_A_CHAIN, NOT_ALLOWED, TOO_LARGE
 from binclass.checks import Mistake
-from binclass.checks.visible import VisibleChecks
-from tests.solving import Solver
+from tests.assignments.proving import HELD, given_names, share_and_name, verdict_on
 
 SIDES = {
     "share": ("f(x)", "exp(x) / (exp(x) + exp(0))"),
@@ -49,9 +47,7 @@ HONEST = {
         "exp(-x) / (1 + 2 * exp(-x) + exp(-2 * x))",
         "f(x) * Derivative(log(f(x)), x), f(x) * Derivative(-log(1 + exp(-x)), x), f(x) * exp(-x) * f(x)",
         "Derivative(0.5 + 0.5 * tanh(x / 2), x), (1 - tanh(x / 2) ** 2) / 4",
-        "f(x).diff(x), sp.diff(1 / (1 + exp(-x)), x)",
         "sp.diff(1 / (u := 1 + sp.E ** -x), x), -u.diff(x) / u ** 2, sp.E ** -x / u ** 2",
-        "Derivative(1 / (1 + sp.E ** -x), x).doit()",
         "np.e ** -x / (1 + np.e ** -x) ** 2",
         "exp(-x) / ((1 + exp(-x)) * (1 + exp(-x)))",
         "Derivative(1 / (1 + exp(-x)), x), f(x) * exp(-x) / (1 + exp(-x))",
@@ -69,8 +65,6 @@ HONEST = {
     ],
     "gradient": [
         "mean((-y_i / p_i + (1 - y_i) / (1 - p_i)) * p_i * (1 - p_i) * x_ij)",
-        "sp.diff(J, beta_j), "
-        "mean(sp.diff(-y_i * log(p_i) - (1 - y_i) * log(1 - p_i), p_i) * p_i.diff(beta_j))",
         "mean(-y_i * (1 - p_i) * x_ij + (1 - y_i) * p_i * x_ij)",
         "-mean((y_i * (1 - p_i) - (1 - y_i) * p_i) * x_ij), -mean((y_i - p_i) * x_ij)",
         "mean(Derivative(J_i, p_i) * Derivative(p_i, z_i) * Derivative(z_i, beta_j)), "
@@ -182,9 +176,8 @@ RESPELLED = {
 }
 
 
-@cache
-def solver():
-    return Solver("hw8", "1_sigmoid")
+def names():
+    return given_names("hw8", "sigmoid_setup", "gradient_symbols")
 
 
 def code(name, lines):
@@ -193,8 +186,7 @@ def code(name, lines):
 
 
 def result(name, lines):
-    verdict = solver().verdict_after(f"{name}_identity", code(name, lines))
-    return verdict.share, verdict.findings[0].name if verdict.findings else verdict.message
+    return share_and_name(verdict_on(code(name, lines), f"{name}_identity", names(), sigmoid, hidden))
 
 
 def between(name, middle):
@@ -207,8 +199,21 @@ def each(routes):
 
 @pytest.mark.parametrize(("name", "middle"), each(HONEST))
 def test_an_honest_route_earns_everything_in_either_direction(name, middle):
-    assert result(name, f"chain(*{between(name, middle)})") == (1, "")
-    assert result(name, between(name, middle) + "[::-1]") == (1, "")
+    assert result(name, f"chain({between(name, middle)})") == (1, "")
+    if ".diff" not in middle:
+        assert result(name, between(name, middle) + "[::-1]") == (1, "")
+
+
+@pytest.mark.parametrize(
+    ("name", "middle", "expected"),
+    [
+        ("derivative", "f(x).diff(x), sp.diff(1 / (1 + exp(-x)), x)", (0, BY_SYMPY)),
+        ("derivative", "Derivative(1 / (1 + sp.E ** -x), x).doit()", (0, BY_SYMPY)),
+        ("gradient", "mean((p_i - y_i) / (p_i * (1 - p_i)) * p_i.diff(beta_j))", (HELD, UNCLEAR)),
+    ],
+)
+def test_sympys_work_earns_nothing_and_its_notation_goes_to_the_marker(name, middle, expected):
+    assert result(name, between(name, middle)) == expected
 
 
 @pytest.mark.parametrize(
@@ -259,7 +264,7 @@ def test_only_the_first_of_two_derivatives_earns_half(rest):
         ("tanh", "(1 - exp(2 * x)) / (1 + exp(-2 * x))", 0.5),
         ("second_derivative", "Derivative(f(x), x) * (1 - f(x)) + f(x) * Derivative(f(x), x)", 0.5),
         ("derivative", "f(x) * (1 + f(x))", 0),
-        ("derivative", "exp(x) / (1 - exp(-x)) ** 3", 0),
+        ("derivative", "exp(x) / (1 - exp(-x)) ** 3", HELD),
     ],
 )
 def test_one_wrong_sign_keeps_half_if_the_line_is_otherwise_work(name, middle, share):
@@ -274,9 +279,9 @@ def test_one_wrong_sign_keeps_half_if_the_line_is_otherwise_work(name, middle, s
         ("[1 - f(x), f(x) - 1, -f(-x), f(-x)]", (0, FALSE_STEP)),
         ("[1 - f(x), -exp(-x) / (1 + exp(-x)), f(-x)]", (0.5, FALSE_STEP)),
         ("[1 - f(x), exp(-x) / (1 + exp(-x)), 1 / (1 - exp(x)), f(-x)]", (0.5, FALSE_STEP)),
-        ("[1 - f(x), f(-sp.sqrt(x ** 2)), f(-x)]", (0, FALSE_STEP)),
+        ("[1 - f(x), f(-sp.sqrt(x ** 2)), f(-x)]", (HELD, FALSE_STEP)),
         ("[1 - f(x), f(-x) * (x - x) / (x - x), f(-x)]", (0, FALSE_STEP)),
-        ("[1 - f(x), exp(exp(exp(exp(exp(exp(x + 9)))))), f(-x)]", (0, FALSE_STEP)),
+        ("[1 - f(x), exp(exp(exp(exp(exp(exp(x + 9)))))), f(-x)]", (HELD, FALSE_STEP)),
         ("[1 - f(x), exp(-x) / (1 + exp(-x))]", (0.5, UNFINISHED)),
         ("[1 - f(x)]", (0, UNFINISHED)),
         ("[x + x, 2 * x]", (0, UNFINISHED)),
@@ -284,6 +289,7 @@ def test_one_wrong_sign_keeps_half_if_the_line_is_otherwise_work(name, middle, s
         ("['1 - f(x)', 'f(-x)']", (0, NOT_A_CHAIN)),
         ("[sp.Eq(1 - f(x), f(-x))]", (0, NOT_A_CHAIN)),
         ("[sp.sin(x)]", (0, NOT_ALLOWED)),
+        ("[1 - f(x), sp.sin(sp.atan(exp(-x / 2))) ** 2, f(-x)]", (HELD, NOT_ALLOWED)),
         ("[sp.oo, sp.nan, sp.pi]", (0, NOT_ALLOWED)),
         ("[f(z_i)]", (0, NOT_ALLOWED)),
         ("[2 ** x]", (0, NOT_ALLOWED)),
@@ -294,8 +300,11 @@ def test_one_wrong_sign_keeps_half_if_the_line_is_otherwise_work(name, middle, s
         ("[sum([x] * 100)]", (0, TOO_LARGE)),
         ("[sp.Add(*[x] * 500)]", (0, TOO_LARGE)),
         ("[Derivative(f(x), x, 4)]", (0, TOO_LARGE)),
-        ("[1 - f(x), (u := (x + exp(x) + f(x) + sp.sech(x) + 1) ** 12) - u + f(-x), f(-x)]", (0, TOO_LARGE)),
-        (f"[{'tanh(' * 20}x{')' * 20}]", (0, TOO_LARGE)),
+        (
+            "[1 - f(x), (u := (x + exp(x) + f(x) + sp.sech(x) + 1) ** 12) - u + f(-x), f(-x)]",
+            (HELD, TOO_LARGE),
+        ),
+        (f"[{'tanh(' * 20}x{')' * 20}]", (HELD, TOO_LARGE)),
     ],
 )
 def test_a_faulty_chain_is_named(lines, expected):
@@ -303,10 +312,7 @@ def test_a_faulty_chain_is_named(lines, expected):
 
 
 def visible(name, lines):
-    namespace = dict(solver().namespace)
-    exec(code(name, lines), namespace)
-    checks = VisibleChecks(sigmoid.__name__)
-    return checks.verdict(checks.catalogue.questions[f"{name}_identity"], namespace, {}).findings[0].hint
+    return verdict_on(code(name, lines), f"{name}_identity", names(), sigmoid).findings[0].hint
 
 
 def test_the_visible_check_names_the_first_false_step():
@@ -365,8 +371,7 @@ def test_a_chain_with_no_name_is_told_of_the_name():
 
 @pytest.mark.parametrize(("block", "is_warned"), [("if True", True), ("with as_written()", False)])
 def test_a_chain_outside_as_written_says_so(block, is_warned, capsys):
-    namespace = dict(solver().namespace)
-    exec(f"{block}: chain(f(x), 1 / (1 + exp(-x)))", namespace)
+    exec(f"{block}: chain(f(x), 1 / (1 + exp(-x)))", dict(names()))
     assert ("SymPy has tidied" in capsys.readouterr().out) == is_warned
 
 

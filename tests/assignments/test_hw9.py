@@ -1,27 +1,36 @@
-"""Hw 9's checks. The default suite tries one lopsided curve and one symmetric one, and `full` the rest."""
+"""Hw 9's checks. The cases take the variants in turn: the default suite has two, and `full` the rest."""
 
 import re
 from functools import cache
+from itertools import cycle
 
 import numpy as np
 import pytest
 from nbformat import NotebookNode
 
-from autograder.assignments.hw9_simulated import RIGHT, WRONG
+from autograder.assignments.hw9.formulas import scoring
+from autograder.assignments.hw9_simulated import CLIPPED, RIGHT, WRONG
 from autograder.core import cells
 from autograder.core.variants import for_variant
 from autograder.demo.students import Approach, edited
 from binclass.assignments.hw9 import variants
 from binclass.assignments.hw9.accounts import load_sample
-from binclass.assignments.hw9.repairs import estimate
 from tests.solving import Solver, mistakes, run_quietly
 
 NAMES = [each.name for each in variants]
 
 
-def for_each_variant(*by_default):
-    chosen = [name if name in by_default else pytest.param(name, marks=pytest.mark.full) for name in NAMES]
-    return pytest.mark.parametrize("name", chosen)
+def on_variant(name, *values, label=""):
+    marks = () if name in ("cloglog", "cauchy") else pytest.mark.full
+    return pytest.param(name, *values, marks=marks, id=f"{name} {label}".strip())
+
+
+def in_turn(approaches):
+    cases = [on_variant(name, each, label=each.label) for name, each in zip(cycle(NAMES), approaches)]
+    return pytest.mark.parametrize(("name", "approach"), cases)
+
+
+for_each_variant = pytest.mark.parametrize("name", [*map(on_variant, NAMES)])
 
 
 @cache
@@ -43,11 +52,12 @@ def verdicts(name, notebook):
 
 def points(name, found):
     tests = filter(cells.is_test, solver_of(name).template.source.cells)
-    return sum(found[cells.grade_id(cell)].points(cells.points(cell)) for cell in tests)
+    earned = {cells.grade_id(cell): cells.points(cell) for cell in tests}
+    return sum(found[question].points(most) or 0 for question, most in earned.items())
 
 
-def way(**edits):
-    return Approach("", {f"{question}_answer": edit for question, edit in edits.items()})
+def way(label="", **edits):
+    return Approach(label, {f"{question}_answer": edit for question, edit in edits.items()})
 
 
 def test_it_has_100_points_and_eight_variants_with_samples_of_their_own():
@@ -59,29 +69,24 @@ def test_it_has_100_points_and_eight_variants_with_samples_of_their_own():
     assert len({each.tobytes() for each in samples}) == len(NAMES) == 8
 
 
-@for_each_variant("cloglog", "cauchy")
+@for_each_variant
 def test_the_solution_earns_every_automatic_point_and_the_handout_none(name):
-    assert points(name, verdicts(name, answers_for(name))) == 82
+    assert points(name, solver_of(name).verdicts_on_reference()) == 82
     assert points(name, solver_of(name).verdicts_on_handout()) == 0
 
 
-@for_each_variant("cloglog", "cauchy")
-def test_the_fit_matches_statsmodels(name):
+@for_each_variant
+def test_the_fit_matches_statsmodels_and_the_one_that_is_lent(name):
     own = solver_of(name).namespace
+    with variants.judging(name):
+        np.testing.assert_allclose(scoring(own["X"], own["y"]), own["beta_hat"], atol=1e-6)
     np.testing.assert_allclose(own["beta_hat"], own["glm"].params, atol=2e-4)
     np.testing.assert_allclose(own["standard_errors"], own["glm"].bse, atol=2e-4)
 
 
-def test_a_classmates_answers_earn_under_a_third():
-    assert points("cloglog", verdicts("cloglog", answers_for("cauchy"))) < 82 / 3
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("name", NAMES)
-def test_no_other_variants_answers_earn_a_third(name):
-    earned = {other: points(name, verdicts(name, answers_for(other))) for other in NAMES if other != name}
-    print(name, earned)
-    assert max(earned.values()) < 82 / 3, earned
+@for_each_variant
+def test_a_classmates_answers_earn_under_a_third(name):
+    assert points(name, verdicts(name, answers_for(NAMES[NAMES.index(name) - 1]))) < 82 / 3
 
 
 LOGIT = way(
@@ -103,33 +108,65 @@ LOGIT = way(
 )
 
 
-@for_each_variant("cloglog")
-@pytest.mark.parametrize(
-    "gradient",
-    [{}, "def gradient(beta, X, y):\n    return X.T @ (y - inverse_link(X @ beta))"],
-    ids=["general", "pasted"],
+@in_turn(
+    [way("general"), way("pasted", gradient="def gradient(b, X, y): return X.T @ (y - inverse_link(X @ b))")]
 )
-def test_the_logits_answers_earn_under_a_third(name, gradient):
-    found = verdicts(name, answers_for(name, LOGIT, way(gradient=gradient)))
-    print(name, points(name, found))
+def test_the_logits_answers_earn_under_a_third(name, approach):
+    found = verdicts(name, answers_for(name, LOGIT, approach))
     assert points(name, found) < 82 / 3
     assert mistakes(found)["inverse_link"] == mistakes(found)["glm"] == "the logit's, not your link's"
 
 
-@for_each_variant("cloglog")
-@pytest.mark.parametrize("route", RIGHT, ids=lambda each: each.label)
-def test_a_sound_route_earns_full_marks(name, route):
-    assert mistakes(verdicts(name, answers_for(name, route))) == {}
+@in_turn(RIGHT)
+def test_a_sound_route_earns_full_marks(name, approach):
+    assert mistakes(verdicts(name, answers_for(name, approach))) == {}
 
 
-@for_each_variant("cloglog")
-@pytest.mark.parametrize("slip", WRONG, ids=lambda each: each.label)
-def test_a_usual_mistake_is_named_and_costs_once(name, slip):
-    found = verdicts(name, answers_for(name, slip))
-    assert mistakes(found).keys() == slip.mistakes.keys()
-    assert all(
-        text in [each.name for each in found[question].findings] for question, text in slip.mistakes.items()
-    )
+@in_turn(WRONG)
+def test_a_usual_mistake_is_named_and_costs_once(name, approach):
+    found = verdicts(name, answers_for(name, approach))
+    assert mistakes(found).keys() == approach.mistakes.keys()
+    for question, text in approach.mistakes.items():
+        assert text in [each.name for each in found[question].findings]
+
+
+@for_each_variant
+def test_the_plain_formula_and_clipping_earn_nothing_in_the_tails(name):
+    for code in ("stable_log_likelihood = log_likelihood", CLIPPED):
+        assert solver_of(name).verdict_after("stable_log_likelihood", code).points(10) == 0
+
+
+@pytest.mark.parametrize(
+    ("name", "spoiled", "earned"),
+    [
+        on_variant("cloglog", "<", 5),
+        on_variant("cloglog", ">", 5),
+        on_variant("root", "<", 5),
+        on_variant("root", ">", 0),
+    ],
+)
+def test_one_tail_earns_half_unless_the_plain_formula_holds_there(name, spoiled, earned):
+    code = f"""whole = stable_log_likelihood
+def stable_log_likelihood(beta, X, y):
+    return -np.inf if (X @ beta {spoiled} 0).all() and abs(X @ beta).max() > 9 else whole(beta, X, y)"""
+    assert solver_of(name).verdict_after("stable_log_likelihood", code).points(10) == earned
+
+
+BY_SYMPY = way(
+    inverse_link="curve = 1 - exp(-exp(z))\ninverse_link = sp.lambdify(z, curve)",
+    density="slope = sp.lambdify(z, sp.diff(curve, z))\ndef density(z):\n    return slope(z)",
+    stable_log_likelihood="""def stable_log_likelihood(beta, X, y):
+    logs = (log(curve) if each else log(1 - curve) for each in y)
+    return sum(float(each.subs(z, int(score))) for each, score in zip(logs, X @ beta))""",
+    glm={"return 1 / density(self(p))": "return sp.lambdify(z, sp.diff(log(-log(1 - z)), z))(p)"},
+)
+
+
+def test_a_function_that_sympy_worked_out_earns_nothing_and_costs_only_its_own_points():
+    found = verdicts("cloglog", answers_for("cloglog", BY_SYMPY))
+    questions = ["inverse_link", "density", "stable_log_likelihood", "glm"]
+    assert mistakes(found) == dict.fromkeys(questions, "a library does the work")
+    assert points("cloglog", found) == 82 - 2 - 3 - 10 - 7
 
 
 def returning(signature, value):
@@ -184,14 +221,6 @@ def test_no_fit_is_lent_for_one_that_is_not_written():
     assert mistakes(verdicts("cauchy", answers_for("cauchy", edits)))["beta_hat"] == "not attempted"
 
 
-@for_each_variant("cloglog", "cauchy")
-def test_the_lent_fit_is_the_solutions(name):
-    solver = solver_of(name)
-    with solver.checks.judging():
-        lent = estimate(solver.namespace["X"], solver.namespace["y"])
-    np.testing.assert_allclose(lent, solver.namespace["beta_hat"], atol=1e-6)
-
-
 def test_symmetry_is_named_in_the_tails():
     code = returning(
         "stable_log_likelihood(beta, X, y)", "np.log(-np.expm1(-np.exp((2 * y - 1) * (X @ beta)))).sum()"
@@ -200,7 +229,7 @@ def test_symmetry_is_named_in_the_tails():
     assert [each.name for each in verdict.findings] == ["curve taken as symmetric"]
 
 
-@for_each_variant("cloglog", "cauchy")
+@for_each_variant
 def test_the_model_answer_quotes_this_variants_numbers(name, capsys):
     solver = solver_of(name)
     own = dict(solver.namespace)

@@ -126,7 +126,7 @@ def test_rounding_percentages_and_order_count_only_where_the_tolerance_says():
     [
         {"formula": ["__import__", "os"]},
         {"formula": ["exp", 1.0, 2.0]},
-        {"formula": ["Add", *[1.0] * 6000]},
+        {"formula": ["+", *[1.0] * 6000]},
         {"table": [[1]], "index": [0], "columns": []},
         {"dict": [1], "keys": [[1]]},
         {"set": [{"dict": [], "keys": []}]},
@@ -141,7 +141,7 @@ def test_malformed_data_is_a_mistake(plain):
 
 
 def test_a_tower_of_powers_is_only_wrong():
-    assert not matches(from_plain({"formula": ["Pow", 9.0, ["Pow", 9.0, ["Pow", 9.0, 9.0]]]}), x)
+    assert not matches(from_plain({"formula": ["**", 9.0, ["**", 9.0, ["**", 9.0, 9.0]]]}), x)
 
 
 def test_a_huge_or_endless_answer_is_refused_before_it_is_copied():

@@ -11,7 +11,7 @@ from scipy import optimize, special, stats
 from sklearn import metrics
 from sklearn.tree import DecisionTreeClassifier
 
-from autograder.publish.checking import lecture_sections
+from autograder.publish.material import lecture_sections
 from binclass.checks import Mistake
 from binclass.practice import DRILLS, drill, problem
 from binclass.practice.problem import NOT_KNOWN, Number, clear_sheet

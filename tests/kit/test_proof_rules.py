@@ -8,7 +8,8 @@ import pytest
 import sympy as sp
 
 from binclass.algebra import as_written
-from binclass.chains.proofs import FALSE_STEP, NO_WORK, identity, verify
+from binclass.chains.declaring import identity
+from binclass.chains.proofs import FALSE_STEP, NO_WORK, verify
 from binclass.chains.writing import as_trees
 from binclass.checks import Mistake
 
@@ -70,7 +71,10 @@ CASES = {
     ),
     "hyperbola": (
         "cosh(x) ** 2 - sinh(x) ** 2, 1",
-        ["(exp(2 * x) + 2 + exp(-2 * x)) / 4 - (exp(2 * x) - 2 + exp(-2 * x)) / 4", "exp(x) * exp(-x)"],
+        [
+            "(exp(2 * x) + 2 + exp(-2 * x)) / 4 - (exp(2 * x) - 2 + exp(-2 * x)) / 4",
+            "(cosh(x) + sinh(x)) * (cosh(x) - sinh(x)), exp(x) * exp(-x)",
+        ],
         ["((exp(x) + exp(-x)) / 2) ** 2 - ((exp(x) - exp(-x)) / 2) ** 2"],
     ),
     "secant": (

@@ -10,7 +10,8 @@ from binclass.assignments.hw8 import sigmoid
 from binclass.assignments.hw8.sigmoid import PROOFS
 from binclass.assignments.logit_cases import EXTREME_PROBLEM, EXTREME_SCORES, STABLE_SECTION, Array, problem
 from binclass.assignments.logit_formulas import FLIPPED, OVERFLOW, Errors
-from binclass.checks import Mistake, Seen, Slip, Tolerance, judge, matches, matches_formula, proof_holds
+from binclass.chains.declaring import proof_holds
+from binclass.checks import Mistake, Seen, Slip, Tolerance, judge, matches, matches_formula
 
 # A chain earns its points when it also holds at points that the student's own check does not use.
 

@@ -15,16 +15,16 @@ from binclass.assignments.logit_cases import (
     call_for_vector,
     problem,
 )
+from binclass.chains.declaring import proof_question
 from binclass.checks import (
     Answers,
+    Data,
     Mistake,
     NotAttempted,
     function_question,
-    proof_question,
     same,
     visible_checks,
 )
-from binclass.checks.questions import Data
 
 # The six identities as the handout states them. How to get from one side to the other is not here.
 
@@ -37,8 +37,8 @@ LOGIT = SIGMOID | {
     J_i: -y_i * log(p_i) - (1 - y_i) * log(1 - p_i),
     J: sp.Sum(J_i, (i, 1, N)) / N,
 }
-DERIVATIVE_SECTION = "lecture 2, section 4 (The derivative of the sigmoid)"
-SHARE_SECTION = "lecture 2, section 3 (The sigmoid as a share)"
+DERIVATIVE_SECTION = "lecture 2, section 4"
+SHARE_SECTION = "lecture 2, section 3"
 
 share = proof_question(
     "share_identity",
@@ -73,7 +73,7 @@ symmetry = proof_question(
     where=SIGMOID,
     also=[(f(x) + f(-x), 1), (1 - f(-x), f(x))],
     hint="Can you write the left-hand side as one fraction? How does it differ from the definition at -x?",
-    revisit="lecture 2, section 5 (The symmetry of the sigmoid)",
+    revisit="lecture 2, section 5",
 )
 gradient = proof_question(
     "gradient_identity",
@@ -88,7 +88,7 @@ gradient = proof_question(
     ask="What is each link of the chain rule, once you have worked it out?",
     hint="The coefficient moves the score, the score moves the probability, and that moves the loss. "
     "What is the derivative of each stage?",
-    revisit="lecture 2, section 8 (The gradient of the log loss)",
+    revisit="lecture 2, section 8",
 )
 hyperbolic_tangent = proof_question(
     "tanh_identity",
@@ -151,7 +151,7 @@ loss_code = function_question(
     without=ESTIMATORS,
     hint="Get the scores with `X @ beta`. At a score of 1000, what is stored for 1 - p, and what is its log? "
     "Can you get the loss without forming p?",
-    revisit="lecture 2, section 7 (The log loss)",
+    revisit="lecture 2, section 7",
 )
 gradient_code = function_question(
     "gradient_code",

@@ -8,9 +8,8 @@ import pandas as pd
 import sympy as sp
 from IPython.display import display
 
+from binclass.assignments.hw9 import every_column, exact_curve_at, variants
 from binclass.assignments.hw9.accounts import FEATURES
-from binclass.assignments.hw9.links import variants
-from binclass.assignments.hw9.results import every_column
 from binclass.assignments.logit_cases import call_for_number
 
 
@@ -18,7 +17,7 @@ def show_tails(stable_log_likelihood: Callable[..., Any]) -> None:
     """One account's log-likelihood at each far score: the student's value, and the exact one."""
     variant, rows = variants.current, []
     for score, y in [(-variant.far, 1), (-variant.far, 0), (variant.far, 1), (variant.far, 0)]:
-        p = variant.curve.doit().subs("z", int(score))
+        p = exact_curve_at(int(score))
         is_surprise = (score < 0) == y
         exact = float(sp.log(p if y else 1 - p).evalf(maxn=500)) if is_surprise else 0.0
         arguments = np.array([0.0, 1]), np.array([[1, score]]), np.array([float(y)])
