@@ -9,6 +9,9 @@ import typer
 
 from autograder.commands import AssignmentName, current_course
 
+if TYPE_CHECKING:
+    from autograder.marking.classwork import Classwork
+
 
 def mark(
     assignment: AssignmentName,
@@ -33,21 +36,15 @@ def mark(
     console.say(f"The outputs now hold your marks. To return them: course export {assignment}")
 
 
-if TYPE_CHECKING:
-    from autograder.marking.desk import Classwork
-
-
 def marks(
     assignment: AssignmentName,
     load: Annotated[Path | None, typer.Option(metavar="FILE", help="A filled sheet, as CSV or xlsx.")] = None,
-    marker: Annotated[str, typer.Option(help="Who filled it in.", show_default="your login")] = "",
+    marker: Annotated[str, typer.Option(help="Who typed in it.", show_default="your login")] = "",
 ) -> None:
     """Write the hand marks as a sheet, or take a filled one back."""
-    from autograder.grading.export import require_graded
-    from autograder.marking.desk import Classwork
+    from autograder.marking.classwork import Classwork
 
     course = current_course()
-    require_graded(course, assignment)
     classwork = Classwork(course, assignment)
     if load:
         _load(classwork, load, marker or getpass.getuser())
@@ -65,7 +62,8 @@ def _write(classwork: "Classwork", path: Path) -> None:
         say(f"The earlier sheet may have marks that were never loaded. It is kept as {short(kept)}.")
     say(
         f"{short(path)} has {counted(write_sheet(classwork, path), 'answer')}.",
-        f"Fill in points and comment, and then run: course marks {classwork.assignment} --load FILE",
+        "Fill in points and comment. If you marked in a copy of the work folder, send the sheet as it is.",
+        f"To take it in: course marks {classwork.assignment} --load FILE",
     )
 
 
@@ -76,13 +74,13 @@ def _load(classwork: "Classwork", path: Path, marker: str) -> None:
     from autograder.grading.report.rendering import counted
     from autograder.marking.sheet import load_sheet
 
-    loading = load_sheet(classwork, path, marker)
-    say(*loading.remarks, f"Loaded the marks or comments of {counted(len(loading.moves), 'answer')}.")
-    if loading.skipped:
-        say(f"Not loaded: {counted(len(loading.skipped), 'row')}. Mark them on a new sheet, or on the site.")
-        say(*(f"  {each}" for each in loading.skipped))
+    loaded = load_sheet(classwork, path, marker)
+    say(*loaded.remarks, f"Loaded the marks or comments of {counted(loaded.changed, 'answer')}.")
+    if loaded.conflicts:
+        say(f"Not loaded: {counted(len(loaded.conflicts), 'row')}. Mark them on a new sheet, or on the site.")
+        say(*(f"  {each}" for each in loaded.conflicts))
     summary.show_class(export(classwork.course, classwork.assignment, to_exchange=False).results)
-    if loading.skipped:
+    if loaded.conflicts:
         raise typer.Exit(1)
 
 

@@ -1,8 +1,12 @@
 """The commands that look across a class or a term."""
 
 from statistics import median
+from typing import TYPE_CHECKING
 
 from autograder.commands import AssignmentName, current_course
+
+if TYPE_CHECKING:
+    from autograder.core.course import Course
 
 PAIRS_PRINTED = 10
 
@@ -58,6 +62,18 @@ def term() -> None:
         say(f"  {name}, {cause}: {listing([row.student_id for row in rows])}")
     out = course.workdir / "out"
     say("", f"Term report  {short(out / 'term.html')}", f"Totals       {short(out / 'term.csv')}")
+
+
+def rewrite_term(course: "Course") -> None:
+    """After a command has changed a grade, and so removed the term's outputs."""
+    from autograder.base.console import say
+    from autograder.base.errors import CourseError
+    from autograder.term.totals import write_term
+
+    try:
+        write_term(course)
+    except CourseError as error:
+        say(f"term.csv and the statements held earlier grades, and were removed. {error}")
 
 
 COMMANDS = (similar, term)

@@ -6,7 +6,6 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
-from itertools import takewhile
 from pathlib import Path
 
 from markupsafe import Markup, escape
@@ -23,13 +22,13 @@ from autograder.core.rubric import Rubric
 from autograder.core.variants import stamp_of
 from autograder.grading.judge.digests import basis_of
 from autograder.grading.record.marks import students_cells, students_texts
-from autograder.grading.report.rendering import read_graded
-
-# What the source says about each question. It is for markers only.
+from autograder.grading.report.rendering import read_graded, saved_outputs
 
 
 @dataclass(frozen=True)
-class Question:
+class SourceQuestion:
+    """What the source says about a question. It is for markers only."""
+
     item: Item
     source: NotebookNode  # Its whole notebook.
     prompt: Sequence[NotebookNode] = ()
@@ -44,7 +43,9 @@ class Question:
         return titles.get(name) or name.removesuffix("_answer").replace("_", " ").capitalize()
 
 
-def load_questions(course: Course, assignment: Assignment, items: Sequence[Item]) -> dict[str, Question]:
+def load_questions(
+    course: Course, assignment: Assignment, items: Sequence[Item]
+) -> dict[str, SourceQuestion]:
     """By column. A question that has left the source since it was graded has no prompt and no rubric."""
     sources = {template.name: template.source for template in assignment.templates}
     return {
@@ -52,21 +53,22 @@ def load_questions(course: Course, assignment: Assignment, items: Sequence[Item]
     }
 
 
-def _question(course: Course, item: Item, source: NotebookNode) -> Question:
+def _question(course: Course, item: Item, source: NotebookNode) -> SourceQuestion:
     places = {cells.grade_id(cell): place for place, cell in enumerate(source.cells)}
     if item.name not in places:
-        return Question(item, source, comment_cell=item.name)
+        return SourceQuestion(item, source, comment_cell=item.name)
     cell, answers = source.cells[places[item.name]], cells.work_by_question(source)[item.name]
     above = reversed(source.cells[: places[cells.grade_id(answers[0] if answers else cell)]])
-    texts = takewhile(lambda each: each.cell_type == "markdown" and not cells.is_answer(each), above)
+    # Code or another answer may stand between the question's text and its answer.
+    texts = (each for each in above if each.cell_type == "markdown" and not cells.is_answer(each))
 
     def without_rubric(each: NotebookNode) -> NotebookNode:
         return NotebookNode(each, source=rubric.split(each.source, course.config)[0], outputs=[])
 
-    return Question(
+    return SourceQuestion(
         item,
         source,
-        prompt=[without_rubric(cell)] if cells.is_task(cell) else [*texts][:1],
+        prompt=[without_rubric(each) for each in ([cell] if cells.is_task(cell) else [*texts][:1])],
         model=[without_rubric(each) for each in answers],
         rubric=rubric.rubric_of(cell, course.config) if item.is_manual else Rubric(),
         cell_type=cell.cell_type,
@@ -80,7 +82,7 @@ COMPARED_CHARACTERS = 5000
 
 
 @dataclass(frozen=True)
-class Work:
+class AnswerCells:
     """One student's answer to one question."""
 
     notebook: NotebookNode
@@ -89,9 +91,9 @@ class Work:
     problem: str = ""  # Why it could not be read.
 
     @classmethod
-    def read(cls, path: Path, question: Question) -> "Work":
+    def read(cls, path: Path, question: SourceQuestion) -> "AnswerCells":
         try:
-            return cls.by_question(read_graded(path), [question])[question.item.name]
+            return cls.by_question(_read(path, path.stat().st_mtime_ns), [question])[question.item.name]
         except (OSError, ValueError):
             problem = (
                 "The graded notebook of this answer is missing or damaged. `course grade` writes it again."
@@ -99,7 +101,9 @@ class Work:
             return cls(NotebookNode(cells=[]), [], {}, problem)
 
     @classmethod
-    def by_question(cls, notebook: NotebookNode, questions: Iterable[Question]) -> dict[str, "Work"]:
+    def by_question(
+        cls, notebook: NotebookNode, questions: Iterable[SourceQuestion]
+    ) -> dict[str, "AnswerCells"]:
         answers = cells.work_by_question(notebook)
         return {
             each.item.name: cls(
@@ -108,10 +112,16 @@ class Work:
             for each in questions
         }
 
-    def if_readable(self) -> "Work":
+    def require_readable(self) -> None:
         if self.problem:
             raise CourseError(self.problem)
-        return self
+
+    def version(self, question: SourceQuestion) -> str:
+        """It changes when anything that the mark rests on does."""
+        basis = basis_of(self.notebook, question.item.name, question.rubric.rests_on)
+        some = basis.answer + basis.earlier
+        texts = (json.dumps([cell.source.split(), cell.get("attachments")]) for cell in some)
+        return digest(filter(None, [self.variant, *texts]))[:8]
 
     @property
     def variant(self) -> str:
@@ -133,8 +143,14 @@ class Work:
         return digest([self.variant, *words, *_shown([*self.answer, *evidence])])
 
 
+@lru_cache(maxsize=1)
+def _read(path: Path, _written_at: int) -> NotebookNode:
+    """One request reads the same notebook several times."""
+    return read_graded(path)
+
+
 @dataclass(frozen=True)
-class Summary:
+class AnswerSummary:
     """The little that is kept in memory of each answer."""
 
     text: str = ""
@@ -142,27 +158,18 @@ class Summary:
     variant: str = ""
 
 
-def work_version(work: Work, question: Question) -> str:
-    """It changes when anything that the mark rests on does."""
-    basis = basis_of(work.notebook, question.item.name, question.rubric.rests_on)
-    texts = (
-        json.dumps([cell.source.split(), cell.get("attachments")]) for cell in basis.answer + basis.earlier
-    )
-    return digest(filter(None, [work.variant, *texts]))
-
-
 class Summaries:
     """Reads each graded notebook once, and again when it has been replaced."""
 
     def __init__(self) -> None:
-        self.questions: list[Question] = []
-        self.files: dict[Path, tuple[int, dict[str, Summary]]] = {}
+        self.questions: list[SourceQuestion] = []
+        self.files: dict[Path, tuple[int, dict[str, AnswerSummary]]] = {}
 
-    def ask_for(self, questions: Iterable[Question]) -> None:
+    def ask_for(self, questions: Iterable[SourceQuestion]) -> None:
         if (wanted := list(questions)) != self.questions:
             self.questions, self.files = wanted, {}
 
-    def get(self, path: Path, question: Question) -> Summary:
+    def get(self, path: Path, question: SourceQuestion) -> AnswerSummary:
         try:
             written = path.stat().st_mtime_ns
             if path not in self.files or self.files[path][0] != written:
@@ -171,16 +178,17 @@ class Summaries:
             self.files.pop(path, None)  # The marker is told on reaching this answer.
         return self.last_read(path, question)
 
-    def last_read(self, path: Path, question: Question) -> Summary:
+    def last_read(self, path: Path, question: SourceQuestion) -> AnswerSummary:
         found = self.files.get(path)
-        return found[1][question.item.name] if found else Summary(appearance=str(path))
+        return found[1][question.item.name] if found else AnswerSummary(appearance=str(path))
 
-    def _read(self, path: Path, name: str) -> dict[str, Summary]:
-        works = Work.by_question(
+    def _read(self, path: Path, name: str) -> dict[str, AnswerSummary]:
+        works = AnswerCells.by_question(
             read_graded(path), [each for each in self.questions if each.item.notebook == name]
         )
         return {
-            question: Summary(work.text, work.appearance, work.variant) for question, work in works.items()
+            question: AnswerSummary(work.text, work.appearance, work.variant)
+            for question, work in works.items()
         }
 
 
@@ -210,7 +218,7 @@ def like_order(texts: tuple[str, ...]) -> tuple[int, ...]:
 def _shown(some: Sequence[NotebookNode]) -> Iterable[str]:
     for cell in some:
         yield json.dumps(cell.get("attachments"))
-        for output in cell.get("outputs", ()):
+        for output in (*cell.get("outputs", ()), *saved_outputs(cell)):
             yield json.dumps([output.get(field) for field in ("text", "data", "ename", "evalue")])
 
 
@@ -220,7 +228,7 @@ COMPARED_WORDS = 3000  # Comparing takes time in the square of the length.
 KEPT_WORDS = 25  # Around a change.
 
 
-def changes(marked: Mapping[str, str], work: Work, question: Question) -> dict[str, Markup]:
+def changes(marked: Mapping[str, str], work: AnswerCells, question: SourceQuestion) -> dict[str, Markup]:
     """By heading, the answer's own change first, and then those in the cells that it rests on."""
     now = students_texts(work.notebook)
     places = {id(cell): name for name, cell in students_cells(work.notebook)}

@@ -1,122 +1,124 @@
-"""The hand marks as a sheet, for a marker who cannot reach the marking site."""
+"""The hand marks as a sheet: to fill in, or to bring the marks from a copy of the work folder."""
 
+import json
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum, auto
 from functools import cache
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
-from typing import NamedTuple
 
 from nbformat import NotebookNode
+from pydantic import BaseModel, ValidationError
 
 from autograder.base.errors import CourseError
-from autograder.base.files import digest, write_whole
+from autograder.base.files import write_whole
 from autograder.base.names import id_key, squashed
+from autograder.grading.record.marks import StoredMark, StoredRubric
+from autograder.grading.report.rendering import SAVED_LABEL, counted, saved_outputs
 from autograder.lms.sheets import BOM, as_text, csv_line, encoding_remarks, read_sheets
-from autograder.marking import book
-from autograder.marking.answers import Question, Work, work_version
-from autograder.marking.book import Answer
-from autograder.marking.desk import Classwork, Move
+from autograder.marking.answers import SourceQuestion
+from autograder.marking.classwork import Classwork, stamps
+from autograder.marking.edits import (
+    Conflict,
+    HandMark,
+    MarkEdit,
+    MarkVersion,
+    StudentAnswer,
+    TypedPoints,
+    comment_digest,
+    parse_points,
+    points_digest,
+    points_within,
+    who_gave,
+)
 
 COLUMNS = (
-    "student_id",
-    "question",
-    "answer",
-    "max",
-    "points",
-    "comment",
-    "note",
-    "evidence",
-    "rubric",
-    "version",
+    *("student_id", "question", "answer", "max", "points", "comment"),
+    *("note", "evidence", "rubric", "version", "history"),
 )
 MAX_CELL_CHARACTERS = 30_000  # A cell of Excel's holds 32,767.
+# The start of the grade's id, and then the `work`, `points` and `comment` of a `MarkVersion`.
 VERSION = re.compile(r"v(\w{8})-(\w{8})-(\w{8})-(\w{8})")
+UNMARKED = {part: [stamp] for part, stamp in stamps(HandMark(StoredMark(), True, "")).items()}
 
 
-class RowVersion(NamedTuple):
-    """Short digests of what a row held when it was written. The sheet's last column brings them back."""
+class MarkHistory(BaseModel):
+    """The last column: the whole mark as the sheet's work folder had it, and the states that led to it."""
 
-    answer_id: str
-    work: str
-    points: str
-    comment: str
-
-    @classmethod
-    def of(cls, question: Question, answer: Answer, work: Work) -> "RowVersion":
-        mark = answer.mark
-        of_points = points_digest(mark.points, mark.needs_marking)
-        return cls(answer.id[:8], work_version(work, question)[:8], of_points, comment_digest(mark.comment))
-
-    def __str__(self) -> str:
-        return "v" + "-".join(self)
-
-
-def points_digest(points: float | None, needs_marking: bool) -> str:
-    return digest([f"{points if points is None else round(float(points), 4)} {needs_marking}"])[:8]
-
-
-def comment_digest(comment: str) -> str:
-    return digest(unicodedata.normalize("NFKC", comment).split())[:8]
+    mark: HandMark
+    parts: dict[str, list[str]]
+    rubric: StoredRubric | None = None
+    of_rubric: list[str] = []
 
 
 def write_sheet(classwork: Classwork, path: Path) -> int:
     """Returns the number of rows. They go by question, with like answers together."""
-    with classwork.book.opened():
-        rows = [
-            row
-            for each in classwork.questions.values()
-            if each.item.is_manual
-            for row in _rows(classwork, each)
-        ]
+    with classwork.opened():
+        rows = [row for each in classwork.questions.values() for row in _rows(classwork, each)]
     write_whole(path, BOM + "".join(csv_line(map(as_text, row)) for row in (COLUMNS, *rows)))
     return len(rows)
 
 
-def answer_cell(work: Work) -> str:
-    return _shortened(work.text)
-
-
-def _rows(classwork: Classwork, question: Question) -> Iterator[list[str]]:
-    items = (f"({item.points:g}) {item.text}" for item in classwork.book.rubric(question).items)
+def _rows(classwork: Classwork, question: SourceQuestion) -> Iterator[list[str]]:
+    """An automatic question has a row only where a marker has been at work."""
+    is_manual, stored = question.item.is_manual, classwork.stored_rubric(question)
+    items = (f"({item.points:g}) {item.text}" for item in classwork.rubric(question).items)
     rubric = "\n".join([question.rubric.guidance, *items]).strip()
-    for answer in classwork.in_like_order(question):
-        work, mark = classwork.work(question, answer).if_readable(), answer.mark
+    of_rubric = classwork.rubric_history(question)
+    for answer in classwork.in_like_order(question) if is_manual else classwork.answers(question):
+        mark, parts = answer.mark, {part: classwork.history(answer, part) for part in UNMARKED}
+        if parts == UNMARKED and not is_manual:
+            continue
+        work, version = classwork.cells(question, answer), classwork.version(question, answer)
+        work.require_readable()
         evidence = [*work.answer, *(cell for group in work.evidence.values() for cell in group)]
         variant = [f"Variant {work.variant}"] if work.variant else []
+        history = MarkHistory(mark=mark, parts=parts, rubric=stored, of_rubric=of_rubric)
         yield [
             answer.student_id,
             question.item.column,
-            answer_cell(work),
+            _shortened(work.text),
             f"{question.item.max_points:g}",
             "" if mark.points is None or mark.needs_marking else f"{mark.points:g}",
             mark.comment,
             _note(answer),
             _shortened("\n".join([*variant, *_printed(evidence)])),
             rubric,
-            str(RowVersion.of(question, answer, work)),
+            f"v{answer.id[:8]}-{version.work}-{version.points}-{version.comment}",
+            # In ASCII, which every code page keeps.
+            "" if parts == UNMARKED else json.dumps(history.model_dump(mode="json", exclude_defaults=True)),
         ]
 
 
-def _note(answer: Answer) -> str:
+def _note(answer: StudentAnswer) -> str:
     mark = answer.mark
     if mark.needs_marking and mark.points is not None:
-        return f"Mark again: it changed after it was given {mark.points:g}."
-    if mark.points is None and answer.auto_score is not None:
-        return f"No answer, so it scores {answer.auto_score:g}."
-    return "A marker wants to come back to this." if mark.stored.come_back else ""
+        cause = "it changed" if mark.needs_manual_grade else "the rubric got a new item"
+        return f"Mark again: {cause} after it was given {mark.points:g}."
+    if mark.stored.come_back:
+        return "A marker wants to come back to this."
+    if mark.points is None:
+        return "" if answer.auto_score is None else f"With no mark, it scores {answer.auto_score:g}."
+    return f"Marked by {mark.stored.marker}." if mark.stored.marker else ""
 
 
 def _printed(some: Iterable[NotebookNode]) -> Iterator[str]:
-    for output in (output for cell in some for output in cell.get("outputs", ())):
-        forms = output.get("data", {})
-        if any(kind.startswith("image/") for kind in forms):
-            yield "[A picture. The student's feedback page shows it.]"
-        elif output.output_type == "error":
-            yield f"{output.ename}: {output.evalue}"
-        else:
-            yield str(output.get("text") or forms.get("text/plain", "")).rstrip()
+    for cell in some:
+        yield from map(_as_words, cell.get("outputs", ()))
+        if saved := saved_outputs(cell):
+            yield from (f"[{SAVED_LABEL}]", *map(_as_words, saved))
+
+
+def _as_words(output: NotebookNode) -> str:
+    forms = output.get("data", {})
+    if any(kind.startswith("image/") for kind in forms):
+        return "[A picture. The student's feedback page shows it.]"
+    if output.output_type == "error":
+        return f"{output.ename}: {output.evalue}"
+    return str(output.get("text") or forms.get("text/plain", "")).rstrip()
 
 
 def _shortened(text: str) -> str:
@@ -126,7 +128,7 @@ def _shortened(text: str) -> str:
     )
 
 
-# Taking back a filled sheet of marks. Every row is checked before any mark is changed.
+# Taking a sheet back. It is one transaction, so one wrong row leaves every mark as it was.
 
 NEEDED = {"student_id", "question", "points"}
 LISTED_FAULTS = 20
@@ -134,107 +136,205 @@ ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)  # As Excel saves 
 FORMULA_ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|DIV/0!|N/A|ERROR!)|Err:\d+")
 
 
+class Newer(Enum):
+    """Which side has changed something since the two last agreed."""
+
+    NEITHER = auto()
+    GRADEBOOK = auto()
+    SHEET = auto()
+    BOTH = auto()
+
+
+def newer(in_sheet: Sequence[str], in_gradebook: Sequence[str]) -> Newer:
+    if in_sheet[-1:] == in_gradebook[-1:]:
+        return Newer.NEITHER
+    last_shared = max(0, sum(takewhile(bool, map(eq, in_sheet, in_gradebook))) - 1)
+    sheet_knew = in_gradebook[-1] in in_sheet[last_shared:]
+    gradebook_knew = not in_sheet or in_sheet[-1] in in_gradebook[last_shared:]
+    if sheet_knew == gradebook_knew:
+        return Newer.BOTH
+    return Newer.SHEET if sheet_knew else Newer.GRADEBOOK
+
+
 @dataclass
-class Loading:
-    moves: list[Move] = field(default_factory=list)
-    skipped: list[str] = field(default_factory=list)  # Rows that were filled in, but are out of date.
+class LoadedSheet:
+    changed: int = 0  # How many answers got a new mark or comment.
+    conflicts: list[str] = field(default_factory=list)
     remarks: list[str] = field(default_factory=list)
 
 
-def load_sheet(classwork: Classwork, path: Path, marker: str) -> Loading:
-    with classwork.book.opened(to_write=True):
-        loading = _Reader(classwork, marker).read(path)
-        for move in loading.moves:
-            classwork.book.write(move.answer, move.mark)
-    return loading
+def load_sheet(classwork: Classwork, path: Path, marker: str) -> LoadedSheet:
+    with classwork.opened(to_write=True):
+        return _SheetLoader(classwork, marker).load(path)
 
 
 def has_unloaded_marks(classwork: Classwork, path: Path) -> bool:
     """Whether replacing this sheet could lose someone's work."""
-    try:
-        with classwork.book.opened():
-            loading = _Reader(classwork, "").read(path)
-    except CourseError:
-        return True
-    return bool(loading.moves or loading.skipped)
+    with classwork.opened(to_write=True):
+        try:
+            loaded = _SheetLoader(classwork, "").load(path)
+        except CourseError:
+            return True
+        finally:
+            classwork.gradebook.db.rollback()
+    return bool(loaded.changed or loaded.conflicts)
 
 
-class _Reader:
+class _SheetLoader:
     def __init__(self, classwork: Classwork, marker: str) -> None:
-        self.classwork, self.marker, self.loading = classwork, marker, Loading()
-        self.answers = cache(
-            lambda column: {each.student_id: each for each in classwork.answers(classwork.questions[column])}
+        self.classwork, self.marker, self.loaded = classwork, marker, LoadedSheet()
+        self.answer_ids = cache(
+            lambda column: {
+                each.student_id: each.id for each in classwork.answers(classwork.questions[column])
+            }
         )
-        self.filled: dict[str, tuple[int, book.Edit]] = {}
+        self.typed: dict[str, tuple[int, MarkEdit]] = {}  # By answer, the first line that marks it.
 
-    def read(self, path: Path) -> Loading:
+    def load(self, path: Path) -> LoadedSheet:
         faults = []
-        for line, row in _read_rows(path, self.loading.remarks):
+        for line, row in _read_rows(path, self.loaded.remarks):
             try:
                 self._take(line, row)
+            except Conflict as conflict:
+                self.loaded.conflicts.append(
+                    f"line {line}, {row['student_id']}, {row['question']}: {conflict}"
+                )
             except CourseError as fault:
                 faults.append(f"  line {line}: {fault}")
         if faults:
             more = [f"  and {len(faults) - LISTED_FAULTS} more."] if faults[LISTED_FAULTS:] else []
             heading = f"Nothing was loaded. Correct these rows of {path}, and load it again:"
             raise CourseError("\n".join([heading, *faults[:LISTED_FAULTS], *more]))
-        return self.loading
+        return self.loaded
 
     def _take(self, line: int, row: dict[str, str]) -> None:
-        if not (row["points"] or row["comment"]):
+        if not (row["points"] or row["comment"] or row["history"]):
             return
         if not (row["question"] or row["version"] or row["student_id"] in self.classwork.students):
-            self.loading.remarks.append(f"line {line} names no answer, and was left out.")
+            self.loaded.remarks.append(f"line {line} names no answer, and was left out.")
             return
-        if row["beyond"]:
-            raise CourseError("It has more cells than the header. Is there a comma outside quotes?")
-        if FORMULA_ERROR.fullmatch(row["comment"]):
-            raise CourseError(
-                f"The comment was taken for a formula, and reads {row['comment']}. Type it again."
-            )
-        question, written = self._question(row["question"]), _version(row["version"])
-        answer = self._answer(question, row["student_id"], written)
-        work, place = (
-            self.classwork.work(question, answer).if_readable(),
-            f"line {line}, {answer.student_id}, {question.item.column}",
-        )
-        edit = _entered(row, answer, written, question.item.max_points)
-        change = _change_since(row, written, edit, question, answer, work)
-        if edit == book.Edit():
-            self.loading.remarks += [f"{place}: {change} The row changes nothing."] if change else []
-            return
-        first_line, first = self.filled.setdefault(answer.id, (line, edit))
-        if first != edit:
-            raise CourseError(f"Line {first_line} marks the same answer differently.")
-        mark = book.edited(answer, edit, (), question.item.max_points, self.marker)
-        if change:
-            self.loading.skipped.append(f"{place}: {change}")
-        elif first_line == line or all(move.answer.id != answer.id for move in self.loading.moves):
-            self.loading.moves.append(Move(answer, mark))
+        _check_cells(row)
+        question, history = self._question(row["question"]), _history(row["history"])
+        if history:
+            self._take_rubric(question, history)
+        answer = self._answer(question, row)
+        now = self.classwork.version(question, answer)
+        seen = _version(row, now, answer, self.classwork.cells(question, answer).text)
+        edit = _typed(row, seen, history.mark.comment if history else answer.mark.comment)
+        if edit != MarkEdit():
+            first_line, first = self.typed.setdefault(answer.id, (line, edit))
+            if first != edit:
+                raise CourseError(f"Line {first_line} marks the same answer differently.")
+        history = history or self._from_older_sheet(row, answer)
+        sides = self._compare(row, answer, history)
+        # The sheet has seen what its own work folder once had, and nothing that was given here since.
+        for part, name in (("score", "points"), ("comment", "comment")):
+            known = {Newer.SHEET: getattr(now, name), Newer.BOTH: ""}.get(sides[part], getattr(seen, name))
+            seen = seen.model_copy(update={name: known})
+        brought = {part for part, side in sides.items() if side in (Newer.SHEET, Newer.BOTH)}
+        mark = self._with_parts(question, answer.mark, history, brought)
+        mark = self.classwork.edited(question, replace(answer, mark=mark), edit, self.marker)
+        if edit.score and now.points == points_digest(mark.points, mark.needs_marking):
+            mark = replace(mark, stored=answer.mark.stored)  # The same points keep their ticks.
+        if mark != answer.mark and self.classwork.give(question, answer, mark, seen):
+            self.loaded.changed += 1
+            for part in brought:
+                self.classwork.set_history(answer, part, history.parts[part])
+        elif (
+            row["points"] and sides["score"] is Newer.GRADEBOOK and parse_points(row["points"]) != mark.points
+        ):
+            place = f"line {line}, {answer.student_id}, {question.item.column}"
+            self.loaded.remarks.append(f"{place}: {who_gave(mark)} The row changes nothing.")
 
-    def _question(self, name: str) -> Question:
+    def _compare(self, row: dict[str, str], answer: StudentAnswer, history: MarkHistory) -> dict[str, Newer]:
+        """A cell that has been emptied by hand brings nothing."""
+        theirs = history.mark
+        emptied = {
+            "score": not row["points"] and theirs.points is not None and not theirs.needs_marking,
+            "comment": not row["comment"] and bool(theirs.comment),
+        }
+        return {
+            part: newer(
+                () if emptied.get(part) else history.parts.get(part, ()), self.classwork.history(answer, part)
+            )
+            for part in UNMARKED
+        }
+
+    def _from_older_sheet(self, row: dict[str, str], answer: StudentAnswer) -> MarkHistory:
+        """With no history, a row may still fill what has always been empty in this gradebook."""
+        points = parse_points(row["points"]) if row["points"] else None
+        stored = StoredMark(points=points, adjustment=points or 0, marker=self.marker)
+        mark = HandMark(stored, points is None, row["comment"] if answer.comment_id else "")
+        empty = (
+            part for part in ("score", "comment") if self.classwork.history(answer, part) == UNMARKED[part]
+        )
+        return MarkHistory(mark=mark, parts={part: [*UNMARKED[part], stamps(mark)[part]] for part in empty})
+
+    def _take_rubric(self, question: SourceQuestion, history: MarkHistory) -> None:
+        classwork, theirs = self.classwork, history.rubric
+        side = newer(history.of_rubric, classwork.rubric_history(question))
+        if theirs and (side is Newer.SHEET or not classwork.stored_rubric(question)):
+            if theirs.items != classwork.rubric(question).items:
+                following = counted(len(classwork.rubric_changes(question, theirs.items)), "mark")
+                self.loaded.remarks.append(
+                    f"The sheet changes the rubric of {question.item.column}, and with it {following} here."
+                )
+            classwork.change_rubric(question, theirs, history.of_rubric)
+
+    def _with_parts(
+        self, question: SourceQuestion, mark: HandMark, history: MarkHistory, parts: set[str]
+    ) -> HandMark:
+        source = {part: history.mark if part in parts else mark for part in UNMARKED}
+        stored = self._by_our_rubric(question, history) if "score" in parts else mark.stored
+        return HandMark(
+            stored.model_copy(update={"come_back": source["come_back"].stored.come_back}),
+            source["score"].needs_manual_grade,
+            source["comment"].comment,
+            source["extra_credit"].extra_credit,
+        )
+
+    def _by_our_rubric(self, question: SourceQuestion, history: MarkHistory) -> StoredMark:
+        stored, max_points = history.mark.stored, question.item.max_points
+        ours, theirs = self.classwork.rubric(question).items, history.rubric.items if history.rubric else ()
+        ticked = {(item.key, item.text) for item in theirs if item.key in (stored.ticked or ())}
+        is_disputed = newer(history.of_rubric, self.classwork.rubric_history(question)) is Newer.BOTH
+        if is_disputed and not ticked <= {(item.key, item.text) for item in ours}:
+            raise Conflict("The rubric was changed on both computers, and an item that it ticks is not here.")
+        stored = stored.with_rubric(ours, {item.key for item in theirs}, max_points)
+        points_within(f"{stored.points or 0:.10g}", max_points)
+        return stored
+
+    def _question(self, name: str) -> SourceQuestion:
         alike = [column for column in self.classwork.questions if column.casefold() == name.casefold()]
         return self.classwork.question(alike[0] if len(alike) == 1 else name or "“”")
 
-    def _answer(self, question: Question, student_id: str, written: RowVersion | None) -> Answer:
-        answers, students = self.answers(question.item.column), self.classwork.students
-        if written and ROUNDED_ID.fullmatch(student_id):
-            found = [each for each in answers.values() if each.id.startswith(written.answer_id)]
+    def _answer(self, question: SourceQuestion, row: dict[str, str]) -> StudentAnswer:
+        by_work, students = self.answer_ids(question.item.column), self.classwork.students
+        typed, written = row["student_id"], VERSION.fullmatch(row["version"].lower())
+        if written and ROUNDED_ID.fullmatch(typed):
+            found = {each for each in by_work.values() if each.startswith(written[1])}
         else:
-            ids = (
-                [student_id]
-                if student_id in students
-                else [e for e in students if id_key(e) == id_key(student_id)]
+            named = (
+                [students[typed]]
+                if typed in students
+                else [
+                    each
+                    for each in students.values()
+                    if id_key(typed) in map(id_key, (each.student_id, *each.ids))
+                ]
             )
-            found = [answers[students[each].work_id] for each in ids if students[each].work_id in answers]
+            found = {by_work[each.work_id] for each in named if each.work_id in by_work}
         if len(found) != 1:
-            raise CourseError(f"No graded work has the student id “{student_id:.60}”.")
-        if written and not found[0].id.startswith(written.answer_id):
+            raise CourseError(f"No graded work has the student id “{typed:.60}”.")
+        answer = self.classwork.answer(question, found.pop())
+        # The same work has other ids in a work folder that graded it by itself.
+        work = self.classwork.cells(question, answer).version(question)
+        if written and not answer.id.startswith(written[1]) and written[2] != work:
             raise CourseError(
-                f"Its version is not that of {student_id}'s answer to {question.item.column}. "
+                f"Its version is not that of {typed}'s answer to {question.item.column}. "
                 "Was one column sorted alone, or the work given to another student?"
             )
-        return found[0]
+        return answer
 
 
 def _read_rows(path: Path, remarks: list[str]) -> Iterator[tuple[int, dict[str, str]]]:
@@ -265,60 +365,44 @@ def _as_typed(cell: str) -> str:
     return (cell[1:] if cell.startswith("'") and as_text(cell[1:]) == cell else cell).strip()
 
 
-def _version(cell: str) -> RowVersion | None:
-    if not (found := VERSION.fullmatch(cell.lower())) and cell:
+def _check_cells(row: dict[str, str]) -> None:
+    if row["beyond"]:
+        raise CourseError("It has more cells than the header. Is there a comma outside quotes?")
+    if FORMULA_ERROR.fullmatch(row["comment"]):
+        raise CourseError(f"The comment was taken for a formula, and reads {row['comment']}. Type it again.")
+    if row["version"] and not VERSION.fullmatch(row["version"].lower()):
         raise CourseError("Its version cell has been changed, or its cells have moved to other columns.")
-    return RowVersion(*found.groups()) if found else None
 
 
-def _entered(row: dict[str, str], answer: Answer, written: RowVersion | None, max_points: float) -> book.Edit:
-    """What the marker typed: not what the sheet was written with, nor what the gradebook already has."""
-    mark, edit = answer.mark, book.Edit()
-    if row["points"]:
-        known = (points_digest(mark.points, mark.needs_marking), written and written.points)
-        if points_digest(book.parse_points(row["points"]), False) not in known:
-            book.points_within(row["points"], max_points)
-            edit.score = book.Score(points=str(book.parse_points(row["points"])))
-    if comment := row["comment"]:
-        known = (comment_digest(mark.comment), written and written.comment)
-        if comment_digest(comment) not in known and not _is_saved_form(comment, mark.comment):
-            edit.comment = comment
+def _history(cell: str) -> MarkHistory | None:
+    try:
+        return MarkHistory.model_validate_json(cell) if cell else None
+    except ValidationError:
+        raise CourseError("Its history cell has been changed. Empty it to load the row without it.") from None
+
+
+def _version(row: dict[str, str], now: MarkVersion, answer: StudentAnswer, text: str) -> MarkVersion:
+    """A row with no version has seen no mark and no comment, so it replaces none."""
+    max_points = parse_points(row["max"]) if row["max"] else None
+    if written := VERSION.fullmatch(row["version"].lower()):
+        return MarkVersion(work=written[2], points=written[3], comment=written[4], max_points=max_points)
+    is_same_work = not row["answer"] or _is_saved_form(row["answer"], _shortened(text))
+    is_open = answer.mark.points is None or answer.mark.needs_marking
+    work, points = now.work if is_same_work else "", now.points if is_open else ""
+    return MarkVersion(work=work, points=points, comment=comment_digest(""), max_points=max_points)
+
+
+def _typed(row: dict[str, str], written: MarkVersion, comment: str) -> MarkEdit:
+    """What the marker typed, which is not what the sheet was written with."""
+    edit = MarkEdit()
+    if row["points"] and points_digest(points := parse_points(row["points"]), False) != written.points:
+        edit.score = TypedPoints(points=f"{points:.10g}")
+    is_as_written = comment_digest(row["comment"]) == written.comment or _is_saved_form(
+        row["comment"], comment
+    )
+    if row["comment"] and not is_as_written:
+        edit.comment = row["comment"]
     return edit
-
-
-def _change_since(
-    row: dict[str, str],
-    written: RowVersion | None,
-    edit: book.Edit,
-    question: Question,
-    answer: Answer,
-    work: Work,
-) -> str:
-    """What has changed in the gradebook since the sheet was written, as far as it bears on this row."""
-    mark, now = answer.mark, RowVersion.of(question, answer, work)
-    is_untouched = edit == book.Edit()
-    if (
-        written.work != now.work
-        if written
-        else row["answer"] and not _is_saved_form(row["answer"], answer_cell(work))
-    ):
-        return "The answer has changed since the sheet was written."
-    if edit.score and row["max"] and book.parse_points(row["max"]) != round(question.item.max_points, 4):
-        return f"The question now has {question.item.max_points:g} points."
-    given = "no mark" if mark.points is None else f"{mark.points:g}"
-    given += f", from {mark.stored.marker}" if mark.stored.marker else ""
-    if not written:
-        if (edit.score and mark.points is not None and not mark.needs_marking) or (
-            edit.comment and mark.comment
-        ):
-            return f"It has been marked ({given}), and the row has no version to show that the marker knew."
-        return ""
-    is_old_mark = row["points"] and points_digest(book.parse_points(row["points"]), False) != now.points
-    if written.points != now.points and (edit.score or (is_untouched and is_old_mark)):
-        return f"The mark has changed since the sheet was written, to {given}."
-    if written.comment != now.comment and edit.comment:
-        return "The comment has changed since the sheet was written."
-    return ""
 
 
 def _is_saved_form(cell: str, original: str) -> bool:

@@ -1,4 +1,4 @@
-"""The marking site's pages, and the requests that its script makes. All need the server's token."""
+"""The server of `course mark`: the marking site and formgrader. Every request needs its token."""
 
 import copy
 import getpass
@@ -9,6 +9,7 @@ import secrets
 import signal
 import socket
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any, Literal
 from urllib.parse import unquote, urlsplit
 
@@ -21,44 +22,51 @@ from tornado.ioloop import PeriodicCallback
 from traitlets.config import Config
 
 from autograder.base.errors import CourseError
-from autograder.base.files import digest
 from autograder.core.course import QUIET, Course
-from autograder.core.results import Status
 from autograder.grading.decide import decide
-from autograder.grading.export import require_graded
-from autograder.grading.record import internals, marks
+from autograder.grading.record import internals
 from autograder.grading.record.backups import back_up
-from autograder.grading.record.reading import can_be_dismissed
-from autograder.marking import book, views
-from autograder.marking.answers import Question
-from autograder.marking.book import TO_DO, Busy, Queue, stored_mark
-from autograder.marking.desk import Desk, Stale, Step, Version, Visitor
+from autograder.grading.record.marks import StoredRubric
+from autograder.marking import views
+from autograder.marking.answers import SourceQuestion
+from autograder.marking.classwork import GradebookBusy
+from autograder.marking.edits import (
+    Conflict,
+    MarkEdit,
+    MarkVersion,
+    StudentAnswer,
+    TypedItem,
+    TypedPoints,
+    checked_items,
+    parse_points,
+)
+from autograder.marking.session import TO_DO, Direction, MarkingSession, OpenPage, Queue
 from autograder.marking.views import TEMPLATES
 
 MAX_NAME_CHARACTERS = 60
 Reply = dict[str, Any]
 
 
-class Request(BaseModel):
+class PageRequest(BaseModel):
     """Each action reads the fields that it needs."""
 
     page: str = ""
     question: str = ""
     answer: str = ""
     queue: Queue | Literal[""] = ""
-    step: Step = "here"
+    step: Direction = "here"
     with_names: bool = False
-    version: Version = Version(work="", rubric="", score="", comment="")
-    edit: book.Edit = book.Edit()
-    items: list[book.TypedItem] = []
+    version: MarkVersion = MarkVersion()
+    edit: MarkEdit = MarkEdit()
+    items: list[TypedItem] = []
     rubric_version: str = ""
     previewed: list[dict[str, Any]] | None = None  # The moves that the marker has agreed to.
     student: str = ""
 
 
-class Handler(JupyterHandler):
-    def initialize(self, desk: Desk) -> None:
-        self.desk = desk
+class MarkingHandler(JupyterHandler):
+    def initialize(self, session: MarkingSession) -> None:
+        self.session = session
 
     @property
     def marker(self) -> str:
@@ -66,22 +74,22 @@ class Handler(JupyterHandler):
         return name[:MAX_NAME_CHARACTERS] or getpass.getuser()
 
     def refuse(self, error: CourseError) -> None:
-        self.set_status({Stale: 409, Busy: 503}.get(type(error), 400))
+        self.set_status({Conflict: 409, GradebookBusy: 503}.get(type(error), 400))
         self.finish({"message": str(error)})
 
 
-class Page(Handler):
+class PageHandler(MarkingHandler):
     @web.authenticated
     def get(self, name: str) -> None:
         try:
-            self.desk.refresh()
-            with self.desk.book.opened():
+            self.session.refresh(with_marks=not name)
+            with self.session.opened():
                 template, values = self._contents(name)
         except CourseError as error:
-            self.set_status(503 if isinstance(error, Busy) else 404)
+            self.set_status(503 if isinstance(error, GradebookBusy) else 404)
             template, values = "trouble.html", {"message": str(error)}
         page = TEMPLATES.get_template(template).render(
-            assignment=self.desk.assignment,
+            assignment=self.session.assignment,
             marker=self.marker,
             nonce=secrets.token_urlsafe(),
             xsrf=self.xsrf_token.decode(),
@@ -93,127 +101,134 @@ class Page(Handler):
     def _contents(self, name: str) -> tuple[str, Reply]:
         if name == "question":
             return "question.html", views.question_page(
-                self.desk, self.desk.question(self.get_argument("name"))
+                self.session, self.session.question(self.get_argument("name"))
             )
-        return "questions.html", {
-            "progress": views.progress(self.desk),
-            "troubled": [
-                each for each in self.desk.students.values() if each.status == Status.NEEDS_ATTENTION
-            ],
-            "can_be_dismissed": can_be_dismissed,
-            "has_name": bool(self.get_cookie("marker")),
-        }
+        has_name = bool(self.get_cookie("marker"))
+        return "questions.html", views.front_page(self.session) | {"has_name": has_name}
 
 
-class Action(Handler):
+class ActionHandler(MarkingHandler):
     @web.authenticated
     def post(self, name: str) -> None:
         try:
-            request = Request.model_validate_json(self.request.body)
-            self.desk.refresh()
-            self.finish(ACTIONS[name](self.desk, Visitor(self.marker, request.page), request))
+            request = PageRequest.model_validate_json(self.request.body)
+            self.session.refresh()
+            self.finish(ACTIONS[name](self.session, OpenPage(self.marker, request.page), request))
         except ValidationError as error:
             self.refuse(CourseError(f"The request was not understood: {error.errors()[0]['msg']}."))
         except CourseError as error:
             self.refuse(error)
 
 
-def _open(desk: Desk, visitor: Visitor, request: Request) -> Reply:
-    with desk.book.opened():
-        return _show(desk, visitor, desk.question(request.question), request)
+def _open(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
+    with session.opened():
+        return _show(session, page, session.question(request.question), request)
 
 
-def _show(desk: Desk, visitor: Visitor, question: Question, request: Request, *, whole: bool = True) -> Reply:
-    answers = desk.in_like_order(question)
-    reply = views.question_state(desk, question, answers)
+def _show(
+    session: MarkingSession,
+    page: OpenPage,
+    question: SourceQuestion,
+    request: PageRequest,
+    *,
+    whole: bool = True,
+) -> Reply:
+    answers = session.in_like_order(question)
+    reply = views.question_state(session, question, answers)
     waiting = (each for each in TO_DO if reply["counts"][each])
     reply["queue"] = queue = request.queue or next(
         waiting, Queue.ALL if question.item.is_manual else Queue.LOST_POINTS
     )
-    if not (answer := desk.hand_out(visitor, question, answers, queue, request.answer, request.step)):
-        return reply | {"mark": None, "html": "", "name": "", "onward": _with_work_left(desk, question)}
-    work = desk.work(question, answer)
-    reply["mark"] = views.mark_state(desk, visitor, question, answer, work, answers)
-    reply["name"] = views.name_of(desk, answer) if request.with_names else ""
-    if whole and work.variant:
-        reply["model"] = views.model_html(desk, question, work.variant)
-    return reply | ({"html": views.answer_html(desk, question, answer, work)} if whole else {})
+    if not (answer := session.hand_out(page, question, answers, queue, request.answer, request.step)):
+        return reply | {"mark": None, "html": "", "name": "", "onward": _with_work_left(session, question)}
+    reply["mark"] = views.mark_state(session, page, question, answer, answers)
+    reply["name"] = views.name_of(session, answer) if request.with_names else ""
+    if whole and (variant := session.cells(question, answer).variant):
+        reply["model"] = views.model_html(session, question, variant)
+    return reply | ({"html": views.answer_html(session, question, answer)} if whole else {})
 
 
-def _with_work_left(desk: Desk, question: Question) -> Reply | None:
+def _with_work_left(session: MarkingSession, question: SourceQuestion) -> Reply | None:
     """The next question that has answers waiting."""
-    questions = list(desk.questions.values())
+    questions = list(session.questions.values())
     place = questions.index(question)
     for each in questions[place + 1 :] + questions[:place]:
-        if any(answer.mark.needs_marking for answer in desk.answers(each)):
+        if any(answer.mark.needs_marking for answer in session.answers(each)):
             return {"column": each.item.column, "title": each.item.title}
     return None
 
 
-def _save(desk: Desk, visitor: Visitor, request: Request) -> Reply:
-    with desk.book.opened(to_write=True):
-        question = desk.question(request.question)
-        desk.save(visitor, question, request.answer, request.version, request.edit)
-        return _show(desk, visitor, question, request, whole=False)
+def _save(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
+    with session.opened(to_write=True):
+        question = session.question(request.question)
+        session.save(page, question, request.answer, request.version, request.edit)
+        return _show(session, page, question, request, whole=False)
 
 
-def _copy(desk: Desk, visitor: Visitor, request: Request) -> Reply:
-    with desk.book.opened(to_write=True):
-        question = desk.question(request.question)
-        copied = desk.copy_to_identical(visitor, question, request.answer, request.version)
-        return _show(desk, visitor, question, request, whole=False) | {"copied": copied}
+def _copy(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
+    with session.opened(to_write=True):
+        question = session.question(request.question)
+        copied = session.copy_to_identical(page, question, request.answer, request.version)
+        return _show(session, page, question, request, whole=False) | {"copied": copied}
 
 
-def _undo(desk: Desk, visitor: Visitor, request: Request) -> Reply:
-    with desk.book.opened(to_write=True):
-        question = desk.question(request.question)
-        request.answer = desk.undo(visitor, question)
-        return _show(desk, visitor, question, request)
+def _undo(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
+    with session.opened(to_write=True):
+        question = session.question(request.question)
+        request.answer = session.undo(page, question)
+        return _show(session, page, question, request)
 
 
-def _rubric(desk: Desk, visitor: Visitor, request: Request) -> Reply:
+def _rubric(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
     """Changes the rubric only if the scores that move are those that the marker has seen in the preview."""
-    with desk.book.opened(to_write=request.previewed is not None):
-        question = desk.question(request.question)
-        if request.rubric_version != desk.rubric_version(question):
-            raise Stale("The rubric was changed on another page. Close this box, and open it again.")
-        items = book.checked_items(request.items, question.item.max_points)
-        preview = views.rubric_preview(desk, question, items, with_names=request.with_names)
+    with session.opened(to_write=request.previewed is not None):
+        question = session.question(request.question)
+        if request.rubric_version != session.rubric_version(question):
+            raise Conflict("The rubric was changed on another page. Close this box, and open it again.")
+        items = checked_items(request.items, question.item.max_points)
+        preview = views.rubric_preview(session, question, items, with_names=request.with_names)
         if is_agreed := request.previewed == preview["moves"]:
-            desk.change_rubric(question, items)
+            session.change_rubric(question, StoredRubric(items=items, source_items=question.rubric.items))
         return preview | {"is_applied": is_agreed}
 
 
-def _renew(desk: Desk, visitor: Visitor, request: Request) -> Reply:
+def _renew(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
     """Keeps the page's claim. It tells nothing of the mark, so a stale page stays stale."""
-    with desk.book.opened():
-        question = desk.question(request.question)
-        answers = desk.answers(question)
+    with session.opened():
+        question = session.question(request.question)
+        answers = session.answers(question)
         if request.answer in (answer.id for answer in answers):
-            desk.hand_out(visitor, question, answers, Queue.ALL, request.answer, "here")
+            session.hand_out(page, question, answers, Queue.ALL, request.answer, "here")
         return {"counts": views.counts(question, answers)}
 
 
-def _leave(desk: Desk, visitor: Visitor, request: Request) -> Reply:
-    desk.leave(visitor)
+def _leave(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
+    session.leave(page)
     return {}
 
 
-def _progress(desk: Desk, visitor: Visitor, request: Request) -> Reply:
-    with desk.book.opened():
-        return {"html": TEMPLATES.get_template("progress.html").render(progress=views.progress(desk))}
+def _progress(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
+    session.refresh(with_marks=True)
+    with session.opened():
+        return {"html": TEMPLATES.get_template("progress.html").render(views.front_page(session))}
 
 
-def _dismiss(desk: Desk, visitor: Visitor, request: Request) -> Reply:
-    decide(desk.course, desk.assignment, request.student, "dismiss", by=visitor.marker)
+def _students(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
+    session.refresh(with_marks=True)
+    with session.opened():
+        return {"html": views.students_named(session, request.student)}
+
+
+def _dismiss(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
+    decide(session.course, session.assignment, request.student, "dismiss", by=page.marker)
     return {}
 
 
-ACTIONS: dict[str, Callable[[Desk, Visitor, Request], Reply]] = {
+ACTIONS: dict[str, Callable[[MarkingSession, OpenPage, PageRequest], Reply]] = {
     action.__name__.lstrip("_"): action
-    for action in (_open, _save, _copy, _undo, _rubric, _renew, _leave, _progress, _dismiss)
+    for action in (_open, _save, _copy, _undo, _rubric, _renew, _leave, _progress, _students, _dismiss)
 }
-ROUTES = ((r"mark/(|question)", Page), (rf"mark/api/({'|'.join(ACTIONS)})", Action))
+ROUTES = ((r"mark/(|question)", PageHandler), (rf"mark/api/({'|'.join(ACTIONS)})", ActionHandler))
 
 
 # Requests of formgrader's that `course mark` answers itself, so that no mark is lost through them.
@@ -230,7 +245,7 @@ REFUSED = {
 }
 
 
-class Refusal(Handler):
+class OffButtonHandler(MarkingHandler):
     @web.authenticated
     def post(self, assignment: str, action: str) -> None:
         harm, command = REFUSED[action]
@@ -241,7 +256,7 @@ class Refusal(Handler):
         self.finish(json.dumps({"success": False, "log": message}))
 
 
-class Home(Handler):
+class HomeHandler(MarkingHandler):
     """Formgrader's own start page can switch it to another course."""
 
     @web.authenticated
@@ -249,13 +264,14 @@ class Home(Handler):
         self.redirect(f"{self.base_url}formgrader/gradebook")
 
 
-class Marks(Handler):
+class FormgraderMarksHandler(MarkingHandler):
     """Grades and comments, each with a version. Formgrader's script sends back every field that it got."""
 
     @web.authenticated
     def get(self, kind: str, key: str = "") -> None:
         try:
-            with self.desk.book.opened():
+            self.session.refresh()
+            with self.session.opened():
                 if key:
                     return self._send(self._as_dict(self._find(kind, key)))
                 notebook = self._find("submission_notebook", self.get_argument("submission_id"))
@@ -265,57 +281,50 @@ class Marks(Handler):
 
     @web.authenticated
     def put(self, kind: str, key: str) -> None:
-        sent = self.get_json_body() or {}
+        sent, session = self.get_json_body() or {}, self.session
         try:
-            with self.desk.book.opened(to_write=True):
+            session.refresh()
+            with session.opened(to_write=True):
                 row = self._find(kind, key)
-                version = self._as_dict(row)["version"]
-                if kind == "grade":
-                    self._set_score(row, sent)
-                else:
-                    row.manual_comment = book.checked_comment(str(sent.get("manual_comment") or "")) or None
-                # A request that changes nothing is no conflict: its first reply may have been lost.
-                if version not in (sent.get("version", version), self._as_dict(row)["version"]):
-                    raise Stale("This was changed on another page, or graded again. Reload to see it.")
+                if not (found := self._answer_of(row)):
+                    raise CourseError(f"Mark this under `course mark {row.assignment.name}`.")
+                question, answer = found[0], session.answer(found[0], found[1].id)
+                seen = MarkVersion.model_validate(sent.get("version") or session.version(question, answer))
+                mark = session.edited(question, answer, _edit_from(kind, sent, answer), self.marker)
+                session.give(question, answer, mark, seen)
+                session.gradebook.db.refresh(row)
                 saved = self._as_dict(row)
             self._send(saved)
         except CourseError as error:
             self.refuse(error)
 
-    def _set_score(self, grade: api.Grade, sent: dict[str, Any]) -> None:
-        score, extra = (
-            "" if sent.get(name) is None else str(sent[name]) for name in ("manual_score", "extra_credit")
-        )
-        points = book.points_within(score, grade.max_score) if score.strip() else None
-        extra_credit = book.parse_points(extra) if extra.strip() else None
-        if (extra_credit or 0) < 0:
-            raise CourseError("Extra credit cannot be negative.")
-        if points == grade.manual_score and extra_credit != grade.extra_credit:
-            grade.extra_credit = extra_credit
-            return
-        grade.manual_score, grade.extra_credit = points, extra_credit
-        grade.needs_manual_grade = points is None and grade.auto_score is None
-        gradebook = self.desk.book.gradebook
-        stored = stored_mark(marks.load(gradebook, marks.MARKS, grade.id), points)
-        marks.store(gradebook, marks.MARKS, grade.id, book.signed(stored, self.marker).model_dump_json())
-
     def _find(self, kind: str, key: str) -> Any:
         try:
-            return getattr(self.desk.book.gradebook, f"find_{kind}_by_id")(key)
+            return getattr(self.session.gradebook, f"find_{kind}_by_id")(key)
         except api.MissingEntry:
             raise web.HTTPError(404) from None
 
-    def _as_dict(self, row: api.Grade | api.Comment) -> dict[str, Any]:
-        fields = row.to_dict()
-        file = (
-            self.desk.course.autograded(fields["student"], fields["assignment"])
-            / f"{fields['notebook']}.ipynb"
-        )
-        watched = [
-            fields.get(name)
-            for name in ("manual_score", "extra_credit", "needs_manual_grade", "manual_comment")
+    def _answer_of(self, row: api.Grade | api.Comment) -> tuple[SourceQuestion, StudentAnswer] | None:
+        """None in another assignment. A comment on a cell with no points goes with any of the questions."""
+        is_comment = isinstance(row, api.Comment)
+        questions = [
+            replace(each, comment_cell=row.name) if is_comment else each
+            for each in sorted(
+                self.session.questions.values(), key=lambda each: each.comment_cell != row.name
+            )
+            if each.item.notebook == row.notebook.name and (is_comment or each.item.name == row.name)
         ]
-        return fields | {"version": digest([repr((watched, file.exists() and file.stat().st_mtime_ns))])}
+        is_its_notebook = api.Grade.notebook_id == row.notebook_id
+        found = (
+            (each, answer) for each in questions for answer in self.session.all_answers(each, is_its_notebook)
+        )
+        return next(found, None)
+
+    def _as_dict(self, row: api.Grade | api.Comment) -> dict[str, Any]:
+        if not (found := self._answer_of(row)):
+            return row.to_dict()
+        version = self.session.version(*found).model_dump()
+        return row.to_dict() | {"version": version, "needs_manual_grade": found[1].mark.needs_marking}
 
     def _send(self, content: object) -> None:
         self.set_header("Content-Type", "application/json")
@@ -323,11 +332,25 @@ class Marks(Handler):
         self.write(json.dumps(content))
 
 
+def _edit_from(kind: str, sent: dict[str, Any], answer: StudentAnswer) -> MarkEdit:
+    points, extra, comment = (
+        "" if sent.get(name) is None else str(sent[name])
+        for name in ("manual_score", "extra_credit", "manual_comment")
+    )
+    if kind == "comment":
+        return MarkEdit(comment=comment)
+    edit = MarkEdit(score=TypedPoints(points=points.strip()), extra_credit=extra.strip())
+    if points.strip() and parse_points(points) == answer.mark.points:
+        is_about_extra = (parse_points(extra) if extra.strip() else None) != answer.mark.extra_credit
+        edit.score = None if is_about_extra else "keep"
+    return edit
+
+
 FORMGRADER_ROUTES = (
-    (rf"formgrader/api/(?:assignment|submission)/([^/]+)/(?:[^/]+/)?({'|'.join(REFUSED)})", Refusal),
-    (r"formgrader/api/(grades|comments)", Marks),
-    (r"formgrader/api/(grade|comment)/([^/]+)", Marks),
-    (r"formgrader/?", Home),
+    (rf"formgrader/api/(?:assignment|submission)/([^/]+)/(?:[^/]+/)?({'|'.join(REFUSED)})", OffButtonHandler),
+    (r"formgrader/api/(grades|comments)", FormgraderMarksHandler),
+    (r"formgrader/api/(grade|comment)/([^/]+)", FormgraderMarksHandler),
+    (r"formgrader/?", HomeHandler),
 )
 
 
@@ -358,8 +381,7 @@ def serve(
 ) -> None:
     """`base_url` is where a proxy shows the server: a path, or a whole address."""
     token, port, (origin, prefix) = secrets.token_hex(24), _available(port), _split(base_url)
-    require_graded(course, assignment)
-    desk = Desk(course, assignment)
+    session = MarkingSession(course, assignment)
     server = _Server(
         # Formgrader's handlers would set the login cookie for the first page's folder alone.
         config=Config(IdentityProvider={"token": token, "cookie_options": {"path": prefix}}),
@@ -375,12 +397,12 @@ def serve(
         log_level=logging.ERROR,
     )
     server.initialize([], find_extensions=False)
-    _add_pages(server, desk, settings)
+    _add_pages(server, session, settings)
     stops = (signal.SIGINT, signal.SIGTERM)
     before = [signal.signal(each, lambda *_: server.stop(from_signal=True)) for each in stops]
     try:
         server.start_app()
-        PeriodicCallback(lambda: _back_up(desk), BACKUP_MINUTES * 60_000).start()
+        PeriodicCallback(lambda: _back_up(session), BACKUP_MINUTES * 60_000).start()
         print(f"Mark {assignment} at http://{LOOPBACK}:{port}{prefix}mark/?token={token}")
         if origin:
             print(f"Through the proxy: {origin}{prefix}mark/?token={token}")
@@ -390,18 +412,20 @@ def serve(
         for each, handler in zip(stops, before, strict=True):
             signal.signal(each, handler)
         internals.close_formgraders_gradebook(server.web_app)
-        _back_up(desk)
+        _back_up(session)
 
 
-def _add_pages(server: ServerApp, desk: Desk, settings: Config) -> None:
+def _add_pages(server: ServerApp, session: MarkingSession, settings: Config) -> None:
     app = server.web_app
     # Of two handlers for one address, the one that was added first answers.
     routes = (*ROUTES, *FORMGRADER_ROUTES)
-    app.add_handlers(".*$", [(server.base_url + path, handler, {"desk": desk}) for path, handler in routes])
-    config = copy.deepcopy(desk.course.config)
+    app.add_handlers(
+        ".*$", [(server.base_url + path, handler, {"session": session}) for path, handler in routes]
+    )
+    config = copy.deepcopy(session.course.config)
     config.merge(settings)
-    config.MarkingPage.source_folder = str(desk.course.source("{assignment}"))
-    config.MarkingPage.site_assignment = desk.assignment
+    config.MarkingPage.source_folder = str(session.course.source("{assignment}"))
+    config.MarkingPage.site_assignment = session.assignment
     config.HTMLExporter.template_name = "formgrade"
     internals.add_formgrader(app, config, server.root_dir, QUIET)
     # This runs after each request, so formgrader never shows a mark that it read before the mark changed.
@@ -414,8 +438,8 @@ def _add_pages(server: ServerApp, desk: Desk, settings: Config) -> None:
     app.settings["log_function"] = after_request
 
 
-def _back_up(desk: Desk) -> None:
-    back_up(desk.course, f"marking {desk.assignment}")
+def _back_up(session: MarkingSession) -> None:
+    back_up(session.course, f"marking {session.assignment}")
 
 
 def _split(base_url: str) -> tuple[str, str]:

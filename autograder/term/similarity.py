@@ -40,7 +40,7 @@ NO_QUESTION = "other cells"
 
 
 @dataclass(frozen=True)
-class Text:
+class CellText:
     """The text of one cell."""
 
     source: str
@@ -48,37 +48,40 @@ class Text:
 
 
 @dataclass(frozen=True)
-class Work:
+class WrittenWork:
     """One submission. A group has one for all its members."""
 
     student: StudentResult
-    answers: Mapping[str, Sequence[Text]]  # By the question's column in grades.csv.
+    answers: Mapping[str, Sequence[CellText]]  # By the question's column in grades.csv.
 
     @property
     def authors(self) -> set[str]:
         return {self.student.student_id, *self.student.group}
 
     @property
-    def texts(self) -> list[Text]:
+    def texts(self) -> list[CellText]:
         return [text for answer in self.answers.values() for text in answer]
 
 
-def read_class(course: Course, assignment: Assignment, results: ClassResults) -> tuple[list[Work], list[str]]:
+def read_class(
+    course: Course, assignment: Assignment, results: ClassResults
+) -> tuple[list[WrittenWork], list[str]]:
     """The graded submissions that are not blank, and remarks on what was not read."""
     columns = {(item.notebook, item.name): item.column for item in results.items}
-    works, too_long = [], []
+    works, too_long, unread = [], [], []
     for student in _one_for_each_submission(results.students):
         folder = course.autograded(student.work_id, assignment.name)
+        notebooks = [(each, _read_cells(folder / f"{each.name}.ipynb")) for each in assignment.templates]
+        if not all(notebook for _, notebook in notebooks):
+            unread.append(student.student_id)
         written = [
             (columns.get((template.name, question), NO_QUESTION), text)
-            for template in assignment.templates
-            for question, text in _written(
-                _read_cells(folder / f"{template.name}.ipynb", assignment), template
-            )
+            for template, notebook in notebooks
+            for question, text in _written(notebook, template)
         ]
         answers, is_cut = _within_limits(written)
         if answers:
-            works.append(Work(student, answers))
+            works.append(WrittenWork(student, answers))
         if is_cut:
             too_long.append(student.student_id)
     outdated = [work.student.student_id for work in works if work.student.is_outdated]
@@ -86,6 +89,7 @@ def read_class(course: Course, assignment: Assignment, results: ClassResults) ->
         f"Only the first {MAX_CELL_CHARACTERS:,} characters of a cell and {MAX_WORK_CHARACTERS:,} of a "
         "submission are compared. These have more": too_long,
         "These are compared as they were last graded, and may have changed since": outdated,
+        "A graded notebook is missing or damaged, and left out until `course grade` has written it": unread,
     }
     return works, [f"{remark}: {listing(ids)}." for remark, ids in remarks.items() if ids]
 
@@ -98,21 +102,16 @@ def _one_for_each_submission(students: Iterable[StudentResult]) -> list[StudentR
     return list(submissions.values())
 
 
-def _read_cells(path: Path, assignment: Assignment) -> list[NotebookNode]:
+def _read_cells(path: Path) -> list[NotebookNode]:
     try:
-        document = json.loads(path.read_bytes())
-    except (FileNotFoundError, ValueError):
-        raise CourseError(
-            f"{path} is missing or damaged. Delete its folder, and run `course grade {assignment.name}`."
-        ) from None
+        found = json.loads(path.read_bytes())["cells"]
+    except (FileNotFoundError, ValueError, KeyError):
+        return []
     # Without the outputs, which are most of the file. Plain nbgrader saves a source as a list of lines.
-    return [
-        nbformat.from_dict(cell | {"outputs": [], "source": "".join(cell["source"])})
-        for cell in document["cells"]
-    ]
+    return [nbformat.from_dict(cell | {"outputs": [], "source": "".join(cell["source"])}) for cell in found]
 
 
-def _written(notebook: Sequence[NotebookNode], template: Template) -> Iterator[tuple[str, Text]]:
+def _written(notebook: Sequence[NotebookNode], template: Template) -> Iterator[tuple[str, CellText]]:
     """Each cell that the student added or changed, with the grade id of its question."""
     handed_out = {cells.grade_id(cell): cell.source for cell in template.released.cells}
     unchanged = {cell.source for cell in template.released.cells}
@@ -121,7 +120,7 @@ def _written(notebook: Sequence[NotebookNode], template: Template) -> Iterator[t
             continue
         source = PASTED_PICTURE.sub("picture", IDENTITY_LINE.sub("", cell.source))
         if not cells.is_untouched(source, handed_out.get(cells.grade_id(cell), "")):
-            yield question, Text(source, cell.cell_type == "code")
+            yield question, CellText(source, cell.cell_type == "code")
 
 
 def _questions(notebook: Sequence[NotebookNode]) -> list[str]:
@@ -137,15 +136,15 @@ def _questions(notebook: Sequence[NotebookNode]) -> list[str]:
     return questions + [latest] * (len(notebook) - len(questions))
 
 
-def _within_limits(written: Iterable[tuple[str, Text]]) -> tuple[dict[str, list[Text]], bool]:
+def _within_limits(written: Iterable[tuple[str, CellText]]) -> tuple[dict[str, list[CellText]], bool]:
     """The texts by question, and whether any was cut."""
-    answers: dict[str, list[Text]] = defaultdict(list)
+    answers: dict[str, list[CellText]] = defaultdict(list)
     room, is_cut = MAX_WORK_CHARACTERS, False
     for question, text in written:
         kept = text.source[: min(MAX_CELL_CHARACTERS, room)]
         room, is_cut = room - len(kept), is_cut or kept != text.source
         if kept:
-            answers[question].append(Text(kept, text.is_code))
+            answers[question].append(CellText(kept, text.is_code))
     return dict(answers), is_cut
 
 
@@ -154,28 +153,31 @@ def _within_limits(written: Iterable[tuple[str, Text]]) -> tuple[dict[str, list[
 MAX_TEXT_FILE_BYTES = 1_000_000  # A larger one is data.
 
 
-def course_material(course: Course, assignment: Assignment) -> list[list[Text]]:
+def course_material(course: Course, assignment: Assignment) -> list[list[CellText]]:
     """The texts of each file: the handout, the lectures, the other assignments and the kit's hints."""
     folders = [course.root / "lectures", course.root / "binclass" / "assignments"]
     folders += [course.source(name) for name in course.assignments() if name != assignment.name]
     paths = [*assignment.files.values(), *(path for each in folders for path in files_under(each).values())]
     handout = [
-        [Text(cell.source, cell.cell_type == "code") for cell in template.released.cells]
+        [CellText(cell.source, cell.cell_type == "code") for cell in template.released.cells]
         for template in assignment.templates
     ]
     return handout + [_texts(path) for path in paths]
 
 
-def _texts(path: Path) -> list[Text]:
+def _texts(path: Path) -> list[CellText]:
     if path.suffix == ".ipynb":
         try:
-            return [Text(cell.source, cell.cell_type == "code") for cell in read_notebook(path).cells]
+            return [CellText(cell.source, cell.cell_type == "code") for cell in read_notebook(path).cells]
         except UnreadableNotebook as problem:
             raise CourseError(f"{path} {problem}, so its text cannot be left out. Mend or move it.") from None
     if path.suffix in (".py", ".md", ".txt", ".tex") and path.stat().st_size <= MAX_TEXT_FILE_BYTES:
         source = path.read_text(encoding="utf-8", errors="replace")
         # A module is also read as prose, because its strings hold the hints that students see.
-        return [Text(source, is_code=False), *([Text(source, is_code=True)] if path.suffix == ".py" else [])]
+        return [
+            CellText(source, is_code=False),
+            *([CellText(source, is_code=True)] if path.suffix == ".py" else []),
+        ]
     return []
 
 
@@ -204,28 +206,28 @@ DEFINITION = re.compile(r"\b(?:def|class|as) +(\w+)|\b(\w+) *= *lambda\b")
 @dataclass(frozen=True)
 class Reading:
     name: str
-    tokens: Callable[[Text, frozenset[str]], Iterable[Token]]  # Also takes the student's own functions.
+    tokens: Callable[[CellText, frozenset[str]], Iterable[Token]]  # Also takes the student's own functions.
     length: int  # Tokens in a phrase.
     short_length: int  # Tokens in the end of a phrase, which is also looked up by itself.
     is_code: bool = True
 
-    def phrases(self, text: Text, functions: frozenset[str]) -> Iterator[Phrase]:
+    def phrases(self, text: CellText, functions: frozenset[str]) -> Iterator[Phrase]:
         forms = [form for form, _, _ in self.tokens(text, functions)]
         return zip(*(forms[start:] for start in range(self.length)), strict=False)
 
-    def places(self, text: Text, functions: frozenset[str]) -> Iterator[tuple[int, int]]:
+    def places(self, text: CellText, functions: frozenset[str]) -> Iterator[tuple[int, int]]:
         """Where each phrase starts and ends."""
         tokens = list(self.tokens(text, functions))
         return ((first[1], last[2]) for first, last in zip(tokens, tokens[self.length - 1 :], strict=False))
 
 
-def own_functions(texts: Iterable[Text]) -> frozenset[str]:
+def own_functions(texts: Iterable[CellText]) -> frozenset[str]:
     """The names that may be called and that the writer chose."""
     code = (text.source for text in texts if text.is_code)
     return frozenset(name for source in code for names in DEFINITION.findall(source) for name in names)
 
 
-def _prose(text: Text, _: frozenset[str]) -> Iterator[Token]:
+def _prose(text: CellText, _: frozenset[str]) -> Iterator[Token]:
     """The words of a written answer, or of the comments and docstrings in code."""
     if text.is_code:
         spans = [match.span() for match in CODE.finditer(text.source) if match.lastgroup == "comment"]
@@ -234,7 +236,7 @@ def _prose(text: Text, _: frozenset[str]) -> Iterator[Token]:
     return (token for span in spans for token in _words(text.source, *span))
 
 
-def _structure(text: Text, functions: frozenset[str]) -> Iterator[Token]:
+def _structure(text: CellText, functions: frozenset[str]) -> Iterator[Token]:
     """Code without what is easy to change: variable names, labels, layout, commas and round brackets."""
     last_use: dict[str, int] = {}
     for position, (match, is_keyword_argument) in enumerate(_code(text)):
@@ -254,7 +256,7 @@ def _structure(text: Text, functions: frozenset[str]) -> Iterator[Token]:
         yield form, *match.span()
 
 
-def _as_typed(text: Text, _: frozenset[str]) -> Iterator[Token]:
+def _as_typed(text: CellText, _: frozenset[str]) -> Iterator[Token]:
     """Code with its names and labels, which tell much when two students chose the same."""
     for match, _is_keyword_argument in _code(text):
         if match["string"]:
@@ -263,7 +265,7 @@ def _as_typed(text: Text, _: frozenset[str]) -> Iterator[Token]:
             yield match["name"] or match[0], *match.span()
 
 
-def _code(text: Text) -> Iterator[tuple[re.Match[str], bool]]:
+def _code(text: CellText) -> Iterator[tuple[re.Match[str], bool]]:
     """Each token that is no comment or bracket, and whether it names a keyword argument of a call."""
     depth, is_definition = 0, False
     for match in CODE.finditer(text.source if text.is_code else ""):
@@ -306,7 +308,7 @@ COMMON_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Evidence:
+class SharedPhrases:
     """The unusual phrases that two or more submissions have, in one reading."""
 
     reading: Reading
@@ -329,8 +331,11 @@ class Evidence:
 
 
 def gather_evidence(
-    reading: Reading, works: Sequence[Work], questions: Sequence[str], material: Iterable[Sequence[Text]]
-) -> Evidence:
+    reading: Reading,
+    works: Sequence[WrittenWork],
+    questions: Sequence[str],
+    material: Iterable[Sequence[CellText]],
+) -> SharedPhrases:
     phrases, counts = _count_phrases(reading, works, questions)
     has_phrase = sparse.csr_array(counts[0].shape, dtype=np.float32)
     first_uses = {}
@@ -345,7 +350,7 @@ def gather_evidence(
         _surprise(phrases, has_phrase, reading.length), _surprise(phrases, has_phrase, reading.short_length)
     )
     kept = np.flatnonzero(is_unusual & (writers >= 2))
-    return Evidence(
+    return SharedPhrases(
         reading,
         {phrases[column]: float(bits[column]) for column in kept},
         {name: (uses[:, kept] * bits[kept]).tocsr() for name, uses in first_uses.items()},
@@ -360,7 +365,7 @@ def most_writers(class_size: int) -> int:
 
 
 def _count_phrases(
-    reading: Reading, works: Sequence[Work], questions: Sequence[str]
+    reading: Reading, works: Sequence[WrittenWork], questions: Sequence[str]
 ) -> tuple[list[Phrase], list[sparse.csr_array]]:
     """Every phrase of the class, and for each question a table of which submission has which."""
     functions = [own_functions(work.texts) for work in works]
@@ -377,7 +382,7 @@ def _count_phrases(
     return phrases, [table[index * size : (index + 1) * size] for index in range(len(questions))]
 
 
-def _phrases(reading: Reading, texts: Iterable[Text], functions: frozenset[str]) -> Iterable[Phrase]:
+def _phrases(reading: Reading, texts: Iterable[CellText], functions: frozenset[str]) -> Iterable[Phrase]:
     return (phrase for text in texts for phrase in reading.phrases(text, functions))
 
 
@@ -414,26 +419,26 @@ MINOR_SHARE = 0.15  # A question is not named if it has less than this share of 
 
 @dataclass(frozen=True)
 class Pair:
-    first: Work
-    second: Work
+    first: WrittenWork
+    second: WrittenWork
     score: float  # What they share, as a multiple of what it takes to be listed.
     questions: tuple[str, ...]  # The strongest first.
 
 
 @dataclass(frozen=True)
-class Comparison:
+class ClassSimilarity:
     size: int  # How many submissions there were.
     pairs: Sequence[Pair] = ()  # The highest score first.
-    evidence: Sequence[Evidence] = ()
+    evidence: Sequence[SharedPhrases] = ()
 
     @property
     def is_too_small(self) -> bool:
         return self.size < MIN_CLASS_SIZE
 
 
-def compare(works: Sequence[Work], material: Sequence[Sequence[Text]]) -> Comparison:
+def compare(works: Sequence[WrittenWork], material: Sequence[Sequence[CellText]]) -> ClassSimilarity:
     if len(works) < MIN_CLASS_SIZE:
-        return Comparison(len(works))
+        return ClassSimilarity(len(works))
     questions = list(dict.fromkeys(question for work in works for question in work.answers))
     evidence = [gather_evidence(reading, works, questions, material) for reading in READINGS]
     scores = np.array([score_pairs(each) for each in evidence])
@@ -448,10 +453,10 @@ def compare(works: Sequence[Work], material: Sequence[Sequence[Text]]) -> Compar
     ]
     named = _questions_to_name(listed, evidence, scores)
     pairs = [Pair(works[a], works[b], float(best[a, b]), named[a, b]) for a, b in listed]
-    return Comparison(len(works), sorted(pairs, key=lambda pair: -pair.score), evidence)
+    return ClassSimilarity(len(works), sorted(pairs, key=lambda pair: -pair.score), evidence)
 
 
-def score_pairs(evidence: Evidence) -> np.ndarray:
+def score_pairs(evidence: SharedPhrases) -> np.ndarray:
     """One copied answer shows in a pair's strongest question, and many short ones show in its sum."""
     size = evidence.has_phrase.shape[0]
     total, strongest = np.zeros((size, size)), np.zeros((size, size))
@@ -475,7 +480,7 @@ def _over_threshold(shared: np.ndarray, margin: float) -> np.ndarray:
 
 
 def _questions_to_name(
-    listed: Sequence[tuple[int, int]], evidence: Sequence[Evidence], scores: np.ndarray
+    listed: Sequence[tuple[int, int]], evidence: Sequence[SharedPhrases], scores: np.ndarray
 ) -> dict[tuple[int, int], tuple[str, ...]]:
     bits: dict[tuple[int, int], dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for each, score in zip(evidence, scores, strict=True):
@@ -509,7 +514,7 @@ class HighlightedText:
 
 
 def highlight(
-    work: Work, other: Work, questions: Sequence[str], evidence: Sequence[Evidence]
+    work: WrittenWork, other: WrittenWork, questions: Sequence[str], evidence: Sequence[SharedPhrases]
 ) -> dict[str, list[HighlightedText]]:
     """The answers of `work` to these questions, showing what `other` also has."""
     functions, other_functions = own_functions(work.texts), own_functions(other.texts)
@@ -518,7 +523,7 @@ def highlight(
         for each in evidence
     ]
 
-    def highlighted(text: Text) -> HighlightedText:
+    def highlighted(text: CellText) -> HighlightedText:
         levels = np.zeros(len(text.source), dtype=int)
         for each, also_written in zip(evidence, other_phrases, strict=True):
             phrases, places = each.reading.phrases(text, functions), each.reading.places(text, functions)
@@ -538,7 +543,7 @@ def highlight(
 PAIRS_SIDE_BY_SIDE = 100
 
 
-def write_pairs_sheet(comparison: Comparison, path: Path) -> None:
+def write_pairs_sheet(comparison: ClassSimilarity, path: Path) -> None:
     rows = [["student_a", "student_b", "score", "questions", "name_a", "name_b"]]
     for pair in comparison.pairs:
         a, b = pair.first.student, pair.second.student
@@ -549,7 +554,7 @@ def write_pairs_sheet(comparison: Comparison, path: Path) -> None:
 
 
 def write_pairs_page(
-    course: Course, results: ClassResults, comparison: Comparison, remarks: Sequence[str], path: Path
+    course: Course, results: ClassResults, comparison: ClassSimilarity, remarks: Sequence[str], path: Path
 ) -> None:
     write_page(
         path,
@@ -567,7 +572,7 @@ def write_pairs_page(
 
 def write_similar(
     course: Course, assignment: Assignment, results: ClassResults
-) -> tuple[Comparison, list[str]]:
+) -> tuple[ClassSimilarity, list[str]]:
     """Writes similar.csv and similar.html. Also returns remarks on what could not be compared."""
     works, remarks = read_class(course, assignment, results)
     comparison = compare(works, course_material(course, assignment))

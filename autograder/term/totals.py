@@ -22,7 +22,7 @@ from autograder.grading.export import current_results
 from autograder.grading.record.database import open_gradebook, was_graded
 from autograder.grading.record.records import student_records
 from autograder.grading.report.class_report import Distribution
-from autograder.grading.report.feedback import findings
+from autograder.grading.report.feedback import mistakes_in
 from autograder.lms.sheets import BOM, as_text, csv_line
 from autograder.term import write_page
 from binclass.checks.judging import Finding
@@ -370,7 +370,7 @@ def _recurring(term: Term, name_of: Callable[[Finding], str]) -> list[Recurring]
     students: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
     for assignment, results in term.graded.items():
         for student in (each for each in results.students if not each.is_held):
-            for finding in (finding for mark in student.marks for finding in findings(mark)):
+            for finding in (finding for mark in student.marks for finding in mistakes_in(mark)):
                 students[name_of(finding)][assignment].add(student.student_id)
     found = [Recurring(name, dict(ids)) for name, ids in students.items() if name and len(ids) > 1]
     return sorted(found, key=lambda each: (-len(each.repeaters), -sum(map(len, each.students.values()))))

@@ -7,7 +7,7 @@ from pathlib import Path
 from random import Random
 
 from autograder.core.results import Status, StudentResult
-from autograder.term.similarity import Text, Work
+from autograder.term.similarity import CellText, WrittenWork
 
 PROSE = tomllib.loads(Path(__file__).with_name("prose.toml").read_text(encoding="utf-8"))
 CODE = tomllib.loads(Path(__file__).with_name("code.toml").read_text(encoding="utf-8"))
@@ -29,12 +29,12 @@ def honest_answers(random: Random) -> Answers:
     return answers
 
 
-def works_of(students: Sequence[Answers]) -> list[Work]:
+def works_of(students: Sequence[Answers]) -> list[WrittenWork]:
     """Each student's id is their place in the list."""
     return [
-        Work(
+        WrittenWork(
             StudentResult(str(number), "", Status.GRADED),
-            {cell: [Text(source, is_code=cell not in PROSE)] for cell, source in answers.items()},
+            {cell: [CellText(source, is_code=cell not in PROSE)] for cell, source in answers.items()},
         )
         for number, answers in enumerate(students)
     ]

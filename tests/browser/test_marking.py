@@ -7,7 +7,7 @@ from playwright.sync_api import expect
 
 from autograder.core.course import Course
 from autograder.grading.export import export
-from autograder.marking.desk import Desk
+from autograder.marking.session import MarkingSession
 from tests.browser.marker import open_question, press
 from tests.browser.servers import Forwarder, course_mark
 from tests.grading.conftest import Instructor, runner
@@ -46,7 +46,7 @@ def page(page):
 
 
 def other_marker(instructor, question, student):
-    marker = Marker(Desk(instructor.course, "ps1"), "Bo", question).open(student)
+    marker = Marker(MarkingSession(instructor.course, "ps1"), "Bo", question).open(student)
     marker.ask("leave")
     return marker
 
@@ -184,6 +184,85 @@ def test_a_students_need_for_attention_is_dismissed_from_the_front_page(page, in
     page.goto(forwarder.address)
     page.get_by_text("1 student needs attention").click()
     page.get_by_role("button", name="Dismiss").click()
-    expect(page.locator("#attention")).to_contain_text("Dismissed")
+    expect(page.locator("#attention")).to_have_count(0)
     page.reload()
     expect(page.locator("#attention")).to_have_count(0)
+
+
+@pytest.fixture
+def unmarked(instructor):
+    """Marks `why` afresh."""
+    marker = other_marker(instructor, "why", "bo")
+    for student in instructor.rows():
+        marker.open(student).save(score="clear", comment="")
+    first, *rest = marker.view["items"]
+    marker.change_rubric([first | {"points": 2}, *rest])
+    marker.ask("leave")
+
+
+def shown_student(page):
+    page.get_by_role("button", name="Show names").click()
+    expect(page.locator("#name")).not_to_have_text("Show names")
+    return page.locator("#name").inner_text()
+
+
+def test_what_is_typed_before_the_next_answer_comes_is_given_to_it(page, instructor, forwarder, unmarked):
+    open_question(page, forwarder.address, "why")
+    first = shown_student(page)
+    press(page, "1", "1")
+    expect(page.locator("#saved")).to_have_text("Not marked")
+    press(page, "1", "a", *"-1")
+    # No reply comes until all the keys have been pressed.
+    page.evaluate("""() => {
+      const direct = fetch, released = new Promise(resolve => { window.release = resolve; });
+      fetch = async (...request) => { await released; return direct(...request); };
+    }""")
+    page.keyboard.type("n2cSecond one")
+    page.keyboard.press("Control+Enter")
+    page.keyboard.type("p3cThi")
+    page.evaluate("release(), actions")
+    press(page, *"rd", "Escape")
+    expect(page.locator("#comment-html")).to_have_text("Third")
+    third = page.locator("#name").inner_text()
+    press(page, "ArrowLeft")
+    students = (first, page.locator("#name").inner_text(), third)
+    marks = (other_marker(instructor, "why", each).mark for each in students)
+    assert [(each["points"], each["comment"]) for each in marks] == [
+        (1, ""),
+        (1.5, "Second one"),
+        (3, "Third"),
+    ]
+
+
+def lose_next_reply(page, address):
+    page.route(address, lambda route: (route.fetch(), route.abort()), times=1)
+
+
+def test_a_lost_reply_is_no_conflict_and_save_mine_keeps_full_marks(page, instructor, forwarder, unmarked):
+    open_question(page, forwarder.address, "why")
+    student, trouble = shown_student(page), page.locator("#trouble")
+    lose_next_reply(page, "**/api/save")
+    press(page, "2")
+    expect(trouble).to_contain_text("does not answer")
+    press(page, "3")
+    expect(trouble).to_be_hidden()
+    expect(page.locator("#points")).to_have_value("2")
+
+    other = other_marker(instructor, "why", student)
+    items = other.view["items"]
+    other.change_rubric([*items, {"points": 0.5, "text": "Is new."}])
+    press(page, "f")
+    expect(page.locator("#items .new")).to_contain_text("Is new.")
+    page.get_by_role("button", name="Save mine instead").click()
+    expect(page.locator("#points")).to_have_value("4")
+    expect(page.locator("#items [aria-pressed=true]")).to_have_count(4)
+    other.change_rubric(items)
+
+    page.goto(page.locator("#notebook").evaluate("link => link.href"))
+    expect(page.locator("#why")).to_be_focused()
+    lose_next_reply(page, "**/api/comment/*")
+    page.locator("#why-comment").fill("Half")
+    expect(page.locator("#progress")).to_contain_text("Not saved. Is the server")
+    page.locator("#why-comment").fill("Half and whole")
+    expect(page.locator("#progress")).to_contain_text("mark")
+    assert other.ask("open")["mark"]["comment"] == "Half and whole"

@@ -8,7 +8,7 @@ from autograder.base.errors import CourseError
 from autograder.commands.demo import run_demo
 from autograder.core.course import Course
 from autograder.grading.export import export
-from autograder.marking.desk import Classwork
+from autograder.marking.classwork import Classwork
 from tests import commands
 from tests.grading.classroom import read_grades
 from tests.paths import ROOT
@@ -68,9 +68,9 @@ def test_feedback_names_the_mistake_and_holds_no_solution(demo):
 def test_the_written_answers_differ_and_have_their_evidence(demo):
     classwork = Classwork(demo, "hw8")
     question = classwork.question("four_counts")
-    with classwork.book.opened():
+    with classwork.opened():
         waiting = [each for each in classwork.answers(question) if each.mark.needs_marking]
-    works = [classwork.work(question, each) for each in waiting]
+    works = [classwork.cells(question, each) for each in waiting]
     assert len({work.text for work in works}) >= 6
     assert all(work.evidence["confusion_counts_answer"][0].outputs for work in works)
 

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from autograder.core.course import Course
-from autograder.marking.desk import Desk
+from autograder.marking.session import MarkingSession
 from tests import commands, variant_course
 from tests.authoring import write_files
 from tests.grading.classroom import auto_scores, read_grades
@@ -101,20 +101,22 @@ def test_the_class_report_compares_the_variants(course):
 
 
 def test_the_marker_sees_that_variants_model_answer(course):
-    desk = Desk(course, "hw10")
-    written = Marker(desk, "Ann", "why").open(BO)
+    session = MarkingSession(course, "hw10")
+    written = Marker(session, "Ann", "why").open(BO)
     assert "Variant quarterly" in written.view["html"]
     assert re.findall(r"12\.\d\d%|earlier interest", written.view["model"]) == ["12.55%", "earlier interest"]
     # Everyone wrote the same words, but they may be right for one variant only.
     assert written.mark["identical"] == 3
     written.ask("leave")
-    model = Marker(desk, "Ann", "growth").open(CY).view["model"]
+    model = Marker(session, "Ann", "growth").open(CY).view["model"]
     assert "2.718" in model and "periods" not in model
 
 
 def test_new_work_on_another_variant_is_marked_again(course, tmp_path):
     later = Course.load(course.root, shutil.copytree(course.workdir, tmp_path / "work"))
-    Marker(Desk(later, "hw10"), "Ann", "why").open(WRONG).save(score={"ticked": [], "adjustment": "2"})
+    Marker(MarkingSession(later, "hw10"), "Ann", "why").open(WRONG).save(
+        score={"ticked": [], "adjustment": "2"}
+    )
     hand_in(later, tmp_path / "download" / WRONG, id_with("monthly", "other"), "simple")
     commands.run("autograder", later, "grade", "hw10", tmp_path / "download")
     row = read_grades(later, "hw10")[WRONG]

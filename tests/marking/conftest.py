@@ -3,7 +3,7 @@ import shutil
 import pytest
 
 from autograder.core.course import Course
-from autograder.marking.desk import Desk
+from autograder.marking.session import MarkingSession
 from tests.grading.conftest import Instructor, runner
 from tests.grading.report.conftest import graded
 from tests.marking.marked_course import CLASS, add_rubric
@@ -33,5 +33,5 @@ def instructor(unmarked_folder, runner):
 
 
 @pytest.fixture
-def desk(instructor):
-    return Desk(instructor.course, "ps1")
+def session(instructor):
+    return MarkingSession(instructor.course, "ps1")

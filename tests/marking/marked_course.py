@@ -1,7 +1,7 @@
 """The small course with a rubric of items, and markers who make the requests that the page makes."""
 
-from autograder.marking.desk import Visitor
-from autograder.marking.site import ACTIONS, Request
+from autograder.marking.session import OpenPage
+from autograder.marking.site import ACTIONS, PageRequest
 from tests.small_course import RIGHT, WRONG, answer, find
 
 RUBRIC = """Outliers.
@@ -32,8 +32,8 @@ def add_rubric(small, rubric=RUBRIC):
 
 
 class Marker:
-    def __init__(self, desk, name, question="why"):
-        self.desk, self.visitor, self.question = desk, Visitor(name, f"{name} {question}"), question
+    def __init__(self, session, name, question="why"):
+        self.session, self.page, self.question = session, OpenPage(name, f"{name} {question}"), question
         self.view = {"mark": None}
 
     @property
@@ -42,15 +42,15 @@ class Marker:
 
     def ask(self, action, **fields):
         shown = {"answer": self.mark["id"], "version": self.mark["version"]} if self.mark else {}
-        self.desk.refresh()
-        request = Request.model_validate({"question": self.question, "with_names": True} | shown | fields)
-        reply = ACTIONS[action](self.desk, self.visitor, request)
+        self.session.refresh()
+        request = PageRequest.model_validate({"question": self.question, "with_names": True} | shown | fields)
+        reply = ACTIONS[action](self.session, self.page, request)
         self.view = reply if "mark" in reply else self.view
         return reply
 
     def open(self, student):
-        with self.desk.book.opened():
-            answers = self.desk.book.answers(self.desk.question(self.question))
+        with self.session.opened():
+            answers = self.session.all_answers(self.session.question(self.question))
         self.ask("open", answer=next(each.id for each in answers if each.student_id == student))
         return self
 

@@ -18,7 +18,7 @@ def test_every_post_of_formgraders_is_refused_or_is_its_flag():
     assert {path.rpartition("/")[2] for path in posts} == {*REFUSED, "flag"}
 
 
-def test_formgrader_shares_the_marks_and_cannot_lose_them(instructor, desk):
+def test_formgrader_shares_the_marks_and_cannot_lose_them(instructor, session):
     course, backups = instructor.course, len(list_backups(instructor.course))
     page = course.feedback("cy", "ps1") / "averages.html"
     before = page.read_bytes()
@@ -47,8 +47,12 @@ def test_formgrader_shares_the_marks_and_cannot_lose_them(instructor, desk):
             assert not reply["success"] and " ps1` instead" in reply["log"]
         assert page.read_bytes() == before
 
-        ann = Marker(desk, "Ann").open("cy")
+        ann = Marker(session, "Ann").open("cy")
         assert "Names outliers." in call(f"formgrader/submissions/{ann.mark['notebook_id']}/")
+        first, *rest = ann.view["items"]
+        ann.change_rubric([first | {"text": "Says outlier."}, *rest])
+        page = call(f"formgrader/submissions/{ann.mark['notebook_id']}/")
+        assert "Says outlier." in page and "Names outliers." not in page
         ann.tick(1)
         assert json.loads(call("formgrader/api/submission/ps1/cy"))["written_score"] == 2
         grade = f"formgrader/api/grade/{ann.mark['id']}"
@@ -60,4 +64,14 @@ def test_formgrader_shares_the_marks_and_cannot_lose_them(instructor, desk):
         with pytest.raises(HTTPError, match="409"):
             call(grade, shown | {"manual_score": 4}, "PUT")
         assert (ann.ask("open")["mark"]["points"], ann.mark["marker"]) == (0.5, "Zoë")
+        extra = json.loads(call(grade, json.loads(call(grade)) | {"extra_credit": 1}, "PUT"))
+        assert (extra["manual_score"], extra["extra_credit"]) == (0.5, 1)
+        call(grade, extra | {"extra_credit": None}, "PUT")
+        for comment in json.loads(call(f"formgrader/api/comments?submission_id={ann.mark['notebook_id']}")):
+            address = f"formgrader/api/comment/{comment['id']}"
+            assert (
+                json.loads(call(address, comment | {"manual_comment": "A"}, "PUT"))["manual_comment"] == "A"
+            )
+            with pytest.raises(HTTPError, match="409"):
+                call(address, comment | {"manual_comment": "B"}, "PUT")
     assert instructor.row("cy", "why") == ("0.5",) and len(list_backups(course)) > backups

@@ -146,4 +146,5 @@ def test_what_cannot_be_compared_is_said(course, monkeypatch):
     monkeypatch.setattr(similarity, "MAX_CELL_CHARACTERS", len(OWN_PROSE) + len(MARKUP))
     assert "These have more: ada" in call(course, "similar", "ps1")
     shutil.rmtree(course.autograded("cy", "ps1"))
-    assert "course grade ps1" in call(course, "similar", "ps1", status=1)
+    assert "has written it: cy." in call(course, "similar", "ps1")
+    assert pairs(course) == [("ada", "bo", "why")]

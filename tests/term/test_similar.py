@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from autograder.term.similarity import READINGS, Sharing, Text, compare, highlight, own_functions
+from autograder.term.similarity import READINGS, CellText, Sharing, compare, highlight, own_functions
 from benchmarks.simulated.copying import COPIES, OWN_CODE, OWN_PROSE, renamed, reworded, simulated_class
 from benchmarks.simulated.honest import PROSE, works_of
 
@@ -28,7 +28,7 @@ def with_passage(students, numbers, passage=OWN_PROSE, cell="worse_error"):
 
 
 def forms(reading, source, is_code=True):
-    text = Text(source, is_code)
+    text = CellText(source, is_code)
     return [form for form, _, _ in reading.tokens(text, own_functions([text]))]
 
 
@@ -71,7 +71,7 @@ def test_what_the_course_gave_is_left_out(passage, cell):
     disguised = renamed(passage) if is_code else reworded(passage, Random(0))
     students = with_passage(with_passage(honest(), {0}, passage, cell), {1}, disguised, cell)
     assert listed(students).keys() == {(0, 1)}
-    assert listed(students, material=[[Text(passage, is_code)]]) == {}
+    assert listed(students, material=[[CellText(passage, is_code)]]) == {}
 
 
 def test_two_submissions_with_an_author_in_common_are_no_pair():
@@ -127,5 +127,5 @@ def test_case_accents_endings_and_markdown_do_not_change_the_words():
 @given(st.text("ab1_.e'\"\\#()=\n f٣²模", max_size=40))
 def test_any_text_is_read_as_tokens_in_order(source):
     for reading in READINGS:
-        edges = [edge for _, *span in reading.tokens(Text(source, True), frozenset()) for edge in span]
+        edges = [edge for _, *span in reading.tokens(CellText(source, True), frozenset()) for edge in span]
         assert edges == sorted(edges) and all(0 <= edge <= len(source) for edge in edges)

@@ -1,4 +1,4 @@
-"""report.html: what the instructor should do next, and what the class should hear again."""
+"""grades.csv, and report.html: what the instructor should do next, and what the class should hear again."""
 
 import os
 import statistics
@@ -20,11 +20,11 @@ from autograder.core.results import (
     StudentResult,
 )
 from autograder.core.rubric import RubricItem
-from autograder.grading.report.feedback import Standing, findings, standing
+from autograder.grading.report.feedback import Standing, mistakes_in, standing
 from autograder.grading.report.rendering import PAGES
 from autograder.lms.sheets import BOM, as_text, csv_line
 
-# `grades.csv`: one row per student.
+BANDS = 10  # In the histogram.
 
 
 def write_grades(results: ClassResults, path: Path) -> None:
@@ -125,11 +125,11 @@ class VariantMean:
 def variant_means(
     names: Sequence[str], works: Sequence[StudentResult], *, is_total: bool
 ) -> list[VariantMean]:
-    """Of the points before any penalty or adjustment. Blank work and incomplete scores are left out."""
+    """Of the points before any penalty or adjustment. Blank, held and incomplete work is left out."""
     scores: dict[str, list[float]] = {name: [] for name in names}
     for work in works:
         marks = [mark for mark in work.marks if is_total or not mark.item.is_manual]
-        if work.variant in scores and not work.is_outdated and _is_scored_attempt(marks):
+        if work.variant in scores and not work.hold and _is_scored_attempt(marks):
             scores[work.variant].append(sum(mark.points or 0 for mark in marks))
     return [
         VariantMean(
@@ -147,7 +147,7 @@ def _is_scored_attempt(marks: Sequence[Mark]) -> bool:
     return Standing.PENDING not in standings and bool(standings - {Standing.BLANK, Standing.BLOCKED})
 
 
-BANDS = 10
+# The questions, the mistakes and the scores of the whole class.
 
 
 @dataclass(frozen=True)
@@ -167,6 +167,13 @@ class CommonMistake:
     hints: Counter[str] = field(default_factory=Counter)
     places: Counter[tuple[Item, str]] = field(default_factory=Counter)  # Question, and section to revisit.
     students: dict[str, tuple[StudentResult, str]] = field(default_factory=dict)  # Each with the notebook.
+
+
+@dataclass
+class WrongValue:
+    value: str
+    names: dict[str, None] = field(default_factory=dict)  # Of the mistakes that the check saw in it.
+    students: list[StudentResult] = field(default_factory=list)
 
 
 @dataclass(frozen=True)
@@ -203,9 +210,11 @@ def write_class_report(course: Course, results: ClassResults, path: Path) -> Non
         results=results,
         scored=works,
         by_status=by_status,
+        unmarked_students=sum(Standing.PENDING in map(standing, each.marks) for each in works),
         links={each.student_id: _links(course, results, each, path.parent) for each in results.students},
         questions=question_results(results.items, works),
         mistakes=common_mistakes(works),
+        wrong_values=wrong_values(works),
         rubric_counts=rubric_counts(works),
         marker_means=marker_means(works),
         distribution=scores,
@@ -238,8 +247,7 @@ def common_mistakes(students: Sequence[StudentResult]) -> list[CommonMistake]:
     mistakes: dict[tuple[str, str], CommonMistake] = {}
     for student in students:
         for mark in student.marks:
-            # A marker who gives full marks has overruled the check.
-            for finding in () if mark.is_by_hand and standing(mark) is Standing.FULL else findings(mark):
+            for finding in mistakes_in(mark):
                 # An assert test names no lecture, and its "test fails" is another mistake in each question.
                 key = (finding.name, "" if finding.revisit else mark.item.column)
                 mistake = mistakes.setdefault(key, CommonMistake(finding.name))
@@ -249,8 +257,25 @@ def common_mistakes(students: Sequence[StudentResult]) -> list[CommonMistake]:
     return [mistakes[key] for key in sorted(mistakes, key=lambda key: (-len(mistakes[key].students), key))]
 
 
+def wrong_values(students: Sequence[StudentResult]) -> list[tuple[Item, list[WrongValue]]]:
+    """The most shared first. A value that many students reach may be right by another route."""
+    found: dict[Item, dict[str, WrongValue]] = defaultdict(dict)
+    for student in students:
+        for mark in student.marks:
+            if mark.verdict and (value := mark.verdict.value) and (mistakes := mistakes_in(mark)):
+                shared = found[mark.item].setdefault(value, WrongValue(value))
+                shared.names |= dict.fromkeys(each.name for each in mistakes)
+                shared.students.append(student)
+    ranked = [
+        (item, sorted(values.values(), key=lambda each: -len(each.students)))
+        for item, values in found.items()
+    ]
+    return sorted(ranked, key=lambda each: -len(each[1][0].students))
+
+
 def distribution(results: ClassResults, students: Sequence[StudentResult]) -> Distribution:
-    """Totals once the marking is done, and automatic scores until then. Incomplete scores are left out."""
+    """Totals once the marking is done, and automatic scores until then. Held scores are left out."""
+    students = [each for each in students if not each.hold]
     is_marked = not any(mark.is_pending and mark.item.is_manual for each in students for mark in each.marks)
     if is_marked or not results.auto_max:
         return Distribution(True, results.max_points, [each.total or 0 for each in students if each.is_final])

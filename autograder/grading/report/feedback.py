@@ -5,7 +5,7 @@ import json
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from pathlib import Path
 from urllib.parse import quote
@@ -14,6 +14,7 @@ from markupsafe import Markup
 from nbformat import NotebookNode
 
 from autograder.base.files import digest, files_under, write_if_changed, write_whole
+from autograder.base.text_files import settings_text
 from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
@@ -28,8 +29,6 @@ from autograder.grading.report.rendering import (
     with_additions,
 )
 from binclass.checks.judging import Finding, Outcome
-
-# The kinds of result that an answer can have, in the words that the feedback and the class report share.
 
 
 class Standing(Enum):
@@ -59,17 +58,19 @@ def standing(mark: Mark) -> Standing:
     return Standing.PART if mark.points else Standing.NONE
 
 
-def findings(mark: Mark) -> tuple[Finding, ...]:
-    """The check's named mistakes, also where a marker has changed the points."""
-    return mark.verdict.findings if mark.verdict else ()
+def mistakes_in(mark: Mark) -> tuple[Finding, ...]:
+    """Those that the check named, unless a marker has overruled it with full marks."""
+    is_overruled = mark.is_by_hand and standing(mark) is Standing.FULL
+    return mark.verdict.findings if mark.verdict and not is_overruled else ()
 
 
 # nbgrader's exchange finds a student's feedback by these.
 STAMPS = ("timestamp.txt", "submission_secret.txt")
+REGRADE_FILE, MAX_REGRADE_BYTES = "regrade.md", 20_000  # In the work folder: how to ask for a regrade.
 
 
 @dataclass(frozen=True)
-class Remark:
+class QuestionFeedback:
     """What the page says about one question."""
 
     mark: Mark
@@ -80,7 +81,7 @@ class Remark:
 
 
 @dataclass(frozen=True)
-class Passage:
+class ShownCells:
     """One cell of the notebook, or an answer with the cells that the student added below it."""
 
     html: Markup
@@ -90,7 +91,7 @@ class Passage:
 
 def write_feedback(course: Course, assignment: Assignment, results: ClassResults) -> None:
     """Pages whose inputs have not changed are left as they are."""
-    writers, wanted = _writers(assignment, results), set()
+    writers, wanted = _writers(course, assignment, results), set()
     for student in results.students:
         if student.is_held or not (student.marks or student.status == Status.UNREADABLE):
             continue
@@ -108,7 +109,7 @@ class WholeFeedback:
     """Makes pages that each hold a student's feedback on all the notebooks."""
 
     def __init__(self, course: Course, assignment: Assignment, results: ClassResults) -> None:
-        self.course, self.results, self.writers = course, results, _writers(assignment, results)
+        self.course, self.results, self.writers = course, results, _writers(course, assignment, results)
 
     def pages(self, student: StudentResult, names: Iterable[str]) -> dict[str, str]:
         """One for each name. A page that is named after a notebook starts with it."""
@@ -125,17 +126,40 @@ class WholeFeedback:
         return pages
 
 
-def _writers(assignment: Assignment, results: ClassResults) -> list["_PageWriter"]:
+def _writers(course: Course, assignment: Assignment, results: ClassResults) -> list["_PageWriter"]:
     pictures, notebooks = pictures_among(assignment.files), [each.name for each in assignment.templates]
-    return [_PageWriter(template, notebooks, pictures, results) for template in assignment.templates]
+    regrade = regrade_text(course)
+    return [_PageWriter(template, notebooks, pictures, results, regrade) for template in assignment.templates]
+
+
+def regrade_text(course: Course) -> str:
+    own = settings_text(course.workdir / REGRADE_FILE, MAX_REGRADE_BYTES).strip()
+    return own or "Tell your instructor which question it is, and why you think so."
+
+
+def _as_shown(student: StudentResult) -> StudentResult:
+    """Without a mark that is about to be replaced, and without anything about one member of a group.
+
+    An LMS hands a group's page to every member. Each one's own total is in the LMS, and in their statement.
+    """
+    marks = tuple(replace(mark, points=None) if mark.is_pending else mark for mark in student.marks)
+    if not student.group:
+        return replace(student, marks=marks)
+    return replace(student, marks=marks, name="", student_id="", adjustment=0, adjustment_reason="")
 
 
 class _PageWriter:
     """Writes one notebook's page for any student."""
 
     def __init__(
-        self, template: Template, notebooks: Sequence[str], pictures: Mapping[str, str], results: ClassResults
+        self,
+        template: Template,
+        notebooks: Sequence[str],
+        pictures: Mapping[str, str],
+        results: ClassResults,
+        regrade: str,
     ) -> None:
+        self.regrade = regrade
         self.name, self.notebooks, self.pictures, self.results = template.name, notebooks, pictures, results
         handout = template.released.cells
         self.released = {cells.grade_id(cell): cell for cell in handout}
@@ -150,7 +174,7 @@ class _PageWriter:
         self.title = heading[1] if heading else template.name
         own_code = (path.read_bytes() for path in files_under(Path(__file__).parent).values())
         given = [[cells.grade_id(cell), cell.source] for cell in handout]
-        self.key = digest([*own_code, json.dumps([given, pictures, notebooks]), repr(results.items)])
+        self.key = digest([*own_code, json.dumps([given, pictures, notebooks, regrade]), repr(results.items)])
 
     def write(self, path: Path, student: StudentResult, graded: Path) -> None:
         # The page itself says what it was made from, so one that anything else wrote is replaced.
@@ -185,9 +209,12 @@ class _PageWriter:
 
     def render(self, student: StudentResult, graded: Path, *, is_part: bool = False) -> str:
         """A part has no head, and shares its page with the other notebooks."""
+        student = _as_shown(student)
         marks = [mark for mark in student.marks if mark.item.notebook == self.name]
         comments = self._by_question(student.comments.get(self.name, {}), marks)
-        remarks = {mark.item.name: _remark(mark, comments.get(mark.item.name, "")) for mark in marks}
+        questions = {
+            mark.item.name: _question_feedback(mark, comments.get(mark.item.name, "")) for mark in marks
+        }
         by_notebook = defaultdict(list)
         for mark in student.marks:
             by_notebook[mark.item.notebook].append(mark)
@@ -199,13 +226,14 @@ class _PageWriter:
             },
             missing=self._missing(student),
             title=self.title,
+            regrade=self.regrade,
             notebook=self.name,
             results=self.results,
             student=student,
             cause=_why_unreadable(student),
             tally=_Subtotal.of(marks),
             tallies={name: _Subtotal.of(its_marks) for name, its_marks in by_notebook.items()},
-            remarks=remarks,
+            questions=questions,
             comments=comments,
             notes=[
                 each for each in student.student_notes.get(self.name, ()) if each != not_handed_in(self.name)
@@ -229,10 +257,10 @@ class _PageWriter:
             placed[place] = f"{placed.get(place, '')}\n\n{comment}".strip()
         return placed
 
-    def _passages(self, notebook: NotebookNode) -> list[Passage]:
+    def _passages(self, notebook: NotebookNode) -> list[ShownCells]:
         """Nothing, if the notebook holds no work of the student's."""
         passages = [
-            Passage(
+            ShownCells(
                 Markup().join(cell_html(self._as_released(cell), self.pictures) for cell in group),
                 is_students=cells.is_students(group[0]),
                 name=cells.grade_id(group[0]),
@@ -267,14 +295,14 @@ class _Subtotal:
             sum(mark.points or 0 for mark in marks),
             sum(mark.item.max_points for mark in marks),
             len(pending),
-            sum(max(0, mark.item.max_points - (mark.points or 0)) for mark in pending),
+            sum(mark.item.max_points for mark in pending),
         )
 
 
-def _remark(mark: Mark, comment: str) -> Remark:
+def _question_feedback(mark: Mark, comment: str) -> QuestionFeedback:
     kind, message = standing(mark), ""
     if kind is Standing.PENDING and mark.is_by_hand:
-        message = "The answer or its points changed after it was marked, so it will be marked again."
+        message = "The answer, its points or its rubric changed after it was marked. It will be marked again."
     elif kind is Standing.PENDING and not mark.item.is_manual:
         # The fault's own message may quote the reference solution.
         message = "This could not be checked automatically, so your instructor will look at it."
@@ -284,7 +312,7 @@ def _remark(mark: Mark, comment: str) -> Remark:
             message = f"The automatic check gave {number(automatic)}. Your marker changed that."
     elif mark.verdict and kind in (Standing.BLANK, Standing.BLOCKED):
         message = mark.verdict.message
-    return Remark(mark, kind, findings(mark), message, comment)
+    return QuestionFeedback(mark, kind, mark.verdict.findings if mark.verdict else (), message, comment)
 
 
 def _why_unreadable(student: StudentResult) -> str:

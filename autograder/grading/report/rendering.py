@@ -39,21 +39,9 @@ TAG = re.compile(r"<(/?)([a-zA-Z][^\s/<>]*)")
 NEEDS_NO_END = {"br", "hr", "img", "col", "p", "li", "dd", "dt", "tr", "td", "th"}
 
 MATH_TAGS = {
-    *(
-        "math",
-        "menclose",
-        "mfrac",
-        "mi",
-        "mn",
-        "mo",
-        "mover",
-        "mpadded",
-        "mphantom",
-        "mroot",
-        "mrow",
-        "mspace",
-    ),
-    *("msqrt", "mstyle", "msub", "msubsup", "msup", "mtable", "mtd", "mtext", "mtr", "munder", "munderover"),
+    *("math", "menclose", "mfrac", "mi", "mn", "mo", "mover", "mpadded", "mphantom", "mroot", "mrow"),
+    *("mspace", "msqrt", "mstyle", "msub", "msubsup", "msup", "mtable", "mtd", "mtext", "mtr"),
+    *("munder", "munderover"),
 }
 MATH_ATTRIBUTES = {
     *("accent", "columnalign", "columnspacing", "display", "displaystyle", "fence", "form", "largeop"),
@@ -206,8 +194,10 @@ CODE_OR_MATHS = re.compile(
     rf"|(?P<environment>\\begin\{{(?P<name>{ENVIRONMENT})\}}"
     r"(?:(?!\\begin\{(?P=name)\}).)+?\\end\{(?P=name)\})"
     r"|\\."
-    # A dollar sign before a digit closes nothing, so "$5 or $10" stays money.
-    r"|\$(?P<inline>(?:[^$\\\n]|\\.|\n(?!\s*\n))++)\$(?!\d)",
+    # Money stays text. "5$" and the first of "$ 5 or $ 10" open nothing.
+    r"|(?<!\d)\$(?! \d[\d.,]*+ [^\W\d]{2}[^$\\]*+\$ \d)(?P<inline>(?:[^$\\\n]|\\.|\n(?!\s*\n))++)"
+    # A sign before a digit closes nothing, and nor does one that stands as if it opens: "$10, and $x$".
+    r"(?:(?<![\s(])\$(?!\d)|\$(?![\w\\({]|[-|][\d\\]|[-|]\w\b))",
     re.DOTALL | re.MULTILINE,
 )
 IS_BLOCK = {"block": True, "bracketed": True, "environment": True, "inline": False, "parenthesised": False}
@@ -310,6 +300,7 @@ def derivation_html(latex: str, typeset: Callable[[str], Markup]) -> Markup | No
 
 MAX_TEXT_CHARACTERS = 20_000
 MAX_TYPESET_CHARACTERS = 200_000  # In one notebook. An HTML tag counts as one.
+SAVED_LABEL = "Saved in the student's notebook. The grader's run did not produce this."
 WIDE_PIXELS = 750  # Shrunk to a phone's width, a wider plot has labels that are too small.
 PNG = "data:image/png;base64,"
 TYPESET_FORMS = ("text/markdown", "text/latex")
@@ -346,7 +337,7 @@ def within_limit(notebook_cells: Iterable[NotebookNode]) -> Iterator[NotebookNod
     """Typesetting is slow, so past the limit a cell's Markdown, TeX and HTML are shown as plain text."""
     room = MAX_TYPESET_CHARACTERS
     for cell in notebook_cells:
-        displays = [output.data for output in cell.get("outputs", ()) if "data" in output]
+        displays = [each.data for each in (*cell.get("outputs", ()), *saved_outputs(cell)) if "data" in each]
         texts = [str(data[kind]) for data in displays for kind in TYPESET_FORMS if kind in data]
         texts += [cell.source] if cell.cell_type == "markdown" else []
         size = sum(len(PICTURE.sub("", text)) for text in texts)
@@ -373,7 +364,7 @@ def pictures_among(files: Mapping[str, Path]) -> dict[str, str]:
 
 def cell_html(cell: NotebookNode, pictures: Mapping[str, str]) -> Markup:
     if cell.cell_type == "code":
-        return code_html(cell.source) + outputs_html(cell.outputs)
+        return code_html(cell.source) + results_html(cell)
     if cell.cell_type == "raw":
         return _text(cell.source)
     attached = {
@@ -393,6 +384,17 @@ def code_html(source: str) -> Markup:
     escaped = html.escape(_shortened(source), quote=False)
     coloured = PYTHON.sub(lambda token: f'<span class="{token.lastgroup}">{token[0]}</span>', escaped)
     return Markup(f'<pre class="code">{coloured}</pre>')
+
+
+def saved_outputs(cell: NotebookNode) -> list[NotebookNode]:
+    """What the cell showed the student, if it stopped when the grader ran it."""
+    return cell.metadata.get("saved_outputs", [])
+
+
+def results_html(cell: NotebookNode) -> Markup:
+    saved = outputs_html(saved_outputs(cell))
+    box = Markup('<div class="saved"><p class="soft">%s</p>%s</div>')
+    return outputs_html(cell.outputs) + (saved and box % (SAVED_LABEL, saved))
 
 
 def outputs_html(outputs: Iterable[NotebookNode]) -> Markup:

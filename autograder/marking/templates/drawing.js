@@ -2,6 +2,7 @@
 const number = value => String(Math.round(value * 1e4) / 1e4);
 const signed = value => (value < 0 ? "−" : "+") + number(Math.abs(value));
 const typedScore = () => typeof edit.score === "object" ? edit.score : null;
+const typedAhead = {};  // By the id of the box: text for an answer that is not on the screen yet.
 const ticked = () => typedScore()?.ticked ?? view.mark.ticked ?? [];
 
 function draw() {
@@ -36,10 +37,10 @@ function drawQueues() {
   }
 }
 
-const queueLeft = () => ["changed", "unmarked", "come back"].find(queue => queue !== view.queue && view.counts[queue]);
+const queueLeft = () => QUESTION.toDo.find(queue => queue !== view.queue && view.counts[queue]);
 
 function drawFinished() {
-  const isHeld = ["changed", "unmarked", "come back"].includes(view.queue) && view.counts[view.queue];
+  const isHeld = QUESTION.toDo.includes(view.queue) && view.counts[view.queue];
   $("finished").firstElementChild.textContent = isHeld ? "Other markers have the rest open." : `✓ That is the end of “${view.queue}”.`;
   $("onward").hidden = !queueLeft() && !view.onward;
   const place = queueLeft() ? `${view.counts[queueLeft()]} ${queueLeft()}` : view.onward?.title;
@@ -48,7 +49,7 @@ function drawFinished() {
 
 // Setting a box to what it already holds would move the caret.
 function fill(box, text) {
-  if (box.value !== text) box.value = text;
+  if (box.value !== text && !typedAhead[box.id]) box.value = text;
 }
 
 function drawScore(mark) {
@@ -63,10 +64,13 @@ function drawScore(mark) {
   const state = mark.points !== null ? given : mark.auto_score === null ? "Not marked" : "Automatic score";
   $("saved").textContent = isUnsaved() ? "Not saved yet" : state;
   const sum = view.items.filter(item => mark.ticked?.includes(item.key)).reduce((sum, item) => sum + item.points, mark.adjustment);
+  const isComplete = mark.points > Math.max(0, Number(number(sum)));
   $("remark").textContent = [
     mark.open_by && `${mark.open_by} also has this answer open.`,
     view.copied && `${view.copied} more now ${view.copied > 1 ? "have" : "has"} this mark.`,
-    mark.ticked && number(sum) !== number(mark.points) && `That adds up to ${number(sum)}, so it is capped.`,
+    mark.new_items.length && "The rubric has a new item. Tick it if it applies, or press K to keep the mark.",
+    mark.ticked && number(sum) !== number(mark.points) &&
+      `That adds up to ${number(sum)}, ${isComplete ? "and the rest is for missing no item" : "so it is capped"}.`,
     mark.extra_credit && `It also has ${number(mark.extra_credit)} of extra credit, from formgrader.`,
   ].filter(Boolean).join(" ");
 }
@@ -82,7 +86,10 @@ function drawItems() {
       element("b", {}, signed(item.points)),
     )));
   }
-  view.items.forEach((item, place) => $("items").children[place].setAttribute("aria-pressed", ticked().includes(item.key)));
+  view.items.forEach((item, place) => {
+    $("items").children[place].setAttribute("aria-pressed", ticked().includes(item.key));
+    $("items").children[place].classList.toggle("new", view.mark.new_items.includes(item.key));
+  });
   const label = view.source_items ? "The source has a newer rubric" : view.items.length ? "Edit the rubric" : "Add rubric items";
   $("edit-rubric")?.replaceChildren(element("kbd", {}, "R"), ` ${label}`);
 }

@@ -6,12 +6,13 @@ function give(score) {
   return save();
 }
 
-function tick(place) {
+async function tick(place) {
+  if (typeof edit.score === "string") await save();  // Only the server knows what that ticks.
   const item = view.mark && view.items[place];
   if (!item) return;
   const keys = ticked().includes(item.key) ? ticked().filter(key => key !== item.key) : [...ticked(), item.key];
   // Points that were given as a number are replaced by the first item. A deduction is taken from them.
-  const kept = view.mark.ticked || item.points < 0 ? number(view.mark.adjustment) : "";
+  const kept = view.mark.adjustment && (view.mark.ticked || item.points < 0) ? number(view.mark.adjustment) : "";
   return give({ticked: keys, adjustment: typedScore()?.adjustment ?? kept});
 }
 
@@ -37,12 +38,8 @@ function reuse(comment) {
 }
 
 const ACTIONS = {
-  full() {
-    const earned = view.items.filter(item => item.points > 0);
-    const isEnough = Number(number(earned.reduce((sum, item) => sum + item.points, 0))) >= QUESTION.max;
-    return give({ticked: earned.map(item => item.key), ...(!isEnough && {points: number(QUESTION.max)})});
-  },
-  zero: () => give({ticked: []}),
+  full: () => give("full"),
+  zero: () => give("zero"),
   clear: () => give("clear"),
   keep: () => give("keep"),
   comeBack() {
@@ -73,7 +70,7 @@ const ACTIONS = {
     return save();
   },
   discard() {
-    edit = {};
+    [edit, unanswered] = [{}, null];
     keepDraft();
     return openAnswer();
   },
@@ -86,15 +83,27 @@ const KEYS = {
   f: "full", z: "zero", x: "clear", k: "keep", b: "comeBack", i: "copy", n: "next", enter: "next", u: "undo",
   arrowleft: "left", arrowright: "right", r: "rubric", q: "prompt", m: "model", "?": "help",
 };
+const perform = name => act(ACTIONS[name], {isMove: ["next", "left", "right", "undo"].includes(name)});
 const BOXES = {p: "points", a: "adjustment", c: "comment"};
+
+// By position where the layout has no Latin letters, or needs Shift for digits.
+function keyOf(event) {
+  const position = /^(?:Digit|Key)(.)$/.exec(event.code)?.[1].toLowerCase();
+  return /^[a-z0-9?]/i.test(event.key) && event.key !== "Process" ? event.key.toLowerCase() : position ?? "";
+}
 
 function keyInBox(event) {
   const box = event.target, isComment = box === $("comment");
-  const isDone = event.key === "Enter" && (!isComment || event.ctrlKey || event.metaKey);
+  const hasModifier = event.ctrlKey || event.metaKey;
+  const letter = [$("points"), $("adjustment")].includes(box) && !hasModifier && keyOf(event);
+  const isDone = letter === "n" || (event.key === "Enter" && (!isComment || hasModifier));
   if (isDone || event.key === "Escape") {
     event.preventDefault();
     box.blur();
-    if (isDone && box !== $("marker")) act(ACTIONS.next);
+    if (isDone && box !== $("marker")) perform("next");
+  } else if (letter === "c") {
+    event.preventDefault();
+    $("comment").focus();
   } else if (isComment && event.key === "ArrowDown" && box.selectionStart === box.value.length) {
     $("offers").firstChild?.focus();
   }
@@ -104,9 +113,7 @@ document.addEventListener("keydown", event => {
   if (document.querySelector("dialog[open]") || event.isComposing) return;
   if (event.target.matches("input, textarea")) return keyInBox(event);
   if (event.ctrlKey || event.metaKey || event.altKey) return;
-  // By position where the layout has no Latin letters, or needs Shift for digits.
-  const position = /^(?:Digit|Key)(.)$/.exec(event.code)?.[1].toLowerCase();
-  const key = /^[a-z0-9?]/i.test(event.key) && event.key !== "Process" ? event.key.toLowerCase() : position ?? "";
+  const key = keyOf(event);
   if (key === "enter" && event.target.matches("button, a, summary")) return;
   if (event.target.parentElement === $("offers") && ["arrowdown", "arrowup"].includes(key)) {
     (key === "arrowdown" ? event.target.nextSibling : event.target.previousSibling ?? $("comment"))?.focus();
@@ -119,7 +126,7 @@ document.addEventListener("keydown", event => {
     $(BOXES[key]).focus();
     if (key !== "c") $(BOXES[key]).select();
   } else if (Object.hasOwn(KEYS, key)) {
-    if (!event.repeat) act(ACTIONS[KEYS[key]]);
+    if (!event.repeat) perform(KEYS[key]);
   } else {
     return;
   }
@@ -130,23 +137,39 @@ document.addEventListener("click", event => {
   if (event.target.matches("#work .plot")) event.target.classList.toggle("enlarged");
   const button = event.target.closest("button, summary");
   if (button && event.detail) button.blur();  // After a click, Enter still means "next".
-  if (button?.dataset.action) act(ACTIONS[button.dataset.action]);
-  if (button?.dataset.queue) act(() => move({queue: button.dataset.queue, answer: ""}));
+  if (button?.dataset.action) perform(button.dataset.action);
+  if (button?.dataset.queue) act(() => move({queue: button.dataset.queue, answer: ""}), {isMove: true});
 });
 
 // A number is saved when its box is left, so the 2 of a mistyped 25 is never saved.
-for (const name of ["points", "adjustment"]) {
-  $(name).oninput = () => {
-    clearTimeout(timer);
-    change({score: {ticked: ticked(), [name]: $(name).value}});
-  };
+function typed(name, text) {
+  if (name === "comment") {
+    change({comment: text});
+    return saveIn(400);
+  }
+  clearTimeout(timer);
+  change({score: {ticked: ticked(), [name]: text}});
+}
+
+// What is typed while the next answer is on its way is kept aside, and given to that answer when it is here.
+function typeAhead(name) {
+  const kept = typedAhead[name] = {text: ""};
+  $(name).value = "";
+  act(() => {
+    if (typedAhead[name] === kept) delete typedAhead[name];
+    if (view.mark && kept.text) typed(name, [name === "comment" && view.mark.comment, kept.text].filter(Boolean).join("\n"));
+  });
+}
+
+for (const name of Object.values(BOXES)) {
+  $(name).onfocus = () => moving && typeAhead(name);
+  $(name).oninput = () => typedAhead[name] ? typedAhead[name].text = $(name).value : typed(name, $(name).value);
   $(name).onblur = () => {
-    if (typedScore()?.points?.trim() === "") change({score: "clear"});
-    if (isUnsaved()) act(() => typedScore() ? give(edit.score) : save());
+    delete typedAhead[name];
+    if (name !== "comment") act(() => {
+      if (typedScore()?.points?.trim() === "") change({score: "clear"});
+      if (isUnsaved()) return typedScore() ? give(edit.score) : save();
+    });
   };
 }
-$("comment").oninput = () => {
-  change({comment: $("comment").value});
-  saveIn(400);
-};
 $("close-help").onclick = () => $("help").close();

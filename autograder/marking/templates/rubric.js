@@ -30,6 +30,10 @@ async function previewRubric(agreed = null) {
     $("moves").replaceChildren(
       element("strong", {}, (agreed ? "More was marked meanwhile. " : "") + (count ? `${count} score${count > 1 ? "s" : ""} will move` : "No score will move")),
       element("ul", {}, ...previewed.map(move => element("li", {}, `${move.who}: ${number(move.before)} → ${number(move.after)}`))),
+      ...[
+        reply.returning && `${reply.returning} marked answer${reply.returning > 1 ? "s" : ""} will come back, to be judged on the new item.`,
+        reply.warning,
+      ].filter(Boolean).map(text => element("p", {className: "card is-part"}, text)),
     );
     $("source").value = reply.source;
     $("apply").disabled = false;

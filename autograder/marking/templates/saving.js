@@ -3,6 +3,8 @@ const PAGE = crypto.getRandomValues(new Uint32Array(3)).join("-");
 const start = new URLSearchParams(location.hash.slice(1));
 let view = {queue: start.get("queue") || "", mark: null};  // The server's last reply.
 let edit = {};  // What has not been saved yet. It is also kept in the browser, so a reload loses nothing.
+let unanswered = null;  // An edit that may have been saved, though no reply came. It is sent again first.
+let moving = 0;  // How many of the waiting actions lead to another answer.
 let withNames = false;
 let trouble = null;
 let actions = Promise.resolve();
@@ -17,18 +19,19 @@ const isUnsaved = () => Object.keys(edit).length > 0;
 const DRAFT = `draft ${QUESTION.assignment} ${QUESTION.column} `;
 
 // Actions run one after another, each on the answer that the one before it left on the screen.
-function act(action) {
+function act(action, {isMove = false} = {}) {
   const turn = dropped;
+  moving += isMove;
   actions = actions.then(async () => {
-    if (turn !== dropped) return;
     try {
-      await action();
+      if (turn === dropped) await action();
     } catch (error) {
       dropped += 1;
       trouble = error;
       if (isUnsaved() && error.status === 409) await openAnswer({keepsEdit: true}).catch(() => {});
       if (isUnsaved() && ![400, 409].includes(error.status)) saveIn(3000);
     }
+    moving -= isMove;
     draw();
   });
 }
@@ -41,7 +44,7 @@ function change(fields) {
 }
 
 function keepDraft() {
-  if (isUnsaved()) localStorage.setItem(DRAFT + view.mark.id, JSON.stringify({edit, version: view.mark.version}));
+  if (isUnsaved()) localStorage.setItem(DRAFT + view.mark.id, JSON.stringify({edit, unanswered, version: view.mark.version}));
   else localStorage.removeItem(DRAFT + view.mark.id);
 }
 
@@ -50,33 +53,37 @@ function saveIn(milliseconds) {
   timer = setTimeout(() => act(save), milliseconds);
 }
 
+async function send(sent) {
+  unanswered = sent;
+  keepDraft();
+  try {
+    view = await ask("save", {edit: sent});
+  } catch (error) {
+    if ([400, 409].includes(error.status)) unanswered = null;
+    throw error;
+  }
+  unanswered = null;
+  edit = Object.fromEntries(Object.entries(edit).filter(([field, value]) => value !== sent[field]));
+  keepDraft();
+}
+
 async function save() {
   if (isUnsaved() && trouble?.status === 409) throw trouble;  // The marker must choose first.
-  if (isUnsaved()) {
-    const sent = edit;
-    view = await ask("save", {edit: sent});
-    edit = Object.fromEntries(Object.entries(edit).filter(([field, value]) => value !== sent[field]));
-    keepDraft();
-  }
+  if (unanswered) await send(unanswered).catch(error => { if (unanswered) throw error; });
+  if (isUnsaved()) await send(edit);
   trouble = null;
 }
 
 async function openAnswer({action = "open", keepsEdit = false, ...where} = {}) {
-  const boxes = [$("points"), $("adjustment"), $("comment")];
-  for (const box of boxes) box.readOnly = true;  // Nothing is typed for one answer and saved for another.
-  try {
-    if (!keepsEdit) await save();
-    const reply = await ask(action, where);
-    if (keepsEdit && reply.mark?.id !== view.mark.id) return;
-    view = reply;
-  } finally {
-    for (const box of boxes) box.readOnly = false;
-  }
+  if (!keepsEdit) await save();
+  const reply = await ask(action, where);
+  if (keepsEdit && reply.mark?.id !== view.mark.id) return;
+  view = reply;
   history.replaceState(null, "", `#${new URLSearchParams({queue: view.queue, answer: view.mark?.id || ""})}`);
   drawWork();
   const draft = !keepsEdit && view.mark && JSON.parse(localStorage.getItem(DRAFT + view.mark.id));
   if (draft) {
-    [edit, view.mark.version] = [draft.edit, draft.version];
+    [edit, unanswered, view.mark.version] = [draft.edit, draft.unanswered, draft.version];
     await save();
     view = await ask("open");
   }

@@ -12,6 +12,7 @@ var MathJax = {Hub: {Startup: {signal: {Interest: listener => $(document).one("a
 })}}}};
 
 const unsaved = new Map();  // By input: "" while it is typed or sent, or else why it could not be saved.
+const unanswered = new Map();  // By model: a change that may have been saved, though no reply came.
 let saving = Promise.resolve();
 
 function showProgress() {
@@ -28,11 +29,19 @@ function note(input, failure) {
   showProgress();
 }
 
+function put(model, fields) {
+  unanswered.set(model, fields);
+  return model.save(fields, {wait: true, timeout: 20000}).always((reply, outcome) => {
+    if (outcome === "success" || [400, 409].includes(reply.status)) unanswered.delete(model);
+  });
+}
+
 // One at a time, because each request carries the version that the one before it brought back.
 function send(view, input, fields) {
   const typed = input.value;
   note(input, unsaved.get(input) || "");
-  saving = saving.then(() => view.model.save(fields, {wait: true, timeout: 20000})).then(
+  const resend = () => unanswered.has(view.model) && put(view.model, unanswered.get(view.model));
+  saving = saving.then(resend).then(() => put(view.model, fields)).then(
     () => {
       if (input.value !== typed) return;
       localStorage.removeItem(`comment ${view.model.id}`);

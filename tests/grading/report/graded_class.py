@@ -70,8 +70,8 @@ class GradedClass:
     def page_path(self, student_id, name="averages"):
         return self.course.feedback(student_id, "ps1") / f"{name}.html"
 
-    def write(self, strays=()):
-        results = ClassResults("ps1", self.items, tuple(self.students.values()), tuple(strays))
+    def write(self, **fields):
+        results = ClassResults("ps1", self.items, tuple(self.students.values()), **fields)
         write_feedback(self.course, self.assignment, results)
         write_class_report(self.course, results, self.course.out("ps1") / "report.html")
 
@@ -79,6 +79,6 @@ class GradedClass:
         self.write()
         return BeautifulSoup(self.page_path(student_id, name).read_bytes(), "html.parser")
 
-    def report(self, strays=()):
-        self.write(strays)
+    def report(self, **fields):
+        self.write(**fields)
         return BeautifulSoup((self.course.out("ps1") / "report.html").read_bytes(), "html.parser")

@@ -1,8 +1,9 @@
 from dataclasses import replace
+from datetime import UTC, datetime
 from urllib.parse import unquote
 
-from autograder.core.model import Note, Stray
-from autograder.core.results import Status, StudentResult
+from autograder.core.model import Note
+from autograder.core.results import AttemptResult, Status, StudentResult
 from autograder.core.rubric import MarkDetails, RubricItem
 from autograder.grading.report.class_report import Distribution
 from binclass.checks.judging import Finding, Outcome, Verdict
@@ -21,13 +22,52 @@ def test_it_says_who_needs_attention_and_why(graded):
     graded.add("bo")
     graded.students["cy"] = StudentResult("cy", "<b>Cy</b>", Status.UNREADABLE, notes=(Note("It is a PDF."),))
     graded.students["di"] = StudentResult("di", "林小明", Status.MISSING)
-    page = graded.report([Stray("notes.txt", "it names no student")])
+    page = graded.report(unowned=(Note("notes.txt: It names no student."),))
     assert rows(page, "#attention li") == [
         "<b>Cy</b> cyunreadable It is a PDF.",
         "Ada adaneeds attention A cell was stopped.",
-        "notes.txtIt names no student",
+        "notes.txt: It names no student.",
     ]
-    assert "林小明" in text(page.select_one("#attention"))
+    assert "林小明" in text(page.select_one("#attention")) and not page.select("#unconfined")
+    assert "It could read files." in text(
+        graded.report(unconfined="It could read files.").select_one("#unconfined")
+    )
+
+
+def test_a_held_grade_shows_its_attempts_and_is_in_no_figure(graded):
+    attempts = (
+        AttemptResult(1, datetime(2026, 3, 1, 9, 30, tzinfo=UTC), 11, counts=True),
+        AttemptResult(2, None, 6.5, counts=False, is_late=True),
+    )
+    held = {"status": Status.NEEDS_ATTENTION, "notes": (Note("Choose an attempt.", True),)}
+    graded.add("ada", MARKED, attempts=attempts, **held)
+    graded.add("bo", MARKED, late_penalty=2)
+    page = graded.report()
+    assert rows(page, "#attention .attempts tr") == [
+        "Attempt 1 2026-03-01 09:30 UTC 11 / 11 automatic shown here",
+        "Attempt 2 time unknown, late 6.5 / 11 automatic",
+    ]
+    assert "from 14 to 14" in text(page.select_one("#scores")) and "16 held" in text(
+        page.select_one("#students")
+    )
+
+
+def test_a_questions_wrong_answers_are_grouped_by_value(graded):
+    def gave(value):
+        return {
+            "points": 0,
+            "verdict": Verdict(Outcome.NOT_YET, 0, (Finding("wrong value", "No."),), value=value),
+        }
+
+    graded.add("ada", {"mean": gave("<b>7"), "rows": gave("2")})
+    graded.add("bo", {"rows": gave("4")})
+    graded.add("cy", {"rows": gave("4")})
+    graded.add("di", {"rows": gave("4") | by_hand(1)})
+    assert rows(graded.report(), "#values li") == [
+        "Rows averages 2 × 4 wrong value Bo bo, Cy cy 1 × 2 wrong value Ada ada",
+        "Mean averages 1 × <b>7 wrong value Ada ada",
+    ]
+    assert "<b>7" not in text(graded.feedback("ada"))
 
 
 def test_mistakes_are_counted_by_student_with_the_section_to_revisit(graded):
@@ -39,7 +79,7 @@ def test_mistakes_are_counted_by_student_with_the_section_to_revisit(graded):
     page = graded.report()
     first, *others = rows(page, "#mistakes li")
     assert first == (
-        "2 of 3 Sum, not mean What does len(values) add? "
+        "2 of 3 Sum, not mean 2 × What does len(values) add? 1 × Again. "
         "In Mean (2 students). Revisit lecture 1, section 2 (Averages). "
         "In Spread (1 student). Revisit lecture 2. "
         "Who Ada ada, Bo bo"

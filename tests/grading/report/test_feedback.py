@@ -23,6 +23,7 @@ def test_the_score_and_what_to_fix_come_before_the_work(graded):
     assert [text(each) for each in page.select("main > section > h2")] == [
         "What to fix",
         "Points by question",
+        "If you think that a mark is wrong",
         "Your work",
     ]
     summary = text(page.select_one(".summary"))
@@ -58,10 +59,28 @@ def test_the_items_earned_and_missed_show_until_the_answer_waits_again(graded):
         "◐Your marker’s adjustment +0.5",
     ]
     graded.add("ada", {"why": by_hand(2.5, details=details, is_pending=True)})
-    assert not graded.feedback("ada").select(".items")
+    page = graded.feedback("ada")
+    assert not page.select(".items") and "– / 4" in text(page.select_one("#question-why"))
+    assert "6 / 11 in this notebook, so far" in text(page) and "can add up to 5 points" in text(page)
 
 
-def test_a_groups_members_each_get_a_page_and_held_or_withdrawn_work_has_none(graded):
+def test_the_page_says_how_to_ask_for_a_regrade_in_the_instructors_words(graded):
+    graded.add("ada")
+    assert "Tell your instructor" in text(graded.feedback("ada").select_one("#regrade"))
+    (graded.course.workdir / "regrade.md").write_bytes("Write to **Zoë** within a week.".encode("utf-16"))
+    assert text(graded.feedback("ada").select_one("#regrade strong")) == "Zoë"
+
+
+def test_an_output_that_only_the_students_own_run_gave_is_labelled(graded):
+    graded.add("ada")
+    notebook = nbformat.read(graded.notebook("ada"), as_version=4)
+    find(notebook, "table").metadata.saved_outputs = [nbformat.v4.new_output("stream", text="Age? <7>")]
+    graded.notebook("ada").write_text(json.dumps(notebook))
+    saved = text(graded.feedback("ada").select_one("#question-table .saved"))
+    assert saved.startswith("Saved in the student's notebook") and saved.endswith("Age? <7>")
+
+
+def test_a_groups_page_holds_nothing_personal_and_held_or_withdrawn_work_has_none(graded):
     for student in ("ada", "held", "withdrawn"):
         graded.add(student)
     graded.write()
@@ -70,7 +89,11 @@ def test_a_groups_members_each_get_a_page_and_held_or_withdrawn_work_has_none(gr
     graded.students["held"] = replace(graded.students["held"], is_held=True)
     del graded.students["withdrawn"]
     page = text(graded.feedback("bo"))
-    assert "fsum(values)" in page and "Adjustment: Absent−2" in page and "(so far) 9 / 16" in page
+    assert "fsum(values)" in page and "(so far) 11 / 16" in page
+    assert page == text(graded.feedback("ada")) and "Absent" not in page and "Ada" not in page
+    graded.students["bo"] = replace(graded.students["bo"], group=(), student_id="ada")
+    assert "Adjustment: Absent−2" in text(graded.feedback("ada"))
+    graded.students["bo"] = replace(ada, student_id="bo")
     assert [graded.page_path(each).exists() for each in ("ada", "held", "withdrawn")] == [True, False, False]
     assert "4 answers from 2 students" in text(graded.report())
 

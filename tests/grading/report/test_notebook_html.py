@@ -92,6 +92,11 @@ def test_code_is_coloured_by_kind():
     [
         ("$a_1 * b_2$ and $c*d$", ["a1*b2", "c*d"]),
         ("It costs $5, or $10 later.", []),
+        (r"It costs $5 or $10, and $\Delta = 1$", ["Δ=1"]),
+        ("At $5 a month ($c$), $(a+b)$ is $2.5k, or $-1$.", ["c", "(a+b)", "−1"]),
+        ("US$ 5 or US$ 10, and in $ terms $x$", ["x"]),
+        ("5$ or 10$, and $x$", ["x"]),
+        ("$ 1 - p $, $2x $ and $ k $-fold, the $2$nd of $5$-$n$", ["1−p", "2x", "k", "2", "5", "n"]),
         (r"\$x\$ and `$y$`", []),
         ("```\n$x$\n```\n$y$", ["y"]),
         ("a $ sign\n\nand a $ sign", []),
