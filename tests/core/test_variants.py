@@ -1,8 +1,10 @@
+import json
 from collections import Counter
 
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
+from autograder.core.notebook_file import typed_in
 from autograder.core.variants import VariantList, for_variant
 from binclass.checks import Variant, Variants
 from binclass.checks.variants import variant_of
@@ -36,6 +38,9 @@ def test_ids_in_a_row_are_spread_evenly_and_differently_in_each_assignment():
     [
         'STUDENT_ID = "0042"',
         "STUDENT_ID = 43",
+        'STUDENT_ID = "2024/1234"',
+        'STUDENT_ID = ["47", "48"]',
+        'STUDENT_ID = "49"\nSTUDENT_ID = STUDENT_ID.strip()',
         "STUDENT_ID: str = '44'  # mine",
         'STUDENT_ID = "1"\nSTUDENT_ID = "45"',
         'NAME, STUDENT_ID = "Ada", "46"',
@@ -52,9 +57,26 @@ def test_the_grader_reads_the_id_as_the_notebook_does(typed, capsys):
     ]
     namespace = {"variants": variants}
     exec("\n".join(code), namespace)
-    read = LISTED.typed_in(new_notebook(cells=list(map(new_code_cell, code))))
+    notebook = new_notebook(cells=list(map(new_code_cell, code)))
+    read, text = LISTED.typed_in(notebook), json.dumps(notebook)
+    assert LISTED.of(typed_in(text).student_id) == LISTED.of(typed_in(text[:-9]).student_id) == read
     assert namespace["variant"].name == (read or "a")
     assert (f"Your variant is `{read}`" if read else "You have no task yet") in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("typed", "ids"),
+    [
+        ("2024/1234", ["2024/1234"]),
+        ("B1, CS/2", ["B1", "CS/2"]),
+        ("1001 1002", ["1001", "1002"]),
+        ("B 17", ["B 17"]),
+    ],
+)
+def test_partners_ids_are_told_apart_and_a_slash_is_part_of_an_id(typed, ids):
+    assert (
+        list(typed_in(json.dumps(new_notebook(cells=[new_code_cell(f"STUDENT_ID = {typed!r}")]))).ids) == ids
+    )
 
 
 def test_a_slip_in_the_line_above_does_not_lose_the_id():

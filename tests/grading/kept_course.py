@@ -90,7 +90,7 @@ class KeptCourse:
     course: Course
 
     @classmethod
-    def create(cls, folder):
+    def create(cls, folder, students=STUDENTS):
         root = make_course(folder / "course")
         write_files(root, FILES)
         write_notebook(
@@ -108,7 +108,7 @@ class KeptCourse:
             cell("plain", "assert total < 11", points=1),
         )
         made = cls(Course.load(root, folder / "work"))
-        hand_in(made.course, NAME, made.download, STUDENTS)
+        hand_in(made.course, NAME, made.download, {each: STUDENTS[each] for each in students})
         return made
 
     @property
@@ -141,7 +141,7 @@ class KeptCourse:
             patch.object(sys, "dont_write_bytecode", True),
             patch.object(binclass.assignments, "__path__", [str(root / "binclass/assignments")]),
             patch.object(assignments, "__path__", []),
-            open_runner(root, NAME, Limits(), private=[root, self.course.workdir]) as runner,
+            open_runner(root, NAME, Limits(), private=[root, self.course.workdir], unconfined=True) as runner,
         ):
             try:
                 yield lambda **options: self._grade(runner, **options)

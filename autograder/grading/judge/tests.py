@@ -260,7 +260,9 @@ class NotebookTests:
 
     def _unless_begun(self, test: NotebookNode, verdict: Verdict) -> Verdict:
         """An answer that the student has written in, and that still ends in its stub, was attempted."""
-        if verdict.outcome != Outcome.NOT_ATTEMPTED or self._is_unanswered(test):
+        seen = self.run.observations.get(cells.grade_id(test))
+        is_ready_made = seen is not None and seen.kind == SEEN
+        if verdict.outcome != Outcome.NOT_ATTEMPTED or is_ready_made or self._is_unanswered(test):
             return verdict
         answers = list(self._answers_above(test))
         stubs = [len(STUB.findall(self._handout[cells.grade_id(each)].source)) for each in answers]

@@ -131,3 +131,48 @@ def test_answers_with_none_of_the_handout_are_graded_and_called_a_guess(bench):
     notebook.cells = [new_code_cell(RIGHT[name]) for name in ("mean_answer", "spread_answer", "rows_answer")]
     outcome = bench.outcome(notebook)
     assert (outcome.passed, outcome.needs_attention) == (ALL, True)
+
+
+@pytest.mark.parametrize("keeps_placeholder", [True, False])
+def test_a_pasted_cell_answers_the_question_that_it_lies_under(bench, keeps_placeholder):
+    notebook = bench.notebook(without("spread_answer"))
+    pasted, placeholder = copy.deepcopy(find(notebook, "mean_answer")), find(notebook, "spread_answer")
+    pasted.source = RIGHT["spread_answer"]
+    insert(notebook, "spread_answer", pasted)
+    if not keeps_placeholder:
+        notebook.cells.remove(placeholder)
+    outcome = bench.outcome(notebook)
+    assert (outcome.passed, outcome.needs_attention) == (ALL, False)
+    assert [outcome.text(name) for name in RIGHT if name != "double_answer"] == list(RIGHT.values())[:-1]
+
+
+def test_a_second_try_under_a_later_question_stays_a_second_try(bench):
+    notebook = bench.notebook(without("spread_answer") | {"mean_answer": WRONG["mean_answer"]})
+    retry = copy.deepcopy(find(notebook, "mean_answer"))
+    retry.source = RIGHT["mean_answer"]
+    insert(notebook, "spread_text", retry)
+    assert bench.outcome(notebook).passed == {"mean", "rows"}
+
+
+def test_an_answer_that_was_moved_into_the_place_of_a_marked_one_needs_attention(bench):
+    notebook = bench.notebook()
+    moved = find(notebook, "rows_answer")
+    notebook.cells.remove(moved)
+    moved.source = RIGHT["table"]
+    notebook.cells[notebook.cells.index(find(notebook, "table"))] = moved
+    assert bench.outcome(notebook).needs_attention
+
+
+@pytest.mark.parametrize(
+    ("source", "is_blank"),
+    [
+        ("a\nb\nYOUR ANSWER HERE", True),
+        ("\na \n\nb", True),
+        ("", True),
+        ("b", False),
+        ("b\na", False),
+        ("a\n  b", False),
+    ],
+)
+def test_blank_means_untouched(source, is_blank):
+    assert cells.is_untouched(source, "a\nb\nYOUR ANSWER HERE") == is_blank
