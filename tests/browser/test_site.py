@@ -1,6 +1,7 @@
 """This course's site and decks, opened from the disk in a browser that has no network."""
 
 import shutil
+from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 
 import pytest
@@ -15,13 +16,45 @@ from tests.publish.courses import write
 
 pytestmark = pytest.mark.full
 LECTURES = sorted(path.stem for path in ROOT.glob("lectures/*.ipynb"))
-PHONE = {"width": 375, "height": 720}
-CUT_MATHS = """() => {
-    const edge = document.querySelector("article").getBoundingClientRect().right + 1;
-    const parts = document.querySelectorAll(".derivation :is(.reason, mjx-math), div.math mjx-math");
-    const cut = [...parts].filter((each) => each.getBoundingClientRect().right > edge);
-    return cut.map((each) => each.dataset.latex ?? each.textContent);
+PAGES = [
+    *("index.html", "docs/students.html", "lectures/README.html", "lectures/glossary.html"),
+    *(f"lectures/{lecture}.html" for lecture in LECTURES),
+    *(
+        "homework/hw9/hw9.html",
+        "homework/capstone/capstone.html",
+        "labs/lab1_from_scratch/lab1_from_scratch.html",
+    ),
+]
+PHONE, LAPTOP = {"width": 375, "height": 720}, {"width": 1280, "height": 720}
+# Each kind of fault, with the start of the text that has it.
+FAULTS = """() => {
+    const article = document.querySelector("article");
+    const edge = article.getBoundingClientRect().right + 1;
+    const texts = (selector, isFaulty) =>
+        [...article.querySelectorAll(selector)].filter(isFaulty).map((each) => each.textContent.slice(0, 80));
+    const scrolls = (each) => each.scrollWidth > each.clientWidth + 2;
+    const hides = (each) => scrolls(each) && getComputedStyle(each).overflowX !== "auto";
+    return {
+        brokenFormulas: texts("mjx-container", (each) => each.querySelector("mjx-linestack, mjx-break")),
+        badTex: texts("mjx-merror", () => true),
+        notTypeset: texts(".math", (each) => !each.querySelector("mjx-container")),
+        pastTheEdge: texts("mjx-container, .reason, p, img", (each) => each.getBoundingClientRect().right > edge
+            && !each.closest(".columns")),
+        cutOff: texts(".columns, mjx-container[display]", (each) => hides(each) && each.matches(".scrolls")),
+        writtenTablesThatScroll: texts(".pst-scrollable-table-container", (each) => scrolls(each)
+            && !each.closest(".cell_output")),
+        squeezedText: texts("td", (each) => each.textContent.length > 50 && each.clientWidth < 140),
+        sentencesThatScroll: texts(".cell_output pre", (each) => !each.closest(".columns") && scrolls(each)),
+        scrollsOnALaptop: texts("*", (each) => innerWidth > 1000 && scrolls(each)
+            && getComputedStyle(each).overflowX === "auto"),
+    };
 }"""
+SLIDES = """all => all.map((slide) => ({
+    heading: slide.firstElementChild.textContent, size: parseInt(slide.style.fontSize), text: slide.textContent,
+    blocks: [...slide.querySelectorAll(":scope > .block")].map((block) => ({
+        kind: block.classList[1], step: Number(block.dataset.fragmentIndex ?? -1), text: block.textContent.trim(),
+    })),
+}))"""
 
 
 @pytest.fixture(scope="module")
@@ -46,7 +79,7 @@ def visit(page, site):
 
     def visit(address):
         page.goto(f"{site.as_uri()}/{address}")
-        page.evaluate("mathsReady")
+        page.evaluate("pageReady")
         return page
 
     return visit
@@ -93,6 +126,9 @@ def test_it_has_every_notebook_with_its_button_and_no_broken_link(site):
         ("softmax", "07", "Softmax"),
         ("Hessian", "02", "Hessian"),
         ("hinge loss", "05", "losses"),
+        ("R2", "03", "Pseudo-R²"),
+        ("logloss", "02", "log loss"),
+        ("羅吉斯迴歸", "01", "ogit"),
     ],
 )
 def test_search_lands_on_the_section_that_explains_the_term(visit, query, lecture, heading):
@@ -101,17 +137,23 @@ def test_search_lands_on_the_section_that_explains_the_term(visit, query, lectur
     page.wait_for_url(f"**/lectures/{lecture}_*")
     title = page.locator(":target > :is(h2, h3)")
     expect(title).to_contain_text(heading)
-    page.evaluate("mathsReady")
+    page.evaluate("pageReady")
     expect(title).to_be_in_viewport()
 
 
 def test_search_finds_both_spellings(visit):
-    for british, american in [("regularisation", "regularization"), ("neighbours", "neighbor")]:
+    for british, american in [("regularisation", "regularize"), ("neighbours", "neighbor")]:
         found = [
             visit(f"search.html?q={word}").locator("#search-hits a").all_inner_texts()
             for word in (british, american)
         ]
         assert found[0] == found[1] != []
+
+
+def test_search_finds_a_part_of_a_chinese_name_and_puts_a_named_page_first(visit):
+    assert visit("search.html?q=迴歸").locator("#search-hits mark").first.inner_text() == "迴"
+    for query, title in {"Lab 4": "Lab 4", "homework 8": "Homework 8", "hw9": "Homework 9"}.items():
+        expect(visit(f"search.html?q={query}").locator("#search-hits a").first).to_contain_text(title)
 
 
 def test_next_follows_the_front_pages_order_and_the_titanic_link_opens_the_titanic(visit, site):
@@ -124,19 +166,22 @@ def test_next_follows_the_front_pages_order_and_the_titanic_link_opens_the_titan
     expect(page.locator("article h1")).to_contain_text("Titanic")
 
 
-@pytest.mark.parametrize("lecture", LECTURES)
-def test_maths_is_typeset_and_fits_a_phone_and_figures_are_described(visit, page, lecture):
-    page.set_viewport_size(PHONE)
-    visit(f"lectures/{lecture}.html")
-    assert page.locator(".math").count() == page.locator(".math:has(mjx-container)").count() > 0
-    assert (page.locator("mjx-merror").count(), page.evaluate(CUT_MATHS)) == (0, [])
+@pytest.mark.parametrize("address", PAGES)
+def test_a_page_can_be_read_on_a_laptop_and_on_a_phone(visit, page, address):
+    visit(address).evaluate(
+        "document.querySelectorAll('article details').forEach((each) => each.open = true)"
+    )
+    for size in (LAPTOP, PHONE):
+        page.set_viewport_size(size)
+        # The page fits itself to a new width in the next frame.
+        page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+        assert {kind: texts for kind, texts in page.evaluate(FAULTS).items() if texts} == {}, size
     texts = page.locator(".cell_output img").evaluate_all("all => all.map((each) => each.alt)")
-    assert texts and [text for text in texts if ".png" in text or text.startswith("A figure in")] == []
+    assert [text for text in texts if ".png" in text or text.startswith("A figure in")] == []
 
 
 def test_a_wide_page_keeps_reasons_beside_their_steps_and_pads_its_tables(visit):
     page = visit("lectures/02_sigmoid.html")
-    assert page.evaluate(CUT_MATHS) == []
     formula, reason = (
         page.locator(f".derivation .{each}").first.bounding_box() for each in ("formula", "reason")
     )
@@ -169,15 +214,21 @@ def test_each_lecture_links_to_a_deck_whose_slides_have_a_heading_and_can_be_rea
         ).as_uri()
     )
     page.wait_for_selector(".reveal.ready")
-    slides = page.locator(".page").evaluate_all(
-        """all => all.map((each) => ({
-            heading: each.firstElementChild.textContent, size: parseInt(each.style.fontSize),
-            text: each.textContent, hasPicture: !!each.querySelector("img")
-        }))"""
-    )
+    slides = page.locator(".page").evaluate_all(SLIDES)
     assert [each["text"][:200] for each in slides if not each["heading"] or each["size"] < 22] == []
-    assert [each["text"] for each in slides if "explore(" in each["text"] or "$$" in each["text"]] == []
-    assert all(each["hasPicture"] for each in slides if "move the sliders" in each["text"])
+    unwanted = ("explore(", "$$", "check_exercise", "not attempted")
+    assert [each["text"] for each in slides if any(word in each["text"] for word in unwanted)] == []
+    for slide in slides:
+        steps, kinds = ([block[key] for block in slide["blocks"]] for key in ("step", "kind"))
+        assert steps == sorted(steps), f"A later block shows first: {slide['text'][:200]}"
+        assert "is-caption" not in kinds or "is-figure" in kinds
+        assert "is-answer" not in kinds or slide["heading"] != "Exercises"
+    blocks = [(number, block) for number, slide in enumerate(slides) for block in slide["blocks"]]
+    for (number, question), (next_number, figure) in pairwise(blocks):
+        if question["kind"] == "is-text" and "?" in question["text"] and figure["kind"] == "is-figure":
+            assert (number, question["step"]) == (next_number, figure["step"]), question["text"]
+    number, arrows = (page.locator(each).bounding_box() for each in (".slide-number", ".navigate-left"))
+    assert number["x"] + number["width"] < arrows["x"]
 
 
 def test_the_right_arrow_visits_every_slide_and_the_notes_hold_each_formula_once(root, page):

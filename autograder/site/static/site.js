@@ -19,11 +19,14 @@ for (const table of written) {
   }
 }
 
+const isSqueezed = (cell) => cell.textContent.length > 50 && cell.clientWidth < 140;
+const hasNoRoom = (table) =>
+  table.offsetWidth > table.parentElement.clientWidth + 1 || [...table.querySelectorAll("td")].some(isSqueezed);
+
 function fitPage() {
   shrinkToFit(boxes, (box) => box.firstElementChild);
   for (const table of written) table.classList.remove("stacked");
-  const tooWide = written.filter((table) => table.offsetWidth > table.parentElement.clientWidth + 1);
-  for (const table of tooWide) table.classList.add("stacked");
+  for (const table of written.filter(hasNoRoom)) table.classList.add("stacked");
   fitMaths(article);
 }
 
