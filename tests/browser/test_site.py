@@ -38,9 +38,9 @@ FAULTS = """() => {
         brokenFormulas: texts("mjx-container", (each) => each.querySelector("mjx-linestack, mjx-break")),
         badTex: texts("mjx-merror", () => true),
         notTypeset: texts(".math", (each) => !each.querySelector("mjx-container")),
-        pastTheEdge: texts("mjx-container, .reason, p, img", (each) => each.getBoundingClientRect().right > edge
-            && !each.closest(".columns")),
-        cutOff: texts(".columns, mjx-container[display]", (each) => hides(each) && each.matches(".scrolls")),
+        pastTheEdge: texts("mjx-container, .reason, p, img", (each) =>
+            each.getBoundingClientRect().right > edge && !each.closest(".columns")),
+        cutOff: texts(".scrolls", hides),
         writtenTablesThatScroll: texts(".pst-scrollable-table-container", (each) => scrolls(each)
             && !each.closest(".cell_output")),
         squeezedText: texts("td", (each) => each.textContent.length > 50 && each.clientWidth < 140),
@@ -50,9 +50,11 @@ FAULTS = """() => {
     };
 }"""
 SLIDES = """all => all.map((slide) => ({
-    heading: slide.firstElementChild.textContent, size: parseInt(slide.style.fontSize), text: slide.textContent,
+    heading: slide.firstElementChild.textContent, size: parseInt(slide.style.fontSize),
+    text: slide.textContent,
     blocks: [...slide.querySelectorAll(":scope > .block")].map((block) => ({
-        kind: block.classList[1], step: Number(block.dataset.fragmentIndex ?? -1), text: block.textContent.trim(),
+        kind: block.classList[1], step: Number(block.dataset.fragmentIndex ?? -1),
+        text: block.textContent.trim(),
     })),
 }))"""
 
