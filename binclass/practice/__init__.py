@@ -1,29 +1,124 @@
 """Short problems to work by hand, with new numbers each time: `problem = drill("odds_ratio")`."""
 
-import random
+import difflib
+import re
+from collections.abc import Iterable
+from random import Random, SystemRandom
+from typing import Any
 
-from binclass.practice import drills
-from binclass.practice.problem import Problem, Recipe
+from IPython.display import display
 
-__all__ = ["DRILLS", "Problem", "drill"]
+from binclass.checks import Mistake
+from binclass.checks.judging import Outcome
+from binclass.checks.visible import HINT_COLOR, LOOKS, card
+from binclass.practice import classifiers, lending, logit
+from binclass.practice.problem import Choice, Drill, Number, clear_problem
 
-DRILLS: dict[str, Recipe] = {
-    "odds_ratio": drills.odds_ratio,
-    "marginal_effect": drills.marginal_effect,
-    "gradient_step": drills.gradient_step,
-    "confusion_matrix": drills.confusion_matrix,
-    "threshold": drills.threshold,
-    "tree_split": drills.tree_split,
+DRILLS: dict[str, Drill] = {
+    each.__name__: each for each in (*logit.DRILLS, *classifiers.DRILLS, *lending.DRILLS)
 }
 
 
-def drill(name: str | None = None, *, seed: int | None = None) -> Problem:
+def drill(name: str | None = None, *, seed: int | None = None) -> "Practice | None":
     """Show a new problem of this kind, or of any kind, and return it. One seed always gives the same one."""
     # The system's randomness, so that a seed set earlier in the notebook does not repeat the problem.
-    seed = random.SystemRandom().randrange(100_000) if seed is None else int(seed)
-    name = random.Random(seed).choice(list(DRILLS)) if name is None else name
+    seed = SystemRandom().randrange(100_000) if seed is None else int(seed)
+    name = Random(seed).choice(list(DRILLS)) if name is None else _as_name(name)
     if name not in DRILLS:
-        raise ValueError(f"No drill is named {name!r}. Try {', '.join(DRILLS)}.")
-    problem = Problem(name, seed, DRILLS[name])
-    problem.show()
-    return problem
+        lines = [f'Did you mean `drill("{each}")`?' for each in _nearest(name, DRILLS)]
+        _show(f'No drill is named "{name:.60}"', [*lines, f"These are all the names: {_listed(DRILLS)}."])
+        return None
+    practice = Practice(name, seed)
+    practice.show()
+    return practice
+
+
+class Practice:
+    """A problem as the student meets it, with its check, hints and solution."""
+
+    def __init__(self, name: str, seed: int) -> None:
+        self._name, self._seed = name, seed
+        self._problem = clear_problem(DRILLS[name], Random(seed))
+
+    def __repr__(self) -> str:
+        return f'To answer, keep it in a variable: problem = drill("{self._name}", seed={self._seed})'
+
+    def show(self) -> None:
+        """Show the problem again."""
+        problem = self._problem
+        _show(f"{problem.title} (seed {self._seed})", [problem.story])
+        if problem.table is not None:
+            display(problem.table)
+        blanks = ", ".join(f"{part.name}=..." for part in problem.parts)
+        lines = [f"`{part.name}`: {part.question}" for part in problem.parts]
+        lines += [
+            f"Answer any of them in a new cell, to two decimals or more: `problem.check({blanks})`",
+            "If you are stuck, run `problem.hint()`, and then `problem.solution()`.",
+        ]
+        _show("Work out", lines)
+
+    def check(self, /, *in_order: Any, **by_name: Any) -> None:
+        """Check some or all of the answers, given by name or in the order of the parts."""
+        names = [part.name for part in self._problem.parts]
+        answers = dict(zip(names, in_order, strict=False))
+        remarks = [f"There are {len(names)} parts, so the last answers were left out."] * (
+            len(in_order) > len(names)
+        )
+        for typed, answer in by_name.items():
+            if (name := _as_name(typed)) in answers:
+                remarks.append(f"`{name}` was given twice. The first one counts.")
+            elif name in names:
+                answers[name] = answer
+            else:
+                guess = "".join(f" Did you mean `{each}`?" for each in _nearest(name, names))
+                remarks.append(f"No part is named `{typed:.60}`.{guess}")
+        results = {part.name: _judged(part, answers.get(part.name)) for part in self._problem.parts}
+        outcomes = [outcome for outcome, _ in results.values()]
+        lines = [
+            *remarks,
+            *(f"{LOOKS[outcome][0]} `{name}`: {words}" for name, (outcome, words) in results.items()),
+        ]
+        if Outcome.NOT_YET in outcomes:
+            overall = Outcome.NOT_YET
+            lines.append(f"See {self._problem.revisit}.")
+        elif Outcome.NOT_ATTEMPTED in outcomes:
+            overall = Outcome.NOT_ATTEMPTED
+        else:
+            overall = Outcome.PASSED
+            lines.append(f'For new numbers, run `problem = drill("{self._name}")`.')
+        _show(f"{outcomes.count(Outcome.PASSED)} of {len(names)} right", lines, LOOKS[overall][1])
+
+    def hint(self) -> None:
+        """Show a hint for each part."""
+        lines = [f"`{part.name}`: {part.hint}" for part in self._problem.parts]
+        _show("Hints", [*lines, f"See {self._problem.revisit}."])
+
+    def solution(self) -> None:
+        """Show the working and the answer for each part."""
+        _show("Solution", [f"`{part.name}`: {part.solution()}" for part in self._problem.parts])
+
+
+def _judged(part: Number | Choice, answer: Any) -> tuple[Outcome, str]:
+    if answer is None or answer is Ellipsis:
+        return Outcome.NOT_ATTEMPTED, "not attempted"
+    try:
+        part.judge(answer)
+    except Mistake as mistake:
+        return Outcome.NOT_YET, f"{mistake.name}. {mistake.hint}"
+    return Outcome.PASSED, "right"
+
+
+def _as_name(typed: object) -> str:
+    return re.sub(r"[\s_-]+", "_", str(typed).strip().lower())
+
+
+def _nearest(name: str, names: Iterable[str]) -> list[str]:
+    return difflib.get_close_matches(name[:60], names, n=1, cutoff=0.5)
+
+
+def _listed(names: Iterable[str]) -> str:
+    return ", ".join(f"`{name}`" for name in names)
+
+
+def _show(heading: str, lines: list[str], color: str = HINT_COLOR) -> None:
+    display(card(heading, lines, color), raw=True)

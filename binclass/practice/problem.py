@@ -1,29 +1,32 @@
-"""A drill as the student meets it: the problem, the check, the hints and the solution."""
+"""What a problem is made of, and how one answer to it is told from another."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass
+from fractions import Fraction
 from itertools import combinations, product
 from random import Random
 from typing import Any
 
 import pandas as pd
-from IPython.display import display
 
-from binclass.checks import Mistake, Slip, number
-from binclass.checks.judging import Outcome
-from binclass.checks.labelled import one_of
-from binclass.checks.visible import HINT_COLOR, LOOKS, card
+from binclass.checks import WRONG_FORM, Mistake, Slip, number, one_of
+from binclass.checks.questions import with_title
 
-# What a drill is made of, and how one answer is told from another.
-
-# Room for an answer that is rounded to two decimals, after working that was rounded to three.
-ABSOLUTE, RELATIVE = 0.006, 0.002
+RELATIVE = 0.002
 NOT_KNOWN = "not the expected value"
+TYPED_NUMBER = re.compile(r"(?:TWD)?([-+]?[\d.,]{1,30}(?:/\d{1,30})?)(%?)")
+THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
 @dataclass(frozen=True)
 class Number:
-    """A number to work out. `working` is the arithmetic that gives it. A share may be given in percent."""
+    """A number to work out. `working` is the arithmetic that gives it. A share may be given in percent.
+
+    A quiz may show a part alone with the story, so `ask` does not refer to another part.
+    """
 
     name: str
     ask: str
@@ -33,35 +36,64 @@ class Number:
     hint: str
     slips: Sequence[Slip]
     is_share: bool = False
+    decimals: int = 2  # The fewest that an answer needs.
+
+    @property
+    def question(self) -> str:
+        return self.ask if self.decimals == 2 else f"{self.ask}, to {self.decimals} decimals"
+
+    @property
+    def advice(self) -> str:
+        """For a wrong answer that is no known slip."""
+        return f"{self.hint} Keep {self.decimals + 1} decimals in your working."
 
     def judge(self, answer: Any) -> None:
-        given = number(answer, self.name)
-        if self._fits(given, self.right):
+        given = _typed(answer, self.name) if isinstance(answer, str) else number(answer, self.name)
+        if self.accepts(given):
             return
         for slip in self.slips:
             if self._fits(given, slip.value):
                 raise slip.mistake()
-        raise Mistake(NOT_KNOWN, f"{self.hint} Keep three decimals in your working.")
+        raise Mistake(NOT_KNOWN, self.advice)
+
+    def accepts(self, given: Any) -> bool:
+        return self._fits(given, self.right)
+
+    def forms_of(self, value: float) -> list[tuple[float, float]]:
+        """Each way to give this value, with its tolerance.
+
+        There is room for an answer that is rounded, after working that was rounded to one more decimal.
+        """
+        room = 0.6 / 10**self.decimals + RELATIVE * abs(value)
+        return [(scale * value, scale * room) for scale in ((1, 100) if self.is_share and value else (1,))]
 
     def is_clear(self) -> bool:
         """Whether no answer can fit two of the right value, the slips and a guess of zero."""
         values = [0, self.right, *(slip.value for slip in self.slips)]
-        return not any(
-            first[0] <= second[1] and second[0] <= first[1]
-            for pair in combinations(map(self._ranges, values), 2)
-            for first, second in product(*pair)
+        return all(
+            abs(first - second) > room + other_room
+            for pair in combinations(map(self.forms_of, values), 2)
+            for (first, room), (second, other_room) in product(*pair)
         )
 
-    def solution(self) -> str:
-        return f"{self.working} = {round(self.right, 3):g}"
+    def shown(self, value: float) -> str:
+        return f"{value:.{self.decimals + 1}f}".rstrip("0").rstrip(".")
 
-    def _ranges(self, value: float) -> list[tuple[float, float]]:
-        room = ABSOLUTE + RELATIVE * abs(value)
-        scales = (1, 100) if self.is_share and value else (1,)
-        return [(scale * (value - room), scale * (value + room)) for scale in scales]
+    def solution(self) -> str:
+        return f"{self.working} = {self.shown(self.right)}"
 
     def _fits(self, given: float, value: float) -> bool:
-        return any(low <= given <= high for low, high in self._ranges(value))
+        return any(abs(given - middle) <= room for middle, room in self.forms_of(value))
+
+
+def _typed(text: str, name: str) -> float:
+    """A number as people write it: 57%, 1,200, 0,57 or 3/7."""
+    plain = "".join(unicodedata.normalize("NFKC", text).replace("−", "-").split())
+    if found := TYPED_NUMBER.fullmatch(plain):
+        digits = found[1].replace(",", "" if THOUSANDS.fullmatch(found[1]) else ".")
+        with suppress(ValueError, ZeroDivisionError):
+            return float(Fraction(digits) / (100 if found[2] else 1))
+    raise Mistake(WRONG_FORM, f'`{name}` should be one number, such as 0.57 or "57%".')
 
 
 @dataclass(frozen=True)
@@ -76,6 +108,10 @@ class Choice:
     working: str
     hint: str
 
+    @property
+    def question(self) -> str:
+        return f"{self.ask}: " + " or ".join(f'"{option}"' for option in self.options)
+
     def judge(self, answer: Any) -> None:
         if one_of(answer, self.name, self.options) != self.right:
             raise Mistake("not the better choice", self.hint)
@@ -88,97 +124,34 @@ class Choice:
 
 
 @dataclass(frozen=True)
-class Sheet:
-    """A problem's text, with its numbers filled in, and its parts."""
+class Problem:
+    """Its text, with the numbers filled in, and its parts."""
 
     title: str
     story: str
     parts: Sequence[Number | Choice]
     _: KW_ONLY
-    revisit: str
+    lecture: int
+    section: int
     table: pd.DataFrame | None = None
 
+    @property
+    def revisit(self) -> str:
+        return with_title(f"lecture {self.lecture}, section {self.section}")
 
-Recipe = Callable[[Random], Sheet]
+
+# A drill draws the numbers of one kind of problem.
+Drill = Callable[[Random], Problem]
 
 
-def clear_sheet(recipe: Recipe, seed: int) -> Sheet:
+def clear_problem(drill: Drill, random: Random) -> Problem:
     """Draw numbers until every slip leads to an answer of its own."""
-    random = Random(seed)
     while True:
-        sheet = recipe(random)
-        if all(part.is_clear() for part in sheet.parts):
-            return sheet
+        problem = drill(random)
+        if all(part.is_clear() for part in problem.parts):
+            return problem
 
 
 def signed(value: float) -> str:
     """A term of a sum, such as "+ 0.4" or "− 0.4"."""
     return f"{'−' if value < 0 else '+'} {abs(value):g}"
-
-
-class Problem:
-    def __init__(self, name: str, seed: int, recipe: Recipe) -> None:
-        self._name, self._seed = name, seed
-        self._sheet = clear_sheet(recipe, seed)
-
-    def __repr__(self) -> str:
-        return f'To answer, keep it in a variable: problem = drill("{self._name}", seed={self._seed})'
-
-    def show(self) -> None:
-        """Show the problem again."""
-        sheet = self._sheet
-        _show(f"{sheet.title} (seed {self._seed})", [sheet.story])
-        if sheet.table is not None:
-            display(sheet.table)
-        blanks = ", ".join(f"{part.name}=..." for part in sheet.parts)
-        lines = [f"`{part.name}`: {part.ask}" for part in sheet.parts]
-        lines += [
-            f"Answer any of them in a new cell, to two decimals or more: `problem.check({blanks})`",
-            "If you are stuck, run `problem.hint()`, and then `problem.solution()`.",
-        ]
-        _show("Work out", lines)
-
-    def check(self, *in_order: Any, **answers: Any) -> None:
-        """Check some or all of the answers, given by name or in the order of the parts."""
-        names = [part.name for part in self._sheet.parts]
-        if answers.keys() - set(names[len(in_order) :]) or len(in_order) > len(names):
-            raise ValueError(f"This problem asks for {', '.join(names)}. Give each at most once.")
-        answers |= dict(zip(names, in_order, strict=False))
-        results = [_judged(part, answers.get(part.name)) for part in self._sheet.parts]
-        outcomes = [outcome for outcome, _ in results]
-        lines = [
-            f"{LOOKS[outcome][0]} `{name}`: {words}"
-            for name, (outcome, words) in zip(names, results, strict=True)
-        ]
-        if Outcome.NOT_YET in outcomes:
-            overall = Outcome.NOT_YET
-            lines.append(f"See {self._sheet.revisit}.")
-        elif Outcome.NOT_ATTEMPTED in outcomes:
-            overall = Outcome.NOT_ATTEMPTED
-        else:
-            overall = Outcome.PASSED
-            lines.append(f'For new numbers, run `problem = drill("{self._name}")`.')
-        _show(f"{outcomes.count(Outcome.PASSED)} of {len(names)} right", lines, LOOKS[overall][1])
-
-    def hint(self) -> None:
-        """Show a hint for each part."""
-        lines = [f"`{part.name}`: {part.hint}" for part in self._sheet.parts]
-        _show("Hints", [*lines, f"See {self._sheet.revisit}."])
-
-    def solution(self) -> None:
-        """Show the working and the answer for each part."""
-        _show("Solution", [f"`{part.name}`: {part.solution()}" for part in self._sheet.parts])
-
-
-def _judged(part: Number | Choice, answer: Any) -> tuple[Outcome, str]:
-    if answer is None or answer is Ellipsis:
-        return Outcome.NOT_ATTEMPTED, "not attempted"
-    try:
-        part.judge(answer)
-    except Mistake as mistake:
-        return Outcome.NOT_YET, f"{mistake.name}. {mistake.hint}"
-    return Outcome.PASSED, "right"
-
-
-def _show(heading: str, lines: list[str], color: str = HINT_COLOR) -> None:
-    display(card(heading, lines, color), raw=True)

@@ -1,6 +1,5 @@
-"""The drills: what a coefficient means, one step of fitting, and decisions."""
+"""Drills for lectures 1 to 4: what a logit's coefficients mean, how it is fitted, and how it decides."""
 
-from collections.abc import Callable
 from math import exp, log
 from random import Random
 from statistics import NormalDist
@@ -10,9 +9,7 @@ import pandas as pd
 from scipy.special import expit
 
 from binclass.checks import Slip
-from binclass.practice.problem import Choice, Number, Sheet, signed
-
-# Drills on what a coefficient means: odds ratios and marginal effects.
+from binclass.practice.problem import Choice, Number, Problem, signed
 
 NORMAL = NormalDist()
 
@@ -25,7 +22,7 @@ def sigmoid_slope(z: float) -> float:
     return sigmoid(z) * (1 - sigmoid(z))
 
 
-def odds_ratio(random: Random) -> Sheet:
+def odds_ratio(random: Random) -> Problem:
     feature, unit, sign = random.choice([("months behind", "months", 1), ("years in the job", "years", -1)])
     slope, change = sign * random.randint(15, 60) / 100, random.randint(2, 4)
     p = random.randint(10, 45) / 100
@@ -77,10 +74,10 @@ def odds_ratio(random: Random) -> Sheet:
             is_share=True,
         ),
     ]
-    return Sheet("Odds ratios", story, parts, revisit="lecture 1, section 10 (Odds and odds ratios)")
+    return Problem("Odds ratios", story, parts, lecture=1, section=10)
 
 
-def marginal_effect(random: Random) -> Sheet:
+def marginal_effect(random: Random) -> Problem:
     links = [("logit", "σ", sigmoid, "σ′", sigmoid_slope), ("probit", "Φ", NORMAL.cdf, "φ", NORMAL.pdf)]
     (model, curve_name, curve, density_name, density), other = random.sample(links, 2)
     intercept, slope = -random.randint(10, 30) / 10, random.randint(4, 12) / 10
@@ -93,8 +90,12 @@ def marginal_effect(random: Random) -> Sheet:
         "Here debt is in years of income, and late is 1 after a missed payment and otherwise 0. "
         f"A client has debt = {x:g} and late = 0."
     )
+    table = None
     if model == "probit":
-        story += " `scipy.stats.norm` has Φ as `cdf`, and φ as `pdf`."
+        story += " The table has the normal distribution at some scores."
+        scores = sorted({round(each, 2) for each in (intercept, slope * x, intercept + jump, z, z + jump, 0)})
+        rows = [[f"{each(score):.4f}" for score in scores] for each in (curve, density)]
+        table = pd.DataFrame(rows, ["Φ(z)", "φ(z)"], [f"z = {score + 0:g}" for score in scores])
     parts = [
         Number(
             "probability",
@@ -111,7 +112,7 @@ def marginal_effect(random: Random) -> Sheet:
         ),
         Number(
             "debt_effect",
-            "the marginal effect of debt on that probability, as a derivative",
+            "the marginal effect of debt on this client's probability of default, as a derivative",
             density(z) * slope,
             working=f"{density_name}({z:g}) × {slope:g} = {density(z):.3f} × {slope:g}",
             hint="Use the chain rule. How steep is the curve here, and how fast does debt move the score?",
@@ -130,7 +131,7 @@ def marginal_effect(random: Random) -> Sheet:
         ),
         Number(
             "late_effect",
-            "the change in that probability if late becomes 1",
+            "the change in this client's probability of default if late becomes 1",
             curve(z + jump) - p,
             working=f"{curve_name}({z + jump:.2f}) − {curve_name}({z:g}) = {curve(z + jump):.3f} − {p:.3f}",
             hint="A 0/1 feature cannot change a little. Predict twice.",
@@ -142,13 +143,50 @@ def marginal_effect(random: Random) -> Sheet:
             is_share=True,
         ),
     ]
-    return Sheet("Marginal effects", story, parts, revisit="lecture 1, section 11 (Marginal effects)")
+    return Problem("Marginal effects", story, parts, lecture=1, section=11, table=table)
 
 
-# Drills on one step of fitting: a step of gradient descent, and a split of a tree.
+def log_loss(random: Random) -> Problem:
+    scores = [random.choice([-1, 1]) * random.randint(3, 25) / 10 for _ in range(2)]
+    story = (
+        f"A logit of default gives client A the score z = {scores[0]:g}, and client B the score "
+        f"z = {scores[1]:g}. A defaults, and B pays. Use natural logarithms."
+    )
+
+    def loss_of(client: str, z: float, y: int) -> Number:
+        chance = sigmoid(z) if y else 1 - sigmoid(z)
+        return Number(
+            f"loss_{client.lower()}",
+            f"{client}'s log loss",
+            -log(chance),
+            working=f"σ({z:g}) = {sigmoid(z):.4f}, so −ln({'' if y else '1 − '}{sigmoid(z):.4f})",
+            hint=f"What probability did the model give to what {client} then did?",
+            slips=[
+                Slip("the other outcome", -log(1 - chance), f"Did {client} default, or pay?"),
+                Slip(
+                    "minus sign missing", log(chance), "That is the log-likelihood. Can a loss be negative?"
+                ),
+                Slip("logarithm to base 10", -log(chance, 10), "Which logarithm undoes exp?"),
+            ],
+        )
+
+    first, second = loss_of("A", scores[0], 1), loss_of("B", scores[1], 0)
+    total = first.right + second.right
+    mean = Number(
+        "mean_loss",
+        "the log loss of this sample of two",
+        total / 2,
+        working=f"({first.right:.3f} + {second.right:.3f}) / 2",
+        hint="How are the clients' losses put together?",
+        slips=[
+            Slip("sum, not mean", total, "If every client were entered twice, should the loss change?"),
+            Slip("minus sign missing", -total / 2, "That is the log-likelihood. Can a loss be negative?"),
+        ],
+    )
+    return Problem("The log loss", story, [first, second, mean], lecture=2, section=7)
 
 
-def gradient_step(random: Random) -> Sheet:
+def gradient_step(random: Random) -> Problem:
     x = np.array(random.sample([-3, -2, -1, 1, 2, 3], 3))
     y = np.array(random.sample([0, 1, random.randint(0, 1)], 3))
     intercept, slope = (random.choice([-1, 1]) * random.randint(2, 8) / 10 for _ in range(2))
@@ -194,85 +232,10 @@ def gradient_step(random: Random) -> Sheet:
         ),
     ]
     table = pd.DataFrame({"x": x, "y": y}, ["row 1", "row 2", "row 3"])
-    return Sheet(
-        "A gradient step", story, parts, revisit="lecture 3, section 5 (Gradient descent)", table=table
-    )
+    return Problem("A gradient step", story, parts, lecture=3, section=5, table=table)
 
 
-def gini(p: float) -> float:
-    return 2 * p * (1 - p)
-
-
-def entropy(p: float) -> float:
-    return -p * log(p) - (1 - p) * log(1 - p)
-
-
-def tree_split(random: Random) -> Sheet:
-    sizes = np.array([10 * random.randint(2, 8), 10 * random.randint(9, 20)])
-    defaults = np.array([random.randint(sizes[0] // 2, sizes[0] - 2), random.randint(3, sizes[1] // 4)])
-    shares, total, overall = defaults / sizes, sizes.sum(), defaults.sum() / sizes.sum()
-    impurity: Callable[[float], float] = random.choice([gini, entropy])
-    if impurity is gini:
-        measure, letter, formula = "Gini impurity", "G", "G(p) = 2p(1 − p)"
-        scale, rescaled = 0.5, Slip("factor 2 missing", None, "What is the Gini impurity of an even mix?")
-    else:
-        measure, letter, formula = (
-            "entropy, with natural logarithms",
-            "H",
-            "H(p) = −p ln p − (1 − p) ln(1 − p)",
-        )
-        scale, rescaled = 1 / log(2), Slip("logarithm to base 2", None, "Which logarithm is asked for?")
-    before, groups = impurity(overall), np.array([impurity(share) for share in shares])
-    after = np.average(groups, weights=sizes)
-    unweighted = Slip("groups not weighted", None, "Should a small group count as much as a large one?")
-    table = pd.DataFrame({"paid": sizes - defaults, "defaulted": defaults}, ["late", "not late"])
-    story = f"A tree splits {total} clients by whether they are late. Measure each group by its {measure}."
-    terms = [f"{size} × {letter}({count}/{size})" for size, count in zip(sizes, defaults, strict=True)]
-    parts = [
-        Number(
-            "before",
-            "the impurity before the split",
-            before,
-            working=f"{formula}, so {letter}({defaults.sum()}/{total})",
-            hint=f"{formula}. What share p of all the clients defaulted?",
-            slips=[
-                rescaled.giving(scale * before),
-                Slip("share, not impurity", overall, "This is p. Which function of it is asked for?"),
-            ],
-        ),
-        Number(
-            "after",
-            "the impurity after the split",
-            after,
-            working=f"({' + '.join(terms)}) / {total}",
-            hint="Find each group's impurity. How much should each one count?",
-            slips=[
-                rescaled.giving(scale * after),
-                unweighted.giving(groups.mean()),
-                Slip("impurities added", groups.sum(), "Is it a sum of the two, or an average?"),
-            ],
-        ),
-        Number(
-            "gain",
-            "the gain of the split",
-            before - after,
-            working=f"{before:.4f} − {after:.4f}",
-            hint="By how much did the impurity fall?",
-            slips=[
-                rescaled.giving(scale * (before - after)),
-                unweighted.giving(before - groups.mean()),
-                Slip("subtracted the wrong way", after - before, "Is a fall in impurity a gain, or a loss?"),
-            ],
-        ),
-    ]
-    revisit = "lecture 6, section 4 (Trees: impurity and one split by hand)"
-    return Sheet("A tree's split", story, parts, revisit=revisit, table=table)
-
-
-# Drills on decisions: the confusion matrix, and a threshold from costs.
-
-
-def confusion_matrix(random: Random) -> Sheet:
+def confusion_matrix(random: Random) -> Problem:
     tn, fp = random.randint(80, 240), random.randint(8, 60)
     fn, tp = random.randint(8, 60), random.randint(15, 70)
     total, precision, recall = tn + fp + fn + tp, tp / (tp + fp), tp / (tp + fn)
@@ -352,11 +315,10 @@ def confusion_matrix(random: Random) -> Sheet:
             is_share=True,
         ),
     ]
-    revisit = "lecture 4, section 4 (Accuracy, precision, recall, specificity and F1)"
-    return Sheet("The confusion matrix", story, parts, revisit=revisit, table=table)
+    return Problem("The confusion matrix", story, parts, lecture=4, section=4, table=table)
 
 
-def threshold(random: Random) -> Sheet:
+def threshold(random: Random) -> Problem:
     c_fp, c_fn = 500 * random.randint(2, 10), 1000 * random.randint(6, 20)
     p, tau = random.randint(4, 48) / 100, c_fp / (c_fp + c_fn)
     flagging, leaving = round((1 - p) * c_fp), round(p * c_fn)
@@ -402,7 +364,7 @@ def threshold(random: Random) -> Sheet:
         ),
         Number(
             "cost_leave",
-            "the expected cost of leaving them alone, in TWD",
+            "the expected cost of leaving this client alone, in TWD",
             leaving,
             working=f"{p:g} × {c_fn:,}",
             hint="When is leaving them alone a mistake, and how likely is that?",
@@ -410,13 +372,14 @@ def threshold(random: Random) -> Sheet:
         ),
         Choice(
             "action",
-            '"flag" or "leave". If they cost the same, flag',
+            "the action with the lower expected cost (flag, if the two are equal)",
             "flag" if flagging <= leaving else "leave",
             options=["flag", "leave"],
             working=f"flagging costs {flagging:,} and leaving {leaving:,}",
             hint="Which action has the lower expected cost? The likelier outcome does not decide it.",
         ),
     ]
-    return Sheet(
-        "A threshold from costs", story, parts, revisit="lecture 4, section 9 (The cost-based threshold)"
-    )
+    return Problem("A threshold from costs", story, parts, lecture=4, section=9)
+
+
+DRILLS = (odds_ratio, marginal_effect, log_loss, gradient_step, confusion_matrix, threshold)
