@@ -10,6 +10,7 @@ LAYERS = (
     "commands",
     "demo",
     "site",
+    "quiz",
     "authoring",
     "publish",
     "marking",
