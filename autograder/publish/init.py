@@ -17,6 +17,7 @@ from pathlib import Path
 
 from autograder.base.errors import CourseError
 from autograder.base.files import digest, files_under, write_whole
+from autograder.base.names import listing
 from autograder.base.startup import LIBRARY
 
 PACKAGE = Path(__file__).resolve().parents[1]
@@ -138,10 +139,12 @@ def upgrade_course(root: Path, replace: Collection[str] = ()) -> list[str]:
     upgrade = Upgrade.find(root, replace)
     kept = edited = upgrade.edited_parts()
     failures = upgrade.failures_keeping(kept)
-    if failures:
-        with_shared = kept | upgrade.sharing_code_with(failures)
-        if with_shared != kept and len(fewer := upgrade.failures_keeping(with_shared)) < len(failures):
-            kept, failures = with_shared, fewer
+    tied = upgrade.sharing_code_with(failures) if failures else set()
+    # A kept assignment may need the earlier version of a module that it shares. If even that does not load,
+    # the instructor's notebooks get the new checks, whose question ids and imports stay the same.
+    for other in (edited | tied, upgrade.with_new_checks(edited, tied)):
+        if failures and other != edited and len(fewer := upgrade.failures_keeping(other)) < len(failures):
+            kept, failures = other, fewer
     if own := [text for name, text in failures.items() if name not in upgrade.shipped_parts]:
         advice = "Mend that import, or move what you added to the library into a file of your own."
         raise CourseError("\n".join(["Nothing was upgraded. With the new files:", *own, advice]))
@@ -158,11 +161,10 @@ def upgrade_course(root: Path, replace: Collection[str] = ()) -> list[str]:
     removed = sum(source is None for source in changes.values())
     lines = [f"Files written: {len(changes) - removed}. Removed: {removed}."] * bool(changes)
     lines += [f"The files that were replaced are in {aside}."] * (root / aside).exists()
-    lines += upgrade.remarks(edited)
-    lines += (f"Kept {part}, because it shares code with what you edited." for part in sorted(kept - edited))
+    lines += upgrade.remarks(kept)
     lines += failures.values()
     if failures:
-        options = " ".join(f"--replace {part}" for part in sorted(kept & upgrade.sharing_code_with(failures)))
+        options = " ".join(f"--replace {part}" for part in sorted(edited & kept & tied))
         lines.append(
             f"Those cannot be graded yet. `course upgrade {options}` takes the new version, and puts yours "
             "in build/replaced/, from where you can copy your edits."
@@ -212,8 +214,14 @@ class Upgrade:
         return set(map(_part, self.old))
 
     def edited_parts(self) -> set[str]:
-        """Other work may import the modules of a dropped assignment, so those are still updated."""
-        return {_part(name) for name in self.edits if not self._is_dropped(name)}
+        """Other work may import the modules of an assignment that was dropped, so those are still updated."""
+        edited, with_source = set(map(_part, self.edits)), set(map(_part, filter(_is_source, self.present)))
+        return self.with_new_checks(edited, edited - with_source)
+
+    def with_new_checks(self, kept: set[str], parts: set[str]) -> set[str]:
+        """Of these parts, those with no edited module keep only their source, as “solutions/NAME”."""
+        parts = kept & parts - {_part(name) for name in self.edits if not _is_source(name)}
+        return kept - parts | {f"solutions/{part}" for part in parts}
 
     def changes(self, kept: Collection[str]) -> dict[str, Path | None]:
         """The source of each file to write, or None for one to remove."""
@@ -223,12 +231,12 @@ class Upgrade:
             for name in sorted({*self.new, *self.present})
             if self.new.get(name) != self.present.get(name)
             and (name.startswith(LIBRARY) or _part(name) in known)
-            and not (_part(name) in kept or self._is_dropped(name))
+            and not _is_kept(name, kept)
         }
 
     def list_after(self, kept: Collection[str]) -> dict[str, str]:
-        old = {name: each for name, each in self.old.items() if _part(name) in kept}
-        return old | {name: each for name, each in self.new.items() if _part(name) not in kept}
+        old = {name: each for name, each in self.old.items() if _is_kept(name, kept)}
+        return old | {name: each for name, each in self.new.items() if not _is_kept(name, kept)}
 
     def failures_keeping(self, kept: Collection[str]) -> dict[str, str]:
         """By assignment, why its checks would not load after such an upgrade."""
@@ -258,28 +266,35 @@ class Upgrade:
             found += ties[part].difference(found)
         return set(found) & self.shipped_parts
 
-    def remarks(self, edited: Collection[str]) -> Iterator[str]:
-        for part in sorted({*self.shipped_parts, *map(_part, self.new)}.intersection(edited)):
-            edits = {name: edit for name, edit in self.edits.items() if _part(name) == part}
-            if set(edits.values()) == {"deleted"} and part not in map(_part, self.present):
-                continue
-            told = [f"{edit} {name}" for name, edit in edits.items()]
-            more = f" and {len(told) - 3} more" * (len(told) > 3)
-            yield f"Kept your own {part}" + ("." if part in edits else f": you {', '.join(told[:3])}{more}.")
-
-    def _is_dropped(self, name: str) -> bool:
-        """It is a source or a handout of an assignment whose whole source the instructor has deleted."""
-        source = f"solutions/{_part(name)}/"
-        return (
-            (name.startswith(source) or bool(GENERATED.fullmatch(name)))
-            and any(each.startswith(source) for each in self.edits)
-            and not any(each.startswith(source) for each in self.present)
-        )
+    def remarks(self, kept: Collection[str]) -> Iterator[str]:
+        """On what is there, and would otherwise have been this version's."""
+        present = {
+            _part(name) for name in self.present if _is_kept(name, kept) and not GENERATED.fullmatch(name)
+        }
+        for part in sorted(present & {*self.shipped_parts, *map(_part, self.new)}):
+            told = [f"{edit} {name}" for name, edit in self.edits.items() if _part(name) == part]
+            if part in self.edits:
+                yield f"Kept your own {part}."
+            elif not told:
+                yield f"Kept {part} as it was, because it shares code with what you edited."
+            elif part in kept:
+                yield f"Kept your own {part}: you {listing(told, 3)}."
+            else:
+                yield f"Kept your own solutions/{part}/. Its old checks do not load, so it has the new ones."
 
 
 def _part(name: str) -> str:
     found = IN_ASSIGNMENT.match(name)
     return found[1] or found[2] if found else name
+
+
+def _is_source(name: str) -> bool:
+    return name.startswith("solutions/") and _part(name) != name
+
+
+def _is_kept(name: str, kept: Collection[str]) -> bool:
+    is_from_source = _is_source(name) or bool(GENERATED.fullmatch(name))
+    return _part(name) in kept or (is_from_source and f"solutions/{_part(name)}" in kept)
 
 
 def _shipped_lists(root: Path) -> list[dict[str, str]]:

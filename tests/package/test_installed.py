@@ -28,7 +28,7 @@ BUILDER = tomllib.loads((ROOT / "pyproject.toml").read_text())["build-system"]["
 PASSENGERS = 1200  # Left in the instructor's edited data.
 HOUSE_RULE = """
 from binclass import HOUSE_RULE
-from binclass.assignments.hw8.titanic.questions import baseline
+from binclass.assignments.hw8.titanic import baseline
 from binclass.checks import Mistake, judge
 
 @judge(baseline)
@@ -114,8 +114,8 @@ def what_it_saw(course):
     return json.loads(next(text for text in texts if text.startswith("SAW")).removeprefix("SAW"))
 
 
-def assert_the_demo_runs(installed, folder):
-    installed.new_course(folder)
+def test_a_new_course_is_built_and_its_demo_runs(installed, tmp_path):
+    folder = installed.new_course(tmp_path)
     installed.run("course", "build", "--check", folder=folder)
     assert "report.html" in installed.run("course", "demo", folder=folder)
     rows = read_grades(Course.load(folder, folder / "build/demo/gradebook")).values()
@@ -150,10 +150,6 @@ def test_it_starts_the_same_course_as_the_checkout(repository, installed, tmp_pa
         for source in ("wheel", "checkout")
     )
     assert ours == theirs
-
-
-def test_the_demo_runs(installed, tmp_path):
-    assert_the_demo_runs(installed, tmp_path)
 
 
 def test_it_releases_and_publishes(installed, tmp_path):
@@ -212,7 +208,7 @@ def test_a_notebook_in_jupyterlab_gets_the_instructors_own_kit(installed, edited
     assert kit == repr(str(edited / "binclass/__init__.py"))
 
 
-def test_a_git_url_installs_the_same_files_and_the_demo_runs(repository, installed, wheel, tmp_path):
+def test_a_git_url_installs_the_same_files(repository, installed, wheel):
     installed.install("--force-reinstall", "--no-deps", f"git+{repository.as_uri()}")
     assert "vcs_info" in next(installed.packages.glob("binary_class*/direct_url.json")).read_text()
     assert {
@@ -220,4 +216,3 @@ def test_a_git_url_installs_the_same_files_and_the_demo_runs(repository, install
         for package in ("autograder", "binclass")
         for name, path in files_under(installed.packages / package).items()
     } == {name: content for name, content in wheel.items() if ".dist-info/" not in name}
-    assert_the_demo_runs(installed, tmp_path)

@@ -48,11 +48,6 @@ def test_it_holds_the_course_and_not_the_tool(mine):
     }
 
 
-@pytest.mark.full
-def test_its_student_copies_match_their_sources(mine):
-    assert "match" in course("build", "--check", folder=mine)
-
-
 def test_git_keeps_the_course_and_leaves_out_student_data(tmp_path):
     start_course(tmp_path)
     course_files = {*files_under(tmp_path), ".gitignore", ".gitattributes", ".shipped.json"}

@@ -1,4 +1,7 @@
-"""Every notebook, alone in an empty folder, in an environment that has Colab's versions and no nbgrader."""
+"""Both routes to Colab, in an environment that has its IPython and widgets, and neither kit nor nbgrader.
+
+Its other libraries are the tests' own, in which tests/test_notebooks_run.py runs every notebook.
+"""
 
 import copy
 import csv
@@ -9,7 +12,6 @@ import subprocess
 import sys
 import zipfile
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 from random import Random
 
@@ -21,21 +23,23 @@ from nbclient.exceptions import CellExecutionError
 from autograder.core import cells
 from autograder.core.course import Course
 from autograder.demo.students import as_file, save_in_colab
+from autograder.publish.kit import LIKE_COLAB
 from autograder.publish.material import SET_UP_ID
 from tests import commands
 from tests.paths import ROOT
-from tests.publish.courses import commit_all
+from tests.publish.courses import commit_all, local_git
 from tests.small_course import find
 
 pytestmark = pytest.mark.full
 
-VERSIONS = """numpy==2.1.3 pandas==2.2.3 scikit-learn==1.6.1 scipy==1.16.3 statsmodels==0.14.6 sympy==1.14.0
-matplotlib==3.10.0 seaborn==0.13.2 ipywidgets==7.7.1 ipython==7.34.0"""
+PINS = (ROOT / "constraints.txt").read_text().splitlines()
+VERSIONS = [
+    "ipywidgets==7.7.1",
+    "ipython==7.34.0",
+    *(pin for pin in PINS if pin.split("==")[0] in LIKE_COLAB),
+]
 KIT = "binary-classification-kit"
-LECTURES, SOLVED = (
-    sorted(path.relative_to(ROOT).as_posix() for path in ROOT.glob(pattern))
-    for pattern in ("lectures/*.ipynb", "solutions/*/*.ipynb")
-)
+WITH_SLIDERS = "lectures/02_sigmoid.ipynb"
 
 
 @dataclass
@@ -70,14 +74,13 @@ def here(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def edition(here, tmp_path_factory):
-    """It has every model answer, whatever this course's own settings hold back."""
+    """It has Hw 8's model answers, whatever this course's own settings hold back."""
     root, folder = tmp_path_factory.mktemp("course"), tmp_path_factory.mktemp("edition")
     for name in ("autograder/assignments", "binclass", "lectures", "solutions"):
         shutil.copytree(ROOT / name, root / name)
     shutil.copy(ROOT / "nbgrader_config.py", root)
-    answers = [word for name in here.assignments() for word in ("--solutions", name)]
     course = Course.load(root, here.workdir)
-    commands.run("autograder", course, "publish", folder, "--repo", "ada/course", *answers)
+    commands.run("autograder", course, "publish", folder, "--repo", "ada/course", "--solutions", "hw8")
     commit_all(folder)
     return folder
 
@@ -87,16 +90,9 @@ def colab(edition, tmp_path_factory):
     folder = tmp_path_factory.mktemp("colab")
     subprocess.run([sys.executable, "-m", "venv", folder / "venv"], check=True)
     colab = Colab(folder / "venv" / "bin" / "python")
-    colab.pip("install", "--no-compile", "ipykernel<7", *VERSIONS.split())
-    # The set-up cell runs as published. Git turns its address into the local one, and may use no other kind.
-    local_git = {
-        "GIT_CONFIG_COUNT": "1",
-        "GIT_CONFIG_KEY_0": f"url.{edition.as_uri()}.insteadOf",
-        "GIT_CONFIG_VALUE_0": "https://github.com/ada/course",
-        "GIT_ALLOW_PROTOCOL": "file",
-    }
+    colab.pip("install", "--no-compile", "ipykernel<7", *VERSIONS)
     argv = [str(colab.python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
-    kernel = {"argv": argv, "display_name": "Colab", "language": "python", "env": local_git}
+    kernel = {"argv": argv, "display_name": "Colab", "language": "python", "env": local_git(edition)}
     (folder / "kernels" / "colab").mkdir(parents=True)
     (folder / "kernels" / "colab" / "kernel.json").write_text(json.dumps(kernel))
     with pytest.MonkeyPatch.context() as patch:
@@ -106,49 +102,29 @@ def colab(edition, tmp_path_factory):
         yield colab
 
 
-@pytest.fixture(scope="module")
-def finished(colab, edition, tmp_path_factory):
-    """Runs a notebook of the edition, once however many tests ask for it."""
-
-    @cache
-    def finish(path):
-        notebook = nbformat.read(edition / path, 4)
-        return notebook, colab.run(notebook, tmp_path_factory.mktemp("content"))
-
-    return finish
-
-
 def passes_every_check(text):
-    passed, checks = re.findall(r"(\d+) of (\d+) checks passed", text)[-1]
+    passed, checks = re.findall(r"(\d+) of (\d+) answers are in the right form", text)[-1]
     return passed == checks != "0"
 
 
 def test_the_set_up_cell_installs_the_kit_once_and_changes_no_version(colab, edition, tmp_path):
     colab.reset()
     before = colab.versions()
-    assert "nbgrader" not in before and set(VERSIONS.split()) <= {"==".join(each) for each in before.items()}
-    notebook = nbformat.read(edition / LECTURES[0], 4)
-    notebook.cells = [cell for cell in notebook.cells if cell.cell_type == "code"][:2]
-    colab.run(notebook, tmp_path)
+    assert "nbgrader" not in before and set(VERSIONS) <= {"==".join(each) for each in before.items()}
+    notebook = nbformat.read(edition / WITH_SLIDERS, 4)
+    assert "<Figure" in colab.run(notebook, tmp_path)
     after = colab.versions()
     assert after.pop(KIT) and after == before
     assert "No broken requirements" in colab.pip("check")
+    notebook.cells = [cell for cell in notebook.cells if cell.cell_type == "code"][:1]
     colab.run(notebook, tmp_path)
     assert notebook.cells[0].id == SET_UP_ID and notebook.cells[0].outputs == []
 
 
-@pytest.mark.parametrize("path", LECTURES)
-def test_a_lecture_runs(finished, path):
-    assert "<Figure" in finished(path)[1]
-
-
-@pytest.mark.parametrize("path", SOLVED)
-def test_a_solved_notebook_passes_its_checks(finished, path):
-    assert passes_every_check(finished(path)[1])
-
-
-def test_the_release_zip_is_enough_and_work_saved_by_colab_earns_full_marks(colab, finished, here, tmp_path):
-    titanic, sigmoid = (finished(f"solutions/hw8/{name}.ipynb")[0] for name in ("2_titanic", "1_sigmoid"))
+def test_the_release_zip_is_enough_and_work_saved_by_colab_earns_full_marks(colab, edition, here, tmp_path):
+    titanic, sigmoid = (
+        nbformat.read(edition / f"solutions/hw8/{name}.ipynb", 4) for name in ("2_titanic", "1_sigmoid")
+    )
     colab.reset()
     commands.run("autograder", here, "release", "hw8", "--no-run")
     archive, content, download = here.out("hw8") / "hw8.zip", tmp_path / "content", tmp_path / "download"
