@@ -21,7 +21,7 @@ from autograder.base.startup import LIBRARY
 from autograder.base.text_files import decoded
 from autograder.core.assignment import Assignment
 from autograder.core.code import (
-    defined_by,
+    defined_names,
     imported_by_module,
     imported_by_notebooks,
     modules_reached,
@@ -126,10 +126,9 @@ def _code(paths: Mapping[str, Path], names: Iterable[str]) -> str:
 
 def _use_of(data_file: str, loaders: str) -> re.Pattern[str]:
     """Finds the file's name, and the name of each function or constant that leads to it."""
-    names = [data_file]
+    names, code = [data_file], list(map(ast.unparse, statements(loaders) or ()))
     for name in names:
-        leading = (each for each in statements(loaders) or () if name in ast.unparse(each))
-        names += {new for each in leading for new in defined_by(each)}.difference(names)
+        names += {new for each in code if name in each for new in defined_names(each)}.difference(names)
     return re.compile("|".join(rf"\b{re.escape(name)}\b" for name in names))
 
 

@@ -37,6 +37,7 @@ from autograder.core.code import statements
 from autograder.core.course import Course
 from autograder.core.layout import GRADER_ONLY
 from autograder.core.notebook_file import typed_in
+from autograder.core.variants import SHOWS_TASK
 from autograder.grading.record.internals import students_in
 from autograder.lms.roster import load_roster
 from autograder.publish.material import FILE_NAME, Material, Settings, folder_of
@@ -311,6 +312,9 @@ def model_answers(course: Course, template: Template) -> NotebookNode:
         pasted = solution.get("attachments", {})
         if shown := {name: each for name, each in pasted.items() if name in unquote(cell.source)}:
             cell.attachments = shown
+    for cell in (each for each in notebook.cells if each.cell_type == "code"):
+        # With no id typed, `mine` would say that the reader has no task.
+        cell.source = SHOWS_TASK.sub("variants.for_model_answers()", cell.source)
     return notebook
 
 

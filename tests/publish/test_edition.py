@@ -27,9 +27,14 @@ def dead_links(folder):
 
 
 def test_this_course_is_published_whole_with_only_the_libraries_that_students_need(students, tmp_path):
-    publish(Material.load(Course.load(ROOT, tmp_path / "work")), students, Settings("ada/course"))
+    publish(
+        Material.load(Course.load(ROOT, tmp_path / "work")),
+        students,
+        Settings("ada/course", solutions=("hw9",)),
+    )
     files = snapshot(students)
-    notebooks = [path for path in files if path.endswith(".ipynb")]
+    assert b"variants.for_model_answers()" in files["solutions/hw9/hw9.ipynb"]
+    notebooks = [path for path in files if path.endswith(".ipynb") and not path.startswith("solutions/")]
     assert len(notebooks) == len([*ROOT.glob("lectures/*.ipynb"), *ROOT.glob("solutions/*/*.ipynb")])
     for path in notebooks:
         link = f"/github/ada/course/blob/main/{path})".encode()
