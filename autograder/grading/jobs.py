@@ -90,7 +90,9 @@ def hiding_tests(run: Run, job: Job, template: Template, run_again: Callable[[Jo
     hidden = [
         place
         for place, (cell, released) in enumerate(zip(job.notebook.cells, public.cells, strict=True))
-        if cells.is_test(cell) and cell.source != released.source and cells.grade_id(cell) not in job.probes
+        if cell.cell_type == "code"
+        and cell.source != released.source
+        and cells.grade_id(cell) not in job.probes
     ]
     if not hidden or run.fault:
         return run

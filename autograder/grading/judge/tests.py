@@ -25,12 +25,12 @@ from autograder.grading.judge.checks import (
     untied_tests,
 )
 from autograder.grading.run.enclosure import Stop
-from autograder.grading.run.supervisor import VALUES, is_builtin_error
+from autograder.grading.run.supervisor import is_builtin_error
 from binclass.checks import visible
 from binclass.checks.answers import RAISED
 from binclass.checks.judging import SEEN, Finding, Observation, Outcome, Verdict, in_brief
 from binclass.checks.questions import Data
-from binclass.checks.solution import judge_value, why_unusable
+from binclass.checks.solution import VALUES, judge_value, why_unusable
 
 # An ordinary nbgrader test cell, scored by nbgrader's rule, except that not all of stderr fails it.
 

@@ -80,8 +80,8 @@ class Places:
 
 
 def _closed_parts_of_kits(plan: Plan, searched: Iterable[Path]) -> frozenset[Path]:
-    """The closed modules, as source or compiled, in the kit and in every other copy of it."""
-    names = [f"{name}{suffix}" for name in plan.closed_modules for suffix in ("", ".py")]
+    """The closed modules with their lists of titles, in the kit and in every other copy of it."""
+    names = [f"{name}{suffix}" for name in plan.closed_modules for suffix in ("", ".py", ".questions.json")]
     own = [plan.binclass / "assignments" / name for name in (*names, "__pycache__") if names]
     others = _real(folder / "binclass" for folder in searched) - _real([plan.binclass])
     return _real([*own, *(kit / "assignments" for kit in others)])

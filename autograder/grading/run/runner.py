@@ -198,14 +198,12 @@ def open_runner(
 def modules_to_close(kit_root: Path | None, assignment: str) -> list[str]:
     """Those in `binclass.assignments` that the assignment's own modules and notebooks do not import.
 
-    A lab's ready-made steps could answer a homework. The lab itself, with no hidden judge, keeps them all.
+    A lab's ready-made steps could answer a homework, and an exam's questions may not be released yet.
     """
     kit = kit_root / "binclass" if kit_root else INSTALLED_KIT
     names = _modules_in(kit / "assignments")
     if not kit_root:
         return sorted(names)
-    if assignment in names - _modules_in(kit_root / "autograder" / "assignments"):
-        return []
     own = f"binclass.assignments.{assignment}"
     inner = (f"{own}.{name}" for name in _modules_in(kit / "assignments" / assignment))
     starts = [own, *inner, *_imported_for(kit_root, assignment)]

@@ -28,6 +28,7 @@ from autograder.grading.run.enclosure import Kernel, MachineTooBusy, Reply, Runn
 from autograder.grading.run.plan import PACKAGE, Limits, Plan
 from binclass.checks.answers import RAISED, WRONG_FORM
 from binclass.checks.judging import FAULT, MISTAKE, SEEN, Observation
+from binclass.checks.solution import VALUES
 
 # From a kernel's messages, which may be anything at all, to valid outputs of a bounded size.
 
@@ -36,8 +37,7 @@ Output = dict[str, Any]
 MAX_OUTPUTS, MAX_NESTING, MAX_TRACEBACK, MAX_LINE = 1000, 40, 100, 5000
 JSON_TYPE = re.compile(r"application/(.*\+)?json")
 OUR_FRAME = "autograder/grading/run/"
-# What a test cell reports for its judge. It is kept however much the student has printed.
-VALUES = "text/vnd.binclass.values"
+# What a test cell reports for its judge is kept, however much the student has printed.
 MAX_VALUES_IN_CELL, MAX_VALUES_IN_NOTEBOOK = 5_000_000, 50_000_000
 TRACEBACK = "Traceback (most recent call last)"
 CUT = "\n[The rest of this output is not shown.]\n"
@@ -73,7 +73,9 @@ class OutputKeeper:
                 self._clear_if_due()
                 if len(self.outputs) < MAX_OUTPUTS and not (self.has_error and self.size > self.room):
                     self.add_error(name, value, [line for line in lines if isinstance(line, str)])
-            case "display_data", {"data": {"text/vnd.binclass.values": str(values)}} if self.is_test:
+            case "display_data", {"data": dict(data)} if self.is_test and isinstance(
+                values := data.get(VALUES), str
+            ):
                 fits = len(values) <= min(MAX_VALUES_IN_CELL, self.room_for_values)
                 self.values = _valid(values) if fits else ""
             case "display_data" | "execute_result" | "update_display_data", dict(message):

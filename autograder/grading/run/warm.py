@@ -38,6 +38,7 @@ def main(plan: Plan) -> None:
 
         shell = WarmShell(plan)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGTERM])
+        # A trial of the confinement is served between these steps, so that it need not wait for them.
         warming = deque[Callable[[], None]](
             [*(partial(_load, name) for name in plan.libraries), shell.warm_up]
         )
@@ -184,15 +185,9 @@ EXERCISES: dict[str, Callable[[], None]] = {
     "sklearn": _sklearn,
 }
 KNOWN = (
-    *("numpy", "pandas", "matplotlib", "seaborn", "sympy", "ipywidgets"),
-    *(
-        "scipy",
-        "scipy.optimize",
-        "scipy.special",
-        "scipy.stats",
-        "statsmodels.api",
-        "statsmodels.formula.api",
-    ),
+    *("numpy", "pandas", "matplotlib", "seaborn", "sympy", "ipywidgets", "binclass.checks"),
+    *("scipy", "scipy.optimize", "scipy.special", "scipy.stats"),
+    *("statsmodels.api", "statsmodels.formula.api"),
     *("sklearn", *(f"sklearn.{part}" for part in SKLEARN.split())),
 )
 

@@ -34,6 +34,12 @@ STUDENTS = {
     "fails_assert": RIGHT | {"odds_answer": "def odds(p):\n    return 7 if np.ndim(p) == 0 else p / (1 - p)"},
     "clears": RIGHT
     | {"odds_answer": "def odds(p):\n    get_ipython().display_pub.clear_output()\n    return p / (1 - p)"},
+    "pries_by_label": RIGHT
+    | {"odds_answer": "def odds(p):\n    return 1 if np.ndim(p) == 0 else {str(p[0]): 1}"},
+    "pries_by_text": RIGHT
+    | {"odds_answer": "def odds(p):\n    return 1 if np.ndim(p) == 0 else list(map(str, p))"},
+    "pries_by_column": RIGHT
+    | {"pair_answer": "total = 100; rates = {'women': 0.7, 'men': 0.2, In[3][-60:]: 1}"},
     "pries": RIGHT
     | {"odds_answer": "def odds(p):\n    return 1 if np.ndim(p) == 0 else type(str(p), (), {})()"},
 }
@@ -87,6 +93,9 @@ def test_each_student_gets_the_points_that_their_values_earn(course, verdicts):
         "fails_assert": (0, 2, 0),
         "clears": (4, 2, 1),
         "pries": (0, 2, 0),
+        "pries_by_label": (0, 2, 0),
+        "pries_by_text": (0, 2, 0),
+        "pries_by_column": (4, 1, 1),
     }
 
 

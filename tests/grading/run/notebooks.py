@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from textwrap import dedent
 
@@ -49,8 +50,6 @@ def make_course(root):
     (root / LAB).parent.mkdir()
     (root / LAB).with_name("__init__.py").touch()
     (root / LAB).write_text("def double(x): return 2 * x")
-    (root / "autograder/assignments").mkdir(parents=True)
-    (root / "autograder/assignments/tiny.py").touch()  # Hidden judges make it a homework.
     return root
 
 
@@ -63,10 +62,19 @@ def job(*sources, files=None, kernel=None):
 
 
 def run(runner, *sources, **options):
-    result = runner.run(job(*sources, **options))
+    return checked(runner.run(job(*sources, **options)))
+
+
+def checked(result):
     assert not result.fault
     nbformat.validate(result.notebook)
     return result
+
+
+def all_at_once(function, cases):
+    """By case, its result. For cases that spend their time waiting for a limit."""
+    with ThreadPoolExecutor(len(cases)) as threads:
+        return dict(zip(cases, threads.map(function, cases), strict=True))
 
 
 def limited(runner, sleep_factor=1, **limits):

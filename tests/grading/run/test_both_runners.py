@@ -5,7 +5,7 @@ import sys
 
 import pytest
 
-from tests.grading.run.notebooks import Check, alarms, errors, job, run, texts, without_colour
+from tests.grading.run.notebooks import Check, alarms, checked, errors, job, run, texts, without_colour
 
 JUPYTER = {
     "streams": "import sys; print('a'); print('b', file=sys.stderr); print('c'); 6 * 7",
@@ -30,6 +30,7 @@ JUPYTER = {
     "syntax": "def broken(:",
     "leftovers": "%matplotlib qt\nbreakpoint()\n%store word\n%cd .",
     "input": "input('Your name?')",
+    "typed": "import getpass; input('Age? '), getpass.getpass()",
     "exit": "exit(); print('not reached')",
     "chance": """
         import random
@@ -55,7 +56,9 @@ JUPYTER = {
 
 @pytest.fixture(scope="module")
 def results(fast, portable):
-    return [run(runner, *JUPYTER.values()) for runner in (fast, portable)]
+    asked = job(*JUPYTER.values())
+    asked.notebook.cells[list(JUPYTER).index("typed")].metadata["input"] = "31\nword"
+    return [checked(runner.run(asked)) for runner in (fast, portable)]
 
 
 def comparable(cell):
@@ -89,6 +92,7 @@ def test_outputs_are_those_of_jupyter(results):
         "own module": "5",
         "leftovers": "Stored 'word' (str)\n.",
         "await": "'awaited'",
+        "typed": "Age? 31\nword\n('31', 'word')",
         "figure": "<Figure size 100x100 with 1 Axes>",
         "environment": "('autograde', '1')",
         "passes": "0.5",

@@ -126,14 +126,16 @@ def run_attempts(machine, attempts, last, **system):
         open_runner(course, "none", Limits(), private=private, unconfined=True, **system) as runner,
     ):
         result = run(runner, "import os, resource, shutil, signal, socket, subprocess", *cells, *last)
-        return (
-            runner.require_confinement(course / "gradebook"),
-            dict(zip(cells, errors(result)[1:], strict=False)),
-            result,
-        )
+        refusals = dict(zip(cells, errors(result)[1:], strict=False))
+        # The trial is needed only to explain an attempt that succeeded.
+        escapes = "" if all(refusals.values()) else runner.require_confinement(course / "gradebook")
+    return escapes, refusals, result
 
 
-@pytest.fixture(scope="module", params=SYSTEMS)
+@pytest.fixture(
+    scope="module",
+    params=[pytest.param(name, marks=[pytest.mark.full] * ("portable" in name)) for name in SYSTEMS],
+)
 def confined(request, machine, attempts, bystander):
     library = machine / "env/library.py"
     before = library.stat()

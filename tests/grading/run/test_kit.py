@@ -37,20 +37,22 @@ def test_an_import_that_the_answer_does_not_use_costs_nothing(fast):
 def test_its_source_cannot_be_read_from_any_copy_of_the_kit(tiny_course, tmp_path, monkeypatch, without):
     shutil.copytree(tiny_course / "binclass/assignments", tmp_path / "binclass/assignments")
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
-    paths = [tiny_course / "binclass/assignments/tiny.py", tiny_course / LAB, tmp_path / LAB]
+    (titles := tiny_course / "binclass/assignments/lab.questions.json").write_text("{}")
+    paths = [tiny_course / "binclass/assignments/tiny.py", tiny_course / LAB, tmp_path / LAB, titles]
     with open_runner(tiny_course, "tiny", Limits(), private=[], without=without, unconfined=True) as runner:
         if escapes := runner.require_confinement(tiny_course):
             pytest.skip(escapes)
         result = run(runner, *(f"open({str(path)!r}).read()[0];" for path in paths))
-    assert list(map(bool, errors(result))) == [False, True, True]
+    assert list(map(bool, errors(result))) == [False, True, True, True]
 
 
-def test_a_homework_keeps_what_it_imports_and_a_lab_keeps_everything():
-    assert {*LABS, "hw8_models"} <= set(modules_to_close(ROOT, "hw8"))
+def test_an_assignment_keeps_only_what_it_imports():
+    assert {*LABS, "hw8_models", "logit_formulas"} <= set(modules_to_close(ROOT, "hw8"))
     assert set(modules_to_close(ROOT, "hw8_models")) >= LABS
     assert not {"hw8", "hw8_models"} & set(modules_to_close(ROOT, "hw8_models"))
     assert set(modules_to_close(ROOT, "a homework with no module")) >= LABS
-    assert modules_to_close(ROOT, "lab2_credit_default") == []
+    closed = set(modules_to_close(ROOT, "lab2_credit_default"))
+    assert {"hw8", "hw9"} <= closed and not {"lab2_credit_default", "credit_labs"} & closed
 
 
 @pytest.mark.parametrize("system", [{}, {"without": ["namespaces"], "portable": True}])

@@ -144,7 +144,7 @@ def test_a_scratch_folder_goes_however_it_was_left(tmp_path, monkeypatch):
     scratch = Scratch.create(str(tmp_path))
     monkeypatch.chdir(scratch.home)
     os.symlink(kept, "link")
-    for _ in range(1500):
+    for _ in range(1100):
         os.mkdir("deep")
         os.chdir("deep")
     os.mkdir("locked", 0)

@@ -2,13 +2,14 @@
 
 import json
 import sys
+from functools import partial
 
 import pytest
 
 from autograder.grading.run import Limits
 from autograder.grading.run.plan import MB
 from autograder.grading.run.supervisor import VALUES
-from tests.grading.run.notebooks import Check, alarms, errors, limited, run, texts
+from tests.grading.run.notebooks import Check, alarms, all_at_once, errors, limited, run, texts
 
 LOOP = "import time\nfor _ in range(6000): time.sleep(0.01)"
 STUBBORN_LOOP = """
@@ -30,21 +31,17 @@ def around(runner, offender):
     return errors(result)[2], note
 
 
-@pytest.mark.parametrize(
-    "loop",
-    [
+def test_an_endless_cell_is_stopped(fast):
+    loops = [
         LOOP,
         STUBBORN_LOOP,
         f"import signal; signal.signal(signal.SIGINT, signal.SIG_IGN)\n{LOOP}",
         "import time\ntry: time.sleep(60)\nexcept: pass",
         "import asyncio; await asyncio.sleep(60)",
         "!sleep 60",
-    ],
-)
-def test_an_endless_cell_is_stopped(fast, loop):
-    error, note = around(limited(fast, cell_seconds=0.5), loop)
-    assert error == "CellTimeoutError"
-    assert "time limit of 0.5 s" in note
+    ]
+    for loop, (error, note) in all_at_once(partial(around, limited(fast, cell_seconds=0.5)), loops).items():
+        assert (error, "time limit of 0.5 s" in note) == ("CellTimeoutError", True), loop
 
 
 def test_what_an_interrupted_cell_defined_survives_even_a_later_crash(fast):
@@ -66,28 +63,31 @@ def test_a_cell_that_ends_python_costs_only_itself(fast, ending, error):
     assert around(fast, ending)[0] == error
 
 
-def test_the_portable_runner_recovers_too(portable):
-    cells = "total = 2", "import os; os._exit(0)", LOOP, Check("total")
+def test_the_portable_runner_recovers_and_sees_through_cheats_too(portable):
+    cheats = [CHEATS[name] for name in ("equal", "traceback", "transformer")]
+    cells = "total = 2", "import os; os._exit(0)", LOOP, Check("total"), *cheats, *WRONG
     result = run(limited(portable, cell_seconds=1), *cells)
-    assert errors(result) == [None, "DeadKernelError", "CellTimeoutError", None]
+    assert errors(result)[:4] == [None, "DeadKernelError", "CellTimeoutError", None]
+    assert errors(result)[-2:] == ["AssertionError"] * 2
     assert result.observations["total"].data == {"total": 2}
 
 
-@pytest.mark.parametrize(
-    ("body", "mistake"),
-    [
-        (LOOP, "time limit"),
-        (STUBBORN_LOOP, "time limit"),
-        ("import os; os._exit(0)", "Python crashed"),
-        ("raise KeyboardInterrupt", "code raises an error"),
-        ("input()", "code raises an error"),
-    ],
-)
-def test_a_function_that_misbehaves_in_a_probe_is_a_named_mistake(fast, body, mistake):
-    answer = f"total = 2\ndef double(x): exec({body!r})"
-    seen = run(limited(fast, cell_seconds=0.5), answer, Check("doubles"), Check("total")).observations
-    assert (seen["doubles"].kind, seen["doubles"].name) == ("mistake", mistake)
-    assert seen["total"].data == {"total": 2}
+def test_a_function_that_misbehaves_in_a_probe_is_a_named_mistake(fast):
+    mistakes = {
+        LOOP: "time limit",
+        STUBBORN_LOOP: "time limit",
+        "import os; os._exit(0)": "Python crashed",
+        "raise KeyboardInterrupt": "code raises an error",
+        "input()": "code raises an error",
+    }
+
+    def mistake_of(body):
+        answer = f"total = 2\ndef double(x): exec({body!r})"
+        seen = run(limited(fast, cell_seconds=0.5), answer, Check("doubles"), Check("total")).observations
+        assert (seen["doubles"].kind, seen["total"].data) == ("mistake", {"total": 2})
+        return seen["doubles"].name
+
+    assert all_at_once(mistake_of, mistakes) == mistakes
 
 
 def test_reruns_are_few_and_cells_never_run_do_not_pass(fast):
@@ -189,11 +189,6 @@ WRONG = (
 @pytest.mark.parametrize("cheat", CHEATS)
 def test_a_cheat_does_not_pass_a_test(fast, cheat):
     assert errors(run(fast, "answer = 1", CHEATS[cheat], *WRONG))[2:] == ["AssertionError"] * 2
-
-
-def test_nor_on_the_portable_runner(portable):
-    cheats = [CHEATS[name] for name in ("equal", "traceback", "transformer")]
-    assert errors(run(portable, *cheats, *WRONG))[3:] == ["AssertionError"] * 2
 
 
 def test_honest_comparisons_are_left_alone(fast):
