@@ -9,6 +9,7 @@ from typing import Any
 import sympy as sp
 
 from binclass.chains import trees
+from binclass.chains.forms import outline
 from binclass.chains.proofs import Equality, Identity, verify
 from binclass.chains.trees import (
     SPECIAL,
@@ -23,7 +24,6 @@ from binclass.chains.trees import (
     subtract,
     times,
 )
-from binclass.chains.working import outline
 from binclass.chains.writing import ChainVariable, as_trees, calculated_lines
 from binclass.checks.answers import Answers
 from binclass.checks.expressions import DERIVATIVE, PI, POWER, RAISE, SUM, Tree, as_tree

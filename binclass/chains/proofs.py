@@ -9,6 +9,7 @@ from itertools import islice, product
 from typing import Any, NamedTuple
 
 from binclass.chains import trees
+from binclass.chains.forms import Pieces, outline
 from binclass.chains.trees import (
     TOO_LARGE,
     Calculator,
@@ -27,7 +28,7 @@ from binclass.chains.trees import (
     times,
     total,
 )
-from binclass.chains.working import Differentiating, Pieces, Rearranging, outline
+from binclass.chains.working import Differentiating, Rearranging, Reducing
 from binclass.checks.expressions import DERIVATIVE, MULTIPLY, PI, POWER, SUM, Tree
 from binclass.checks.questions import Mistake, Undecided
 
@@ -389,10 +390,13 @@ class _Reading:
             self.rule = Differentiating(
                 identity.notation, start, target, lines, is_strict=bool(identity.work_out)
             )
+            return
+        pieces = Pieces(identity.notation)
+        long, bare = sorted(sides, key=lambda side: not trees.operands(identity.notation.written_out(side)))
+        if trees.operands(identity.notation.written_out(bare)):
+            self.rule = Rearranging(pieces, sides, one_move=identity.one_move)
         else:
-            self.rule = Rearranging(
-                Pieces(identity.notation), sides, self.true_lines, one_move=identity.one_move
-            )
+            self.rule = Reducing(pieces, long, bare, self.true_lines, one_move=identity.one_move)
 
     def _for_rule(self, line: Tree) -> Tree:
         return add(times(self._sign, line), *self._moved) if self._moved else line

@@ -120,6 +120,14 @@ def test_a_line_that_ends_many_proofs_goes_to_the_marker_if_no_other_is_the_stud
     assert result("loglog", "link", "-log(-log(F(z)))", "-log(exp(-z))") == (1, "")
 
 
+@pytest.mark.parametrize(
+    ("name", "middle"),
+    [("cauchy", "tan(pi * atan(z) / pi)"), ("algebraic", "(z / sqrt(1 + z**2)) / (1 / sqrt(1 + z**2))")],
+)
+def test_a_last_step_that_looks_like_padding_goes_to_the_marker(name, middle):
+    assert result(name, "link", middle) == (HELD, UNCLEAR)
+
+
 @each_variant
 def test_the_handouts_own_symbols_can_be_typed_and_do_not_replace_the_work(name):
     _, density, link, _ = table(name)

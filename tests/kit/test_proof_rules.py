@@ -9,7 +9,7 @@ import sympy as sp
 
 from binclass.algebra import as_written
 from binclass.chains.declaring import identity
-from binclass.chains.proofs import FALSE_STEP, NO_WORK, verify
+from binclass.chains.proofs import FALSE_STEP, NO_WORK, UNCLEAR, verify
 from binclass.chains.writing import as_trees
 from binclass.checks import Mistake
 
@@ -30,7 +30,7 @@ CASES = {
             "log((1 / (1 + exp(-x))) / (exp(-x) / (1 + exp(-x)))), log(exp(x))",
             "log(1 / (1 / f(x) - 1)), log(1 / exp(-x))",
         ],
-        ["log(1 / (1 + exp(-x)) / (1 - 1 / (1 + exp(-x))))", "x * (1 + exp(x)) / (1 + exp(x))"],
+        ["log(1 / (1 + exp(-x)) / (1 - 1 / (1 + exp(-x))))", "(x**2 + x) / (x + 1)"],
     ),
     "odds": (
         f"f(x) / (1 - f(x)), exp(x), where={{{LOGISTIC}}}",
@@ -43,7 +43,7 @@ CASES = {
     "inverse": (
         f"f(log(p / (1 - p))), p, where={{{LOGISTIC}}}, ranges={{p: (0, 1)}}",
         ["1 / (1 + exp(-log(p / (1 - p)))), 1 / (1 + (1 - p) / p), p / (p + 1 - p)"],
-        ["1 / (1 + exp(-log(p / (1 - p))))", "1 - (1 - p)"],
+        ["1 / (1 + exp(-log(p / (1 - p))))", "(p**2 + p) / (p + 1)"],
     ),
     "softplus": (
         "log(1 + exp(x)) - log(1 + exp(-x)), x",
@@ -207,6 +207,18 @@ def test_an_honest_proof_passes_in_either_direction(name, middle):
 @pytest.mark.parametrize(("name", "middle"), routes(2))
 def test_a_restated_side_earns_nothing(name, middle):
     assert mistake(name, middle) == (NO_WORK, 0)
+
+
+@pytest.mark.parametrize(
+    ("name", "middle"),
+    [
+        ("logit", "x * (1 + exp(x)) / (1 + exp(x))"),
+        ("inverse", "1 - (1 - p)"),
+        ("hyperbola", "exp(x) * exp(-x)"),
+    ],
+)
+def test_a_line_that_may_be_a_last_step_or_padding_goes_to_the_marker(name, middle):
+    assert mistake(name, middle) == (UNCLEAR, 0)
 
 
 @pytest.mark.parametrize("name", CASES)
