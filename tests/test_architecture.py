@@ -25,7 +25,7 @@ LAYERS = (
 
 def imports_of(folder):
     found = set()
-    for path in (ROOT / folder).rglob("*.py"):
+    for path in [*(ROOT / folder).rglob("*.py"), *ROOT.glob(f"{folder}.py")]:
         for node in ast.walk(ast.parse(path.read_text())):
             if isinstance(node, ast.Import):
                 found |= {alias.name for alias in node.names}

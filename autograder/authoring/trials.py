@@ -28,7 +28,7 @@ from autograder.grading.judge.tests import NotebookTests, Reference
 from autograder.grading.run import Runner
 from binclass.checks.judging import SEEN, Observation, Outcome, Verdict, as_plain
 from binclass.checks.solution import judge_value, why_unusable
-from binclass.checks.visible import explain
+from binclass.checks.visible import LOOKS, RIGHT_FORM_SIGN, explain
 
 VISIBLE = "visible_check_of"  # In the metadata of a cell that runs a test as the student does.
 TRACEBACK_LINES = 12
@@ -137,7 +137,8 @@ class Trial:
     def _visible_failure(self, name: str) -> str:
         for cell in self.second_seed.notebook.cells:
             if cell.metadata.get(VISIBLE) == name:
-                failed = (text for text in shown_verdicts(cell) if not text.startswith("✓"))
+                passed = (LOOKS[Outcome.PASSED][0], RIGHT_FORM_SIGN)
+                failed = (text for text in shown_verdicts(cell) if not text.startswith(passed))
                 return _traceback(cell) or next(failed, "")
         return ""
 

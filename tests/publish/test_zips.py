@@ -3,6 +3,7 @@
 import importlib
 import inspect
 import json
+import re
 import subprocess
 import sys
 from functools import cache
@@ -27,6 +28,7 @@ from tests.paths import ROOT
 pytestmark = pytest.mark.full
 
 HOMEWORK = [path.name for path in sorted(ROOT.glob("solutions/*/")) if "homework" in folder_of(path.name)]
+IMPORTS = re.compile(r"^(?:from|import) (?:.*\([^)]*\)|.*)", re.MULTILINE)
 LOAD_EACH_KIT = r"""
 import json, re, sys
 for folder, (name, code) in json.load(sys.stdin).items():
@@ -76,7 +78,7 @@ def pasted(template, code, names):
     """The handout, with the code at the end of each answer whose solution sets one of its names."""
 
     def answered(cell):
-        solution = template.solution(cells.grade_id(cell))
+        solution = IMPORTS.sub("", template.solution(cells.grade_id(cell)))
         is_meant = cells.is_answer(cell) and cell.cell_type == "code" and defined_names(solution) & names
         return NotebookNode(cell, source=f"{cell.source}\n{code}") if is_meant else cell
 
