@@ -1,40 +1,60 @@
 """The check of a lecture's exercise, or of a drill. It carries no points."""
 
+import traceback
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from binclass.checks import CLOSE, Mistake, NotAttempted, Slip, Tolerance, attempt, require_match
+from binclass.checks.answers import require_returned
 from binclass.checks.judging import Finding, Outcome, Verdict
 from binclass.checks.questions import Question
 from binclass.checks.visible import show_verdict
+from binclass.exercise_answers import ANSWERS, ExerciseAnswer
+
+YOUR_CODE = "your code"
 
 
 def check_exercise(
     title: str,
     answer: Callable[[], Any],
-    right: Any,
+    right: Any = None,
     *,
     hint: str = "",
     slips: Iterable[Slip] = (),
     within: Tolerance = CLOSE,
 ) -> None:
-    """Show whether `answer()` gives `right`, and how it differs if not. `None` or `...` is not attempted."""
+    """Show whether `answer()` gives `right`, and how it differs if not. `...` is not attempted.
 
-    def your_answer() -> Any:
-        try:
-            return answer()
-        except NameError as error:
-            raise NotAttempted(f"`{error.name}` is not defined yet.") from None
-
-    your_answer.__name__ = "your code"  # An error's message shows this name.
+    The course's own exercises leave out `right` and the rest, which are then found by the title.
+    """
+    if right is None and title not in ANSWERS:
+        raise ValueError(f"The course has no exercise called {title!r}. For your own, give the right value.")
+    expected = ANSWERS[title] if right is None else ExerciseAnswer(right, hint, list(slips), within)
     try:
-        given = attempt(your_answer)
-        if given is None or given is Ellipsis:
-            raise NotAttempted("Write your answer in the cell above, and run both cells again.")
-        require_match(given, right, slips, Mistake("not the right value", hint), within=within)
+        otherwise = Mistake("not the right value", expected.hint)
+        require_match(_given_by(answer), expected.right, expected.slips, otherwise, within=expected.within)
         verdict = Verdict(Outcome.PASSED, 1)
     except NotAttempted as absent:
         verdict = Verdict(Outcome.NOT_ATTEMPTED, message=str(absent))
     except Mistake as mistake:
         verdict = Verdict(Outcome.NOT_YET, 0, (Finding(mistake.name, mistake.hint),))
     show_verdict(Question(title, title, dict, dict, (), "", ""), verdict, is_final=True)
+
+
+def _given_by(answer: Callable[[], Any]) -> Any:
+    def call() -> Any:
+        try:
+            return answer()
+        except NameError as error:
+            # A name that the check cell lacks means a cell that was not run. One further in is a mistake.
+            *_, (frame, _) = traceback.walk_tb(error.__traceback__)
+            if frame.f_code is getattr(answer, "__code__", None):
+                raise NotAttempted(f"`{error.name}` is not defined yet. Run the cells above first.") from None
+            raise
+
+    call.__name__ = YOUR_CODE  # An error's message shows this name.
+    given = attempt(call)
+    if given is Ellipsis:
+        raise NotAttempted("Write your answer in the cell above, and run both cells again.")
+    require_returned(given, YOUR_CODE)
+    return given

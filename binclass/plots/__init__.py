@@ -12,7 +12,15 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 
-# A figure in words, for a reader who uses a screen reader.
+# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
+BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
+GREY, INK = "#8C8C8C", "#222222"
+PALETTE = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY, INK]
+
+# Classes differ in shape as well as in colour, so they survive a black-and-white print.
+CLASS_COLORS = [BLUE, ORANGE, GREEN]
+CLASS_MARKERS = ["o", "^", "s"]
+PROBABILITY_COLORS = LinearSegmentedColormap.from_list("probability", [BLUE, "white", ORANGE])
 
 # Applied in this order to the text between two dollar signs.
 TEX_IN_WORDS = [
@@ -26,8 +34,36 @@ TEX_IN_WORDS = [
 ]
 
 
+def use_style() -> None:
+    """Apply the course's style to every later matplotlib and seaborn figure, and give each alt text."""
+    describe_every_figure()
+    mpl.rcParams.update(
+        {
+            "axes.axisbelow": True,
+            "axes.edgecolor": GREY,
+            "axes.grid": True,
+            "axes.prop_cycle": cycler(color=PALETTE),
+            "axes.spines.right": False,
+            "axes.spines.top": False,
+            "axes.titlelocation": "left",
+            "axes.titlesize": 11,
+            "axes.titleweight": "bold",
+            "figure.constrained_layout.use": True,
+            "figure.dpi": 100,
+            "figure.figsize": (7, 3.8),
+            "figure.titlesize": 11,
+            "figure.titleweight": "bold",
+            "font.size": 10,
+            "grid.color": "#EBEBEB",
+            "image.cmap": "cividis",
+            "legend.frameon": False,
+            "lines.linewidth": 2,
+        }
+    )
+
+
 def describe_every_figure() -> None:
-    """In a notebook, give each later figure its description as alt text. Elsewhere, do nothing."""
+    """In a notebook, give each later figure its description as alt text, for a screen reader."""
     if shell := get_ipython():
         # Not the PNG formatter, which matplotlib replaces when it draws its first figure.
         shell.display_formatter.mimebundle_formatter.for_type(
@@ -75,42 +111,3 @@ def _axes(horizontal: str, vertical: str) -> list[str]:
 
 def _legend(legend: Legend) -> str:
     return "Legend: " + "; ".join(map(Text.get_text, legend.get_texts()))
-
-
-# Okabe and Ito's palette, which stays distinct under the common kinds of colour blindness.
-BLUE, ORANGE, GREEN, RED, PURPLE, SKY = "#0072B2", "#E69F00", "#009E73", "#D55E00", "#CC79A7", "#56B4E9"
-GREY, INK = "#8C8C8C", "#222222"
-PALETTE = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY, INK]
-
-# Classes differ in shape as well as in colour, so they survive a black-and-white print.
-CLASS_COLORS = [BLUE, ORANGE, GREEN]
-CLASS_MARKERS = ["o", "^", "s"]
-PROBABILITY_COLORS = LinearSegmentedColormap.from_list("probability", [BLUE, "white", ORANGE])
-
-
-def use_style() -> None:
-    """Apply the course's style to every later matplotlib and seaborn figure, and give each alt text."""
-    describe_every_figure()
-    mpl.rcParams.update(
-        {
-            "axes.axisbelow": True,
-            "axes.edgecolor": GREY,
-            "axes.grid": True,
-            "axes.prop_cycle": cycler(color=PALETTE),
-            "axes.spines.right": False,
-            "axes.spines.top": False,
-            "axes.titlelocation": "left",
-            "axes.titlesize": 11,
-            "axes.titleweight": "bold",
-            "figure.constrained_layout.use": True,
-            "figure.dpi": 100,
-            "figure.figsize": (7, 3.8),
-            "figure.titlesize": 11,
-            "figure.titleweight": "bold",
-            "font.size": 10,
-            "grid.color": "#EBEBEB",
-            "image.cmap": "cividis",
-            "legend.frameon": False,
-            "lines.linewidth": 2,
-        }
-    )

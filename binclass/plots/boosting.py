@@ -6,8 +6,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import PercentFormatter
-from sklearn.ensemble import HistGradientBoostingClassifier
 
 from binclass.plots import BLUE, GREY, INK, ORANGE, SKY
 
@@ -108,32 +106,3 @@ def validation_curves(losses: Mapping[tuple[int, float], np.ndarray]) -> None:
     ax.set(xlabel="Round", ylabel="Held-out log loss", ylim=(lowest - 0.003, lowest + 0.03))
     ax.set_title("Each setting has a best round (the dot)")
     ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
-
-
-def what_if(
-    models: Mapping[str, HistGradientBoostingClassifier],
-    clients: pd.DataFrame,
-    column: str,
-    values: np.ndarray,
-    label: str,
-) -> None:
-    """Each client's probability as one column runs through the values, in one panel for each model."""
-    axes = _panels(len(models), height=3.5)
-    varied = clients.drop(columns=column).merge(pd.Series(values, name=column), how="cross")[clients.columns]
-    for ax, (name, model) in zip(axes, models.items(), strict=True):
-        ax.plot(values, model.predict_proba(varied)[:, 1].reshape(len(clients), -1).T, linewidth=1.5)
-        ax.set(xlabel=label, title=f"The {name} model, for {len(clients)} clients")
-    axes[0].set(ylabel="Probability of default", ylim=(0, None))
-    axes[0].yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-
-
-def intervals(differences: Mapping[str, pd.DataFrame]) -> None:
-    """The median and middle 95% of each column of bootstrap draws, in one panel for each measure."""
-    axes = _panels(len(differences), height=2.4)
-    for ax, (measure, draws) in zip(axes, differences.items(), strict=True):
-        low, middle, high = draws.quantile([0.025, 0.5, 0.975]).to_numpy()
-        ax.errorbar(middle, draws.columns, xerr=[middle - low, high - middle], fmt="o", capsize=4)
-        ax.axvline(0, color=INK, linewidth=1)
-        ax.margins(y=0.25)
-        ax.set(xlabel="Against the scorecard, with a 95% interval", title=measure)
-    axes[0].invert_yaxis()

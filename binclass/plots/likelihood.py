@@ -79,9 +79,8 @@ def surface(log_likelihood: Surface, summit: np.ndarray) -> None:
     figure = plt.figure(figsize=(8.5, 4))
     hill = figure.add_subplot(1, 2, 1, projection="3d", elev=24, azim=-125)
     hill.plot_surface(*_grid(log_likelihood), cmap="cividis", rcount=20, ccount=20, linewidth=0)
-    hill.set(title="The log-likelihood is one hill", xlabel=INTERCEPT, ylabel=SLOPE, zlabel="ℓ(β)")
+    hill.set(title="The height of this hill is the log-likelihood", xlabel=INTERCEPT, ylabel=SLOPE)
     hill.locator_params(nbins=4)
-    hill.zaxis.labelpad = 8
     hill.set_box_aspect(None, zoom=0.88)
     chart = figure.add_subplot(1, 2, 2)
     _contours(chart, log_likelihood, summit, labelled=True)

@@ -6,7 +6,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.ticker import MultipleLocator, PercentFormatter, ScalarFormatter
+from matplotlib.ticker import MultipleLocator, PercentFormatter
 
 from binclass.plots import BLUE, GREY, INK, ORANGE, SKY
 
@@ -28,25 +28,6 @@ def _ranked_bars(ax: Axes, values: pd.Series, label: str, guides: tuple[float, .
         ax.axvline(guide, color=GREY, linestyle="--", linewidth=1)
     ax.margins(x=0.12)
     ax.grid(False)
-
-
-def classing(y: pd.Series, values: pd.Series, coarse: pd.Series, label: str) -> None:
-    """The bad rate in twenty bins of equal count, and in the coarse bins. The values are not negative."""
-    _, ax = plt.subplots(figsize=(7, 3.4))
-    fine = pd.qcut(values, 20, labels=False, duplicates="drop")
-    middles = values.groupby(fine).median()
-    ax.plot(middles, y.groupby(fine).mean(), "o", color=GREY, clip_on=False, label="fine bins")
-    rates = y.groupby(coarse, observed=True).mean()
-    inner = [interval.right for interval in rates.index[:-1]]
-    edges = [0, *inner, 1.3 * middles.max()]
-    ax.stairs(rates, edges, baseline=None, color=BLUE, linewidth=2, label="coarse bins")
-    ax.set_xscale("symlog", linthresh=1)
-    ax.set_xticks([0, *inner])
-    ax.xaxis.set_major_formatter(ScalarFormatter())
-    ax.yaxis.set_major_formatter(PercentFormatter(1, decimals=0))
-    ax.set(xlim=(0, edges[-1]), ylim=(0, None), xlabel=f"{label}, logarithmic above 1", ylabel="Bad rate")
-    ax.set_title("A few steps follow the falling bad rate")
-    ax.legend()
 
 
 def weights_of_evidence(tables: Mapping[str, pd.DataFrame]) -> None:

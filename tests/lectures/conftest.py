@@ -8,6 +8,9 @@ from nbclient import NotebookClient
 
 from tests.paths import ROOT
 
+# So that a failure in these shared tests shows its values.
+pytest.register_assert_rewrite(*(f"tests.lectures.{name}" for name in ("exercises", "quoting", "reseeding")))
+
 
 class Lecture:
     """A lecture that has run from top to bottom, with its kernel still alive."""

@@ -15,6 +15,7 @@ def quotes(figures):
             expression, quoted = figure
             decimals = len(quoted.partition(".")[2])
             assert f"{lecture.value(expression):.{decimals}f}" == quoted.replace("−", "-")
-        assert quoted in " ".join(cell.source for cell in lecture.cells if cell.cell_type == "markdown")
+        is_quoted = any(quoted in cell.source for cell in lecture.cells if cell.cell_type == "markdown")
+        assert is_quoted, quoted
 
     return test

@@ -1,3 +1,4 @@
+import pytest
 from pytest import approx
 
 from tests.lectures.exercises import (
@@ -54,9 +55,10 @@ def test_claims_made_in_words(lecture):
     assert lecture.value("((trips.car == 0) & (trips.time_saved > 180)).sum()") == 2
     assert lecture.value("(fitted.probit > fitted.logit)[~kept]") == [True, True]
     assert round(6000 * lecture.value("ols.params.time_saved")) == 9
-    assert round(100 * lecture.value("after - before")) == 8
+    assert round(100 * lecture.value("after - before"), 1) == 8.0
 
 
+@pytest.mark.seeds
 def test_the_simulated_ratios_say_the_same_on_another_seed(lecture):
     (source,) = [cell.source for cell in lecture.cells if "def simulated_ratios" in cell.source]
     lecture.run(source.replace("simulated_ratios", "reseeded").replace("rng(1)", "rng(2)"))

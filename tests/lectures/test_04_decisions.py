@@ -76,6 +76,7 @@ def test_the_saving_depends_on_the_costs_and_hardly_on_the_split(lecture):
     assert lecture.value("saved.mean().diff().min()") > 0.15
 
 
+@pytest.mark.seeds
 def test_the_three_thresholds_compare_as_described_on_other_splits(lecture):
     lecture.run("""
 def on_another_split(seed):
@@ -99,6 +100,12 @@ splits = pd.DataFrame(map(on_another_split, range(1, 11)))
     assert set(lecture.value("splits.cheap")) == {"cost-based"}
     assert set(lecture.value("splits.balanced")) == {"share of positives", "cost-based"}
     assert lecture.value("splits.inflated.min()") > 0.98
+
+
+def test_a_small_budget_is_a_higher_threshold_and_a_large_one_is_not_used_up(lecture):
+    assert lecture.value("[within[500].sum(), within[2_000].sum()]") == [500, 2_000]
+    assert lecture.value("p_hat[within[500]].min() >= p_hat[~within[500]].max()")
+    assert lecture.value("within[5_000].sum() < 5_000 and (within[5_000] == (p_hat >= 1 / 6)).all()")
 
 
 def test_the_preparation_fills_every_gap_and_accepts_a_new_category(lecture):

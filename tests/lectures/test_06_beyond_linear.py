@@ -84,6 +84,7 @@ def test_a_gentler_sigmoid_kernel_is_about_as_good_as_a_line(lecture):
     assert gentler == pytest.approx(lecture.value("error(kernels['Linear'])"), abs=0.01)
 
 
+@pytest.mark.seeds
 def test_other_samples_often_prefer_the_other_cut(lecture):
     samples = "(credit.sample(4000, random_state=seed) for seed in range(10))"
     assert lecture.value(f"[gains(s.delay, s[data.DEFAULT]).idxmax() for s in {samples}]").count(1.5) >= 4

@@ -75,11 +75,13 @@ def test_a_network_started_at_zero_learns_only_the_share_of_positives(lecture):
     assert predicted == pytest.approx([1 / 3] * 150)
 
 
+@pytest.mark.seeds
 def test_two_of_the_librarys_first_ten_starts_stop_early(lecture):
     fits = "(library.set_params(random_state=seed).fit(petals, versicolor) for seed in range(10))"
     assert lecture.value(f"sum(fit.loss_ > 0.4 for fit in {fits})") == 2
 
 
+@pytest.mark.seeds
 @pytest.mark.parametrize("seed", [1, 2, 3, 4])
 def test_other_samples_put_the_three_credit_models_in_the_same_order(lecture, seed):
     sources = [cell.source for cell in lecture.cells if cell.cell_type == "code"]

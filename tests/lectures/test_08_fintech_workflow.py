@@ -69,6 +69,7 @@ def test_the_forest_always_lowers_the_log_loss_but_most_intervals_for_the_saving
     assert lecture.value("(leads['saving (TWD)'] < leads['±']).mean()") > 0.5
 
 
+@pytest.mark.seeds
 def test_on_another_split_the_forest_costs_more_than_the_logit(lecture):
     lecture.run("""
 parts = model_selection.train_test_split(raw, test_size=0.2, stratify=raw[data.DEFAULT], random_state=1)
@@ -111,12 +112,13 @@ def backtest_aucs(lecture, seed, window):
     return [lecture.value(f"metrics.roc_auc_score(outcomes, forecast({m}, {scheme}, {t}))") for m, t in runs]
 
 
+@pytest.mark.seeds
 def test_the_leak_helps_another_forest_too(lecture):
     logit, forest, leaky = backtest_aucs(lecture, seed=1, window=80)
     assert forest < min(logit, leaky) - 0.05
 
 
-@pytest.mark.parametrize("seed", [0, 1])
+@pytest.mark.parametrize("seed", [0, pytest.param(1, marks=pytest.mark.seeds)])
 def test_a_shorter_window_removes_the_logits_lead_and_the_gain_from_the_leak(lecture, seed):
     logit, forest, leaky = backtest_aucs(lecture, seed, window=60)
     assert abs(forest - logit) < 0.03 and leaky < forest

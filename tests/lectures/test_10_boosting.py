@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from tests.lectures.exercises import (
@@ -5,36 +6,37 @@ from tests.lectures.exercises import (
     test_each_exercise_is_open_at_first_and_its_folded_solution_passes,  # noqa: F401
 )
 from tests.lectures.quoting import quotes
-from tests.lectures.reseeding import holds, holds_on_other_seeds
+from tests.lectures.reseeding import OTHER_SEEDS, holds, holds_on_other_seeds, tabulates, value_on_seed
 
 GAIN = "(ratios - ratios.scorecard)"
 SAVING = "(costs.scorecard.mean() - costs.mean())"
-MONOTONE = "['monotone, depth 3']"
+CHALLENGERS = ["dummies", "monotone stumps", "monotone, depth 3", "free, depth 3"]
 
 # Each phrase of the prose, as an f-string over the lecture's own variables.
 QUOTED = [
     "which here adds {np.mean(truth(grid) * (1 - truth(grid))):.2f}",
-    "{riskier['free']:.0%} of clients become riskier",
+    "a median of {np.median(rises):.1f} percentage points",
     "drawing {draws.shape[1]:,} of our test clients",
-    (f"{GAIN}{MONOTONE}", "0.029"),
-    "saves TWD {(costs.scorecard - costs['monotone, depth 3']).mean():.0f} per client",
-    "or {1 - costs['monotone, depth 3'].mean() / costs.scorecard.mean():.0%} of the cost",
     "The new probability is {expit(logit(0.2) + 0.1 * (4 - 2) / (10 * 0.2 * 0.8)):.3f}",
 ]
 
-# The prose quotes these over seeds 1 to 16.
-RANGES = {
-    "paying more often looks riskier": "0.09 <= round(riskier['free'], 2) <= 0.24",
-    "the gain is in the quoted range": f"0.020 <= round({GAIN}{MONOTONE}, 3) <= 0.030",
-    "the saving is in the quoted range": f"30 <= round({SAVING}{MONOTONE}) <= 72",
-    "stumps have about half of the gain": f"{GAIN}['monotone stumps'] >= 0.45 * {GAIN}{MONOTONE}",
-    "the constraints cost little": f"abs(ratios['free, depth 3'] - ratios{MONOTONE}) < 0.01",
+MEASURES = {
+    **{f"Saving (TWD): {name}": (f"{SAVING}[{name!r}]", 0) for name in CHALLENGERS},
+    **{f"Gain in accuracy ratio: {name}": (f"{GAIN}[{name!r}]", 3) for name in CHALLENGERS},
 }
 
+VARIANCE = "pd.DataFrame(averaged).loc['variance']"
 CLAIMS = {
     "variance rises with depth": "by_depth.variance.is_monotonic_increasing",
     "the stump has most bias": "by_depth['squared bias'][1] > 5 * by_depth['squared bias'].loc[2:].max()",
     "the sum is lowest in between": "by_depth.sum(axis=1).idxmin() in (2, 3)",
+    "a forest halves a full tree's variance": (
+        f"0.4 < {VARIANCE}['forest of full trees'] / {VARIANCE}['one full tree'] < 0.6"
+    ),
+    "a forest has more variance than a shallow tree until its leaves are tuned": (
+        f"{VARIANCE}['forest of full trees'] / 4 > by_depth.variance[3] > {VARIANCE}['forest, leaves of 20']"
+    ),
+    "paying more often looks a little riskier": "len(rises) > len(X) / 20 and np.median(rises) < 2",
     "the logit gains little after 1,500": "np.ptp(curves['Logit'][2].mean(axis=1)[2:]) < 0.002",
     "the tree loses on few rows and wins on many": (
         "list(np.sign((curves['Tree of depth 5'][2] - curves['Logit'][2]).mean(axis=1))[[0, -1]]) == [-1, 1]"
@@ -54,23 +56,36 @@ CLAIMS = {
     ),
     "stumps level off higher": "runs[1, 0.1].validation_score_.max() < runs[3, 0.1].validation_score_.max()",
     "every challenger ranks better": "gains.quantile(0.025).min() > 0",
-    "savings are less certain": "(savings.mean() / savings.std() < gains.mean() / gains.std()).all()",
-    **RANGES,
+    "savings tend to be less certain": (
+        "(savings.mean() / savings.std() - gains.mean() / gains.std()).mean() < 0"
+    ),
+    "the deeper trees rank best": "'depth 3' in ratios.idxmax()",
 }
 
 test_the_prose_quotes_what_the_code_finds = quotes(QUOTED)
 test_a_claim_holds = holds(CLAIMS)
-test_the_claims_hold_on_another_split = holds_on_other_seeds(CLAIMS, seeds=range(1, 5))
-test_the_ranges_hold_on_the_splits_at_their_ends = holds_on_other_seeds(RANGES, seeds=[5, 6, 7, 12])
+test_the_claims_hold_on_another_split = holds_on_other_seeds(CLAIMS)
+test_a_note_gives_the_results_of_other_splits = tabulates(MEASURES)
 
 
-def test_the_deeper_models_are_not_shown_to_save_more_than_the_stumps(lecture):
-    lead = "savings.filter(like='depth 3').sub(savings['monotone stumps'], axis=0)"
-    assert lecture.value(f"{lead}.quantile(0.025).max()") < 0
+@pytest.mark.seeds
+def test_dummies_make_four_fifths_of_boostings_saving_over_other_splits(lecture):
+    both = f"{SAVING}[['dummies', 'monotone, depth 3']]"
+    dummies, boosting = np.mean([value_on_seed(lecture, seed, both) for seed in OTHER_SEEDS], axis=0)
+    prose = " ".join(cell.source for cell in lecture.cells)
+    assert dummies / boosting == pytest.approx(0.8, abs=0.05)
+    assert (
+        f"saved TWD {dummies:.0f} per client, and the monotone model of depth 3 saved {boosting:.0f}" in prose
+    )
+    assert f"adds about TWD {boosting - dummies:.0f} per client" in prose
+
+
+def test_this_test_set_does_not_show_that_trees_save_more_than_dummies(lecture):
+    assert lecture.value("lead.quantile(0.025).max() < 0 < lead.quantile(0.975).min()")
 
 
 def test_the_champion_is_the_scorecard_of_lecture_9(lecture):
-    assert lecture.value("champion.params.round(2)") == [-1.25, -0.72, -0.46, -0.59, -0.26, -0.17]
+    assert lecture.value("champion.params.round(2)") == [-1.30, -0.73, -0.49, -0.58, -0.26, -0.20]
 
 
 def test_the_note_gives_scikit_learns_lasso(lecture):

@@ -1,11 +1,13 @@
 """The form that every lecture keeps, read from the saved notebooks without running them."""
 
+import ast
 import re
 
 import nbformat
 import pytest
 
 from autograder.publish.material import without_colab
+from binclass.exercise_answers import ANSWERS
 from tests.paths import ROOT
 
 FOLDER = ROOT / "lectures"
@@ -74,6 +76,25 @@ def test_numbered_sections_lead_to_a_summary_and_folded_questions(saved):
     # Without the blank lines, Markdown inside the fold is shown as typed.
     answers = re.findall(r"<details><summary>Answer</summary>\n\n.+?\n\n</details>", ending, re.DOTALL)
     assert 3 <= len(asked) == len(answers) <= 5
+
+
+def test_each_exercise_is_a_question_a_starter_a_check_with_no_answer_and_a_folded_solution(saved):
+    start = next(place for place, cell in enumerate(saved.cells) if cell.source.startswith("## Exercises"))
+    *exercises, drills = saved.cells[start + 1 :]
+    titles = [title for title in ANSWERS if title.startswith(f"Exercise {int(saved.path.name[:2])}.")]
+    fours = [exercises[place : place + 4] for place in range(0, len(exercises), 4)]
+    for title, (question, starter, check, solution) in zip(titles, fours, strict=True):
+        assert question.source.startswith(f"**{title}. ")
+        assert starter.source.endswith("...")
+        call = ast.parse(check.source).body[-1].value
+        assert (call.func.id, call.args[0].value, len(call.args), call.keywords) == (
+            "check_exercise",
+            title,
+            2,
+            [],
+        )
+        assert solution.source.startswith("<details><summary>Solution</summary>")
+    assert drills.source.startswith("**Drills.**")
 
 
 def test_every_cell_has_a_slide_type_and_every_heading_starts_a_slide(saved):
