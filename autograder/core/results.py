@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
+from autograder.core.accounts import Account
 from autograder.core.model import Note, Stray
 from autograder.core.rubric import MarkDetails
 from binclass.checks.judging import Verdict
@@ -89,6 +90,8 @@ class StudentResult:
     key: str = ""  # The student's for the whole term, whatever their id becomes.
     needs_roster: bool = False  # They may be someone who has another id in another assignment.
     ids: tuple[str, ...] = ()  # Every id, login and e-mail address that they have or had.
+    accounts: tuple[Account, ...] = ()  # Their own for this assignment, the latest download's first.
+    group_account: Account | None = None  # The group's own folder in the download.
     due: datetime | None = None  # Their own deadline.
     is_overdue: bool = False  # It is certain that they handed in nothing by then.
     attempts: tuple[AttemptResult, ...] = ()

@@ -1,7 +1,25 @@
-"""The formats of learning management systems. Each has one module, which both reads and writes."""
+"""Learning management systems. Each has one module, and the other folders reach them only through here."""
 
-from autograder.lms import canvas, moodle
-from autograder.lms.sheets import ClassList, GradeColumn, Sheet
+from collections.abc import Sequence
+
+from autograder.base.names import may_be_one
+from autograder.core.accounts import Account
+from autograder.lms import blackboard, canvas, moodle
+from autograder.lms.class_list import ClassList, GradeColumn, Label, Tops
+from autograder.lms.sheets import Sheet
+
+# It completes the sentence "The sheet lists no students …".
+KNOWN_SHEETS = (
+    "as a Moodle grading worksheet does (`Participant 4711` under Identifier), "
+    "or as a Canvas gradebook does (Student, ID, SIS Login ID)"
+)
+
+receipt_time = blackboard.submitted_at
+
+
+def read_labels(tops: Tops, notebooks: Sequence[str]) -> dict[str, Label]:
+    """For those files and folders at the top of a download that an LMS has named."""
+    return blackboard.read_labels(tops) | moodle.read_labels(tops) or canvas.read_labels(tops, notebooks)
 
 
 def read_class_list(sheet: Sheet) -> ClassList | None:
@@ -11,4 +29,47 @@ def read_class_list(sheet: Sheet) -> ClassList | None:
 
 def grade_column(class_list: ClassList, assignment: str, title: str | None = None) -> GradeColumn:
     """The text of a `ValueError` completes a sentence about the sheet."""
-    return (canvas if class_list.lms == canvas.NAME else moodle).grade_column(class_list, assignment, title)
+    return (canvas if class_list.system == canvas.NAME else moodle).grade_column(
+        class_list, assignment, title
+    )
+
+
+def is_lasting(account: Account) -> bool:
+    """Whether it means the same person in every assignment."""
+    return account.system in (moodle.USER, canvas.NAME, blackboard.NAME) and not is_anonymous(account)
+
+
+def advice_on(account: Account) -> str:
+    """What the instructor must know before they upload this account's grade."""
+    return f"{canvas.UNPOSTED}." if is_anonymous(account) else ""
+
+
+def is_anonymous(account: Account) -> bool:
+    """No class list has such an account."""
+    return account.system == canvas.NAME and account.id.startswith(canvas.ANONYMOUS)
+
+
+def is_login(account: Account) -> bool:
+    """Whether its id may be looked for among a roster's ids and logins."""
+    return account.system == blackboard.NAME
+
+
+def agrees(account: Account, name: str) -> bool:
+    """Whether it can be this person's. In Moodle, a group's number may equal a participant's."""
+    return account.system != moodle.NAME or may_be_one(account.name, name)
+
+
+def is_copy_for_member(account: Account) -> bool:
+    """Whether a group's file comes under the ids of its members, with the same `order` for each."""
+    return account.system == canvas.NAME
+
+
+def marks_late(account: Account) -> bool:
+    """Whether its download says who is late."""
+    return account.system == canvas.NAME
+
+
+def feedback_prefix(account: Account, *, has_teams: bool) -> str:
+    """Empty if the LMS would drop the file. With teams, Moodle reads every number as a group's."""
+    is_participant = account.system == moodle.NAME and account.id.isdecimal() and not has_teams
+    return account.prefix or (moodle.feedback_prefix(account) if is_participant else "")

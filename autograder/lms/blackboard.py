@@ -1,9 +1,11 @@
 """Blackboard: "Assignment File Download". Grades go back by `grades.csv`."""
 
 import re
+from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 
-from autograder.lms.sheets import Label
+from autograder.core.accounts import Account
+from autograder.lms.class_list import Label, Tops
 
 NAME = "Blackboard"
 FILE_NAME = re.compile(
@@ -11,6 +13,21 @@ FILE_NAME = re.compile(
     re.DOTALL,
 )
 RECEIPT = "blackboard-receipt.txt"
+
+
+def read_labels(tops: Tops) -> dict[str, Label]:
+    receipts = {
+        name: files[0].text()
+        for name, files in tops.items()
+        if (match := FILE_NAME.fullmatch(name)) and not match["rest"]
+    }
+    title = _title(receipts, list(tops))
+    labels = {name: label for name in tops if (label := read_label(name, title))}
+    said = {(labels[name].account, labels[name].attempt): _receipt(text) for name, text in receipts.items()}
+    for name, label in labels.items():
+        student, _, date_line = said.get((label.account, label.attempt), ("", "", ""))
+        labels[name] = replace(label, account=replace(label.account, name=student), date_line=date_line)
+    return labels
 
 
 def read_label(file_name: str, title: str = "") -> Label | None:
@@ -21,15 +38,14 @@ def read_label(file_name: str, title: str = "") -> Label | None:
     user = (
         both.removeprefix(f"{title}_") if title and both.startswith(f"{title}_") else both.rpartition("_")[2]
     )
-    return Label(
-        NAME, user or both, "", match["rest"] or RECEIPT, order=int(time.replace("-", "")), attempt=time
-    )
+    account = Account(NAME, user or both, given_id=user or both)
+    return Label(account, match["rest"] or RECEIPT, int(time.replace("-", "")), time)
 
 
-def read_title(receipts: dict[str, str], file_names: list[str]) -> str:
+def _title(receipts: dict[str, str], file_names: list[str]) -> str:
     """From a receipt's user name, or else the words with which every file's name starts."""
     for file_name, receipt in receipts.items():
-        user, match = read_receipt(receipt)[1], FILE_NAME.fullmatch(file_name)
+        user, match = _receipt(receipt)[1], FILE_NAME.fullmatch(file_name)
         if user and match and match["title_and_user"].endswith(f"_{user}"):
             return match["title_and_user"].removesuffix(f"_{user}")
     starts = [
@@ -43,7 +59,7 @@ def read_title(receipts: dict[str, str], file_names: list[str]) -> str:
     return "_".join(shared)
 
 
-def read_receipt(text: str) -> tuple[str, str, str]:
+def _receipt(text: str) -> tuple[str, str, str]:
     """The student's name, their user name, and the line with the date, in whatever language."""
     first, *others = text.strip().splitlines()[:3] or [""]
     who = re.fullmatch(r"[^:：]*[:：](.*)\(([^()]+)\)\s*", first)

@@ -1,10 +1,17 @@
 """Canvas: "Download Submissions", "Re-Upload Submissions", and the gradebook export."""
 
+import math
 import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from statistics import median
 
 from autograder.base.names import squashed, words
+from autograder.core.accounts import Account
 from autograder.lms import sheets
-from autograder.lms.sheets import ClassList, GradeColumn, Label, Row, Seat, Sheet, parse_number
+from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Tops
+from autograder.lms.sheets import Row, Sheet, parse_number
 
 NAME = "Canvas"
 ANONYMOUS = "anon_"  # It starts the account of work that is graded anonymously.
@@ -15,12 +22,49 @@ FILE_NAME = re.compile(
     re.DOTALL,
 )
 ASSIGNMENT_TITLE = re.compile(r"(.+) \([0-9]+\)")
+TEST_STUDENT = ("studenttest", "teststudent")
+STUDENT_TITLES = (
+    *("Student", "FirstName", "LastName", "ID", "SIS User ID", "SIS Login ID"),
+    *("Integration ID", "Root Account", "Section"),
+)
 EXCUSED = "EX"
 NOT_TO_GRADE = {EXCUSED: "excused in Canvas", "N/A": "not assigned this work in Canvas"}
-UPLOAD_ADVICE = (
+RENAMED_PAGES = (
     "Canvas names each re-uploaded feedback page after the student's own file, so tell students to change "
     "its ending from .ipynb to .html."
 )
+UNPOSTED = (
+    "Canvas imports no grade for an anonymous assignment until its grades are posted. Post them and export "
+    "again, or send them with `course connect`"
+)
+
+
+def read_labels(tops: Tops, notebooks: Sequence[str]) -> dict[str, Label]:
+    """Canvas's names are only words and numbers, so `ada_812345_2_titanic.ipynb` needs ruling out."""
+    readings = {
+        name: [
+            label
+            for label in _readings(name)
+            if ("." in label.rest or files[0].is_notebook)
+            and not f"{label.order}_{label.rest}".startswith(tuple(notebooks))
+        ]
+        for name, files in tops.items()
+    }
+    labels = _likeliest({name: each for name, each in readings.items() if each}, tuple(notebooks))
+    # An attachment id is one file's. It comes twice only where the members of a group each have a copy.
+    uploads = {
+        (label.order, label.rest, tuple(file.checksum for file in tops[name]))
+        for name, label in labels.items()
+        if label.order
+    }
+    accounts = {(label.account.id, label.account.name) for label in labels.values()}
+    with_notebooks = [name for name, files in tops.items() if any(file.is_notebook for file in files)]
+    is_canvas = (
+        len({order for order, _, _ in uploads}) == len(uploads)
+        and len(dict(accounts)) == len(accounts)
+        and 2 * sum(name in labels for name in with_notebooks) >= len(with_notebooks)
+    )
+    return labels if is_canvas else {}
 
 
 def read_label(file_name: str) -> Label | None:
@@ -28,38 +72,67 @@ def read_label(file_name: str) -> Label | None:
         return None
     # Canvas takes a file back only with the ids of the user and of one of their attachments.
     prefix = file_name.removesuffix(match["file"]) if match["file"] else ""
+    user = match["anon"] or match["user"]
     return Label(
-        NAME,
-        match["anon"] or match["user"],
-        match["name"] or "",
+        Account(NAME, user, match["name"] or "", user, prefix),
         match["file"] or match["page"],
-        prefix,
         order=int(match["attachment"]) if match["attachment"] else None,
         is_late=bool(match["late"] or match["late_anon"]),
     )
 
 
+def _readings(file_name: str) -> list[Label]:
+    """`team_1_12_900_p.ipynb` is from user 1, or else from user 12 for the group `Team_1`."""
+    if not (first := read_label(file_name)):
+        return []
+    name = f"{first.account.name}_{first.account.id}"
+    if not file_name.startswith(f"{name}_") or not (second := read_label(file_name.removeprefix(name))):
+        return [first]
+    account = replace(
+        second.account, name=name, prefix=second.account.prefix and name + second.account.prefix
+    )
+    return [first] if second.account.name else [first, replace(second, account=account)]
+
+
+def _likeliest(readings: dict[str, list[Label]], notebooks: tuple[str, ...]) -> dict[str, Label]:
+    """One class's attachment ids lie close together. Groups are numbered from 1, under one word."""
+    certain = [each[0].order for each in readings.values() if len(each) == 1 and each[0].order]
+    usual = math.log(median(certain)) if certain else 0
+    numbers = Counter(
+        name for name, _ in {(each[0].account.name, each[0].account.id) for each in readings.values()}
+    )
+
+    def choose(first: Label, second: Label) -> Label:
+        if usual and second.order:
+            return min(first, second, key=lambda label: abs(math.log(label.order or 1) - usual))
+        is_numbered = numbers[first.account.name] > 1 or second.rest.startswith(notebooks) or not second.order
+        return second if is_numbered and int(first.account.id) < min(1000, first.order or 0) else first
+
+    return {name: choose(*each) if each[1:] else each[0] for name, each in readings.items()}
+
+
 def read_class_list(sheet: Sheet) -> ClassList | None:
     for position, header in enumerate(sheet.rows[:20]):
-        account = sheets.find_column(header, ["ID"])
+        user = sheets.find_column(header, ["ID"])
         ids = sheets.find_columns(header, ["SIS User ID", "SIS Login ID"])
         names = sheets.find_columns(header, ["Student", "FirstName", "LastName"])
-        if account is None or not ids or not names:
+        if user is None or not ids or not names:
             continue
-        rows = sheet.rows[position + 1 :]
-        seats = tuple(
-            Seat(
-                row,
-                row[account],
-                " ".join(row[each] for each in names),
+        rows, group = sheet.rows[position + 1 :], sheets.find_column(header, sheets.GROUP)
+        named = {row: " ".join(row[each] for each in names) for row in rows if row[user]}
+        members = tuple(
+            Member(
+                (Account(NAME, row[user], name, row[user]),),
+                name,
                 tuple(filter(None, (row[each] for each in ids))),
-                group=row[sheets.find_column(header, sheets.GROUP)],
+                group=row[group],
+                row=row,
             )
-            for row in rows
-            if row[account]
+            for row, name in named.items()
+            if squashed(name) not in TEST_STUDENT
         )
-        heading = (header, *(row for row in rows if not seats or row.line < seats[0].row.line))
-        return ClassList(NAME, heading, seats, tuple(names), sheet.separator)
+        heading = (header, *(row for row in rows if not named or row.line < next(iter(named)).line))
+        return ClassList(NAME, members, False, (), heading, tuple(names), sheet.separator)
     return None
 
 
@@ -77,9 +150,21 @@ def grade_column(class_list: ClassList, assignment: str, title: str | None = Non
         raise ValueError(
             f"gives no Points Possible for {header[index]}: it has “{shown}”, not a plain number above 0"
         )
-    cells = {seat.row.line: seat.row[index].upper() for seat in class_list.seats}
-    locked = {line: NOT_TO_GRADE[cell] for line, cell in cells.items() if cell in NOT_TO_GRADE}
-    return GradeColumn(index, header[index], maximum, locked, ";" if class_list.separator == ";" else ",")
+    cells = {member.row.line: member.row[index].upper() for member in class_list.members}
+    if set(cells.values()) == {"N/A"}:
+        raise ValueError(f"has only N/A under {header[index]}. {UNPOSTED}")
+    needed = {index, *sheets.find_columns(header, STUDENT_TITLES)}
+    return GradeColumn(
+        index,
+        header[index],
+        maximum,
+        {line: NOT_TO_GRADE[cell] for line, cell in cells.items() if cell in NOT_TO_GRADE},
+        ";" if class_list.separator == ";" else ",",
+        tuple(column for column in range(len(header.cells)) if column not in needed),
+        EXCUSED,
+        (RENAMED_PAGES,),
+        "Some grades include a late penalty. If Canvas has a late policy too, turn one of the two off first.",
+    )
 
 
 def _choose(titles: dict[int, str], assignment: str) -> int:

@@ -1,7 +1,7 @@
 """The class list: `roster.csv` or `roster.xlsx` in the work folder."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -9,14 +9,18 @@ from autograder import lms
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
 from autograder.base.names import folded, safe_id, squashed
+from autograder.core.accounts import Account
 from autograder.core.course import Course
 from autograder.core.model import Person
 from autograder.lms import sheets
-from autograder.lms.sheets import ClassList, Row, Seat, Sheet, encoding_remarks, read_sheets
+from autograder.lms.class_list import ClassList, GradeColumn, Member
+from autograder.lms.sheets import Row, Sheet, encoding_remarks, read_sheets
 
 FILE_NAMES = ("roster.csv", "roster.xlsx")
 ID_TITLES = (*sheets.STUDENT_NUMBER, "id", *sheets.LOGIN)
-CANVAS_TEST_STUDENT = ("studenttest", "teststudent")
+EXPORT = "gradebook"  # The system of a sheet that no known LMS has made.
+ID = re.compile(r"(?=(\D*\d){3})[A-Za-z0-9]{3,30}")
+NAME = re.compile(r"[^\W\d_][^\d@]{0,100}")
 # What a column of groups is for, if its title names no assignment.
 ANY_WORK, MAYBE_A_GROUP = "", "?"
 
@@ -26,15 +30,19 @@ class Enrolled(Person):
     """A person whom the roster also gives a login, an account in an LMS, or a group."""
 
     logins: tuple[str, ...] = ()
-    account: tuple[str, str] | None = None  # The LMS, and its id.
+    accounts: tuple[Account, ...] = ()
     groups: tuple[tuple[str, str], ...] = ()  # What each is for, and its name.
 
 
-def enrolled(person: Person) -> Enrolled:
-    return person if isinstance(person, Enrolled) else Enrolled(person.student_id, person.name, person.email)
+@dataclass(frozen=True)
+class _Columns:
+    ids: Sequence[int]  # The first gives the student id.
+    logins: Sequence[int]
+    names: Sequence[int]
+    email: int | None
 
 
-def load_roster(course: Course) -> tuple[Person, ...]:
+def load_roster(course: Course) -> tuple[Enrolled, ...]:
     paths = [course.workdir / name for name in FILE_NAMES if (course.workdir / name).exists()]
     if len(paths) > 1:
         raise CourseError(
@@ -44,8 +52,19 @@ def load_roster(course: Course) -> tuple[Person, ...]:
 
 
 def roster_remarks(course: Course) -> list[str]:
-    path = course.workdir / FILE_NAMES[0]
-    return encoding_remarks(read_sheets(path)[0], path) if path.exists() else []
+    """What had to be guessed, with an example by which a person can tell whether it is right."""
+    remarks = []
+    for path in (course.workdir / name for name in FILE_NAMES if (course.workdir / name).exists()):
+        found = read_sheets(path)
+        remarks += encoding_remarks(found[0], path)
+        if not any(lms.read_class_list(sheet) or _titled_header(sheet) for sheet in found):
+            first = read_roster(path)[0]
+            remarks.append(
+                f"The columns of {path.name} were told by their contents. Its first student is "
+                f"“{first.name}”, with the id {first.student_id}. "
+                "If that is wrong, title the columns student_id and name."
+            )
+    return remarks
 
 
 def is_installed(course: Course, path: Path) -> bool:
@@ -54,7 +73,7 @@ def is_installed(course: Course, path: Path) -> bool:
     return any(each.exists() and each.read_bytes() == path.read_bytes() for each in rosters)
 
 
-def install_roster(course: Course, path: Path) -> tuple[Person, ...]:
+def install_roster(course: Course, path: Path) -> tuple[Enrolled, ...]:
     """The roster that it replaces is kept, with `.previous` in its name."""
     people, content = read_roster(path), path.read_bytes()
     target = course.workdir / FILE_NAMES[content.startswith(b"PK\x03\x04")]
@@ -67,15 +86,16 @@ def install_roster(course: Course, path: Path) -> tuple[Person, ...]:
     return people
 
 
-def read_roster(path: Path) -> tuple[Person, ...]:
+def read_roster(path: Path) -> tuple[Enrolled, ...]:
     """From every sheet that lists students, as a workbook may have one for each section."""
-    sheets = read_sheets(path)
+    found = read_sheets(path)
+    titled = [sheet for sheet in found if lms.read_class_list(sheet) or _titled_header(sheet)]
     try:
-        listed = [rows for rows in map(_listed, sheets) if rows is not None]
-        if not listed:
-            found = ", ".join(filter(None, sheets[0].rows[0].cells))[:200]
+        if not (listed := [each[1] for each in map(read_rows, titled or found) if each]):
+            first = ", ".join(filter(None, found[0].rows[0].cells))[:200]
             raise ValueError(
-                f"no column is titled `student_id`, `ID`, `學號` or `email`. Its first row is: {found}"
+                "no column is titled `student_id`, `ID`, `學號` or `email`, and none holds ids or e-mail "
+                f"addresses. Its first row is: {first}"
             )
         if not (people := _checked(entry for rows in listed for entry in rows)):
             raise ValueError("it lists no students")
@@ -84,32 +104,110 @@ def read_roster(path: Path) -> tuple[Person, ...]:
     return people
 
 
-def _listed(sheet: Sheet) -> Iterable[tuple[Row, Person]] | None:
+def read_rows(sheet: Sheet) -> tuple[Row, list[tuple[Row, Enrolled]]] | None:
+    """The header, and the person in each row. The text of a `ValueError` names a line that is in doubt."""
     if class_list := lms.read_class_list(sheet):
-        return _enrolled(class_list)
-    headers = [row for row in sheet.rows[:20] if sheets.find_columns(row, (*ID_TITLES, *sheets.EMAIL))]
-    if not headers:
+        return class_list.heading[0], list(_enrolled(class_list))
+    if not (header := _titled_header(sheet) or _header_by_contents(sheet)):
         return None
-    # A line above the table, such as "Email, teacher@…", may hold one of the titles too.
-    titles = (*ID_TITLES, *sheets.EMAIL, *sheets.FULL_NAME, *sheets.GIVEN_NAME, *sheets.FAMILY_NAME)
-    header = max(headers, key=lambda row: len(sheets.find_columns(row, titles)))
-    return _people(
-        header, [row for row in sheet.rows if row.line > header.line and row.cells != header.cells]
+    rows = [row for row in sheet.rows if row.line > header.line and row.cells != header.cells]
+    return header, list(_people(header, rows))
+
+
+def read_gradebook_export(sheet: Sheet, title: str, maximum: float) -> tuple[ClassList, GradeColumn] | None:
+    """Any list of people with a column for the grade. Such a sheet states no maximum."""
+    if not (found := read_rows(sheet)):
+        return None
+    header, people = found
+    holding = [column for column, cell in enumerate(header.cells) if squashed(title) in squashed(cell)]
+    if len(chosen := sheets.find_columns(header, [title]) or holding) != 1:
+        shown = ", ".join(header[column] for column in chosen or range(len(header.cells)))
+        raise ValueError(f'has no single column titled “{title}”. Choose with --column "TITLE" from: {shown}')
+    members = tuple(
+        Member(
+            (Account(EXPORT, each.student_id),),
+            each.name,
+            (each.student_id, *each.logins),
+            each.email,
+            row=row,
+        )
+        for row, each in people
+    )
+    columns = _columns(header, [row for row, _ in people])
+    needed = {*chosen, *columns.ids, *columns.logins, *columns.names, columns.email}
+    others = tuple(column for column in range(len(header.cells)) if column not in needed)
+    return (
+        ClassList(EXPORT, members, False, (), (header,), tuple(columns.names), sheet.separator),
+        GradeColumn(
+            chosen[0], header[chosen[0]], f"{maximum:g}", separator=sheet.separator, other_grades=others
+        ),
     )
 
 
-def person_in(seat: Seat, lms_name: str) -> Enrolled:
-    student_id = next(iter(seat.ids), seat.email or seat.account)
-    groups = tuple((ANY_WORK if seat.group else MAYBE_A_GROUP, name) for name in seat.group_names if name)
-    return Enrolled(student_id, seat.name, seat.email, seat.ids[1:], (lms_name, seat.account), groups)
+def person_in(member: Member) -> Enrolled:
+    student_id = next(iter(member.ids), member.email or member.accounts[0].id)
+    groups = tuple((ANY_WORK if member.group else MAYBE_A_GROUP, name) for name in member.group_names if name)
+    return Enrolled(student_id, member.name, member.email, member.ids[1:], member.accounts, groups)
 
 
-def _enrolled(class_list: ClassList) -> Iterator[tuple[Row, Person]]:
+def _enrolled(class_list: ClassList) -> Iterator[tuple[Row, Enrolled]]:
     group_columns = {i: each for i, each in _group_columns(class_list.heading[0]).items() if each != ANY_WORK}
-    for seat in class_list.seats:
-        if squashed(seat.name) not in CANVAS_TEST_STUDENT:
-            person = person_in(seat, class_list.lms)
-            yield seat.row, replace(person, groups=person.groups + _groups(seat.row, group_columns))
+    for member in class_list.members:
+        person = person_in(member)
+        yield member.row, replace(person, groups=person.groups + _groups(member.row, group_columns))
+
+
+def _titled_header(sheet: Sheet) -> Row | None:
+    headers = [row for row in sheet.rows[:20] if sheets.find_columns(row, (*ID_TITLES, *sheets.EMAIL))]
+    # A line above the table, such as "Email, teacher@…", may hold one of the titles too.
+    titles = (*ID_TITLES, *sheets.EMAIL, *sheets.FULL_NAME, *sheets.GIVEN_NAME, *sheets.FAMILY_NAME)
+    return max(headers, key=lambda row: len(sheets.find_columns(row, titles)), default=None)
+
+
+def _header_by_contents(sheet: Sheet) -> Row | None:
+    """The row above the first student, or an empty one if the sheet has no titles."""
+    wide = [row for row in sheet.rows if sum(bool(cell.strip()) for cell in row.cells) > 1]
+    for position in range(min(len(wide), 20)):
+        rows = [row for row in wide[position:] if not _is_footer(row, "", "?")]
+        if columns := _distinct(rows, sheets.EMAIL_ADDRESS) or _distinct(rows, ID):
+            if not rows[0][columns[0]]:
+                continue
+            return wide[position - 1] if position else Row(wide[0].line - 1, ("?",) * len(wide[0].cells))
+    return None
+
+
+def _distinct(rows: Sequence[Row], pattern: re.Pattern[str]) -> list[int]:
+    """The columns that hold such cells, and nearly always another for each student."""
+    return [
+        column
+        for column in sheets.columns_holding(rows, pattern)
+        if 2 * len({row[column] for row in rows} - {""}) > len(rows)
+    ]
+
+
+def _columns(header: Row, rows: Sequence[Row]) -> _Columns:
+    """By their titles, or else by what they hold."""
+    email = sheets.find_column(header, sheets.EMAIL)
+    ids = [column for column in sheets.find_columns(header, ID_TITLES) if any(row[column] for row in rows)]
+    logins = [column for column in sheets.find_columns(header, sheets.LOGIN) if column in ids[1:]]
+    full, given, family = (
+        sheets.find_columns(header, titles)[:1]
+        for titles in (sheets.FULL_NAME, sheets.GIVEN_NAME, sheets.FAMILY_NAME)
+    )
+    # Beside "Surname", "Name" is the given name.
+    names = full + family if full and family and not given else full or given + family
+    rows = [row for row in rows if not _is_footer(row, "", "?")]
+    is_untitled = not ids and email is None
+    if email is None:
+        email = next((each for each in _distinct(rows, sheets.EMAIL_ADDRESS) if each not in ids), None)
+    if is_untitled:
+        logins = _distinct(rows, ID)
+        ids = [column for column in logins if email is None or column < email]
+        logins = [column for column in logins if column not in ids[:1]]
+    if not names:
+        texts = [each for each in _distinct(rows, NAME) if each not in (*ids, *_group_columns(header))]
+        names = [column for column in texts if column - texts[0] < 2]
+    return _Columns(ids, logins, names, email)
 
 
 def _group_columns(header: Row) -> dict[int, str]:
@@ -130,17 +228,8 @@ def _groups(row: Row, group_columns: Mapping[int, str]) -> tuple[tuple[str, str]
     return tuple((purpose, name) for purpose, name in names if squashed(name) not in ("", "none", "na", "no"))
 
 
-def _people(header: Row, rows: list[Row]) -> Iterator[tuple[Row, Person]]:
-    email = sheets.find_column(header, sheets.EMAIL)
-    ids = [column for column in sheets.find_columns(header, ID_TITLES) if any(row[column] for row in rows)]
-    logins = [column for column in sheets.find_columns(header, sheets.LOGIN) if column in ids[1:]]
-    given, family = (
-        sheets.find_column(header, sheets.GIVEN_NAME),
-        sheets.find_column(header, sheets.FAMILY_NAME),
-    )
-    full = sheets.find_column(header, sheets.FULL_NAME)
-    if given is None and family is not None and full is not None:
-        given, full = full, None  # "Name" and "Surname".
+def _people(header: Row, rows: list[Row]) -> Iterator[tuple[Row, Enrolled]]:
+    columns = _columns(header, rows)
     width = max(index for index, title in enumerate(header.cells) if title.strip()) + 1
     group_columns = _group_columns(header)
     for row in rows:
@@ -150,24 +239,18 @@ def _people(header: Row, rows: list[Row]) -> Iterator[tuple[Row, Person]]:
             raise ValueError(
                 f"line {row.line} has more cells than there are titles. Put a name with a comma in quotes"
             )
-        name = row[full] or _full_name(row[given], row[family])
-        student_id = row[ids[0] if ids else email]
-        if _is_footer(row, student_id, name):
-            continue
-        known_as, groups = (
-            tuple(filter(None, (row[column] for column in logins))),
-            _groups(row, group_columns),
-        )
-        if known_as or groups:
-            student_id = student_id or next(iter(known_as), row[email])
-            yield row, Enrolled(student_id, name, row[email], known_as, groups=groups)
-        else:
-            yield row, Person(student_id or row[email], name, row[email])
+        name, email = _full_name([row[column] for column in columns.names]), row[columns.email]
+        student_id = row[columns.ids[0]] if columns.ids else email
+        if not _is_footer(row, student_id, name):
+            logins = tuple(filter(None, (row[column] for column in columns.logins)))
+            student_id = student_id or next(iter(logins), email)
+            yield row, Enrolled(student_id, name, email, logins, groups=_groups(row, group_columns))
 
 
-def _full_name(given: str, family: str) -> str:
-    is_chinese = re.fullmatch(r"[\u3400-\u9fff]+", given + family)
-    return family + given if is_chinese else f"{given} {family}".strip()
+def _full_name(parts: Sequence[str]) -> str:
+    """From the given name and the family name, or from the whole."""
+    is_chinese = re.fullmatch(r"[\u3400-\u9fff]+", "".join(parts))
+    return "".join(reversed(parts)) if is_chinese else " ".join(parts).strip()
 
 
 def _is_footer(row: Row, student_id: str, name: str) -> bool:
@@ -178,8 +261,8 @@ def _is_footer(row: Row, student_id: str, name: str) -> bool:
     return bool(is_sum and student_id in ("", first)) or (not name and student_id.count(" ") > 1)
 
 
-def _checked(entries: Iterable[tuple[Row, Person]]) -> tuple[Person, ...]:
-    people: dict[str, tuple[Row, Person]] = {}
+def _checked(entries: Iterable[tuple[Row, Enrolled]]) -> tuple[Enrolled, ...]:
+    people: dict[str, tuple[Row, Enrolled]] = {}
     for row, person in entries:
         student_id = person.student_id
         if not student_id:

@@ -7,13 +7,10 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from datetime import datetime
-from functools import cache
 from pathlib import Path
 from typing import Any
 
 from autograder.base.errors import CourseError
-from autograder.base.moments import NOT_A_DATE, parse_moment
 from autograder.base.names import squashed
 from autograder.base.text_files import decoded_with_guess
 
@@ -50,6 +47,8 @@ def read_sheets(path: Path) -> list[Sheet]:
         if path.stat().st_size > MAX_BYTES:
             raise CourseError(f"{path} is over {MAX_BYTES // 10**6} MB, which is too large for a class list.")
         content = path.read_bytes()
+    except PermissionError:
+        raise CourseError(f"{path} cannot be read. If it is open in Excel, close it and try again.") from None
     except OSError as error:
         raise CourseError(f"{path} cannot be read: {error.strerror}.") from None
     try:
@@ -85,18 +84,22 @@ def csv_line(cells: Iterable[str], separator: str = ",") -> str:
     return line.getvalue()
 
 
-def changed_line(row: Row, changes: Mapping[int, str], separator: str) -> str:
-    """The row with some cells changed. The others keep their quoting, if the file had this separator."""
+def changed_line(row: Row, changes: Mapping[int, str | None], separator: str) -> str:
+    """None leaves a cell out. The other cells keep their quoting, if the file had this separator."""
     field = rf'("(?:[^"]|"")*"|[^"\r\n{separator}]*)'
     as_saved = re.fullmatch(separator.join([field] * len(row.cells)) + r"(\r\n|\r|\n|)", row.text)
     width = max([len(row.cells), *(column + 1 for column in changes)])
     if not as_saved or width > len(row.cells):
-        cells = dict(enumerate(row.cells)) | dict(changes)
-        return csv_line((cells.get(column, "") for column in range(width)), separator)
-    *fields, ending = as_saved.groups()
+        cells = {**dict.fromkeys(range(width), ""), **dict(enumerate(row.cells)), **changes}
+        return csv_line((cell for cell in cells.values() if cell is not None), separator)
+    *saved, ending = as_saved.groups()
+    fields = dict(enumerate(saved))
     for column, cell in changes.items():
         fields[column] = csv_line([cell], separator).removesuffix("\r\n")
-    return separator.join(fields) + ending
+    return (
+        separator.join(each for column, each in fields.items() if changes.get(column, "") is not None)
+        + ending
+    )
 
 
 def parse_number(cell: str) -> float | None:
@@ -169,47 +172,20 @@ STUDENT_NUMBER = (
 )
 LOGIN = ("username", "login", "login id", "sis login id", "user id", "netid", "帳號", "账号", "用户名")
 EMAIL = (
-    "email",
-    "email address",
-    "mail",
-    "e-mail-adresse",
-    "電子郵件",
-    "電子郵件信箱",
-    "電子信箱",
-    "信箱",
-    "邮箱",
-    "电子邮件",
+    *("email", "email address", "mail", "e-mail-adresse"),
+    *("電子郵件", "電子郵件信箱", "電子信箱", "信箱", "邮箱", "电子邮件"),
 )
 FULL_NAME = (
-    "full name",
-    "student name",
-    "name",
-    "姓名",
-    "全名",
-    "學生姓名",
-    "学生姓名",
-    "中文姓名",
-    "氏名",
-    "student",
+    *("full name", "student name", "name"),
+    *("姓名", "全名", "學生姓名", "学生姓名", "中文姓名", "氏名", "student"),
 )
 GIVEN_NAME = ("first name", "given name", "forename", "vorname", "prénom", "名字", "名")
 FAMILY_NAME = ("last name", "family name", "surname", "nachname", "nom", "姓氏", "姓")
 GROUP = (
-    "group",
-    "群組",
-    "分組",
-    "小组",
-    "群组",
-    "分组",
-    "小組",
-    "組別",
-    "组别",
-    "team",
-    "gruppe",
-    "groupe",
-    "grupo",
-    "groep",
+    *("group", "群組", "分組", "小组", "群组", "分组", "小組", "組別", "组别"),
+    *("team", "gruppe", "groupe", "grupo", "groep"),
 )
+EMAIL_ADDRESS = re.compile(r"[^\s@]+@[^\s@]+")
 
 
 def find_columns(header: Row, titles: Sequence[str]) -> list[int]:
@@ -223,120 +199,17 @@ def find_column(header: Row, titles: Sequence[str]) -> int | None:
     return next(iter(find_columns(header, titles)), None)
 
 
+def columns_holding(rows: Sequence[Row], pattern: re.Pattern[str]) -> list[int]:
+    """Those in which most rows have a cell, and every cell fits the pattern."""
+    columns = range(max((len(row.cells) for row in rows), default=0))
+    filled = {column: [row[column] for row in rows if row[column]] for column in columns}
+    return [
+        column
+        for column, cells in filled.items()
+        if 2 * len(cells) > len(rows) and all(map(pattern.fullmatch, cells))
+    ]
+
+
 def _forms(title: str) -> set[str]:
     whole = squashed(title)
     return {whole, "".join(filter(str.isascii, whole)), "".join(each for each in whole if not each.isascii())}
-
-
-# What every LMS's file names and grade sheets are read into.
-
-
-@dataclass(frozen=True)
-class Label:
-    """What an LMS wrote into the name of a file or folder."""
-
-    lms: str
-    account: str  # The LMS's id for the student.
-    name: str  # Empty under anonymous marking.
-    rest: str  # The student's own name for the file. Empty for a folder.
-    prefix: str = ""  # What a feedback file's name must start with. Empty if the LMS takes none.
-    order: int | None = None  # Grows with each upload.
-    attempt: str = ""  # Set where one download can hold several attempts.
-    is_late: bool = False
-
-
-@dataclass(frozen=True)
-class Seat:
-    """A student's row in an LMS's grade sheet."""
-
-    row: Row
-    account: str
-    name: str
-    ids: tuple[str, ...]  # Student number, login and the like, the most lasting first.
-    email: str = ""
-    group: str = ""
-    maybe_groups: tuple[str, ...] = ()  # Where no title is known, the cells in the places that it may have.
-    submitted: str = ""  # The time, as the sheet spells it.
-
-    @property
-    def group_names(self) -> tuple[str, ...]:
-        return (self.group,) if self.group else self.maybe_groups
-
-
-@dataclass(frozen=True)
-class GradeColumn:
-    index: int
-    title: str
-    maximum: str  # As the sheet spells it, which shows its decimal sign.
-    locked: Mapping[int, str]  # By line, why a cell may not be changed.
-    separator: str  # The one that the LMS reads back.
-
-
-@dataclass(frozen=True)
-class ClassList:
-    lms: str
-    heading: tuple[Row, ...]  # The column titles, and any rows that the LMS puts under them.
-    seats: tuple[Seat, ...]
-    name_columns: tuple[int, ...]  # They hold what students typed, and the LMS does not read them back.
-    separator: str
-
-
-def member_key(field: str, student_id: str) -> str:
-    """In a group's `origin`, the key of one member's own `account` or `prefix`."""
-    return f"{field} of {student_id}"
-
-
-# Times of submission in sheets: as Moodle writes them in any language, and in a sheet of ids and times.
-
-MAX_CHARACTERS = 80
-ID_TITLES = (*STUDENT_NUMBER, "id", "canvas id", "canvas user id", *LOGIN, *EMAIL)
-TIME_TITLES = ("submitted at", "submitted", "submission time", "submission date", "time", "timestamp", "date")
-CLOCK = re.compile(r"(?<![\d.])\d{1,2}[:.h](\d{2})(?!\d|\.\d{4})")
-
-
-@dataclass(frozen=True)
-class TimeRow:
-    ids: tuple[str, ...]  # One for each column that may identify the student.
-    text: str
-
-
-def read_times(sheet: Sheet) -> list[TimeRow]:
-    """Empty if it is no sheet of ids and times."""
-    for header in sheet.rows[:20]:
-        ids, time = find_columns(header, ID_TITLES), find_column(header, TIME_TITLES)
-        if ids and time is not None:
-            rows = (row for row in sheet.rows if row.line > header.line and row.cells != header.cells)
-            return [
-                TimeRow(tuple(row[each] for each in ids), row[time]) for row in rows if row[time].strip("-")
-            ]
-    return []
-
-
-def read_time(text: str) -> datetime:
-    """Without a zone if the text has none. The text of the `ValueError` completes a sentence about it."""
-    if len(text) > MAX_CHARACTERS:
-        raise ValueError(NOT_A_DATE)
-    try:
-        return parse_moment(text)
-    except ValueError as error:
-        year, clock = re.search(r"20\d\d", text), CLOCK.search(text)
-        if str(error) != NOT_A_DATE or not year or not clock:
-            raise
-    # Chinese and Japanese sites put the day of the week in brackets.
-    plain = re.sub(r"[(（][^()（）]*[)）]", " ", text)
-    orders = ["YMD"] if plain.startswith(year[0]) else ["DMY", "MDY"]
-    readings = {_parser(order).get_date_data(plain).date_obj for order in orders}
-    if len(readings) > 1:
-        raise ValueError("does not make its day and month clear")
-    moment = readings.pop()
-    if not moment or moment.tzinfo or (moment.year, moment.minute) != (int(year[0]), int(clock[1])):
-        raise ValueError(NOT_A_DATE)
-    return moment
-
-
-@cache
-def _parser(order: str) -> Any:
-    from dateparser.date import DateDataParser  # Slow to import, and English needs none of it.
-
-    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "DATE_ORDER": order}
-    return DateDataParser(settings=settings, try_previous_locales=True)

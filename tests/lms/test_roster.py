@@ -8,13 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from autograder import lms
 from autograder.base.errors import CourseError
-from autograder.core.model import Person
-from autograder.lms.roster import install_roster, load_roster, read_roster
-from tests.grading.intake.downloads import make_course, zipped
+from autograder.lms.class_list import read_time
+from autograder.lms.roster import Enrolled, install_roster, load_roster, read_roster, roster_remarks
+from autograder.lms.sheets import csv_line, read_sheets
+from tests.grading.intake.downloads import make_course, write, zipped
 
 CLEAN = 'student_id,name,email\n0811,"Lin, Ada",alin@example.edu\n0812,王小明,\n'
-CLASS = (Person("0811", "Lin, Ada", "alin@example.edu"), Person("0812", "王小明"))
+CLASS = (Enrolled("0811", "Lin, Ada", "alin@example.edu"), Enrolled("0812", "王小明"))
 
 
 @pytest.fixture
@@ -84,6 +86,95 @@ def test_names_in_two_columns(read):
     ]
 
 
+@pytest.mark.parametrize(
+    ("content", "ids"),
+    [
+        ("Nome,Sobrenome,Endereço de email\nAna,Sá,a@example.edu\nBia,Luz,b@example.edu", "{}@example.edu"),
+        ("Turma 2026\nNº;Matrícula;Aluno;Curso\n1;100a;Ana Sá;MAT\n2;100b;Bia Luz;MAT\nTotal: 2", "100{}"),
+        ("100a,Ana Sá\n100b,Bia Luz", "100{}"),
+        (
+            "Aluno,Correio,Telefone\nAna Sá,a@example.edu,5551234\nBia Luz,b@example.edu,5551235",
+            "{}@example.edu",
+        ),
+    ],
+)
+def test_columns_with_unknown_titles_are_known_by_their_contents(tmp_path, content, ids):
+    course = make_course(tmp_path)
+    write(course.workdir, {"roster.csv": content})
+    people = {each.student_id: each.name for each in load_roster(course)}
+    assert people == {ids.format("a"): "Ana Sá", ids.format("b"): "Bia Luz"}
+    assert f"“Ana Sá”, with the id {ids.format('a')}" in roster_remarks(course)[0]
+
+
+ENGLISH = (
+    'Identifier,"Full name","Email address",Status,"Allow submissions from","Due date","Cut-off date",Grade,'
+    '"Maximum grade","Grade can be changed","Last modified (submission)","Last modified (grade)"',
+    "Participant {}",
+    ("Submitted for grading", "Extension granted until: ", "Draft (not submitted)"),
+    "Tuesday, {} December 2026, 11:59 PM",
+)
+RUSSIAN = (
+    ",".join("абвгдежзиклм"),
+    "Участник{}",
+    ("Ответы для оценки", "Предоставлена отсрочка до: ", "Черновик (не отправлен)"),
+    "вторник, {} декабря 2026, 23:59",
+)
+
+
+def worksheet(language):
+    header, identifier, (submitted, extension, draft), date = language
+    states = [(submitted, 1), (f"{submitted} - {extension}{date.format(5)}", 1), (submitted, 6), (draft, 1)]
+    return [
+        *csv.reader([header]),
+        *(
+            [
+                identifier.format(n),
+                f"Name {'abcd'[n]}",
+                f"s{n}@example.edu",
+                f"{state} -  - ",
+                "",
+                date.format(due),
+                "",
+                "",
+                "10.00",
+                "Yes",
+                date.format(2),
+                "-",
+            ]
+            for n, (state, due) in enumerate(states)
+        ),
+    ]
+
+
+def class_list(tmp_path, rows):
+    path = write(tmp_path, {"w.csv": "".join(map(csv_line, rows))}) / "w.csv"
+    return lms.read_class_list(read_sheets(path)[0])
+
+
+@pytest.mark.parametrize(
+    ("language", "shift"), [(RUSSIAN, 0), *((ENGLISH, each) for each in (0, 2, 4, 5, 7, 9))]
+)
+def test_a_worksheet_gives_extensions_overrides_and_drafts(tmp_path, language, shift):
+    found = class_list(tmp_path, [row[-shift:] + row[:-shift] for row in worksheet(language)])
+    assert [
+        (read_time(each.due).day, read_time(each.submitted).day, each.is_draft) for each in found.members
+    ] == [
+        (1, 2, False),
+        (5, 2, False),
+        (6, 2, False),
+        (1, 2, True),
+    ]
+    assert (found.members[0].email, lms.grade_column(found, "hw8").index) == (
+        "s0@example.edu",
+        (7 + shift) % 12,
+    )
+
+
+def test_a_reordered_worksheet_in_another_language_says_that_it_gives_no_times(tmp_path):
+    found = class_list(tmp_path, [[row[1], row[0], *row[2:]] for row in worksheet(RUSSIAN)])
+    assert ({each.submitted for each in found.members}, "gives no times" in found.remarks[0]) == ({""}, True)
+
+
 def test_a_workbook_with_numbers_for_ids_and_a_sheet_for_each_section(tmp_path):
     first = [["Section A"], [], ["學號", "姓名", "Email"], [811, "Lin, Ada", "alin@example.edu"]]
     path = workbook(tmp_path / "a.xlsx", [["Notes"]], first, [["ID", "Name"], [812.0, "王小明"]])
@@ -95,9 +186,9 @@ def test_a_canvas_gradebook_serves_as_the_roster(read):
         "Student,ID,SIS User ID,SIS Login ID,Section,Hw 8 (77)\n    Points Possible,,,,,10.00\n"
         '"Lin, Ada",11,0811,alin,A,\n"Wu, Bo",12,,bwu,A,\n"Student, Test",13,,9f3c,A,\n'
     )
-    assert [(each.student_id, each.account) for each in people] == [
-        ("0811", ("Canvas", "11")),
-        ("bwu", ("Canvas", "12")),
+    assert [(each.student_id, each.accounts[0].key) for each in people] == [
+        ("0811", "Canvas:11"),
+        ("bwu", "Canvas:12"),
     ]
 
 
@@ -105,7 +196,7 @@ def test_a_canvas_gradebook_serves_as_the_roster(read):
     ("content", "cause"),
     [
         ("", "is empty"),
-        ("0811,Ada Lin\n0812,Bo Wu", "no column is titled"),
+        ("Ada Lin,A\nBo Wu,B", "no column is titled"),
         ("id,name\n", "lists no students"),
         ("id,name\na1,Ada\nA1,Bo", "lines 2 and 3 give A1 to Ada and Bo"),
         ("id,name\n1,Ada\n,Bo", r"line 3 \(Bo\) has no id"),
@@ -134,7 +225,7 @@ def test_installing_checks_first_and_keeps_the_roster_it_replaces(tmp_path):
         install_roster(course, tmp_path / "bad.csv")
     assert load_roster(course) == CLASS
     install_roster(course, workbook(tmp_path / "new.xlsx", [["id", "name"], ["s1", "Cy"]]))
-    assert load_roster(course) == (Person("s1", "Cy"),)
+    assert load_roster(course) == (Enrolled("s1", "Cy"),)
     assert (course.workdir / "roster.previous.csv").read_text() == CLEAN
     (course.workdir / "roster.csv").write_text(CLEAN)
     with pytest.raises(CourseError, match="has both"):

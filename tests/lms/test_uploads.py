@@ -3,6 +3,7 @@
 import csv
 import io
 import zipfile
+from contextlib import closing
 from dataclasses import replace
 
 import openpyxl
@@ -11,12 +12,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autograder.base.errors import CourseError
+from autograder.core.accounts import Account
 from autograder.core.model import Note
 from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
+from autograder.grading.intake.download import read_download
+from autograder.grading.intake.entries import Reader
 from autograder.grading.report.class_report import write_grades
-from autograder.grading.report.uploads import fill_worksheet, write_feedback_zip
+from autograder.grading.report.uploads import OutgoingGrade, fill_grades, fill_worksheet, write_feedback_zip
 from autograder.lms import blackboard, canvas, moodle
-from tests.grading.intake.downloads import make_course, notebook, take, write
+from tests.grading.intake.downloads import make_course, named, notebook, write
 
 CODE, ESSAY = Item("a", "code", "code", "Code", 6, False), Item("a", "essay", "essay", "Essay", 2, True)
 MOODLE = (
@@ -33,12 +37,16 @@ CANVAS = (
     '"Lin, Ada",11,0811,alin,A,4.00,{},,80\n'
     '"Wu, Bo",12,0812,bwu,A,3.00,{},,60\n'
 )
+ONLY_HW8 = (
+    "Student,ID,SIS User ID,SIS Login ID,Section,Hw 8 (77)\n,,,,,Manual Posting\n"
+    '    Points Possible,,,,,16.00\n"Lin, Ada",11,0811,alin,A,{}\n"Wu, Bo",12,0812,bwu,A,{}\n'
+)
 
 
 def student(student_id, name="", code=5, essay=2, lms="Moodle", **more):
     marks = (Mark(CODE, code, is_pending=code is None), Mark(ESSAY, essay, is_pending=essay is None))
-    origin = {"lms": lms, "account": student_id, "name": name} if lms else {}
-    return replace(StudentResult(student_id, name, Status.GRADED, marks, origin=origin), **more)
+    accounts = (Account(lms, student_id, name),) if lms else ()
+    return replace(StudentResult(student_id, name, Status.GRADED, marks, accounts=accounts), **more)
 
 
 def results(*students):
@@ -97,13 +105,36 @@ def test_grades_csv(tmp_path):
 )
 def test_feedback_is_named_as_the_download_was(tmp_path, downloaded, uploaded):
     course = make_course(tmp_path)
-    [taken] = take(course, write(tmp_path / "a.zip", {downloaded: notebook()})).submissions
+    with closing(Reader(tmp_path)) as reader:
+        [upload] = read_download(
+            course, named(), write(tmp_path / "a.zip", {downloaded: notebook()}), reader
+        ).uploads
+    taken = student(upload.account.given_id, accounts=(upload.account,))
     write(course.feedback(taken.student_id, "hw8"), {"2_titanic.html": "page", "submission_secret.txt": "x"})
-    write_feedback_zip(
-        course, results(student(taken.student_id, origin=taken.origin), student("none")), tmp_path / "f.zip"
-    )
+    assert write_feedback_zip(course, results(taken, student("none")), tmp_path / "f.zip") == []
     with zipfile.ZipFile(tmp_path / "f.zip") as archive:
         assert {name: archive.read(name) for name in archive.namelist()} == {uploaded: b"page"}
+
+
+@pytest.mark.parametrize(
+    ("group", "names", "dropped"),
+    [
+        (None, {"Ada Lin_11_assignsubmission_file_/p.html", "cy/p.html"}, "cy."),
+        (
+            moodle.read_label("Default group_assignsubmission_file").account,
+            {"11/p.html", "cy/p.html"},
+            "11; cy.",
+        ),
+    ],
+)
+def test_pages_with_no_folder_in_the_download_are_addressed_or_named(tmp_path, group, names, dropped):
+    course, students = make_course(tmp_path), (replace(ADA, group_account=group), student("cy", lms=None))
+    for each in students:
+        write(course.feedback(each.student_id, "hw8"), {"p.html": "page"})
+    [remark] = write_feedback_zip(course, results(*students), tmp_path / "f.zip")
+    assert remark.endswith(f"send them yourself: {dropped}")
+    with zipfile.ZipFile(tmp_path / "f.zip") as archive:
+        assert set(archive.namelist()) == names
 
 
 def test_a_moodle_worksheet_changes_only_in_its_grades(fill):
@@ -125,7 +156,7 @@ def test_a_moodle_worksheet_changes_only_in_its_grades(fill):
         (student("12", is_held=True), "until you say whose work it is"),
         (student("12", marks=(), status=Status.EXCUSED), "excused"),
         (student("12", code=None), "not fully scored"),
-        (student("12", marks=(), status=Status.NEEDS_ATTENTION), "not fully scored"),
+        (student("12", status=Status.NEEDS_ATTENTION), "held until you decide or dismiss"),
         (student("12", marks=(), status=Status.UNREADABLE), "unreadable"),
         (StudentResult("s12", "王小明", Status.MISSING), "with no submission"),
     ],
@@ -134,6 +165,42 @@ def test_only_final_totals_are_uploaded(fill, second, reason):
     text, remarks = fill(MOODLE.format("", "10.00"), ADA, second)
     assert text == MOODLE.format("87.50", "10.00")
     assert f"1 left unchanged, {reason}: 王 小明" in remarks
+
+
+def test_missing_work_gets_0_only_in_an_empty_cell_and_only_when_that_is_certain(fill):
+    absent = student("12", "王 小明", marks=(), status=Status.MISSING, is_overdue=True)
+    text, remarks = fill(MOODLE.format("", ""), ADA, absent)
+    assert text == MOODLE.format("87.50", "0.00")
+    assert "scaled to 100.00. 1 had no submission by their deadline, and got 0: 王 小明." in remarks
+    assert fill(MOODLE.format("", "5.00"), ADA, absent)[0] == MOODLE.format("87.50", "5.00")
+    for others in ([replace(absent, is_overdue=False)], [absent, student("who", lms=None)]):
+        assert fill(MOODLE.format("", ""), ADA, *others)[0] == MOODLE.format("87.50", "")
+    text, remarks = fill(MOODLE.format("", ""), replace(absent, student_id="11", accounts=ADA.accounts), MING)
+    assert (text, "newer than your download: Ada Lin" in remarks) == (MOODLE.format("", "75.00"), True)
+
+
+@pytest.mark.parametrize(
+    ("sheet", "title", "expected"),
+    [
+        (MOODLE.format("", ""), None, MOODLE.format("", "81.25")),
+        (
+            "First name,Last name,Email address,Assignment: Hw 8 (Real),Assignment: Term total (Real)\n"
+            "Ada,Lin,alin@example.edu,7.00,-\n小明,王,s12@example.edu,5.00,-\n",
+            "term total",
+            "First name,Last name,Email address,Assignment: Term total (Real)\n"
+            "Ada,Lin,alin@example.edu,-\n小明,王,s12@example.edu,81.25\n",
+        ),
+    ],
+)
+def test_the_terms_totals_are_matched_by_person_not_by_an_assignments_number(
+    tmp_path, sheet, title, expected
+):
+    grades = [
+        OutgoingGrade("a", "Ada Lin", why_not="open"),
+        OutgoingGrade("b", "", ("s12@example.edu",), (Account("Moodle", "11"),), 0.8125),
+    ]
+    fill_grades(grades, "term", write(tmp_path, {"s.csv": sheet}) / "s.csv", tmp_path / "out.csv", title)
+    assert (tmp_path / "out.csv").read_bytes().decode() == expected
 
 
 def test_a_zero_is_uploaded_and_extra_credit_stops_at_the_maximum(fill):
@@ -199,7 +266,10 @@ def test_a_locked_grade_stays_and_a_name_stays_text(fill):
 def test_a_groups_grade_goes_to_its_members_not_to_the_participant_with_its_number(fill):
     sheet = "Identifier,Full name,Group,Grade,Maximum grade\n"
     sheet += "Participant 1,Ada,B,{0},8\nParticipant 2,Bo,A,,8\nParticipant 3,Cy,B,{0},8\n"
-    assert fill(sheet.format(""), student("2", "B"))[0] == sheet.format("7.00")
+    members = [
+        student(name, name, lms=None, group_account=Account("Moodle", "2", "B")) for name in ("Ada", "Cy")
+    ]
+    assert fill(sheet.format(""), *members)[0] == sheet.format("7.00")
 
 
 def test_work_from_elsewhere_is_matched_by_id_then_by_a_unique_name(fill):
@@ -213,9 +283,9 @@ def test_work_from_elsewhere_is_matched_by_id_then_by_a_unique_name(fill):
 
 
 @pytest.mark.parametrize("excused", ["EX", "N/A"])
-def test_a_canvas_gradebook_changes_only_in_this_assignment(fill, excused):
+def test_a_canvas_gradebook_goes_back_with_this_assignment_alone(fill, excused):
     students = student("11", "linada", lms="Canvas"), student("12", "wubo", lms="Canvas")
-    assert fill(CANVAS.format("", excused), *students)[0] == CANVAS.format("14.00", excused)
+    assert fill(CANVAS.format("", excused), *students)[0] == ONLY_HW8.format("14.00", excused)
 
 
 @pytest.mark.parametrize("title", ["homework 8", "Homework 8 (77)", "An earlier title (77)"])
@@ -225,7 +295,9 @@ def test_a_canvas_column_can_be_chosen_and_an_excuse_is_uploaded(fill, title):
         student("11", "team1", lms="Canvas"),
         student("12", lms="Canvas", marks=(), status=Status.EXCUSED),
     )
-    assert fill(sheet.format("", ""), *students, title=title)[0] == sheet.format("14.00", "EX")
+    assert fill(sheet.format("", ""), *students, title=title)[0] == ONLY_HW8.replace(
+        "Hw 8", "Homework 8"
+    ).format("14.00", "EX")
     with pytest.raises(CourseError, match=r"no column titled “Essay”.*Homework 8 \(77\)"):
         fill(sheet.format("", ""), *students, title="Essay")
 
@@ -247,9 +319,10 @@ def test_a_canvas_gradebook_with_semicolons_and_decimal_commas(fill):
         (CANVAS.replace("Hw 8 (", "Hw 8 essay ("), "does not show which column"),
         ("Student,ID,SIS Login ID,Hw 7 (76)\nPoints Possible,,,5\nAda,11,a,", "does not show which column"),
         (CANVAS.replace("16.00", "0.00"), "no Points Possible"),
+        (CANVAS.replace("{}", "N/A"), "until its grades are posted"),
         ("id,name\ns1,Ada", "lists no students as a Moodle"),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_a_sheet_that_does_not_fit_is_an_error_that_says_why(fill, tmp_path, sheet, cause):
     with pytest.raises(CourseError, match=cause):
@@ -270,4 +343,4 @@ def test_every_lms_name_gives_back_its_parts(name, number, stem):
         canvas.read_label(f"{name}_LATE_{number}_987_{file}"),
         blackboard.read_label(f"Hw_{name}_{number}_attempt_2026-12-01-21-05-33_{file}"),
     )
-    assert {(label.account, label.rest) for label in labels} == {(str(number), file)}
+    assert {(label.account.id, label.rest) for label in labels} == {(str(number), file)}

@@ -1,134 +1,322 @@
-"""From a download, a folder or the exchange to each sender's files."""
+"""From a zip, a folder or the connection to the LMS, to the files that came from each account."""
 
-import os
 import re
-import tempfile
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from contextlib import closing, suppress
-from dataclasses import dataclass, field, replace
-from datetime import UTC
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
 
-from nbgrader.api import Gradebook, MissingEntry
-from nbgrader.auth import Authenticator
-from nbgrader.coursedir import CourseDirectory
-from nbgrader.exchange import ExchangeError, ExchangeFactory, default
-
+from autograder import lms
 from autograder.base.errors import CourseError
 from autograder.base.files import digest
-from autograder.base.moments import nbgrader_timestamp
-from autograder.base.names import spellings, squashed
+from autograder.base.names import id_key, spellings, squashed, words
+from autograder.core.accounts import FOLDER, TYPED, UNSIGNED, Account
 from autograder.core.assignment import Assignment
-from autograder.core.course import QUIET, Course
-from autograder.core.model import Note, Stray
+from autograder.core.course import Course
+from autograder.core.model import Note, Person
+from autograder.core.notebook_file import Typed
 from autograder.grading.intake.entries import (
-    FOLDER,
-    TYPED,
-    UNSIGNED,
-    Delivery,
-    Entry,
-    Facts,
+    ArrivedFile,
+    Download,
     Reader,
-    Sender,
     StampFormat,
-    Typed,
-    files_in,
+    Upload,
     from_folder,
     identities,
     refusals,
     stamp_format,
+    with_time,
 )
-from autograder.lms import blackboard, canvas, moodle
-from autograder.lms.sheets import Label
+from autograder.lms.class_list import Label, read_time
 
-# The files and folders in a download that an LMS has labelled with their sender.
-
-Groups = Mapping[str, Sequence[Entry]]  # By the first part of their path.
-
-
-def read_labels(groups: Groups, notebooks: Sequence[str]) -> dict[str, Label]:
-    receipts = {
-        name: entries[0].text()
-        for name, entries in groups.items()
-        if (label := blackboard.read_label(name)) and label.rest == blackboard.RECEIPT
-    }
-    title = blackboard.read_title(receipts, list(groups))
-    labels = {
-        name: label
-        for name in groups
-        if (label := moodle.read_label(name) or blackboard.read_label(name, title))
-    }
-    if (
-        len({label.name for label in labels.values()}) == 1
-        and len({label.account for label in labels.values()}) > 2
-    ):
-        labels = {name: replace(label, name="") for name, label in labels.items()}  # Blind, in any language.
-    return labels or _canvas_labels(groups, notebooks)
+EXCHANGE = "the exchange"
+KINDS = {FOLDER: "a folder per student", TYPED: "loose notebooks", UNSIGNED: "loose notebooks"}
+WRAPPERS = ("submitted", "submissions")
+NO_OWNER = "is in no student's folder, and nothing in it or in its name says whose it is"
+Tops = Mapping[str, Sequence[ArrivedFile]]  # The files in a folder, by the first part of their path.
 
 
-def labelled_deliveries(groups: Groups, labels: Mapping[str, Label]) -> list[Delivery]:
-    attempts: dict[tuple[str, str, str], list[tuple[Label, Entry]]] = defaultdict(list)
-    for name, label in labels.items():
-        for entry in groups[name]:
-            parts = (label.rest, *entry.parts[1:]) if label.rest else entry.parts[1:] or ("submission",)
-            attempts[label.lms, label.account, label.attempt].append((label, replace(entry, parts=parts)))
-    return [_labelled_delivery(attempts[key]) for key in sorted(attempts)]
+@dataclass(frozen=True)
+class Names:
+    """What the names in a download may stand for."""
+
+    assignment: str
+    notebooks: Sequence[str]
+    other_assignments: Collection[str]
+    stamps: StampFormat | None = None
+    people: Sequence[Person] = ()
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str], set[Person]]:
+        index = defaultdict(set)
+        for person in self.people:
+            for each in (person.student_id, person.email, *getattr(person, "logins", ())):
+                index["id", id_key(each)].add(person)
+            for each in spellings(person.name):
+                index["name", each].add(person)
+        return index
+
+    def people_in(self, text: str) -> set[Person]:
+        """Those whose id and name it holds, or else whose name, or else whose id."""
+        parts = words(text)[:40]
+        runs = ("".join(parts[start:end]) for end in range(len(parts) + 1) for start in range(end))
+        by_name = [(len(run), self._index["name", run]) for run in runs if ("name", run) in self._index]
+        named = max(by_name, key=lambda each: each[0], default=(0, set()))[1]
+        ids = {*re.findall(r"[^\s,()_]+", text), *parts}
+        with_id = {person for each in ids for person in self._index.get(("id", id_key(each)), ())}
+        return named & with_id or named or with_id
 
 
-def _labelled_delivery(files: list[tuple[Label, Entry]]) -> Delivery:
-    label = max(files, key=lambda file: (file[1].is_notebook, bool(file[0].prefix)))[0]
-    entries = tuple(entry for _, entry in files)
-    name = label.name
-    facts = Facts(
-        order=max((each.order for each, _ in files if each.order), default=None),
-        is_late=label.is_late,
-        clock=label.attempt,
+def read_download(
+    course: Course, assignment: Assignment, path: Path, reader: Reader, people: Sequence[Person] = ()
+) -> Download:
+    """`people` are looked for in the names of folders that no known LMS has made."""
+    if not path.exists():
+        raise CourseError(f"{path} does not exist.")
+    path = path.resolve()
+    if path in (course.root, course.real_workdir):
+        raise CourseError(
+            f"{path} is the course's own folder. Give the download, or the folder with the students' work."
+        )
+    others = set(course.assignments()) - {assignment.name}
+    notebooks = [template.name for template in assignment.templates]
+    names = Names(assignment.name, notebooks, others, stamp_format(course), people)
+    files = reader.download(path, skip=course.real_workdir)
+    found = _sort([file for file in files if file.parts[0] != ".."], names)
+    found.unowned += refusals(file for file in files if file.parts[0] == "..")
+    if clutter := sorted({file.clutter for file in files} - {""}):
+        found.unowned.append(
+            Note(f"{', '.join(clutter)}: Computers and editors add these. They are not graded.")
+        )
+    if all(file.is_folder for upload in found.uploads for file in upload.files):
+        example = "".join(f" It has {note.text}" for note in found.unowned[:1])
+        raise CourseError(f"{path} holds no work for {assignment.name}.{example}")
+    _refuse_other_assignment(course, names, found, path)
+    return found
+
+
+def describe(source: str, found: Download) -> list[str]:
+    accounts = {upload.account.key: upload.account for upload in found.uploads}.values()
+    kinds = Counter(KINDS.get(account.system, f"a {account.system} download") for account in accounts)
+    counts = {kind: f"{count} student{'s' * (count != 1)}" for kind, count in kinds.items()}
+    if found.class_list:
+        handed_in = len({upload.account.key for upload in found.uploads if not upload.is_draft})
+        listed = found.class_list
+        return [
+            f"Read {listed.system}: a class of {len(listed.members)}, with {handed_in} submissions.",
+            *listed.remarks,
+        ]
+    if source == EXCHANGE:
+        return [f"Read the exchange: {count}." for count in counts.values()]
+    return [f"Read {Path(source).name} as {kind}: {count}." for kind, count in counts.items()]
+
+
+def _refuse_other_assignment(course: Course, names: Names, found: Download, path: Path) -> None:
+    """Stored work is never dropped, so another assignment's download is refused before it is stored."""
+    found_names = [file.parts[-1] for upload in found.uploads for file in upload.files if file.is_notebook]
+    if any(notebook in file for notebook in names.notebooks for file in found_names):
+        return
+    for other in sorted(names.other_assignments):
+        theirs = {notebook.name for notebook in course.source(other).glob("*.ipynb")}
+        if len(found.uploads) > 1 and 2 * sum(file in theirs for file in found_names) > len(found_names):
+            raise CourseError(
+                f"{path} holds {other}, not {names.assignment}. Did you mean `course grade {other}`?"
+            )
+
+
+def _sort(files: Iterable[ArrivedFile], names: Names) -> Download:
+    """Gives each file to an account, or lists it as unowned."""
+    tops = _tops(files)
+    labels = lms.read_labels(tops, names.notebooks) or _dated_labels(tops)
+    result = Download(_labelled_uploads(tops, labels))
+    others = {name: each for name, each in tops.items() if name not in labels}
+    wrappers = _wrappers(others, names, is_alone=not labels)
+    lying, unowned, inner = {}, [], []
+    for name, top in others.items():
+        has_notebook = any(file.is_notebook for file in top)
+        if name in wrappers:
+            inner.append(_sort(_inside(top), names))
+        elif _is_folder(name, top) and (has_notebook or not (labels or wrappers or name.startswith("."))):
+            _add_folder(result, name, _inside(top), names)
+        elif has_notebook:
+            lying[name] = top
+        else:
+            unowned += top
+    result.uploads = _with_people(result.uploads, names)
+    for each in inner:
+        result.uploads += each.uploads
+        result.unowned += each.unowned
+    is_loose = not result.uploads
+    for upload in _loose_uploads(lying, names.assignment, names.notebooks):
+        if is_loose or upload.account.system != UNSIGNED:
+            result.uploads.append(upload)
+        else:
+            unowned += upload.files
+    result.unowned += refusals(
+        replace(file, problem=file.problem or NO_OWNER)
+        for file in unowned
+        if not (file.is_folder or file.clutter)
     )
-    if label.lms == moodle.NAME:
-        # Moodle's zip dates a file by its upload or by the download. Either way, a later date is later work.
+    return result
+
+
+def _wrappers(tops: Tops, names: Names, *, is_alone: bool) -> set[str]:
+    """The folders and zips that hold a class, not one student."""
+    insides = {
+        name: _inside(top)
+        for name, top in tops.items()
+        if any(file.is_notebook and len(file.parts) > 1 for file in top)
+    }
+    counts = {
+        name: 0 if names.people_in(name) and name not in WRAPPERS else _count_accounts(inside, names)
+        for name, inside in insides.items()
+    }
+    # One student's oddly named files must not outweigh the plain folders beside them.
+    if max(counts.values(), default=0) > 1 + list(counts.values()).count(0):
+        return {name for name, count in counts.items() if count}
+    if not is_alone or len(insides) != 1:
+        return set()
+    [(name, inside)] = insides.items()
+    notebooks = [file for file in inside if file.is_notebook]
+    folders = {file.parts[0] if len(file.parts) > 1 else "" for file in notebooks}
+    if name.lower().removesuffix(".zip") in WRAPPERS or counts[name]:
+        return {name}
+    if folders & set(names.other_assignments) or (names.assignment in folders and len(folders) > 1):
+        return set()
+    if len(folders) == 1 and "" not in folders and not names.people_in(name):
+        # A class may lie several folders down, but ID/ASSIGNMENT/ is one student's.
+        return {name} if _wrappers(_tops(inside), replace(names, assignment=""), is_alone=True) else set()
+    is_repeated = len(notebooks) > min(len(names.notebooks), len({file.parts[-1] for file in notebooks}))
+    has_students = "" not in folders and len(folders) > 1 and is_repeated
+    typed = [each.key for each in identities(notebooks) if all(each)]
+    has_people = min(len({name for name, _ in typed}), len({student_id for _, student_id in typed})) > 1
+    return {name} if has_students or has_people or name.lower() == names.assignment.lower() else set()
+
+
+def _count_accounts(files: Sequence[ArrivedFile], names: Names) -> int:
+    """How many students the names show here, or in the only folder here."""
+    tops = _tops(files)
+    if labels := lms.read_labels(tops, names.notebooks) or _dated_labels(tops):
+        return len({label.account.id for label in labels.values()})
+    work = {name: top for name, top in tops.items() if any(file.is_notebook for file in top)}
+    folders = [name for name, top in work.items() if _is_folder(name, top)]
+    people = {person for name in work for person in names.people_in(_hint(name, names.notebooks))}
+    # One file with a student's name may well lie in that student's folder.
+    if count := sum(bool(NAME_AND_ID.fullmatch(name)) for name in folders) or (
+        len(people) if folders or len(people) > 1 else 0
+    ):
+        return count
+    return _count_accounts(_inside(*work.values()), names) if len(work) == 1 else 0
+
+
+def _tops(files: Iterable[ArrivedFile]) -> dict[str, list[ArrivedFile]]:
+    tops = defaultdict(list)
+    for file in files:
+        if not replace(file, parts=file.parts[:1]).clutter:
+            tops[file.parts[0]].append(file)
+    return dict(sorted(tops.items()))
+
+
+def _inside(top: Sequence[ArrivedFile]) -> list[ArrivedFile]:
+    return [file.below() for file in top if len(file.parts) > 1]
+
+
+def _is_folder(name: str, top: Sequence[ArrivedFile]) -> bool:
+    return not name.lower().endswith(".zip") and any(file.is_folder or len(file.parts) > 1 for file in top)
+
+
+# Files and folders whose names say whose they are.
+
+# "1001-555 - Ada Lin - Dec 1, 2026 1105 AM", perhaps with " - " and the file's own name after it.
+DATED = re.compile(
+    r"(?P<who>.+?) - (?P<day>(?:[^-]{0,30}20[0-9]{2}[^-]{0,15}?|20[0-9-]{8})) "
+    r"(?P<hour>[0-9]{1,2})[_.h]?(?P<minute>[0-9]{2})(?P<half> ?[AaPp]\.?[Mm]\.?)?(?: - (?P<rest>.+))?"
+)
+NAME_AND_ID = re.compile(r"(?P<name>[^()]+,[^()]+)\((?P<id>[^()\s]+)\)")  # "Lin, Ada(S1)"
+
+
+def _dated_labels(tops: Tops) -> dict[str, Label]:
+    """Only if most of the work is named so, as a student must not choose their own time."""
+    labels = {
+        name: Label(
+            Account(FOLDER, match["who"], match["who"].rpartition(" - ")[2], match["who"]),
+            match["rest"] or "",
+            attempt=f"{match['day']} {match['hour']}:{match['minute']}{match['half'] or ''}",
+        )
+        for name in tops
+        if (match := DATED.fullmatch(name))
+    }
+    work = [name for name, top in tops.items() if any(file.is_notebook for file in top)]
+    return labels if 2 * sum(name in labels for name in work) > len(work) else {}
+
+
+def _labelled_uploads(tops: Tops, labels: Mapping[str, Label]) -> list[Upload]:
+    attempts: dict[tuple[str, str], list[tuple[Label, ArrivedFile]]] = defaultdict(list)
+    for name, label in labels.items():
+        for file in tops[name]:
+            parts = (label.rest, *file.parts[1:]) if label.rest else file.parts[1:] or ("submission",)
+            attempts[label.account.key, label.attempt].append((label, replace(file, parts=parts)))
+    return [_labelled_upload(attempts[key]) for key in sorted(attempts)]
+
+
+def _labelled_upload(labelled: list[tuple[Label, ArrivedFile]]) -> Upload:
+    label = max(labelled, key=lambda each: (each[1].is_notebook, bool(each[0].account.prefix)))[0]
+    upload = Upload(label.account, tuple(file for _, file in labelled), is_late=label.is_late)
+    if not label.account.is_from_lms:
+        upload = with_time(upload, label.attempt, read_time)
+        return replace(upload, order=upload.time and float(f"{upload.time:%Y%m%d%H%M}"))
+    if label.is_ordered_by_date:
         dated = [
-            (entry.uploaded.timestamp(), entry.is_zipped)
-            for entry in entries
-            if entry.uploaded and entry.is_file
+            (each.uploaded.timestamp(), each.is_zipped)
+            for each in upload.files
+            if each.uploaded and each.is_file
         ]
         order, is_firm = max(dated, default=(None, False))
-        facts = replace(facts, order=order, is_order_firm=is_firm)
-    for entry in entries:
-        if (
-            label.lms == blackboard.NAME
-            and entry.source.endswith(f"_attempt_{label.attempt}.txt")
-            and entry.parts == (blackboard.RECEIPT,)
-        ):
-            name, _, date_line = blackboard.read_receipt(entry.text())
-            facts = replace(facts, date_line=date_line)
-    return Delivery(Sender(label.lms, label.account, name, label.account, label.prefix), entries, facts)
+        return replace(upload, order=order, is_order_firm=is_firm)
+    order = max((each.order for each, _ in labelled if each.order), default=None)
+    return replace(upload, order=order, clock=label.attempt, date_line=label.date_line)
 
 
-def _canvas_labels(groups: Groups, notebooks: Sequence[str]) -> dict[str, Label]:
-    """Canvas's names are only words and numbers, so `ada_812345_2_titanic.ipynb` needs ruling out."""
-    labels = {
-        name: label
-        for name in groups
-        if (label := canvas.read_label(name))
-        and ("." in label.rest or groups[name][0].is_notebook)
-        and not (f"{label.order}_{label.rest}".startswith(tuple(notebooks)))
-    }
-    # An attachment id is one file's. It comes twice only where the members of a group each have a copy.
-    uploads = {
-        (label.order, label.rest, tuple(entry.checksum for entry in groups[name]))
-        for name, label in labels.items()
-        if label.order
-    }
-    accounts = {(label.account, label.name) for label in labels.values()}
-    with_notebooks = [name for name, entries in groups.items() if any(entry.is_notebook for entry in entries)]
-    is_canvas = (
-        len({order for order, _, _ in uploads}) == len(uploads)
-        and len(dict(accounts)) == len(accounts)
-        and 2 * sum(name in labels for name in with_notebooks) >= len(with_notebooks)
-    )
-    return labels if is_canvas else {}
+def _add_folder(result: Download, folder: str, files: Sequence[ArrivedFile], names: Names) -> None:
+    """In nbgrader's layout, a student's folder has a subfolder for each assignment."""
+    other = {file.parts[0] for file in files if len(file.parts) > 1} & set(names.other_assignments)
+    result.unowned += [Note(f"*/{name}/: It is work for {name}.") for name in sorted(other)]
+    own = [
+        file.below() if file.parts[0] == names.assignment else file
+        for file in files
+        if file.parts[0] not in other
+    ]
+    upload = from_folder(folder, own, stamps=names.stamps)
+    if match := NAME_AND_ID.fullmatch(folder):
+        # Such an LMS makes a folder for everyone, and gives a time to those who handed in.
+        if upload.time or upload.notes or any(file.may_be_work for file in own):
+            result.uploads.append(
+                replace(upload, account=Account(FOLDER, folder, match["name"].strip(), match["id"]))
+            )
+    elif not other or any(not file.is_folder for file in own):
+        result.uploads.append(upload)
+
+
+def _with_people(uploads: list[Upload], names: Names) -> list[Upload]:
+    """A folder gets the id of the one person whom it names, unless another folder names them too."""
+    found: dict[str, set[Person]] = {}
+    for upload in (each for each in uploads if each.account.system == FOLDER):
+        folder = upload.account.id
+        people = {each for each in names.people if each.student_id == folder} or names.people_in(folder)
+        if len(people) > 1:
+            typed = {id_key(each.student_id) for each in identities(upload.files)}
+            people = {person for person in people if id_key(person.student_id) in typed}
+        found[folder] = found.get(folder) or people
+    claims = Counter(person for people in found.values() for person in people)
+
+    def with_person(upload: Upload) -> Upload:
+        people = found.get(upload.account.id, set()) if upload.account.system == FOLDER else set()
+        if len(people) != 1 or claims[person := next(iter(people))] > 1:
+            return upload
+        return replace(upload, account=replace(upload.account, given_id=person.student_id))
+
+    return [with_person(upload) for upload in uploads]
 
 
 # Notebooks and zips that lie side by side, as from e-mail or Google Classroom: whose is which.
@@ -141,33 +329,31 @@ WORDS = r"copy of|copy ?\d*|final|v\d+|homework ?\d*|untitled\d*|solutions?|answ
 @dataclass(frozen=True)
 class _Item:
     name: str
-    entries: Sequence[Entry]
+    files: Sequence[ArrivedFile]
     typed: Typed
     key: tuple[str, str]  # The typed name and id, for comparing.
     notebook: str  # The assignment's notebook that it is named after, if any.
     hint: str  # What is left of the file's name: often the student's name or id.
 
 
-def loose_deliveries(
-    groups: Mapping[str, Sequence[Entry]], assignment: str, notebooks: Sequence[str]
-) -> list[Delivery]:
+def _loose_uploads(tops: Tops, assignment: str, notebooks: Sequence[str]) -> list[Upload]:
     """Files go together if they give the same name and id. With less, they are never two versions."""
     signed: dict[tuple[str, str], list[_Item]] = defaultdict(list)
     others: list[_Item] = []
-    for name, entries in groups.items():
-        typed = next(iter(identities(entries)), Typed())
+    for name, files in tops.items():
+        typed = next(iter(identities(files)), Typed())
         notebook = max((each for each in notebooks if each in name), key=len, default="")
-        item = _Item(name, entries, typed, typed.key, notebook, _hint(name, [assignment, *notebooks]))
+        item = _Item(name, files, typed, typed.key, notebook, _hint(name, [assignment, *notebooks]))
         (signed[item.key] if all(typed) else others).append(item)
     students = list(signed.values())
-    is_one_students = len(groups) <= len(notebooks)
+    is_one_students = len(tops) <= len(notebooks)
     for item in sorted(others, key=lambda item: not any(item.typed)):
         fitting = [items for items in students if _fits(item, items, is_one_students)]
         if len(fitting) == 1 and not any(_is_rival(item, other) for other in others):
             fitting[0].append(item)
         else:
             students.append([item])
-    return [_loose_delivery(items) for items in students]
+    return [_loose_upload(items) for items in students]
 
 
 def _fits(item: _Item, items: Sequence[_Item], is_one_students: bool) -> bool:
@@ -190,15 +376,15 @@ def _is_rival(item: _Item, other: _Item) -> bool:
     )
 
 
-def _loose_delivery(items: Sequence[_Item]) -> Delivery:
-    entries = tuple(entry for item in items for entry in item.entries)
+def _loose_upload(items: Sequence[_Item]) -> Upload:
+    files = tuple(file for item in items for file in item.files)
     first, typed = items[0], items[0].typed
     if all(typed):
-        return Delivery(Sender(TYPED, "/".join(first.key), typed.name, typed.student_id), entries)
+        return Upload(Account(TYPED, "/".join(first.key), typed.name, typed.student_id), files)
     # Known by its content, as another student may later send a file with the same name.
-    content = digest(f"{entry.parts} {entry.checksum}" for entry in entries)[:12]
+    content = digest(f"{file.parts} {file.checksum}" for file in files)[:12]
     given_id = typed.student_id or typed.name or first.hint or first.name.rpartition(".")[0]
-    return Delivery(Sender(TYPED if any(typed) else UNSIGNED, content, typed.name, given_id), entries)
+    return Upload(Account(TYPED if any(typed) else UNSIGNED, content, typed.name, given_id), files)
 
 
 def _hint(file_name: str, known_names: Sequence[str]) -> str:
@@ -207,308 +393,3 @@ def _hint(file_name: str, known_names: Sequence[str]) -> str:
     rest = re.sub(noise, " ", file_name, flags=re.IGNORECASE)
     hint = " ".join(filter(None, (word.strip("_-.") for word in rest.split())))
     return "" if re.fullmatch(r"\d{0,2}", hint) else hint
-
-
-# Telling what kind of download this is, and giving each of its files to a sender or to the strays.
-
-WRAPPERS = ("submitted", "submissions")
-NO_SENDER = "is in no student's folder, and nothing in it or in its name says whose it is"
-
-
-@dataclass(frozen=True)
-class Names:
-    assignment: str
-    notebooks: Sequence[str]
-    other_assignments: Collection[str]
-    stamps: StampFormat | None = None
-
-
-@dataclass
-class Sorted:
-    deliveries: list[Delivery] = field(default_factory=list)
-    strays: list[Stray] = field(default_factory=list)
-
-
-def sort_download(entries: Sequence[Entry], names: Names) -> Sorted:
-    outside = [entry for entry in entries if entry.parts[0] == ".."]
-    result = _sort([entry for entry in entries if entry.parts[0] != ".."], names)
-    result.strays += refusals(outside)
-    if clutter := Counter(entry.clutter for entry in entries if entry.clutter):
-        result.strays.append(
-            Stray(", ".join(sorted(clutter)), "Computers and editors add these. They are not graded.")
-        )
-    return result
-
-
-def _sort(entries: Iterable[Entry], names: Names) -> Sorted:
-    groups = _grouped(entries)
-    labels = read_labels(groups, names.notebooks)
-    result = Sorted(labelled_deliveries(groups, labels))
-    others = {name: each for name, each in groups.items() if name not in labels}
-    wrappers = _wrappers(others, names, is_alone=not labels)
-    lying, unowned = {}, []
-    for name, group in others.items():
-        has_notebook = any(entry.is_notebook for entry in group)
-        if name in wrappers:
-            inner = _sort(_inside(group), names)
-            result.deliveries += inner.deliveries
-            result.strays += inner.strays
-        elif _is_folder(name, group) and (has_notebook or not (labels or wrappers or name.startswith("."))):
-            _add_folder(result, name, _inside(group), names)
-        elif has_notebook:
-            lying[name] = group
-        else:
-            unowned += group
-    is_loose = not result.deliveries
-    for delivery in loose_deliveries(lying, names.assignment, names.notebooks):
-        if is_loose or delivery.sender.kind != UNSIGNED:
-            result.deliveries.append(delivery)
-        else:
-            unowned += delivery.entries
-    result.strays += refusals(
-        replace(entry, problem=entry.problem or NO_SENDER)
-        for entry in unowned
-        if not (entry.is_folder or entry.clutter)
-    )
-    return result
-
-
-def _add_folder(result: Sorted, student_id: str, entries: Sequence[Entry], names: Names) -> None:
-    """In nbgrader's layout, a student's folder has a subfolder for each assignment."""
-    tops = {entry.parts[0] for entry in entries if len(entry.parts) > 1}
-    other = tops.intersection(names.other_assignments)
-    result.strays += [Stray(f"*/{name}/", f"It is work for {name}.") for name in sorted(other)]
-    own = [
-        entry.below() if entry.parts[0] == names.assignment else entry
-        for entry in entries
-        if entry.parts[0] not in other
-    ]
-    if not other or any(not entry.is_folder for entry in own):
-        result.deliveries.append(from_folder(student_id, own, stamps=names.stamps))
-
-
-def _wrappers(groups: dict[str, list[Entry]], names: Names, *, is_alone: bool) -> set[str]:
-    """The folders and zips that hold a class, not one student."""
-    insides = {
-        name: _inside(group)
-        for name, group in groups.items()
-        if any(entry.is_notebook and len(entry.parts) > 1 for entry in group)
-    }
-    senders = {name: _senders(inside, names) for name, inside in insides.items()}
-    # One student's oddly named files must not outweigh the plain folders beside them.
-    if max(senders.values(), default=0) > 1 + list(senders.values()).count(0):
-        return {name for name, count in senders.items() if count}
-    if not is_alone or len(insides) != 1:
-        return set()
-    [(name, inside)] = insides.items()
-    notebooks = [entry for entry in inside if entry.is_notebook]
-    folders = {entry.parts[0] if len(entry.parts) > 1 else "" for entry in notebooks}
-    if name.lower().removesuffix(".zip") in WRAPPERS or senders[name]:
-        return {name}
-    if folders & {names.assignment, *names.other_assignments}:
-        return set()
-    is_repeated = len(notebooks) > min(len(names.notebooks), len({entry.parts[-1] for entry in notebooks}))
-    has_students = "" not in folders and len(folders) > 1 and is_repeated
-    typed = [each.key for each in identities(notebooks) if all(each)]
-    has_people = min(len({name for name, _ in typed}), len({student_id for _, student_id in typed})) > 1
-    return {name} if has_students or has_people or name.lower() == names.assignment.lower() else set()
-
-
-def _senders(entries: Sequence[Entry], names: Names) -> int:
-    """How many senders an LMS has labelled here, or in the only folder here."""
-    groups = _grouped(entries)
-    if labels := read_labels(groups, names.notebooks):
-        return len({label.account for label in labels.values()})
-    folders = [group for group in groups.values() if any(entry.is_notebook for entry in group)]
-    return _senders(_inside(folders[0]), names) if len(folders) == 1 else 0
-
-
-def _grouped(entries: Iterable[Entry]) -> dict[str, list[Entry]]:
-    groups = defaultdict(list)
-    for entry in entries:
-        if not replace(entry, parts=entry.parts[:1]).clutter:
-            groups[entry.parts[0]].append(entry)
-    return dict(sorted(groups.items()))
-
-
-def _inside(group: Sequence[Entry]) -> list[Entry]:
-    return [entry.below() for entry in group if len(entry.parts) > 1]
-
-
-def _is_folder(name: str, group: Sequence[Entry]) -> bool:
-    return not name.lower().endswith(".zip") and any(
-        entry.is_folder or len(entry.parts) > 1 for entry in group
-    )
-
-
-# Work that came through nbgrader: its exchange, and an ordinary course's own `submitted/`.
-
-
-def waiting_work(course: Course, assignment: str) -> list[Delivery]:
-    """What can be seen without collecting. An exchange plug-in can only be read by collecting from it."""
-    with tempfile.TemporaryDirectory() as scratch, closing(Reader(Path(scratch))) as reader:
-        found = list(from_own_submitted(course, assignment, reader).values())
-        if type(_collector(course, assignment)) is default.ExchangeCollect:
-            found.append(from_exchange(course, assignment, reader))
-    return [delivery for each in found for delivery in each.deliveries]
-
-
-def from_own_submitted(course: Course, assignment: str, reader: Reader) -> dict[str, Sorted]:
-    """By its path, if the course has such a folder outside the work folder."""
-    own = Path(course.sources.root, course.sources.submitted_directory).resolve()
-    is_ours = own == course.real_workdir / "submitted"
-    return (
-        {}
-        if is_ours
-        else {str(own): from_submitted(course.sources, assignment, reader, stamp_format(course))}
-    )
-
-
-def _collector(course: Course, assignment: str) -> Any:
-    authenticator = Authenticator(config=course.config, log=QUIET)
-    return ExchangeFactory(config=course.config).Collect(
-        coursedir=course.directory(assignment), authenticator=authenticator, config=course.config, log=QUIET
-    )
-
-
-def from_exchange(course: Course, assignment: str, reader: Reader) -> Sorted:
-    collector = _collector(course, assignment)
-    directory = collector.coursedir
-    directory.submitted_directory = str(reader.scratch / "collected")
-    try:
-        if type(collector) is default.ExchangeCollect:
-            return _from_inbound(collector, reader, stamp_format(course))
-        collector.start()
-    except ExchangeError as error:
-        raise CourseError(f"nbgrader could not collect {assignment}: {error}") from None
-    return from_submitted(directory, assignment, reader, stamp_format(course))
-
-
-def from_submitted(
-    directory: CourseDirectory, assignment: str, reader: Reader, stamps: StampFormat | None = None
-) -> Sorted:
-    before, after = (
-        Path(directory.format_path(directory.submitted_directory, "\0", assignment)).as_posix().split("\0")
-    )
-    folders = {each.name: Path(f"{each}{after}") for each in sorted(Path(before).glob("*"))}
-    return Sorted(
-        [
-            from_folder(name, reader.unzipped(files_in(folder)), stamps=stamps)
-            for name, folder in folders.items()
-            if folder.is_dir()
-        ]
-    )
-
-
-def _from_inbound(collector: default.ExchangeCollect, reader: Reader, stamps: StampFormat) -> Sorted:
-    """Read in place. nbgrader's copying follows links, skips earlier work, and stops at one bad folder."""
-    directory, result = collector.coursedir, Sorted()
-    inbound = Path(collector.root, directory.course_id, "inbound")
-    if not directory.course_id or not inbound.is_dir():
-        return result
-    for name in sorted(os.listdir(inbound)):
-        student_id, separator, rest = name.partition(f"+{directory.assignment_id}+")
-        folder = inbound / name
-        if not separator:
-            continue
-        if (
-            not student_id
-            or folder.is_symlink()
-            or not folder.is_dir()
-            or not os.access(folder, os.R_OK | os.X_OK)
-        ):
-            result.strays.append(
-                Stray(name, "It is on the exchange, but is not a student's folder that can be opened.")
-            )
-            continue
-        # nbgrader names the folder ID+ASSIGNMENT+TIMESTAMP, and may add 12 random characters.
-        timestamp = rest[:-13] if rest[-13:-12] == "+" and " " not in rest[-12:] else rest
-        delivery = from_folder(student_id, reader.unzipped(files_in(folder)), timestamp, stamps)
-        result.deliveries.append(_checked_for_owner(delivery, folder) if collector.check_owner else delivery)
-    if collector.before_duedate:
-        result.deliveries = _on_time_if_any(result.deliveries, directory)
-    return result
-
-
-def _on_time_if_any(deliveries: list[Delivery], directory: CourseDirectory) -> list[Delivery]:
-    """nbgrader's rule for `before_duedate`. Its own code would read an abbreviation such as CST as UTC."""
-    due = None
-    with Gradebook(directory.db_url, directory.course_id) as gradebook, suppress(MissingEntry):
-        due = gradebook.find_assignment(directory.assignment_id).duedate
-    if due is None:
-        return deliveries
-    limit = nbgrader_timestamp(due.replace(tzinfo=UTC))
-    punctual = {each.sender.key for each in deliveries if "" < each.facts.timestamp <= limit}
-    return [each for each in deliveries if each.facts.timestamp <= limit or each.sender.key not in punctual]
-
-
-def _checked_for_owner(delivery: Delivery, folder: Path) -> Delivery:
-    if not hasattr(os, "getuid") or folder.stat().st_uid == os.getuid():
-        return delivery
-    try:
-        owner = folder.owner()
-    except KeyError:
-        return delivery  # A hub's users often have no account on the instructor's machine.
-    if owner == delivery.sender.account:
-        return delivery
-    note = Note(
-        f"It was put on the exchange by the user {owner}, not by {delivery.sender.account}.", attention=True
-    )
-    return replace(delivery, notes=(*delivery.notes, note))
-
-
-# Where this run's submissions come from, and whether they can be for this assignment.
-
-EXCHANGE = "the exchange"
-KINDS = {FOLDER: "a folder per student", TYPED: "loose notebooks", UNSIGNED: "loose notebooks"}
-
-
-def read_sources(
-    course: Course, assignment: Assignment, path: Path | None, reader: Reader
-) -> dict[str, Sorted]:
-    if path is None:
-        sources = from_own_submitted(course, assignment.name, reader)
-        return sources | {EXCHANGE: from_exchange(course, assignment.name, reader)}
-    if not path.exists():
-        raise CourseError(f"{path} does not exist.")
-    path = path.resolve()
-    if path.is_relative_to(course.real_workdir / "submitted"):
-        return {}  # It is read on every run.
-    if path in (course.root, course.real_workdir):
-        raise CourseError(
-            f"{path} is the course's own folder. Give the download, or the folder with the students' work."
-        )
-    others = set(course.assignments()) - {assignment.name}
-    names = Names(
-        assignment.name, [template.name for template in assignment.templates], others, stamp_format(course)
-    )
-    found = sort_download(reader.download(path, skip=course.real_workdir), names)
-    if not any(not entry.is_folder for delivery in found.deliveries for entry in delivery.entries):
-        example = "".join(f" It has {stray.name}: {stray.reason}" for stray in found.strays[:1])
-        raise CourseError(f"{path} holds no work for {assignment.name}.{example}")
-    _refuse_other_assignment(course, names, found, path)
-    return {str(path): found}
-
-
-def describe(source: str, found: Sorted) -> list[str]:
-    senders = {delivery.sender.key: delivery.sender for delivery in found.deliveries}.values()
-    kinds = Counter(KINDS.get(sender.kind, f"a {sender.kind} download") for sender in senders)
-    counts = {kind: f"{count} student{'s' * (count != 1)}" for kind, count in kinds.items()}
-    if source == EXCHANGE:
-        return [f"Read the exchange: {count}." for count in counts.values()]
-    return [f"Read {Path(source).name} as {kind}: {count}." for kind, count in counts.items()]
-
-
-def _refuse_other_assignment(course: Course, names: Names, found: Sorted, path: Path) -> None:
-    """Stored work is never dropped, so another assignment's download is refused before it is stored."""
-    files = [
-        entry.parts[-1] for delivery in found.deliveries for entry in delivery.entries if entry.is_notebook
-    ]
-    if any(notebook in file for notebook in names.notebooks for file in files):
-        return
-    for other in sorted(names.other_assignments):
-        theirs = {notebook.name for notebook in course.source(other).glob("*.ipynb")}
-        if len(found.deliveries) > 1 and 2 * sum(file in theirs for file in files) > len(files):
-            raise CourseError(
-                f"{path} holds {other}, not {names.assignment}. Did you mean `course grade {other}`?"
-            )

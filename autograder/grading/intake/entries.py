@@ -1,4 +1,4 @@
-"""The files that arrive, and which of them are kept."""
+"""The files that arrive: reading them from folders and zips, and which of one student's are kept."""
 
 import os
 import posixpath
@@ -6,7 +6,7 @@ import re
 import stat
 import zipfile
 import zlib
-from collections import Counter
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -19,12 +19,14 @@ from nbgrader.exchange.abc import ExchangeSubmit
 from traitlets import TraitError
 
 from autograder.base.errors import CourseError
-from autograder.base.moments import nbgrader_timestamp, parse_moment
+from autograder.base.moments import parse_moment
 from autograder.base.names import folded, safe_name
 from autograder.base.text_files import decoded
+from autograder.core.accounts import FOLDER, Account
 from autograder.core.course import QUIET, Course
-from autograder.core.model import Note, Stray
+from autograder.core.model import Note
 from autograder.core.notebook_file import HEAD_BYTES, Typed, looks_like_notebook, typed_in
+from autograder.lms.class_list import ClassList
 
 # Every file in a folder or a zip, with the zips inside it opened. Nothing is written but scratch.
 
@@ -53,7 +55,7 @@ class Unreadable(Exception):
 
 
 @dataclass(frozen=True)
-class Entry:
+class ArrivedFile:
     parts: tuple[str, ...]  # A zip counts as a folder.
     source: str  # Its whole name in the download.
     size: int = 0
@@ -82,6 +84,10 @@ class Entry:
     def is_notebook(self) -> bool:
         return (self.has_cells or _is_notebook(self.parts[-1])) and not (self.is_folder or self.clutter)
 
+    @property
+    def may_be_work(self) -> bool:
+        return self.is_notebook or self.parts[-1].lower().endswith((".zip", ".rar", ".7z", ".pdf", ".py"))
+
     def text(self) -> str:
         """Empty if it cannot be read. Storing the file is what reports that."""
         try:
@@ -89,7 +95,7 @@ class Entry:
         except Unreadable:
             return ""
 
-    def below(self, levels: int = 1) -> "Entry":
+    def below(self, levels: int = 1) -> "ArrivedFile":
         return replace(self, parts=self.parts[levels:] or ("",))
 
 
@@ -105,41 +111,41 @@ class Reader:
         while self.archives:
             self.archives.popitem()[1].close()
 
-    def download(self, path: Path, skip: Path) -> list[Entry]:
+    def download(self, path: Path, skip: Path) -> list[ArrivedFile]:
         if path.is_dir():
             return self.unzipped(files_in(path, skip))
         if not zipfile.is_zipfile(path) or _is_notebook(path.name):
-            entry = _on_disk(path, (path.name,))
-            if entry.is_notebook:
-                return [entry]
+            file = _on_disk(path, (path.name,))
+            if file.is_notebook:
+                return [file]
         try:
-            return self.unzipped(self._members(path, Entry((), ""), list(DOWNLOAD_LIMIT)))
+            return self.unzipped(self._members(path, ArrivedFile((), ""), list(DOWNLOAD_LIMIT)))
         except Unreadable as cause:
             raise CourseError(f"{path} {cause}. Give a whole zip, a folder or a notebook.") from None
 
     def unzipped(
-        self, entries: list[Entry], depth: int = 1, allowance: list[int] | None = None
-    ) -> list[Entry]:
+        self, files: list[ArrivedFile], depth: int = 1, allowance: list[int] | None = None
+    ) -> list[ArrivedFile]:
         """A zip with no notebook in it stays whole: it may be data that the notebook reads."""
         found = []
-        for entry in entries:
-            if not (entry.is_file and entry.parts[-1].lower().endswith(".zip")):
-                found.append(entry)
+        for file in files:
+            if not (file.is_file and file.parts[-1].lower().endswith(".zip")):
+                found.append(file)
                 continue
             try:
                 if depth > MAX_NESTING:
                     raise Unreadable(f"is a zip nested more than {MAX_NESTING} deep")
                 left = allowance or list(INNER_ZIP_LIMIT)
-                inside = self.unzipped(self._members(self._copy(entry), entry, left), depth + 1, left)
-                found += inside if any(each.is_notebook or each.problem for each in inside) else [entry]
+                inside = self.unzipped(self._members(self._copy(file), file, left), depth + 1, left)
+                found += inside if any(each.is_notebook or each.problem for each in inside) else [file]
             except Unreadable as cause:
-                found.append(replace(entry, problem=str(cause)))
+                found.append(replace(file, problem=str(cause)))
         return found
 
-    def _copy(self, entry: Entry) -> Path:
+    def _copy(self, file: ArrivedFile) -> Path:
         self.copies += 1
         path = self.scratch / f"{self.copies}.zip"
-        path.write_bytes(entry.read())
+        path.write_bytes(file.read())
         return path
 
     def _open(self, path: Path) -> zipfile.ZipFile:
@@ -149,7 +155,7 @@ class Reader:
             self.archives[path] = zipfile.ZipFile(path)
         return self.archives[path]
 
-    def _members(self, path: Path, parent: Entry, allowance: list[int]) -> list[Entry]:
+    def _members(self, path: Path, parent: ArrivedFile, allowance: list[int]) -> list[ArrivedFile]:
         try:
             members = self._open(path).infolist()
         except (*ZIP_ERRORS, OSError):
@@ -157,15 +163,15 @@ class Reader:
         allowance[0] -= len(members)
         allowance[1] -= sum(member.file_size for member in members if member.file_size <= MAX_FILE_BYTES)
         if min(allowance) < 0:
-            files, size = INNER_ZIP_LIMIT if parent.parts else DOWNLOAD_LIMIT
-            raise Unreadable(f"unpacks to over {files:,} files or {size // 10**9} GB")
-        entries = []
+            count, size = INNER_ZIP_LIMIT if parent.parts else DOWNLOAD_LIMIT
+            raise Unreadable(f"unpacks to over {count:,} files or {size // 10**9} GB")
+        files = []
         for member, name in zip(members, _names(members), strict=True):
             parts = tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))
             if re.match(r"[/\\]|[A-Za-z]:[/\\]", name) and parts:
                 parts = ("..", *parts)
             if parts:
-                entry = Entry(
+                file = ArrivedFile(
                     (*parent.parts, *parts),
                     f"{parent.source}/{name}" if parent.source else name,
                     member.file_size,
@@ -177,12 +183,12 @@ class Reader:
                     is_zipped=parent.is_zipped or not parent.parts,
                     is_folder=name.endswith(("/", "\\")),
                 )
-                if entry.is_file and not entry.is_notebook:
+                if file.is_file and not file.is_notebook:
                     with suppress(Unreadable):
                         head = self._read(path, member, HEAD_BYTES)
-                        entry = replace(entry, has_cells=looks_like_notebook(head))
-                entries.append(entry)
-        return entries
+                        file = replace(file, has_cells=looks_like_notebook(head))
+                files.append(file)
+        return files
 
     def _read(self, path: Path, member: zipfile.ZipInfo, size: int | None = None) -> bytes:
         try:
@@ -192,47 +198,46 @@ class Reader:
             raise Unreadable("is damaged in its zip") from None
 
 
-def files_in(folder: Path, skip: Path | None = None) -> list[Entry]:
-    entries = []
-    for entry in _walk(folder, (), skip):
-        entries.append(entry)
-        if len(entries) > DOWNLOAD_LIMIT[0]:
+def files_in(folder: Path, skip: Path | None = None) -> list[ArrivedFile]:
+    files = []
+    for file in _walk(folder, (), skip):
+        files.append(file)
+        if len(files) > DOWNLOAD_LIMIT[0]:
             raise CourseError(f"{folder} holds over {DOWNLOAD_LIMIT[0]:,} files. Is it the right folder?")
-    return entries
+    return files
 
 
-def _walk(folder: Path, parts: tuple[str, ...], skip: Path | None) -> Iterator[Entry]:
+def _walk(folder: Path, parts: tuple[str, ...], skip: Path | None) -> Iterator[ArrivedFile]:
     try:
         children = sorted(os.scandir(folder), key=lambda child: child.name)
     except OSError as error:
         if not parts:
             raise
-        yield Entry((*parts, ""), "/".join(parts), problem=f"cannot be opened ({error.strerror})")
+        yield ArrivedFile((*parts, ""), "/".join(parts), problem=f"cannot be opened ({error.strerror})")
         return
     for child in children:
         path, below = Path(child.path), (*parts, os.fsencode(child.name).decode(errors="replace"))
         if not child.is_dir(follow_symlinks=False) or _is_too_long(below):
             yield _on_disk(path, below)
         elif path != skip:
-            yield Entry(below, "/".join(below), is_folder=True)
+            yield ArrivedFile(below, "/".join(below), is_folder=True)
             if child.name not in CLUTTER:
                 yield from _walk(path, below, skip)
 
 
-def _on_disk(path: Path, parts: tuple[str, ...]) -> Entry:
-    status = path.lstat()
-    entry = Entry(
-        parts, "/".join(parts), status.st_size, problem=_problem(status.st_mode, status.st_size, parts)
-    )
-    if not entry.is_file:
-        return entry
+def _on_disk(path: Path, parts: tuple[str, ...]) -> ArrivedFile:
+    file = ArrivedFile(parts, "/".join(parts))
     try:
+        status = path.lstat()
+        file = replace(file, size=status.st_size, problem=_problem(status.st_mode, status.st_size, parts))
+        if not file.is_file:
+            return file
         content = path.read_bytes()
     except OSError as error:
-        return replace(entry, problem=f"cannot be opened ({error.strerror})")
+        return replace(file, problem=f"cannot be opened ({error.strerror})")
     time = datetime.fromtimestamp(status.st_mtime, UTC)
-    entry = replace(entry, checksum=zlib.crc32(content), has_cells=looks_like_notebook(content[:HEAD_BYTES]))
-    return replace(entry, time=time, uploaded=time, read=path.read_bytes)
+    file = replace(file, checksum=zlib.crc32(content), has_cells=looks_like_notebook(content[:HEAD_BYTES]))
+    return replace(file, time=time, uploaded=time, read=path.read_bytes)
 
 
 def _problem(mode: int, size: int, parts: tuple[str, ...]) -> str:
@@ -291,6 +296,8 @@ class StampFormat:
     def read(self, text: str) -> datetime:
         """An abbreviation such as CST is read as the zone's own. Other text with no zone is in UTC."""
         text = text.strip()
+        if re.fullmatch(r"20[0-9]{15}", text):  # To the millisecond, in UTC.
+            text = f"{text[:8]}T{text[8:14]}Z"
         pattern = re.sub("%[FTRD]", lambda found: SHORTHANDS[found[0]], self.pattern)
         names = re.findall(r"[A-Za-z]{2,5}|[+-]\d{2,4}", text) if "%Z" in pattern else [""]
         for name in names if re.search("%[HIXc]", pattern) else ():
@@ -330,101 +337,103 @@ MAX_FILES = 2000
 MAX_BYTES = 500_000_000
 MAX_STAMP = 1000  # Characters of a timestamp or a secret.
 TIMESTAMP, SECRET = "timestamp.txt", "submission_secret.txt"
-FOLDER, TYPED, UNSIGNED = "folder", "typed", "unsigned"  # The kinds of sender that are not an LMS.
+MAX_STORED_PATH = 130  # Characters. With the work folder before it, Windows allows 260.
 
 
 @dataclass(frozen=True)
-class Sender:
-    """Someone as one source knows them. One student may be several senders, never the reverse."""
+class Upload:
+    """One student's or one group's files, and what the source says about them."""
 
-    kind: str
-    account: str
-    name: str = ""
-    given_id: str = ""  # The id to use if the roster has none.
-    prefix: str = ""  # Of their feedback files.
-
-    @property
-    def key(self) -> str:
-        return f"{self.kind}:{self.account}"
-
-    @property
-    def is_from_lms(self) -> bool:
-        return self.kind not in (FOLDER, TYPED, UNSIGNED)
-
-
-@dataclass(frozen=True)
-class Facts:
-    """What the source says about one submission."""
-
-    timestamp: str = ""  # As nbgrader writes it.
+    account: Account
+    files: tuple[ArrivedFile, ...]  # Named as in the student's own folder.
+    time: datetime | None = None  # Without a zone, it is in that of deadlines.toml.
     secret: str = ""
-    order: float | None = None  # Comparable among one sender's submissions.
+    order: float | None = None  # Comparable among one account's uploads.
     is_order_firm: bool = True  # Otherwise the true order may be lower: unpacking can renew a file's date.
     is_late: bool = False
-    clock: str = ""  # Blackboard's, without a zone.
-    date_line: str = ""  # From Blackboard's receipt.
-    is_by_hand: bool = False  # Found in the work folder, where it overrules what was there.
-
-
-@dataclass(frozen=True)
-class Delivery:
-    sender: Sender
-    entries: tuple[Entry, ...]  # Named as in the student's own folder.
-    facts: Facts = field(default_factory=Facts)
+    is_draft: bool = False
+    clock: str = ""  # With `date_line`, for `lms.receipt_time`.
+    date_line: str = ""
+    members: tuple[Account, ...] = ()  # Everyone in the group, where the LMS says so.
     notes: tuple[Note, ...] = ()
 
 
+@dataclass
+class Download:
+    """All that one zip, folder, exchange or pull from the LMS holds."""
+
+    uploads: list[Upload] = field(default_factory=list)
+    unowned: list[Note] = field(default_factory=list)  # With `attention` if it may be somebody's work.
+    class_list: ClassList | None = None
+    lms_penalises: bool = False  # The LMS takes a late penalty of its own.
+
+
 def from_folder(
-    student_id: str, entries: Sequence[Entry], timestamp: str | None = None, stamps: StampFormat | None = None
-) -> Delivery:
+    student_id: str,
+    files: Sequence[ArrivedFile],
+    timestamp: str | None = None,
+    stamps: StampFormat | None = None,
+) -> Upload:
     """A folder that the instructor or nbgrader made, so the timestamp at its top is believed."""
-    texts = {entry.parts[0]: entry for entry in entries if entry.parts in ((TIMESTAMP,), (SECRET,))}
+    texts = {file.parts[0]: file for file in files if file.parts in ((TIMESTAMP,), (SECRET,))}
     if timestamp is None and TIMESTAMP in texts:
         timestamp = texts[TIMESTAMP].text()[:MAX_STAMP]
-    facts, notes = Facts(secret=texts[SECRET].text()[:MAX_STAMP] if SECRET in texts else ""), []
-    if timestamp is not None:
-        try:
-            moment = (stamps or StampFormat()).read(timestamp)
-            facts = replace(facts, timestamp=nbgrader_timestamp(moment))
-        except ValueError as cause:
-            text = f"The timestamp “{timestamp.strip()[:40]}” {cause}, so no late penalty was applied."
-            notes.append(Note(text, attention=True))
-    files = tuple(entry for entry in entries if entry.parts not in ((TIMESTAMP,), (SECRET,)))
-    return Delivery(Sender(FOLDER, student_id, given_id=student_id), files, facts, tuple(notes))
+    own = tuple(file for file in files if file.parts not in ((TIMESTAMP,), (SECRET,)))
+    secret = texts[SECRET].text()[:MAX_STAMP] if SECRET in texts else ""
+    upload = Upload(Account(FOLDER, student_id, given_id=student_id), own, secret=secret)
+    return upload if timestamp is None else with_time(upload, timestamp, (stamps or StampFormat()).read)
 
 
-def keep(entries: Sequence[Entry]) -> tuple[dict[str, Entry], list[Entry]]:
+def with_time(upload: Upload, text: str, read: Callable[[str], datetime]) -> Upload:
+    try:
+        return replace(upload, time=read(text))
+    except ValueError as cause:
+        problem = f"The timestamp “{text.strip()[:40]}” {cause}, so no late penalty was applied."
+        return replace(upload, notes=(*upload.notes, Note(problem, attention=True)))
+
+
+def keep(files: Sequence[ArrivedFile]) -> tuple[dict[str, ArrivedFile], list[ArrivedFile]]:
     """The files to store, by names that every disk can tell apart, and those that are refused."""
-    refused = [entry for entry in entries if entry.problem and not entry.clutter]
-    kept: dict[str, Entry] = {}
+    refused = [file for file in files if file.problem and not file.clutter]
+    kept: dict[str, ArrivedFile] = {}
     taken: dict[str, str] = {}
     size = 0
-    for entry in sorted(
-        (each for each in entries if each.is_file),
+    for file in sorted(
+        (each for each in files if each.is_file),
         key=lambda each: (not each.is_notebook, len(each.parts), each.parts),
     ):
-        if len(kept) >= MAX_FILES or size + entry.size > MAX_BYTES:
+        if len(kept) >= MAX_FILES or size + file.size > MAX_BYTES:
             problem = f"is past one student's limit of {MAX_FILES:,} files or {MAX_BYTES // 10**6} MB"
-            refused.append(replace(entry, problem=problem))
+            refused.append(replace(file, problem=problem))
         else:
-            size += entry.size
-            kept[_free_name(entry.parts, taken)] = entry
+            size += file.size
+            kept[_free_name(_shortened(file.parts), taken)] = file
     return dict(sorted(kept.items())), refused
 
 
-def refusals(entries: Iterable[Entry]) -> list[Stray]:
+def refusals(files: Iterable[ArrivedFile]) -> list[Note]:
     """Many files refused for one reason are listed together."""
-    entries = list(entries)
-    counts = Counter(entry.problem for entry in entries)
-    strays: dict[str, Stray] = {}
-    for entry in entries:
-        if (count := counts[entry.problem]) > 20:
-            strays.setdefault(
-                entry.problem, Stray(f"{entry.source} and {count - 1:,} more", f"Each {entry.problem}.")
-            )
+    by_problem = defaultdict(list)
+    for file in files:
+        by_problem[file.problem].append(file)
+    notes = []
+    for problem, found in by_problem.items():
+        if len(found) > 20:
+            text = f"{found[0].source} and {len(found) - 1:,} more: Each {problem}."
+            notes.append(Note(text, any(each.may_be_work for each in found)))
         else:
-            strays[entry.source] = Stray(entry.source, f"It {entry.problem}.")
-    return list(strays.values())
+            notes += [Note(f"{each.source}: It {problem}.", each.may_be_work) for each in found]
+    return notes
+
+
+def _shortened(parts: Sequence[str]) -> Sequence[str]:
+    """Files that lay side by side stay so."""
+    *folders, name = parts
+    if len(folder := "/".join(folders)) > MAX_STORED_PATH // 2:
+        folder = f"{safe_name(folders[-1])[:20]}~{zlib.crc32(folder.encode(errors='replace')):08x}"
+        folders = [folder]
+    room = (MAX_STORED_PATH - len(folder)) // 2
+    return [*folders, name if len(name) <= 2 * room else f"{name[: room - 1]}~{name[-room:]}"]
 
 
 def _free_name(parts: Sequence[str], taken: dict[str, str]) -> str:
@@ -446,13 +455,10 @@ def _free_name(parts: Sequence[str], taken: dict[str, str]) -> str:
     return path
 
 
-# The names and ids that are typed into a submission's notebooks.
-
-
-def identities(entries: Iterable[Entry]) -> list[Typed]:
-    """The different things that these files' notebooks say, the fullest first."""
+def identities(files: Iterable[ArrivedFile]) -> list[Typed]:
+    """The different names and ids that are typed into these notebooks, the fullest first."""
     found: dict[tuple[str, str], Typed] = {}
-    for entry in entries:
-        if entry.is_notebook and any(typed := typed_in(entry.text())):
+    for file in files:
+        if file.is_notebook and any(typed := typed_in(file.text())):
             found.setdefault(typed.key, typed)
     return sorted(found.values(), key=lambda typed: (not typed.student_id, not typed.name))

@@ -1,133 +1,216 @@
-"""What goes back to an LMS or the exchange: the grade sheet and the feedback."""
+"""What goes back to an LMS as files, or to the exchange: the grade sheet and the feedback."""
 
 import glob
 import io
 import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from autograder import lms
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
-from autograder.base.names import id_key, listing, may_be_one, spellings, squashed
+from autograder.base.names import id_key, listing, spellings, squashed
+from autograder.core.accounts import Account
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.exchange import inbound_folders, release_feedback, secrets_of
 from autograder.core.results import ClassResults, Status, StudentResult
 from autograder.grading.report.feedback import WholeFeedback
-from autograder.lms import canvas, moodle
+from autograder.lms.class_list import ClassList, GradeColumn, Member
+from autograder.lms.roster import read_gradebook_export
 from autograder.lms.sheets import (
     BOM,
-    ClassList,
-    GradeColumn,
-    Seat,
     Sheet,
     as_text,
     changed_line,
     encoding_remarks,
-    member_key,
     parse_number,
     read_sheets,
 )
 
-# Which row of an LMS's grade sheet is each student's.
+TERM = "term"  # In place of an assignment's name, for the totals.
+NO_SUBMISSION = "with no submission"
+ZEROES = "had no submission by their deadline, and got 0"
 
 
-def seat_students(
-    students: Sequence[StudentResult], class_list: ClassList, path: Path
-) -> tuple[dict[int, StudentResult], set[int]]:
-    """Whose row each line is, and which lines were matched on a name alone."""
-    seats = class_list.seats
-    own = [
-        each
-        for each in students
-        if each.origin.get("lms") == class_list.lms
-        and not each.origin["account"].startswith(canvas.ANONYMOUS)
+@dataclass(frozen=True)
+class OutgoingGrade:
+    """One student's grade for an assignment or for the term, on its way to an LMS."""
+
+    student_id: str
+    name: str
+    ids: tuple[str, ...] = ()
+    accounts: tuple[Account, ...] = ()
+    share: float | None = None  # Of full marks. None unless it is final.
+    why_not: str = ""  # It completes "left unchanged, …".
+    pages: tuple[Path, ...] = ()
+    group_account: Account | None = None
+    is_missing: bool = False  # Then its 0 goes only where the LMS has no grade and no work.
+    is_excused: bool = False
+    is_penalised: bool = False
+
+    @classmethod
+    def of(cls, student: StudentResult, max_points: float, pages: Iterable[Path] = ()) -> "OutgoingGrade":
+        why_not = _why_not_final(student)
+        return cls(
+            student.student_id,
+            student.name,
+            student.ids,
+            student.accounts,
+            None if why_not else (student.total or 0) / max_points,
+            why_not,
+            tuple(pages),
+            student.group_account,
+            student.status is Status.MISSING and student.total is None,
+            student.status is Status.EXCUSED,
+            student.late_penalty > 0,
+        )
+
+    @property
+    def name_and_id(self) -> str:
+        return f"{self.name} ({self.student_id})" if self.name else self.student_id
+
+    def out_of(self, maximum: float) -> float:
+        """Extra credit stops at the maximum, as an LMS may skip a grade above it."""
+        return min(round(max(self.share or 0, 0) * maximum, 2), maximum)
+
+
+def outgoing_grades(results: ClassResults, course: Course | None = None) -> list[OutgoingGrade]:
+    """With their feedback pages, if the course is given."""
+    if not results.max_points:
+        raise CourseError(f"{results.assignment} carries no points, so it has no grades for the LMS.")
+    return [
+        OutgoingGrade.of(each, results.max_points, _pages(course, results, each) if course else ())
+        for each in results.students
     ]
-    seated = _by_account(own, seats, class_list.lms)
-    groups = {squashed(name) for seat in seats for name in seat.group_names}
-    has_a_group = any(
-        each.group and (class_list.lms == canvas.NAME or squashed(each.origin["name"]) in groups)
-        for each in own
-    )
-    if own and not seated and not has_a_group:
-        listed = listing([f"{seat.name} ({seat.account})".strip() for seat in seats], 2)
-        downloaded = listing(["{name} ({account})".format_map(each.origin).strip() for each in own], 2)
-        raise CourseError(
-            f"{path} matches nobody: it lists {listed}, and the download had {downloaded}. "
-            "Is it the sheet of another assignment or course?"
-        )
-    settled = {student.student_id for student in own}
-    # Members of a group whose own accounts are not known are found by id or name.
-    placed = {student.student_id for student in seated.values()}
-    settled -= {each.student_id for each in own if each.group} - placed
-    others = [student for student in students if student.student_id not in settled]
-    seated = _one_to_one(others, seats, lambda student: [id_key(student.student_id)], _ids) | seated
-    settled |= {student.student_id for student in seated.values()}
-    named = _one_to_one(students, seats, lambda each: spellings(each.name), lambda seat: spellings(seat.name))
-    by_name = {
-        line: each for line, each in named.items() if line not in seated and each.student_id not in settled
+
+
+def _pages(course: Course, results: ClassResults, student: StudentResult) -> list[Path]:
+    return sorted(course.feedback(student.student_id, results.assignment).glob("*.html"))
+
+
+def _why_not_final(student: StudentResult) -> str:
+    if student.is_held:
+        return "until you say whose work it is"
+    if student.is_outdated:
+        return "as their scores are from an earlier run"
+    if student.status is Status.NEEDS_ATTENTION:
+        return "held until you decide or dismiss"
+    if student.is_final or student.is_overdue:
+        return ""
+    reasons = {Status.EXCUSED: "excused", Status.UNREADABLE: "unreadable", Status.MISSING: NO_SUBMISSION}
+    is_marking = student.marks and all(mark.item.is_manual for mark in student.marks if mark.points is None)
+    return reasons.get(student.status) or ("waiting to be marked" if is_marking else "not fully scored")
+
+
+def counted(groups: Mapping[str, Sequence[str]]) -> list[str]:
+    """A sentence for each group of students. Those who get 0 come first, and are all named."""
+    return [
+        f"{len(names)} {what}: {listing(names, len(names) if what == ZEROES else 8)}."
+        for what, names in sorted(groups.items(), key=lambda each: (each[0] != ZEROES, each[0]))
+        if names
+    ]
+
+
+# Which member of an LMS's class each grade is for.
+
+
+def match_members(
+    grades: Sequence[OutgoingGrade], class_list: ClassList, source: str, name: str
+) -> tuple[dict[Member, OutgoingGrade], set[Member]]:
+    """Also returns those who were matched on a name alone. `name` is the assignment's."""
+    members = class_list.members
+    systems = {account.system for member in members for account in member.accounts}
+    accounts = {
+        grade: [
+            each
+            for each in grade.accounts
+            if each.system in systems
+            and not lms.is_anonymous(each)
+            and (name != TERM or lms.is_lasting(each))
+        ]
+        for grade in grades
     }
-    if not seated and not by_name:
-        graded = listing([name_and_id(student) for student in students], 3)
+    matched = _by_account(accounts, members)
+    if (
+        (own := [each[0] for each in accounts.values() if each])
+        and not matched
+        and not any(each.group_account for each in grades)
+    ):
+        listed = listing([f"{each.name} ({each.accounts[0].id})".strip() for each in members], 2)
+        downloaded = listing([f"{each.name} ({each.id})".strip() for each in own], 2)
         raise CourseError(
-            f"{path} matches nobody: none of its ids, e-mail addresses or names is that of a graded student "
-            f"({graded}). A roster with the sheet's ids would link them."
+            f"{source} matches nobody: it lists {listed}, and the download had {downloaded}. "
+            "Is it that of another assignment or course?"
         )
-    return seated | by_name, set(by_name)
+    # Someone whose account is not listed has left. A namesake must not get their grade.
+    settled = {*matched.values(), *(grade for grade in grades if accounts[grade])}
+    others = [grade for grade in grades if grade not in settled]
+    matched = _one_to_one(others, members, _grade_ids, _member_ids) | matched
+    settled |= set(matched.values())
+    named = _one_to_one(grades, members, lambda each: spellings(each.name), lambda each: spellings(each.name))
+    by_name = {
+        member: each for member, each in named.items() if member not in matched and each not in settled
+    }
+    if not matched and not by_name:
+        graded = listing([grade.name_and_id for grade in grades], 3)
+        raise CourseError(
+            f"{source} matches nobody: none of its ids, e-mail addresses or names is that of a graded "
+            f"student ({graded}). A roster with its ids would link them."
+        )
+    return matched | by_name, set(by_name)
 
 
 def _by_account(
-    students: Sequence[StudentResult], seats: Sequence[Seat], lms: str
-) -> dict[int, StudentResult]:
-    """In Moodle a group's number may equal a participant's, so the names must agree too."""
-    in_group: dict[str, list[Seat]] = defaultdict(list)
-    for seat in seats:
-        for name in filter(None, map(squashed, seat.group_names)):
-            in_group[name].append(seat)
-    by_account, seated = {seat.account: seat for seat in seats}, {}
-    works = Counter(name for name, _ in {(squashed(each.origin["name"]), each.work_id) for each in students})
-    for student in students:
-        name, account = student.origin["name"], student.origin["account"]
-        members_seat = by_account.get(student.origin.get(member_key("account", student.student_id), ""))
-        if members_seat:
-            seated[members_seat.row.line] = student
-        elif student.group:
-            continue
-        elif team := in_group.get(squashed(name)):
-            seated |= {seat.row.line: student for seat in team if works[squashed(name)] == 1}
-        elif (own := by_account.get(account)) and (lms == canvas.NAME or may_be_one(name, own.name)):
-            seated[own.row.line] = student
-    return seated
+    accounts: Mapping[OutgoingGrade, Sequence[Account]], members: Sequence[Member]
+) -> dict[Member, OutgoingGrade]:
+    by_key = {account.key: member for member in members for account in member.accounts}
+    groups = {squashed(name) for member in members for name in member.group_names} - {""}
+    claims = defaultdict(list)
+    for grade, own in accounts.items():
+        found = (
+            member
+            for each in own
+            if (member := by_key.get(each.key))
+            and lms.agrees(each, member.name)
+            and squashed(each.name) not in groups
+        )
+        if member := next(found, None):
+            claims[member].append(grade)
+    return {member: grades[0] for member, grades in claims.items() if len(grades) == 1}
 
 
-def _ids(seat: Seat) -> list[str]:
-    return [
-        id_key(each) for text in (*seat.ids, seat.email) if text for each in (text, text.partition("@")[0])
-    ]
+def _grade_ids(grade: OutgoingGrade) -> list[str]:
+    return [id_key(each) for each in (grade.student_id, *grade.ids)]
+
+
+def _member_ids(member: Member) -> list[str]:
+    texts = filter(None, (*member.ids, member.email))
+    return [id_key(each) for text in texts for each in (text, text.partition("@")[0])]
 
 
 def _one_to_one(
-    students: Sequence[StudentResult],
-    seats: Sequence[Seat],
-    student_keys: Callable[[StudentResult], Iterable[str]],
-    seat_keys: Callable[[Seat], Iterable[str]],
-) -> dict[int, StudentResult]:
-    lines: dict[str, set[int]] = defaultdict(set)
-    for seat in seats:
-        for key in seat_keys(seat):
-            lines[key].add(seat.row.line)
-    found = [
-        (student, {line for key in student_keys(student) for line in lines[key]}) for student in students
-    ]
-    claims = Counter(line for _, each in found for line in each)
-    return {line: student for student, each in found if len(each) == 1 for line in each if claims[line] == 1}
+    grades: Sequence[OutgoingGrade],
+    members: Sequence[Member],
+    grade_keys: Callable[[OutgoingGrade], Iterable[str]],
+    member_keys: Callable[[Member], Iterable[str]],
+) -> dict[Member, OutgoingGrade]:
+    index: dict[str, set[Member]] = defaultdict(set)
+    for member in members:
+        for key in member_keys(member):
+            index[key].add(member)
+    found = [(grade, {member for key in grade_keys(grade) for member in index[key]}) for grade in grades]
+    claims = Counter(member for _, each in found for member in each)
+    return {
+        member: grade for grade, each in found if len(each) == 1 for member in each if claims[member] == 1
+    }
 
 
-def name_and_id(student: StudentResult) -> str:
-    return f"{student.name} ({student.student_id})" if student.name else student.student_id
+def unmatched(grades: Sequence[OutgoingGrade], matched: Mapping[Member, OutgoingGrade]) -> list[str]:
+    placed = set(matched.values())
+    return [grade.name_and_id for grade in grades if grade not in placed and not grade.is_missing]
 
 
 # An LMS's own grade sheet, with the final totals filled in.
@@ -140,116 +223,120 @@ class Filled:
 
 
 def fill_worksheet(results: ClassResults, sheet: Path, path: Path, title: str | None = None) -> Filled:
-    """`title` chooses among the columns of a Canvas gradebook."""
-    source, class_list, column = _read(sheet, results.assignment, title)
-    if not results.max_points:
-        raise CourseError(f"{results.assignment} carries no points, so there is no grade to fill in.")
-    students = [student for student in results.students if student.status is not Status.MISSING]
-    seated, by_name = seat_students(students, class_list, sheet)
-    grades: dict[int, str] = {}
-    remarks: dict[str, list[str]] = defaultdict(list)
-    for seat in class_list.seats:
-        student, old, name = seated.get(seat.row.line), seat.row[column.index], seat.name or seat.account
-        if student is None:
-            remarks["left unchanged, with no submission"].append(name)
-        elif student.status is Status.EXCUSED and class_list.lms == canvas.NAME and old.upper() != "N/A":
-            grades[seat.row.line] = canvas.EXCUSED
-            remarks["excused"].append(name)
-        elif reason := column.locked.get(seat.row.line) or _why_not_final(student):
-            remarks[f"left unchanged, {reason}"].append(name)
+    return fill_grades(outgoing_grades(results), results.assignment, sheet, path, title, results.max_points)
+
+
+def fill_grades(
+    grades: Sequence[OutgoingGrade],
+    name: str,
+    sheet: Path,
+    path: Path,
+    title: str | None = None,
+    max_points: float = 100,
+) -> Filled:
+    """`title` chooses among the columns of a gradebook."""
+    source, class_list, column = _read(sheet, name, title, max_points)
+    matched, by_name = match_members(grades, class_list, str(sheet), name)
+    lost = unmatched(grades, matched)
+    maximum, cells = parse_number(column.maximum) or 0, dict[int, str]()
+    remarks = defaultdict(list, {"matched no row, and must be entered by hand": lost})
+    for member in class_list.members:
+        grade, line, old = matched.get(member), member.row.line, member.row[column.index].strip("-")
+        who, locked = member.name or member.accounts[0].id, column.locked.get(line)
+        has_work = member.submitted and not member.is_draft
+        if grade is None or (grade.is_missing and (old or lost or has_work)):
+            stale = "whose work is newer than your download"
+            remarks[f"left unchanged, {stale if has_work else NO_SUBMISSION}"].append(who)
+        elif grade.is_excused and column.excused and (not locked or old.upper() == column.excused):
+            cells[line] = column.excused
+            remarks["excused"].append(who)
+        elif locked or grade.share is None:
+            remarks[f"left unchanged, {locked or grade.why_not or 'not final'}"].append(who)
         else:
-            grades[seat.row.line] = grade = _scaled(student.total or 0, results.max_points, column.maximum)
-            if old and parse_number(old) != parse_number(grade):
-                remarks["had another grade, which was replaced"].append(name)
-            if student.status is Status.NEEDS_ATTENTION:
-                remarks["filled in, with a note to read before you upload"].append(name)
-            if seat.row.line in by_name:
-                remarks["matched to a row by name alone"].append(name)
-    placed = {student.student_id for student in seated.values()}
-    if unplaced := [name_and_id(student) for student in students if student.student_id not in placed]:
-        remarks["matched no row, and must be entered by hand"] = unplaced
-    write_whole(path, _filled_in(source, class_list, column, grades))
+            cells[line] = f"{grade.out_of(maximum):.2f}".replace(".", "," if "," in column.maximum else ".")
+            if grade.is_missing:
+                remarks[ZEROES].append(who)
+            if old and parse_number(old) != parse_number(cells[line]):
+                remarks["had another grade, which was replaced"].append(who)
+            if member in by_name:
+                remarks["matched to a row by name alone"].append(who)
+    write_whole(path, _filled_in(source, class_list, column, cells))
 
-    summary = (
-        f"Filled in {len(grades)} of {len(class_list.seats)} {class_list.lms} rows, under “{column.title}”."
-    )
-    if parse_number(column.maximum) != results.max_points:
-        summary += f" Totals out of {results.max_points:g} were scaled to {column.maximum}."
-    counted = (f"{len(names)} {what}: {listing(names)}." for what, names in sorted(remarks.items()))
-    advice = (canvas if class_list.lms == canvas.NAME else moodle).UPLOAD_ADVICE
-    return Filled((summary, *counted, *encoding_remarks(source, sheet), advice), column.title)
+    rows = f"{len(class_list.members)} {class_list.system} rows"
+    summary = f"Filled in {len(cells)} of {rows}, under “{column.title}”."
+    if maximum != max_points:
+        summary += f" Totals out of {max_points:g} were scaled to {column.maximum}."
+    advice = {lms.advice_on(account) for grade in grades for account in grade.accounts} - {""}
+    if column.penalty_advice and any(grade.is_penalised for grade in matched.values()):
+        advice.add(column.penalty_advice)
+    lines = (summary, *counted(remarks), *encoding_remarks(source, sheet), *sorted(advice))
+    return Filled((*lines, *(column.advice if name != TERM else ())), column.title)
 
 
-def _filled_in(sheet: Sheet, class_list: ClassList, column: GradeColumn, grades: dict[int, str]) -> str:
+def _filled_in(sheet: Sheet, class_list: ClassList, column: GradeColumn, cells: Mapping[int, str]) -> str:
     """Without any title above the table, as an LMS reads the first row as the header."""
     lines = [BOM * sheet.needs_bom]
     for row in sheet.rows[sheet.rows.index(class_list.heading[0]) :]:
         typed = (each for each in class_list.name_columns if as_text(row[each]) != row[each])
-        changes = {each: as_text(row[each]) for each in typed}
-        if row.line in grades:
-            changes[column.index] = grades[row.line]
-        lines.append(changed_line(row, changes, column.separator))
+        changes: dict[int, str | None] = {each: as_text(row[each]) for each in typed}
+        if row.line in cells:
+            changes[column.index] = cells[row.line]
+        lines.append(changed_line(row, changes | dict.fromkeys(column.other_grades), column.separator))
     return "".join(lines)
 
 
-def _read(path: Path, assignment: str, title: str | None) -> tuple[Sheet, ClassList, GradeColumn]:
-    for sheet in read_sheets(path):
-        if (class_list := lms.read_class_list(sheet)) and class_list.seats:
-            try:
-                return sheet, class_list, lms.grade_column(class_list, assignment, title)
-            except ValueError as error:
-                raise CourseError(f"{path} {error}.") from None
+def _read(
+    path: Path, name: str, title: str | None, max_points: float
+) -> tuple[Sheet, ClassList, GradeColumn]:
+    try:
+        for sheet in read_sheets(path):
+            if (class_list := lms.read_class_list(sheet)) and class_list.members:
+                return sheet, class_list, lms.grade_column(class_list, name, title)
+            if title and (export := read_gradebook_export(sheet, title, max_points)):
+                return sheet, *export
+    except ValueError as error:
+        raise CourseError(f"{path} {error}.") from None
     raise CourseError(
-        f"{path} lists no students as a Moodle grading worksheet does (`Participant 4711` under Identifier), "
-        "or as a Canvas gradebook does (Student, ID, SIS Login ID). For another LMS, use grades.csv."
+        f"{path} lists no students {lms.KNOWN_SHEETS}. "
+        'For any other gradebook with ids or e-mail addresses, name its column with --column "TITLE".'
     )
-
-
-def _why_not_final(student: StudentResult) -> str:
-    if student.is_final:
-        return ""
-    if student.is_held:
-        return "until you say whose work it is"
-    if student.status is Status.EXCUSED:
-        return "excused"
-    if student.is_outdated:
-        return "as their scores are from an earlier run"
-    if student.status is Status.UNREADABLE:
-        return "unreadable"
-    is_marking = student.marks and all(mark.item.is_manual for mark in student.marks if mark.points is None)
-    return "waiting to be marked" if is_marking else "not fully scored"
-
-
-def _scaled(total: float, out_of: float, maximum: str) -> str:
-    """Extra credit stops at the maximum, as Moodle skips a grade above it."""
-    top = parse_number(maximum) or 0
-    grade = f"{min(max(total, 0) / out_of * top, top):.2f}"
-    return grade.replace(".", ",") if "," in maximum else grade
 
 
 # `feedback.zip`: every student's pages, under the names that their LMS takes back.
 
 
-def write_feedback_zip(course: Course, results: ClassResults, path: Path) -> None:
-    """Where no LMS takes the pages back, they go in a folder named by the student's id."""
+def write_feedback_zip(course: Course, results: ClassResults, path: Path) -> list[str]:
+    """Where no LMS takes the pages back, they go in a folder named by the student's id. Returns remarks."""
+    students = [each for each in results.students if _pages(course, results, each)]
+    has_teams = any(each.group_account for each in results.students)
+    prefixes = {each.student_id: _prefix(each, has_teams) for each in students}
+    # The LMS hands a group's one file to every member, so it must hold nothing personal.
+    recipients: dict[str, StudentResult] = {}
+    for student in sorted(students, key=lambda each: (not each.marks, bool(each.adjustment))):
+        recipients.setdefault(prefixes[student.student_id] or f"{student.student_id}/", student)
     content = io.BytesIO()
     # The fastest level: most of a page is pictures, which hardly shrink.
     with zipfile.ZipFile(
         content, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
     ) as archive:
-        for prefix, student in _recipients(results.students).items():
-            for page in sorted(course.feedback(student.student_id, results.assignment).glob("*.html")):
+        for prefix, student in recipients.items():
+            for page in _pages(course, results, student):
                 archive.write(page, prefix + page.name)
     write_whole(path, content.getvalue())
+    dropped = [student_id for student_id, prefix in prefixes.items() if not prefix]
+    if not dropped or not (has_teams or any(prefixes.values())):
+        return []
+    return [
+        f"The LMS will not take these students' pages from {path.name}, so send them yourself: "
+        f"{listing(dropped, len(dropped))}."
+    ]
 
 
-def _recipients(students: Sequence[StudentResult]) -> dict[str, StudentResult]:
-    """By prefix. The LMS hands a group's one file to every member, so it must hold nothing personal."""
-    recipients: dict[str, StudentResult] = {}
-    for student in sorted(students, key=lambda each: (not each.marks, bool(each.adjustment))):
-        own = student.origin.get(member_key("prefix", student.student_id))
-        recipients.setdefault(own or student.origin.get("prefix") or f"{student.student_id}/", student)
-    return recipients
+def _prefix(student: StudentResult, has_teams: bool) -> str:
+    accounts = [*student.accounts, *filter(None, [student.group_account])]
+    given = (each.prefix for each in accounts)
+    made = (lms.feedback_prefix(each, has_teams=has_teams) for each in student.accounts)
+    return next(filter(None, (*given, *made)), "")
 
 
 # Feedback on the exchange, under the names that each student's Assignment List asks for.
@@ -267,7 +354,7 @@ def return_feedback(course: Course, assignment: Assignment, results: ClassResult
     wanted, remarks = {}, []
     for student_id, secret in secrets.items():
         # Intake may have changed a name that some disks cannot hold, so the exchange's folder comes first.
-        names = _notebook_names(folders.get(secret) or course.submitted(student_id, assignment.name))
+        names = notebook_names(folders.get(secret) or course.submitted(student_id, assignment.name))
         if 0 < len(names) <= MAX_NOTEBOOKS:
             wanted[student_id] = names
         else:
@@ -282,6 +369,6 @@ def return_feedback(course: Course, assignment: Assignment, results: ClassResult
     return release_feedback(course, assignment.name, list(secrets), pages_of) + remarks
 
 
-def _notebook_names(folder: Path) -> set[str]:
+def notebook_names(folder: Path) -> set[str]:
     """As Assignment List finds them: without hidden files."""
     return {name.removesuffix(".ipynb") for name in glob.glob("*.ipynb", root_dir=folder)}
