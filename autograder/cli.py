@@ -11,7 +11,7 @@ import typer
 
 from autograder import DISTRIBUTION
 from autograder.base.errors import CourseError
-from autograder.commands import authoring, decisions, demo, grading, marking, quiz, term
+from autograder.commands import authoring, connection, decisions, demo, grading, marking, quiz, term
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -66,6 +66,6 @@ def main(
 
 
 # In the order of a term.
-for _module in (authoring, grading, marking, decisions, term, quiz, demo):
+for _module in (authoring, grading, connection, marking, decisions, term, quiz, demo):
     for _function in _module.COMMANDS:
         command(_function)

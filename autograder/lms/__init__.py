@@ -14,6 +14,8 @@ KNOWN_SHEETS = (
     "or as a Canvas gradebook does (Student, ID, SIS Login ID)"
 )
 
+SERVICES = {each.NAME: each for each in (moodle.Moodle, canvas.Canvas)}
+
 receipt_time = blackboard.submitted_at
 
 

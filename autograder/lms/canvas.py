@@ -1,19 +1,37 @@
-"""Canvas: "Download Submissions", "Re-Upload Submissions", and the gradebook export."""
+"""Canvas: "Download Submissions", "Re-Upload Submissions", the gradebook export, and the REST API."""
 
 import math
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
+from datetime import datetime
+from pathlib import Path
 from statistics import median
+from typing import Any
+
+import requests
 
 from autograder.base.names import squashed, words
 from autograder.core.accounts import Account
-from autograder.lms import sheets
+from autograder.lms import service, sheets
 from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Tops
+from autograder.lms.service import (
+    Activity,
+    HandIn,
+    Posted,
+    Refused,
+    RemoteFile,
+    Service,
+    Session,
+    grade_text,
+    json_in,
+)
 from autograder.lms.sheets import Row, Sheet, parse_number
 
 NAME = "Canvas"
+GROUP = "Canvas group"  # The system of the ids of groups.
 ANONYMOUS = "anon_"  # It starts the account of work that is graded anonymously.
 # In a name Canvas keeps Ruby's word characters. Unlike Python's, they include combining marks.
 FILE_NAME = re.compile(
@@ -209,3 +227,215 @@ def _beginnings(title: str) -> set[str]:
 
 def _numbers(text: str) -> list[str]:
     return re.findall(r"[1-9][0-9]*", text)
+
+
+# The REST API. canvasapi follows its pages, and is imported late because most runs need none of it.
+
+COMMENT = "Your feedback is attached. Download it, and open it in a browser."
+
+
+class _Session(Session):
+    def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
+        """Files are stored on other hosts. A redirect from there back to Canvas needs the token again."""
+        if self.is_own(request.url or ""):
+            request.headers["Authorization"] = f"Bearer {self.secret}"
+        return super().send(request, **options)
+
+
+class Canvas(Service):
+    NAME = NAME
+    HOW_TO_SIGN_IN = "Give a token. To make one, open {url}/profile/settings and choose “New Access Token”."
+    CAN_EXCUSE = True
+
+    def __init__(self, url: str, token: str, course: int = 0) -> None:
+        from canvasapi.course import Course
+        from canvasapi.requester import Requester
+
+        super().__init__(url, token, course)
+        self._requester = Requester(url, token)
+        self._requester._session = self.session = _Session(
+            url, token
+        )  # canvasapi has no public way to set it.
+        self._course = Course(self._requester, {"id": course})
+
+    @classmethod
+    def is_at(cls, url: str) -> bool:
+        reply = Session(url).get(f"{url}/api/v1/users/self")
+        return reply.status_code == 401 and "errors" in (json_in(reply) or ())
+
+    @classmethod
+    def token_from(cls, url: str, typed: str, ask_user: Callable[[], str]) -> str:
+        return typed.strip()
+
+    def courses(self) -> dict[int, str]:
+        from canvasapi.course import Course
+        from canvasapi.paginated_list import PaginatedList
+
+        with self._asking():
+            found = PaginatedList(Course, self._requester, "GET", "courses")
+            return {each.id: each.name for each in found if hasattr(each, "name")}
+
+    def activities(self) -> list[Activity]:
+        with self._asking():
+            return [
+                _activity(vars(each))
+                for each in self._course.get_assignments(override_assignment_dates=False)
+            ]
+
+    def penalises(self, activity: Activity) -> bool:
+        from canvasapi.exceptions import ResourceDoesNotExist
+
+        with self._asking():
+            try:
+                return bool(self._course.get_late_policy().late_submission_deduction_enabled)
+            except ResourceDoesNotExist:
+                return False
+
+    def members(self, activity: Activity) -> list[Member]:
+        with self._asking():
+            users = [
+                vars(each) for each in self._course.get_users(enrollment_type=["student"], include=["email"])
+            ]
+        assigned, members = self._submissions(activity, "group"), []
+        for user in (each for each in users if str(each["id"]) in assigned):
+            own, name = assigned[str(user["id"])], user["name"]
+            ids = [str(user["id"]), *([ANONYMOUS + own["anonymous_id"]] if own.get("anonymous_id") else [])]
+            group = own.get("group") or {}
+            members.append(
+                Member(
+                    tuple(Account(NAME, each, name, each) for each in ids),
+                    name,
+                    tuple(filter(None, (user.get("sis_user_id"), user.get("login_id")))),
+                    user.get("email") or "",
+                    group.get("name") or "",
+                    due=own.get("cached_due_date") or "",
+                    group_id=str(group.get("id") or ""),
+                )
+            )
+        return members
+
+    def hand_ins(self, activity: Activity, members: Sequence[Member]) -> list[HandIn]:
+        submissions, found = self._submissions(activity, "submission_history"), {}
+        for member in members:
+            account, team = member.accounts[0], tuple[Account, ...]()
+            if member.group_id:
+                account = Account(GROUP, member.group_id, member.group, member.group_id)
+                team = tuple(each.accounts[0] for each in members if each.group_id == member.group_id)
+            for attempt in submissions.get(member.accounts[0].id, {}).get("submission_history", ()):
+                if attempt.get("submitted_at"):
+                    time, files = datetime.fromisoformat(attempt["submitted_at"]), _files(attempt)
+                    # Each member of a group has a copy.
+                    found.setdefault(
+                        (account, tuple(each.version for each in files) or time),
+                        HandIn(account, time, files, members=team),
+                    )
+        return sorted(found.values(), key=lambda each: each.time)
+
+    def deadlines(
+        self, activity: Activity, members: Sequence[Member], hand_ins: Sequence[HandIn]
+    ) -> list[datetime | None]:
+        return [datetime.fromisoformat(each.due) if each.due else None for each in members]
+
+    def fetch(self, file: RemoteFile) -> bytes:
+        reply = self.session.get(file.url)
+        if reply.status_code == 401 and "WWW-Authenticate" in reply.headers:
+            raise self.signed_out()
+        if not reply.ok:
+            raise Refused(f"Canvas did not give {file.name} (HTTP {reply.status_code}).")
+        return reply.content
+
+    def posted(self, activity: Activity, member: Member, names: Collection[str] = ()) -> Posted:
+        with self._asking():
+            own = vars(
+                self._assignment(activity).get_submission(
+                    int(member.accounts[0].id), include=["submission_comments"]
+                )
+            )
+        comments = sorted(own.get("submission_comments", ()), key=lambda each: each["id"])
+        # The policy for missing work gives a grade with no grader. It stands only until work comes.
+        is_automatic = own.get("grader_id", 0) is None and own.get("submitted_at")
+        grade = "" if is_automatic else grade_text(own.get("entered_score", own.get("score")))
+        return Posted(
+            service.EXCUSED if own.get("excused") else grade,
+            {
+                file.name: file
+                for each in comments
+                if each.get("author_id") != own["user_id"]
+                for file in _files(each)
+            },
+            own.get("submitted_at") or "",
+        )
+
+    def post(
+        self,
+        activity: Activity,
+        member: Member,
+        grade: str,
+        pages: Sequence[Path],
+        others: Sequence[RemoteFile],
+        *,
+        notify: bool,
+    ) -> None:
+        """A comment is added to those that are there. Each student has chosen how Canvas notifies them."""
+        from canvasapi.submission import Submission
+        from canvasapi.upload import Uploader
+
+        user, change = member.accounts[0].id, dict[str, Any]()
+        place = f"courses/{self.course}/assignments/{activity.id}/submissions/{user}/comments/files"
+        with self._asking():
+            uploaded = [Uploader(self._requester, place, page).start()[1] for page in pages]
+            if not all("id" in each for each in uploaded):
+                raise Refused("Canvas did not take the page.")
+            if uploaded:
+                change["comment"] = {"text_comment": COMMENT, "file_ids": [each["id"] for each in uploaded]}
+            if grade:
+                change["submission"] = (
+                    {"excuse": True} if grade == service.EXCUSED else {"posted_grade": grade}
+                )
+            ids = {"course_id": self.course, "assignment_id": activity.id, "user_id": user}
+            Submission(self._requester, ids).edit(**change)
+
+    def _assignment(self, activity: Activity) -> Any:
+        from canvasapi.assignment import Assignment
+
+        return Assignment(self._requester, {"id": activity.id, "course_id": self.course})
+
+    def _submissions(self, activity: Activity, extra: str) -> dict[str, dict[str, Any]]:
+        with self._asking():
+            return {
+                str(each.user_id): vars(each)
+                for each in self._assignment(activity).get_submissions(include=[extra])
+            }
+
+    @contextmanager
+    def _asking(self) -> Iterator[None]:
+        from canvasapi.exceptions import CanvasException, InvalidAccessToken
+
+        try:
+            yield
+        except InvalidAccessToken:
+            raise self.signed_out() from None
+        except (CanvasException, ValueError) as error:
+            raise Refused(f"Canvas answered: {str(error).replace(self.token, '…'):.200}") from None
+
+
+def _activity(settings: dict[str, Any]) -> Activity:
+    by_points = settings.get("grading_type") not in ("pass_fail", "not_graded")
+    hidden = "it shows grades and comments only once you post them" if settings.get("post_manually") else ""
+    return Activity(
+        settings["id"],
+        settings["name"],
+        (settings.get("points_possible") or 0) * by_points,
+        datetime.fromisoformat(settings["due_at"]) if settings.get("due_at") else None,
+        no_early_pages=hidden,
+        hidden=hidden,
+        shares_grades=bool(settings.get("group_category_id"))
+        and not settings.get("grade_group_students_individually"),
+    )
+
+
+def _files(holder: dict[str, Any]) -> tuple[RemoteFile, ...]:
+    attachments = holder.get("attachments") or ()
+    return tuple(
+        RemoteFile(each["display_name"], each["url"], each["size"], str(each["id"])) for each in attachments
+    )

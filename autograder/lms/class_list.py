@@ -26,6 +26,7 @@ class Member:
     submitted: str = ""
     due: str = ""  # Their own deadline, with overrides and extensions.
     is_draft: bool = False
+    group_id: str = ""
     row: Row = field(default=Row(0, ()))
 
     @property

@@ -1,13 +1,39 @@
-"""Moodle: "Download all submissions", the zip of feedback files, and the grading worksheet."""
+"""Moodle: "Download all submissions", the grading worksheet, the feedback zip, and the web service."""
 
+import base64
+import html
+import json
 import re
 from collections import Counter
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+from urllib.parse import quote, unquote, urlencode
 
+import requests
+
+from autograder.base.errors import CourseError
 from autograder.base.names import listing, safe_name, squashed
 from autograder.core.accounts import Account
 from autograder.lms import sheets
 from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Tops
+from autograder.lms.service import (
+    AGAIN,
+    Activity,
+    HandIn,
+    Posted,
+    Refused,
+    RemoteFile,
+    Service,
+    Session,
+    Unavailable,
+    grade_text,
+    json_in,
+)
 from autograder.lms.sheets import Row, Sheet, parse_number
 
 NAME = "Moodle"
@@ -221,3 +247,375 @@ def _time_columns(rows: tuple[Row, ...], maximum: int | None) -> list[int]:
         for column in (range(maximum + 2, maximum + 6) if maximum else ())
         if 2 * sum(row[column] == "-" or bool(DATE.fullmatch(row[column])) for row in rows) > len(rows)
     ]
+
+
+# The web service of Moodle's mobile app, which any teacher may use.
+
+APP = "moodle_mobile_app"
+NO_SERVICE = ("servicenotavailable", "enablewsdescription")
+FILTERED = (
+    "Moodle hides some students' deadlines, because your table of submissions for “{}” has a filter. "
+    "Open that table in Moodle, clear its filters, and run this again."
+)
+Json = Mapping[str, Any]
+
+
+class _Failure(Refused):
+    def __init__(self, code: str, message: str) -> None:
+        super().__init__(f"Moodle answered: {message}")
+        self.code = code
+
+
+class Moodle(Service):
+    NAME = NAME
+    HOW_TO_SIGN_IN = (
+        "Give your password, or a token. With single sign-on, sign in to Moodle, open\n"
+        f"  {{url}}/admin/tool/mobile/launch.php?service={APP}&passport=1&confirmed=1\n"
+        "and give the address of the link on that page, which starts with moodlemobile://"
+    )
+
+    def __init__(self, url: str, token: str, course: int = 0) -> None:
+        super().__init__(url, token, course)
+        # These are slow to ask for and do not change, and `course watch` pulls many times.
+        self._id_numbers: dict[int, str] = {}
+        self._earlier: dict[int, list[Json]] = {}
+
+    @classmethod
+    def is_at(cls, url: str) -> bool:
+        answer = json_in(Session(url).post(f"{url}/login/token.php"))
+        return isinstance(answer, dict) and "errorcode" in answer
+
+    @classmethod
+    def token_from(cls, url: str, typed: str, ask_user: Callable[[], str]) -> str:
+        if link := re.search(r"://token=(\S+)", typed):
+            with suppress(ValueError, IndexError):
+                return base64.b64decode(unquote(link[1]) + "==").decode().split(":::")[1]
+            raise CourseError("That link is cut short or damaged. Copy its whole address.")
+        if re.fullmatch(r"[0-9a-f]{32}", typed.strip()):
+            return typed.strip()
+        form = {"username": ask_user(), "password": typed, "service": APP}
+        answer = json_in(Session(url, typed).post(f"{url}/login/token.php", form)) or {}
+        if answer.get("errorcode") in NO_SERVICE:
+            raise CourseError(
+                "This Moodle's mobile web service is off. Ask its administrator, or use the files."
+            )
+        if "token" not in answer:
+            raise CourseError(f"Moodle did not sign you in: {answer.get('error', 'it gave no reason')}")
+        return str(answer["token"])
+
+    def courses(self) -> dict[int, str]:
+        found = self._call("core_enrol_get_users_courses", userid=self._own_id, returnusercount=0)
+        return {each["id"]: html.unescape(each["fullname"]) for each in found}
+
+    def activities(self) -> list[Activity]:
+        found = self._call("mod_assign_get_assignments", **{"courseids[0]": self.course})["courses"]
+        if not found:
+            raise CourseError(
+                f"You are not enrolled in Moodle's course {self.course}. Run `course connect` again."
+            )
+        return [_activity(each) for each in found[0]["assignments"]]
+
+    def penalises(self, activity: Activity) -> bool:
+        return bool(activity.settings.get("gradepenalty"))  # Since Moodle 5.0.
+
+    def members(self, activity: Activity) -> list[Member]:
+        form = {"assignid": activity.id, "groupid": 0, "filter": "", "onlyids": 1, "includeenrolments": 0}
+        active = self._call("mod_assign_list_participants", **form)
+        fields = {"options[0][name]": "userfields", "options[0][value]": "id,fullname,idnumber,email"}
+        users = {
+            each["id"]: each
+            for each in self._call("core_enrol_get_enrolled_users", courseid=self.course, **fields)
+        }
+        if any(each["id"] not in self._id_numbers for each in active):
+            self._id_numbers = {
+                each["id"]: users.get(each["id"], {}).get("idnumber") or "" for each in active
+            }
+            with suppress(Refused):  # By default, only the gradebook shows them.
+                for each in [] if all(self._id_numbers.values()) else self._gradebook():
+                    self._id_numbers[each["userid"]] = each.get("useridnumber") or ""
+        # With teams, the numbers in a download are the groups'.
+        mappings = (
+            []
+            if activity.settings["teamsubmission"]
+            else self._rows("get_user_mappings", activity, "mappings")
+        )
+        numbers, members = {each["userid"]: str(each["id"]) for each in mappings}, []
+        for each in active:
+            user, person = each["id"], each | users.get(each["id"], {})
+            name = html.unescape(person["fullname"])
+            ids = [(USER, str(user)), *([(NAME, numbers[user])] if user in numbers else [])]
+            members.append(
+                Member(
+                    tuple(Account(system, number, name, number) for system, number in ids),
+                    name,
+                    tuple(filter(None, [self._id_numbers[user].strip()])),
+                    person.get("email", ""),
+                    html.unescape(each.get("groupname", "")),
+                    group_id=str(each.get("groupid", "")),
+                )
+            )
+        return members
+
+    def hand_ins(self, activity: Activity, members: Sequence[Member]) -> list[HandIn]:
+        is_team, found = activity.settings["teamsubmission"], []
+        by_owner: dict[str, list[Member]] = {}
+        for member in members:
+            by_owner.setdefault((member.group_id or "0") if is_team else member.accounts[0].id, []).append(
+                member
+            )
+        for row in self._rows("get_submissions", activity, "submissions"):
+            # A team's files are in a row of user 0. Each member also has an empty one.
+            team = by_owner.get(str(row["groupid" if is_team else "userid"]))
+            if not team or (is_team and row["userid"]):
+                continue
+            if row["attemptnumber"] and row["id"] not in self._earlier:
+                attempts = self._status(activity, team[0]).get("previousattempts", ())
+                self._earlier[row["id"]] = [each["submission"] for each in attempts if "submission" in each]
+            for each in (*self._earlier.get(row["id"], ()), row):
+                files, is_draft = (
+                    _files(each.get("plugins", ()), each["timemodified"]),
+                    each["status"] != "submitted",
+                )
+                if each["status"] == "submitted" or (files and each["status"] == "draft"):
+                    time = datetime.fromtimestamp(each["timemodified"], UTC)
+                    own = HandIn(team[0].accounts[0], time, tuple(files), is_draft)
+                    found.append(_as_teams(own, team) if is_team else own)
+        return sorted(found, key=lambda each: each.time)
+
+    def deadlines(
+        self, activity: Activity, members: Sequence[Member], hand_ins: Sequence[HandIn]
+    ) -> list[datetime | None]:
+        flags = self._rows("get_user_flags", activity, "userflags")
+        extensions = {str(each["userid"]): _moment(each["extensionduedate"]) for each in flags}
+        latest = {
+            who.id: each.time
+            for each in hand_ins
+            if not each.is_draft
+            for who in each.members or [each.account]
+        }
+
+        def own(user: str) -> datetime | None:
+            # An override costs a request, and matters only to someone who is past the class's deadline.
+            if activity.due and latest.get(user, datetime.now(UTC)) <= activity.due:
+                return activity.due
+            try:
+                form = {"assignid": activity.id, "userid": user, "embeduser": 0}
+                return _moment(self._call("mod_assign_get_participant", **form)["duedate"])
+            except _Failure as failure:
+                if failure.code == "userisfilteredout":
+                    raise CourseError(FILTERED.format(activity.title)) from None
+                raise
+
+        return [extensions.get(each.accounts[0].id) or own(each.accounts[0].id) for each in members]
+
+    def fetch(self, file: RemoteFile) -> bytes:
+        reply = self.session.post(file.url, {"token": self.token})
+        # An error comes as JSON with the status 200, and a notebook does too.
+        if not reply.ok or ("Content-Disposition" not in reply.headers and not reply.history):
+            self._answer(reply)
+            raise Refused(f"Moodle did not give {file.name}.")
+        return reply.content
+
+    def posted(self, activity: Activity, member: Member, names: Collection[str] = ()) -> Posted:
+        user, status = int(member.accounts[0].id), self._status(activity, member)
+        last = status.get("lastattempt", {})
+        submission = last.get("teamsubmission") or last.get("submission") or {}
+        feedback = status.get("feedback", {})
+        row, files = feedback.get("grade"), _files(feedback.get("plugins", ()))
+        items = [each for report in self._gradebook(userid=user) for each in report["gradeitems"]]
+        item = next(
+            (
+                each
+                for each in items
+                if (each.get("itemmodule"), each["iteminstance"]) == ("assign", activity.id)
+            ),
+            {},
+        )
+        if is_unlisted := not feedback and bool(
+            activity.settings["markingworkflow"] or item.get("gradeishidden")
+        ):
+            row = next(
+                (each for each in self._rows("get_grades", activity, "grades") if each["userid"] == user),
+                None,
+            )
+            files = self._unlisted_files(activity, row["id"], names) if row else []
+        earlier = sorted(status.get("previousattempts", ()), key=lambda each: -each["attemptnumber"])
+        is_open = bool(earlier) and submission.get("status") != "submitted"
+        if is_open and not files:
+            files = _files(earlier[0].get("feedbackplugins", ()))
+        grades = (
+            float(each.get("grade") or -1) for each in (row, *(each.get("grade") for each in earlier)) if each
+        )
+        grade = grade_text(next((each for each in grades if each >= 0), None))
+        if item.get("gradeisoverridden"):
+            grade = grade_text(item.get("graderaw"))
+        grader = row["grader"] if row and is_unlisted else 0
+        locks = {
+            "as the grade is locked in Moodle": item.get("gradeislocked"),
+            "as the grade is overridden in Moodle's gradebook": item.get("gradeisoverridden"),
+            "as a grade would use up the new attempt that is open": is_open
+            and activity.settings["attemptreopenmethod"] != "manual",
+            "as another marker has begun in Moodle": grader > 0 and grader != self._own_id,
+        }
+        harms = {
+            "as it would clear the grade of an earlier attempt": earlier and grade,
+            "as the grade item is hidden in Moodle, which hides feedback too": item.get("gradeishidden"),
+        }
+        return Posted(
+            grade,
+            {file.name: file for file in files},
+            str(submission["timemodified"])
+            if submission.get("status") == "submitted"
+            else "earlier" * bool(earlier),
+            next((text for text, holds in locks.items() if holds), ""),
+            next((text for text, holds in harms.items() if holds), ""),
+            grader > 0,
+        )
+
+    def post(
+        self,
+        activity: Activity,
+        member: Member,
+        grade: str,
+        pages: Sequence[Path],
+        others: Sequence[RemoteFile],
+        *,
+        notify: bool,
+    ) -> None:
+        user = member.accounts[0].id
+        # What the form leaves out is kept: the grade, the comment and the workflow's state.
+        form: dict[str, object] = {"attemptnumber": -1, "applytoall": 0} | ({"grade": grade} if grade else {})
+        form["sendstudentnotifications"] = int(notify and bool(activity.settings["sendstudentnotifications"]))
+        if pages:  # New files replace all the old ones.
+            contents = {file.name: self.fetch(file) for file in others} | {
+                page.name: page.read_bytes() for page in pages
+            }
+            form[f"files_{user}_filemanager"] = self._upload(contents)
+        data = json.dumps(urlencode(form))
+        if self._call(
+            "mod_assign_submit_grading_form", assignmentid=activity.id, userid=user, jsonformdata=data
+        ):
+            raise Refused(
+                "Moodle could not save it. Is the assignment marked by a rubric or a marking guide?"
+            )
+
+    def _upload(self, contents: Mapping[str, bytes]) -> int:
+        item = 0
+        for path, content in contents.items():
+            folder, _, name = f"/{path}".rpartition("/")
+            form = {"token": self.token, "itemid": item, "filepath": f"{folder}/"}
+            reply = self.session.post(
+                f"{self.url}/webservice/upload.php", form, files={"file_1": (name, content)}
+            )
+            # Past PHP's own limit, Moodle gets no token either.
+            if (
+                "missingparam" in reply.text
+                or reply.status_code == 413
+                or "itemid" not in (saved := self._answer(reply)[0])
+            ):
+                raise Refused(f"{name} is larger than this Moodle accepts.")
+            item = saved["itemid"]
+        return item
+
+    def _unlisted_files(self, activity: Activity, grade_id: int, names: Collection[str]) -> list[RemoteFile]:
+        """Moodle lists no feedback that the student cannot see yet, but gives a teacher a file by name."""
+        module = {"options[0][name]": "cmid", "options[0][value]": activity.settings["cmid"]}
+        sections = self._call("core_course_get_contents", courseid=self.course, **module)
+        context = next(each["contextid"] for section in sections for each in section["modules"])
+        folder, found = (
+            f"{self.url}/webservice/pluginfile.php/{context}/assignfeedback_file/feedback_files",
+            [],
+        )
+        for name in names:
+            with suppress(Refused):
+                file = RemoteFile(name, f"{folder}/{grade_id}/{quote(name)}", 0)
+                found.append(replace(file, size=len(self.fetch(file))))
+        return found
+
+    @cached_property
+    def _own_id(self) -> int:
+        return int(self._call("core_webservice_get_site_info")["userid"])
+
+    def _status(self, activity: Activity, member: Member) -> Any:
+        return self._call(
+            "mod_assign_get_submission_status", assignid=activity.id, userid=member.accounts[0].id
+        )
+
+    def _gradebook(self, **user: int) -> Any:
+        return self._call("gradereport_user_get_grade_items", courseid=self.course, **user)["usergrades"]
+
+    def _rows(self, function: str, activity: Activity, key: str) -> list[Json]:
+        answer = self._call(f"mod_assign_{function}", **{"assignmentids[0]": activity.id})
+        if any(str(each["warningcode"]) == "1" for each in answer["warnings"]):
+            raise CourseError(f"Moodle does not let you grade “{activity.title}”.")
+        return [row for each in answer["assignments"] for row in each[key]]
+
+    def _call(self, function: str, **form: object) -> Any:
+        form |= {"wstoken": self.token, "wsfunction": function, "moodlewsrestformat": "json"}
+        return self._answer(self.session.post(f"{self.url}/webservice/rest/server.php", form))
+
+    def _answer(self, reply: requests.Response) -> Any:
+        if (answer := json_in(reply)) is None:
+            raise Unavailable(f"Moodle's web service gave no answer (HTTP {reply.status_code}). {AGAIN}")
+        code = answer.get("errorcode") if isinstance(answer, dict) else None
+        if code in ("invalidtoken", "accessexception"):
+            raise self.signed_out()
+        if code == "sitemaintenance":
+            raise Unavailable(f"Moodle is under maintenance. {AGAIN}")
+        if code:
+            raise _Failure(code, str(answer.get("message") or answer.get("error")).replace(self.token, "…"))
+        return answer
+
+
+def _activity(settings: Json) -> Activity:
+    plugin = ("assignfeedback", "file", "enabled", "1")
+    has_files = any(
+        (each["subtype"], each["plugin"], each["name"], each["value"]) == plugin
+        for each in settings["configs"]
+    )
+    no_pages = "" if has_files else "its feedback type “Feedback files” is off"
+    is_blind = settings["blindmarking"] and not settings["revealidentities"]
+    workflow = (
+        "its marking workflow shows nothing until you release it" if settings["markingworkflow"] else ""
+    )
+    reopens = settings["attemptreopenmethod"] == "automatic" and settings["maxattempts"] != 1
+    return Activity(
+        settings["id"],
+        html.unescape(settings["name"]),
+        max(settings["grade"], 0),
+        _moment(settings["duedate"]),
+        no_pages,
+        "it grants attempts automatically, so each page would use one up"
+        if reopens
+        else no_pages or workflow,
+        workflow or ("its grades wait until you reveal the identities" if is_blind else ""),
+        settings=settings,
+    )
+
+
+def _as_teams(hand_in: HandIn, team: Sequence[Member]) -> HandIn:
+    first, members = team[0], tuple(each.accounts[0] for each in team)
+    if first.group_id:
+        account = Account(NAME, first.group_id, first.group, first.group_id)
+        return replace(hand_in, account=replace(account, prefix=feedback_prefix(account)), members=members)
+    doubt = "Moodle shares this work among all who have no group. It does not say who wrote it."
+    account = Account(NAME, "Default group", "Default group", "Default group")
+    return replace(hand_in, account=account, members=members, doubt=doubt if team[1:] else "")
+
+
+def _files(plugins: Sequence[Json], version: int = 0) -> list[RemoteFile]:
+    areas = (area for each in plugins if each["type"] == "file" for area in each.get("fileareas", ()))
+    return [
+        RemoteFile(
+            (each["filepath"] + each["filename"]).lstrip("/"),
+            each["fileurl"],
+            each["filesize"],
+            f"{each['fileurl']} {each['timemodified']} {version}",
+        )
+        for area in areas
+        for each in area.get("files", ())
+    ]
+
+
+def _moment(seconds: int | None) -> datetime | None:
+    return datetime.fromtimestamp(seconds, UTC) if seconds else None

@@ -4,12 +4,13 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 
 from autograder import lms
 from autograder.base.errors import CourseError
-from autograder.base.files import digest
+from autograder.base.files import digest, write_whole
 from autograder.base.names import id_key, spellings, squashed, words
 from autograder.core.accounts import FOLDER, TYPED, UNSIGNED, Account
 from autograder.core.assignment import Assignment
@@ -17,6 +18,7 @@ from autograder.core.course import Course
 from autograder.core.model import Note, Person
 from autograder.core.notebook_file import Typed
 from autograder.grading.intake.entries import (
+    MAX_FILE_BYTES,
     ArrivedFile,
     Download,
     Reader,
@@ -24,13 +26,17 @@ from autograder.grading.intake.entries import (
     Upload,
     from_folder,
     identities,
+    on_disk,
     refusals,
     stamp_format,
     with_time,
 )
-from autograder.lms.class_list import Label, read_time
+from autograder.lms.class_list import ClassList, Label, read_time
+from autograder.lms.connection import open_paired
+from autograder.lms.service import Refused, RemoteFile, Service
 
 EXCHANGE = "the exchange"
+PULLED = ".pulled"  # Among the kept runs, as it too can be made again.
 KINDS = {FOLDER: "a folder per student", TYPED: "loose notebooks", UNSIGNED: "loose notebooks"}
 WRAPPERS = ("submitted", "submissions")
 NO_OWNER = "is in no student's folder, and nothing in it or in its name says whose it is"
@@ -94,6 +100,48 @@ def read_download(
         raise CourseError(f"{path} holds no work for {assignment.name}.{example}")
     _refuse_other_assignment(course, names, found, path)
     return found
+
+
+def pull(course: Course, name: str, reader: Reader) -> Download | None:
+    """The whole class and all its attempts. None unless the assignment is paired with one in the LMS."""
+    if not (paired := open_paired(course, name)):
+        return None
+    service, activity = paired
+    members = service.members(activity)
+    hand_ins = service.hand_ins(activity, members)
+    cache = course.kept(PULLED) / digest([service.url])[:8] / name
+    uploads = [
+        Upload(
+            each.account,
+            tuple(reader.unzipped([_pulled(service, file, each.time, cache) for file in each.files])),
+            each.time,
+            is_draft=each.is_draft,
+            members=each.members,
+            notes=(Note(each.doubt, attention=True),) if each.doubt else (),
+        )
+        for each in hand_ins
+    ]
+    deadlines = service.deadlines(activity, members, hand_ins)
+    listed = tuple(
+        replace(each, due=due.isoformat() if due else "")
+        for each, due in zip(members, deadlines, strict=True)
+    )
+    return Download(uploads, [], ClassList(service.NAME, listed), service.penalises(activity))
+
+
+def _pulled(service: Service, file: RemoteFile, time: datetime, cache: Path) -> ArrivedFile:
+    """Each file is downloaded once, so a pull that was stopped goes on where it was."""
+    path, parts = cache / digest([file.version, str(file.size)])[:24], tuple(file.name.split("/"))
+    try:
+        if file.size > MAX_FILE_BYTES:
+            raise Refused(f"It is over {MAX_FILE_BYTES // 10**6} MB.")
+        if not path.exists():
+            if len(content := service.fetch(file)) != file.size:
+                raise Refused("It arrived with another size.")
+            write_whole(path, content)
+    except Refused as cause:
+        return ArrivedFile(parts, file.name, problem=f"could not be downloaded ({cause})")
+    return replace(on_disk(path, parts), time=time, uploaded=time)
 
 
 def describe(source: str, found: Download) -> list[str]:

@@ -115,7 +115,7 @@ class Reader:
         if path.is_dir():
             return self.unzipped(files_in(path, skip))
         if not zipfile.is_zipfile(path) or _is_notebook(path.name):
-            file = _on_disk(path, (path.name,))
+            file = on_disk(path, (path.name,))
             if file.is_notebook:
                 return [file]
         try:
@@ -218,14 +218,14 @@ def _walk(folder: Path, parts: tuple[str, ...], skip: Path | None) -> Iterator[A
     for child in children:
         path, below = Path(child.path), (*parts, os.fsencode(child.name).decode(errors="replace"))
         if not child.is_dir(follow_symlinks=False) or _is_too_long(below):
-            yield _on_disk(path, below)
+            yield on_disk(path, below)
         elif path != skip:
             yield ArrivedFile(below, "/".join(below), is_folder=True)
             if child.name not in CLUTTER:
                 yield from _walk(path, below, skip)
 
 
-def _on_disk(path: Path, parts: tuple[str, ...]) -> ArrivedFile:
+def on_disk(path: Path, parts: tuple[str, ...]) -> ArrivedFile:
     file = ArrivedFile(parts, "/".join(parts))
     try:
         status = path.lstat()

@@ -105,10 +105,10 @@ def _why_not_final(student: StudentResult) -> str:
     return reasons.get(student.status) or ("waiting to be marked" if is_marking else "not fully scored")
 
 
-def counted(groups: Mapping[str, Sequence[str]]) -> list[str]:
+def counted(groups: Mapping[str, Sequence[str]], limit: int = 8) -> list[str]:
     """A sentence for each group of students. Those who get 0 come first, and are all named."""
     return [
-        f"{len(names)} {what}: {listing(names, len(names) if what == ZEROES else 8)}."
+        f"{len(names)} {what}: {listing(names, len(names) if what == ZEROES else limit)}."
         for what, names in sorted(groups.items(), key=lambda each: (each[0] != ZEROES, each[0]))
         if names
     ]

@@ -1,0 +1,157 @@
+"""The commands that use the connection to an LMS: connect and watch, and the `--send` of export and term."""
+
+import os
+import sys
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from autograder.base.errors import CourseError
+from autograder.commands import current_course
+
+if TYPE_CHECKING:
+    from autograder.core.course import Course
+    from autograder.core.results import ClassResults
+    from autograder.grading.report.uploads import OutgoingGrade
+    from autograder.grading.sending import Change
+
+
+def connect(
+    url: Annotated[str, typer.Argument(metavar="URL", help="The address of your course's page in the LMS.")],
+) -> None:
+    """Connect to the LMS, and pair its assignments with this course's."""
+    from autograder.base.console import say, short
+    from autograder.grading.report.uploads import TERM
+    from autograder.lms import connection
+
+    course = current_course()
+    names = [*course.assignments(), TERM]
+    system, site, course_id = connection.recognise(url)
+    say(f"{site} is a {system.NAME}.")
+    courses = None
+    if token := connection.stored_token(site):
+        try:
+            courses = connection.signed_in(system, site, token).courses()
+        except CourseError:
+            if os.environ.get(connection.TOKEN_VARIABLE):
+                raise
+    if courses is None:
+        token = connection.ask_for_token(system, site)
+        courses = connection.signed_in(system, site, token).courses()
+        if not connection.store_token(site, token):
+            say(
+                "This computer has no keyring. Each command will ask again, "
+                f"unless you set {connection.TOKEN_VARIABLE}."
+            )
+    if not courses:
+        raise CourseError(f"You are in no course on {site}.")
+    earlier = None
+    with suppress(CourseError):  # A damaged file is about to be replaced.
+        earlier = connection.load_connection(course)
+    earlier = earlier if earlier and earlier.url == site else None
+    if course_id not in courses:
+        course_id = next(iter(courses))
+        if len(courses) > 1:
+            _show(courses)
+            course_id = _choose("Which course", courses, earlier.course if earlier else 0)
+    if not course_id:
+        raise CourseError("No course was chosen. Give the address of your course's own page.")
+    service = connection.signed_in(system, site, token, course_id)
+    activities = service.activities()
+    titles, pairs = {each.id: each.title for each in activities}, {}
+    say(f"The assignments of {courses[course_id]}:")
+    _show(titles)
+    say("Give the number for each of this course's, or 0 for none. `term` takes the totals of the term.")
+    for name in names:
+        likely = connection.likely_pair(name, activities)
+        before = earlier.assignments.get(name) if earlier and earlier.course == course_id else None
+        taken = {each.id for each in pairs.values()}
+        if chosen := _choose(name, titles, before or (likely.id if likely else 0), taken):
+            pairs[name] = next(each for each in activities if each.id == chosen)
+    connection.save_connection(course, service, pairs)
+    say(*(f"{name} is “{each.title}”." for name, each in pairs.items()))
+    say(
+        f"Saved {short(course.workdir / connection.FILE_NAME)}.",
+        f"`course grade ASSIGNMENT` now takes the work from {system.NAME}.",
+    )
+
+
+def _show(titles: Mapping[int, str]) -> None:
+    from autograder.base.console import say
+
+    say(*(f"{number:4}  {title}" for number, title in enumerate(titles.values(), 1)))
+
+
+def _choose(question: str, titles: Mapping[int, str], default: int, taken: Collection[int] = ()) -> int:
+    """The id of what is chosen by its number in the list, or 0. A script with no input gets the default."""
+    ids = [0, *titles]
+    suggested = ids.index(default) if default in ids and default not in taken else 0
+    while True:
+        typer.echo(f"{question} [{suggested}]: ", nl=False)
+        typed = sys.stdin.readline().strip() or str(suggested)
+        if not sys.stdin.isatty():
+            typer.echo(typed)
+        if typed.isdecimal() and int(typed) < len(ids) and ids[int(typed)] not in taken:
+            return ids[int(typed)]
+        typer.echo(f"Give a number from 0 to {len(titles)} that is not paired yet.")
+
+
+def send_results(course: "Course", results: "ClassResults", yes: bool) -> None:
+    from autograder.grading.report.uploads import outgoing_grades
+
+    send_grades(course, results.assignment, outgoing_grades(results, course), yes)
+
+
+def send_grades(
+    course: "Course", name: str, grades: Sequence["OutgoingGrade"], yes: bool, title: str | None = None
+) -> None:
+    """Shows what would change, asks, sends and reads back. `title` chooses the assignment in the LMS."""
+    from autograder.base.console import say
+    from autograder.grading.report.uploads import counted
+    from autograder.grading.sending import Sending
+    from autograder.lms.connection import open_target
+
+    service, activity = open_target(course, name, title)
+    say("", f"Comparing with “{activity.title}” in {service.NAME}, which is out of {activity.maximum:g}.")
+    sending = Sending(course, name, service, activity)
+    preview = sending.preview(grades)
+    changes = sorted(
+        preview.changes, key=lambda each: (not each.outgoing.is_missing, each.outgoing.student_id)
+    )
+    say(*map(_describe, changes), *counted(preview.remarks, limit=len(grades)))
+    if preview.unchanged:
+        say(f"{preview.unchanged} already have their grade and pages.")
+    if not changes:
+        say("Nothing needs sending.")
+        return
+    if not yes and not typer.confirm(f"Send to {len(changes)} of the students?"):
+        say("Nothing was sent.")
+        return
+    failures = 0
+    for change in changes:
+        if problem := sending.send(change):
+            failures += 1
+            say(f"  {change.outgoing.name_and_id}: {problem}")
+    say(f"Sent to {len(changes) - failures} of {len(changes)}, and read back.")
+    if activity.hidden:
+        say(f"Students may not see this yet: {activity.hidden}.")
+    if failures:
+        raise CourseError(
+            f"{failures} did not arrive whole. Put the cause right, and run the same command again."
+        )
+
+
+def _describe(change: "Change") -> str:
+    old, new = change.posted.grade or "no grade", change.grade
+    parts = {
+        f"{old} → {new}" if old != new else f"stays {new}": True,
+        "no submission by their deadline": change.outgoing.is_missing,
+        f"{len(change.pages)} page{'s' * (len(change.pages) != 1)}": bool(change.pages),
+        f"matched to {change.member.name} by name alone": change.is_by_name,
+    }
+    return f"  {change.outgoing.name_and_id}: {', '.join(text for text, holds in parts.items() if holds)}"
+
+
+COMMANDS = (connect,)

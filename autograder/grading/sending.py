@@ -1,0 +1,224 @@
+"""Grades and pages go to the LMS over the connection. Each write is planned first, and read back after."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from pydantic import BaseModel
+
+from autograder.base.errors import CourseError
+from autograder.base.files import digest
+from autograder.core.course import Course
+from autograder.grading.record.database import load_sent, save_sent
+from autograder.grading.report.uploads import NO_SUBMISSION, OutgoingGrade, match_members, unmatched
+from autograder.lms.class_list import ClassList, Member
+from autograder.lms.service import EXCUSED, Activity, Posted, Refused, RemoteFile, Service, grade_text
+
+EARLY_PAGE = "early-feedback.html"
+CHANGED = "as a person has set or changed the grade in the LMS"
+
+
+class Sent(BaseModel):
+    """What has gone to one student. It is saved before a write too, since the reply may never come."""
+
+    grade: str = ""  # As it was last read back.
+    pages: dict[str, tuple[str, int]] = {}  # By name, the digest and size of each that was read back.
+    tried: list[str] = []  # Grades that were written since, and may have arrived.
+    is_writing: bool = False
+    notified: str = ""  # The grade of which the student was last told.
+
+
+@dataclass(frozen=True)
+class Change:
+    member: Member
+    outgoing: OutgoingGrade
+    posted: Posted
+    grade: str
+    pages: tuple[Path, ...]  # Empty if the LMS has them all.
+    is_by_name: bool = False
+
+
+@dataclass
+class Preview:
+    changes: list[Change] = field(default_factory=list)
+    unchanged: int = 0
+    remarks: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # Students, by cause.
+
+
+class Sending:
+    """Sends to one assignment in the LMS."""
+
+    def __init__(self, course: Course, name: str, service: Service, activity: Activity) -> None:
+        self.course, self.name, self.service, self.activity = course, name, service, activity
+        self.stored = load_sent(course, name)
+
+    def preview(self, grades: Sequence[OutgoingGrade]) -> Preview:
+        """It writes nothing."""
+        service, activity, preview = self.service, self.activity, Preview()
+        source = f"“{activity.title}” in {service.NAME}"
+        if not activity.maximum:
+            raise CourseError(f"{source} is not graded by points. Change its grade type, and run this again.")
+        members = service.members(activity)
+        matched, by_name = match_members(grades, ClassList(service.NAME, tuple(members)), source, self.name)
+        lost = preview.remarks[f"are not among the students of {source}"] = unmatched(grades, matched)
+        penalises = any(each.is_penalised for each in grades) and service.penalises(activity)
+        changes, causes = {}, {}
+        for member in members:
+            outgoing = matched.get(member)
+            if outgoing is None or (outgoing.is_missing and lost):
+                causes[member] = NO_SUBMISSION
+            elif outgoing.share is None and not (outgoing.is_excused and service.CAN_EXCUSE):
+                causes[member] = outgoing.why_not or "not final"
+            elif outgoing.is_penalised and penalises:
+                causes[member] = f"as {service.NAME} would take a second late penalty (grade again first)"
+            else:
+                changes[member] = change = self._change(member, outgoing, member in by_name)
+                causes[member] = self._why_not(change)
+        if activity.shares_grades:
+            causes |= _split_groups(members, changes, causes)
+        for member in members:
+            if cause := causes[member]:
+                preview.remarks[f"left unchanged, {cause}"].append(member.name)
+                continue
+            change = changes[member]
+            if change.outgoing.pages and activity.no_pages:
+                preview.remarks[f"get no page, as {activity.no_pages}"].append(member.name)
+            if self._edited_pages(member, change.posted):
+                preview.remarks["keep a page that a person has replaced in the LMS"].append(member.name)
+            if _is_needed(change):
+                preview.changes.append(change)
+            else:
+                preview.unchanged += 1
+        return preview
+
+    def send(self, planned: Change) -> str:
+        """Returns what did not arrive, and why. Empty if all did."""
+        member, sent = planned.member, self._sent(planned.member)
+        # Someone may have been at work in the LMS since the preview.
+        change = self._change(member, planned.outgoing)
+        if cause := self._why_not(change):
+            return f"Nothing was sent, {cause}."
+        if change.posted.handed_in != planned.posted.handed_in:
+            return "Nothing was sent, as newer work has just been handed in."
+        if _is_needed(change):
+            sent = sent.model_copy(update={"tried": [*sent.tried, change.grade], "is_writing": True})
+            self._save(member, sent)
+            is_news = change.grade not in (change.posted.grade, sent.notified)
+            replaced = {EARLY_PAGE, *(page.name for page in change.pages)}
+            try:
+                self.post(member, change.posted, change.grade, change.pages, replaced, notify=is_news)
+            except Refused as cause:
+                return f"Neither grade nor page arrived. {cause}"
+            sent = sent.model_copy(update={"notified": change.grade})
+            self._save(member, sent)
+        return self._read_back(change, sent)
+
+    def post(
+        self,
+        member: Member,
+        posted: Posted,
+        grade: str,
+        pages: Sequence[Path],
+        replaced: Iterable[str],
+        *,
+        notify: bool,
+    ) -> None:
+        others = [posted.files[name] for name in sorted(posted.files.keys() - set(replaced))]
+        self.service.post(self.activity, member, grade, pages, others, notify=notify)
+
+    def has_arrived(self, page: Path, posted: Posted) -> bool:
+        file, content = posted.files.get(page.name), page.read_bytes()
+        return file is not None and file.size == len(content) and self._content(file) == content
+
+    def _content(self, file: RemoteFile) -> bytes | None:
+        try:
+            return self.service.fetch(file)
+        except Refused:
+            return None
+
+    def _change(self, member: Member, outgoing: OutgoingGrade, is_by_name: bool = False) -> Change:
+        pages, sent = () if self.activity.no_pages else outgoing.pages, self._sent(member)
+        posted = self.service.posted(self.activity, member, [page.name for page in pages])
+        edited = self._edited_pages(member, posted)
+
+        def is_there(page: Path) -> bool:
+            is_known = not sent.is_writing and sent.pages.get(page.name) == _fingerprint(page)
+            return (is_known and page.name in posted.files) or self.has_arrived(page, posted)
+
+        wanted = tuple(page for page in pages if page.name not in edited)
+        grade = EXCUSED if outgoing.is_excused else grade_text(outgoing.out_of(self.activity.maximum))
+        return Change(
+            member, outgoing, posted, grade, () if all(map(is_there, wanted)) else wanted, is_by_name
+        )
+
+    def _edited_pages(self, member: Member, posted: Posted) -> set[str]:
+        sent = self._sent(member)
+        files = () if sent.is_writing else posted.files.values()
+        return {
+            file.name for file in files if file.name in sent.pages and file.size != sent.pages[file.name][1]
+        }
+
+    def _why_not(self, change: Change) -> str:
+        posted, sent = change.posted, self._sent(change.member)
+        if not _is_needed(change):
+            return ""
+        if change.outgoing.is_missing and posted.handed_in:
+            return "as the LMS has work of theirs that was not graded"
+        if posted.grade not in (change.grade, sent.grade, *sent.tried):
+            return posted.locked or CHANGED
+        if posted.may_hide_feedback and sent == Sent():
+            return "as marking has begun in the LMS"
+        return posted.locked
+
+    def _read_back(self, change: Change, sent: Sent) -> str:
+        pages = () if self.activity.no_pages else change.outgoing.pages
+        posted = self.service.posted(self.activity, change.member, [page.name for page in pages])
+        arrived = {page.name: _fingerprint(page) for page in change.pages if self.has_arrived(page, posted)}
+        is_graded = posted.grade == change.grade
+        update = {"grade": change.grade, "tried": []} if is_graded else {}
+        self._save(
+            change.member,
+            sent.model_copy(update={**update, "pages": sent.pages | arrived, "is_writing": False}),
+        )
+        problems = []
+        if not is_graded:
+            cause = posted.locked or "perhaps as the assignment is marked by a rubric"
+            problems.append(f"The LMS holds {posted.grade or 'no grade'}, not {change.grade}, {cause}.")
+        if dropped := [page.name for page in change.pages if page.name not in arrived]:
+            problems.append(
+                f"The LMS dropped {', '.join(dropped)}, which may be over the course's size limit."
+            )
+        return " ".join(problems)
+
+    def _key(self, member: Member) -> str:
+        return f"{self.service.url} {self.activity.id} {member.accounts[0].key}"
+
+    def _sent(self, member: Member) -> Sent:
+        return Sent.model_validate_json(self.stored.get(self._key(member), "{}"))
+
+    def _save(self, member: Member, sent: Sent) -> None:
+        self.stored[self._key(member)] = text = sent.model_dump_json()
+        save_sent(self.course, self.name, self._key(member), text)
+
+
+def _is_needed(change: Change) -> bool:
+    return bool(change.pages) or change.posted.grade != change.grade
+
+
+def _fingerprint(page: Path) -> tuple[str, int]:
+    content = page.read_bytes()
+    return digest([content]), len(content)
+
+
+def _split_groups(
+    members: Sequence[Member], changes: Mapping[Member, Change], causes: Mapping[Member, str]
+) -> dict[Member, str]:
+    """Where the LMS copies one member's grade to all, they must all be ready for the same one."""
+    grades = defaultdict(set)
+    for member in members:
+        grades[member.group_id].add(None if causes[member] else changes[member].grade)
+    split = [
+        each for each in members if each.group_id and len(grades[each.group_id]) > 1 and not causes[each]
+    ]
+    return dict.fromkeys(split, "as the LMS gives a whole group one grade, and its members differ")
