@@ -19,12 +19,12 @@ from autograder.lms import service, sheets
 from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Tops
 from autograder.lms.service import (
     Activity,
+    GuardedSession,
     HandIn,
     Posted,
     Refused,
     RemoteFile,
     Service,
-    Session,
     grade_text,
     json_in,
 )
@@ -234,7 +234,7 @@ def _numbers(text: str) -> list[str]:
 COMMENT = "Your feedback is attached. Download it, and open it in a browser."
 
 
-class _Session(Session):
+class _Session(GuardedSession):
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         """Files are stored on other hosts. A redirect from there back to Canvas needs the token again."""
         if self.is_own(request.url or ""):
@@ -260,7 +260,7 @@ class Canvas(Service):
 
     @classmethod
     def is_at(cls, url: str) -> bool:
-        reply = Session(url).get(f"{url}/api/v1/users/self")
+        reply = GuardedSession(url).get(f"{url}/api/v1/users/self")
         return reply.status_code == 401 and "errors" in (json_in(reply) or ())
 
     @classmethod

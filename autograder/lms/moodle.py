@@ -24,12 +24,12 @@ from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Top
 from autograder.lms.service import (
     AGAIN,
     Activity,
+    GuardedSession,
     HandIn,
     Posted,
     Refused,
     RemoteFile,
     Service,
-    Session,
     Unavailable,
     grade_text,
     json_in,
@@ -282,7 +282,7 @@ class Moodle(Service):
 
     @classmethod
     def is_at(cls, url: str) -> bool:
-        answer = json_in(Session(url).post(f"{url}/login/token.php"))
+        answer = json_in(GuardedSession(url).post(f"{url}/login/token.php"))
         return isinstance(answer, dict) and "errorcode" in answer
 
     @classmethod
@@ -294,7 +294,7 @@ class Moodle(Service):
         if re.fullmatch(r"[0-9a-f]{32}", typed.strip()):
             return typed.strip()
         form = {"username": ask_user(), "password": typed, "service": APP}
-        answer = json_in(Session(url, typed).post(f"{url}/login/token.php", form)) or {}
+        answer = json_in(GuardedSession(url, typed).post(f"{url}/login/token.php", form)) or {}
         if answer.get("errorcode") in NO_SERVICE:
             raise CourseError(
                 "This Moodle's mobile web service is off. Ask its administrator, or use the files."

@@ -29,7 +29,7 @@ class Refused(CourseError):
     """The LMS refused one request. Others may succeed."""
 
 
-class Session(requests.Session):
+class GuardedSession(requests.Session):
     """Every request and every redirect passes `send`, so the secret goes to one host, and only encrypted."""
 
     def __init__(self, url: str, secret: str = "") -> None:
@@ -152,14 +152,12 @@ class Service(ABC):
     CAN_EXCUSE: ClassVar[bool] = False
 
     def __init__(self, url: str, token: str, course: int = 0) -> None:
-        self.url, self.token, self.course, self.session = url, token, course, Session(url, token)
+        self.url, self.token, self.course, self.session = url, token, course, GuardedSession(url, token)
 
     def activity(self, activity_id: int) -> Activity:
         if found := next((each for each in self.activities() if each.id == activity_id), None):
             return found
-        raise CourseError(
-            f"{self.NAME} has no assignment {activity_id} in the course. Run `course connect` again."
-        )
+        raise CourseError(f"{self.NAME} no longer has assignment {activity_id}. Run `course connect` again.")
 
     def signed_out(self) -> CourseError:
         return CourseError(
