@@ -161,7 +161,7 @@ class Service(ABC):
 
     def signed_out(self) -> CourseError:
         return CourseError(
-            f"{self.NAME} does not accept the token, which may have expired. Run `course connect {self.url}`, "
+            f"{self.NAME} refuses the token, which may have expired. Run `course connect {self.url}`, "
             f"or set a new COURSE_LMS_TOKEN. {AGAIN}"
         )
 
@@ -172,7 +172,7 @@ class Service(ABC):
     @classmethod
     @abstractmethod
     def token_from(cls, url: str, typed: str, ask_user: Callable[[], str]) -> str:
-        """`typed` is a token, a link or a password. For a password, `ask_user()` gives the user name."""
+        """`typed` is a token, a link or a password. `ask_user()` gives the user name."""
 
     @abstractmethod
     def courses(self) -> dict[int, str]: ...
