@@ -11,7 +11,17 @@ import typer
 
 from autograder import DISTRIBUTION
 from autograder.base.errors import CourseError
-from autograder.commands import authoring, connection, decisions, demo, grading, marking, quiz, term
+from autograder.commands import (
+    authoring,
+    connection,
+    decisions,
+    demo,
+    grading,
+    marking,
+    quiz,
+    term,
+    term_kept_current,
+)
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -22,7 +32,8 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     @wraps(function)
     def guarded(**arguments: Any) -> None:
         try:
-            function(**arguments)
+            with term_kept_current():
+                function(**arguments)
         except CourseError as error:
             _fail(str(error))
         except PermissionError as error:

@@ -11,8 +11,8 @@ import typer
 from autograder.assignments.hw8_simulated import ASSIGNMENT
 from autograder.commands.grading import cores
 from autograder.core.course import Course
-from autograder.grading.record.database import load_records, open_gradebook
-from autograder.grading.record.reading import recorded_auto_scores
+from autograder.grading.export import current_results
+from autograder.grading.record.database import load_record, open_gradebook
 from autograder.publish.init import FILES, FOLDERS
 from benchmarks.measuring import ROOT, Measurement, get_ready, measure, write_class
 
@@ -102,13 +102,14 @@ def _show(label: str, seconds: float, size: int) -> None:
 
 def _own_seconds(course: Course) -> float:
     with open_gradebook(course) as gradebook:
-        records = load_records(gradebook, ASSIGNMENT).values()
-    return sum(notebook["seconds"] for record in records for notebook in record.get("notebooks", {}).values())
+        scores = load_record(gradebook, ASSIGNMENT).of(ASSIGNMENT).scores.values()
+    return sum(notebook.seconds for each in scores for notebook in each.notebooks.values())
 
 
 def _scores(course: Course) -> object:
     with open_gradebook(course) as gradebook:
-        return recorded_auto_scores(gradebook, ASSIGNMENT)
+        students = current_results(gradebook, course, ASSIGNMENT).students
+    return {each.student_id: [mark.points for mark in each.marks] for each in students}
 
 
 if __name__ == "__main__":

@@ -22,18 +22,12 @@ from playwright.sync_api import Page, sync_playwright
 from autograder.assignments.hw8_simulated import ASSIGNMENT
 from autograder.commands.grading import cores
 from autograder.core import cells
-from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.model import Graded, Judged
+from autograder.core.model import Judged, Submission
 from autograder.demo.students import SimulatedStudent, random_class
-from autograder.grading.intake import collect
-from autograder.grading.keys import Keys
-from autograder.grading.record.database import open_gradebook
-from autograder.grading.record.reading import fingerprint
-from autograder.grading.record.records import student_records
-from autograder.grading.record.scores import Recorder, record_identities
+from autograder.grading.record.database import load_record, open_gradebook
 from autograder.grading.report.rendering import read_graded
-from benchmarks.measuring import ROOT, measure, write_class
+from benchmarks.measuring import ROOT, measure, record_without_running, write_class
 from tests.browser.servers import PATIENCE_SECONDS, course_mark
 
 GRADED, MARKED = 4, 50
@@ -52,24 +46,25 @@ STOPWATCH = """() => {
 
 def fill_gradebook(course: Course, size: int, folder: Path) -> None:
     measure(course, "autograder", "grade", ASSIGNMENT, write_class(course, GRADED, folder / "few"))
-    assignment, students = Assignment.load(course, ASSIGNMENT), random_class(size)
     with open_gradebook(course) as gradebook:
-        originals = [
-            [
-                Judged(name, read_graded(files / f"{name}.ipynb"), tuple(each.scores.values()))
-                for name, each in record.notebooks.items()
-            ]
-            for student_id, record in student_records(gradebook, ASSIGNMENT).items()
-            for files in [course.autograded(student_id, ASSIGNMENT)]
+        record = load_record(gradebook, ASSIGNMENT).of(ASSIGNMENT)
+    originals = [
+        [
+            Judged(name, read_graded(files / f"{name}.ipynb"), tuple(each.scores.values()))
+            for name, each in scores.notebooks.items()
         ]
-        submissions = collect(course, assignment, write_class(course, size, folder / "all"), []).submissions
-        record_identities(gradebook, course, ASSIGNMENT, submissions)
-        recorder, key = Recorder(gradebook, course, assignment), Keys.of(course, ASSIGNMENT).score
-        by_id = {each.student_id: each for each in submissions}
-        for number, student in enumerate(students):
-            notebooks = tuple(in_own_words(each, student) for each in originals[number % GRADED])
-            submission = by_id[student.student_id]
-            recorder.save(Graded(submission, notebooks), fingerprint(submission, key), timeout=60)
+        for key, scores in record.scores.items()
+        for files in [course.autograded(record.attempts[key].account.id, ASSIGNMENT)]
+    ]
+    students = {
+        each.student_id: (originals[number % GRADED], each) for number, each in enumerate(random_class(size))
+    }
+
+    def judge(submission: Submission) -> tuple[Judged, ...]:
+        original, student = students[submission.student_id]
+        return tuple(in_own_words(each, student) for each in original)
+
+    record_without_running(course, ASSIGNMENT, write_class(course, size, folder / "all"), judge)
 
 
 def in_own_words(judged: Judged, student: SimulatedStudent) -> Judged:

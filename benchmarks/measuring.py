@@ -8,9 +8,11 @@ import sys
 import sysconfig
 import tempfile
 import time
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from unittest.mock import Mock, patch
 
 import psutil
 
@@ -18,7 +20,9 @@ from autograder.assignments.hw8_simulated import ASSIGNMENT
 from autograder.commands.grading import cores
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
+from autograder.core.model import Graded, Judged, Submission
 from autograder.demo.students import as_file, random_class
+from autograder.grading import pipeline
 
 ROOT = Path(__file__).resolve().parents[1]
 
@@ -75,3 +79,16 @@ def _memory(process: psutil.Process) -> int:
             with suppress(psutil.NoSuchProcess):
                 total += each.memory_full_info().pss
     return total
+
+
+def record_without_running(
+    course: Course, name: str, download: Path, judge: Callable[[Submission], tuple[Judged, ...]]
+) -> None:
+    """The whole of `course grade`, with `judge` in place of the stages that run a notebook."""
+
+    def grade_all(_: object, submissions: Sequence[Submission], jobs: int) -> Iterator[Graded]:
+        return (Graded(each, judge(each)) for each in submissions)
+
+    runner = Mock(require_confinement=lambda workdir: "")
+    with patch.multiple(pipeline, Grader=Mock(), grade_all=grade_all):
+        pipeline.grade(course, name, download, runner, jobs=1, timeout=60)

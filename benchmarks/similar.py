@@ -18,15 +18,10 @@ from autograder.base.files import write_whole
 from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.model import Graded, Judged, Score
+from autograder.core.model import Judged, Score, Submission
 from autograder.demo.students import SimulatedStudent
-from autograder.grading.intake import collect
-from autograder.grading.keys import Keys
-from autograder.grading.record.database import open_gradebook
-from autograder.grading.record.reading import fingerprint
-from autograder.grading.record.scores import Recorder, record_identities, record_questions, save_overview
 from autograder.term.similarity import compare, course_material
-from benchmarks.measuring import ROOT, measure
+from benchmarks.measuring import ROOT, measure, record_without_running
 from benchmarks.simulated.copying import COPIES, simulated_class
 from benchmarks.simulated.honest import Answers, works_of
 
@@ -84,18 +79,12 @@ def _record_without_running(course: Course, assignment: Assignment, students: Se
     for number, answers in enumerate(students):
         for file, notebook in solved.items():
             write_whole(download / f"{number:04}" / file, json.dumps(_filled(notebook, answers)))
-    with open_gradebook(course) as gradebook:
-        submissions = collect(course, assignment, download, []).submissions
-        record_questions(gradebook, course, assignment)
-        save_overview(gradebook, assignment, {}, [])
-        record_identities(gradebook, course, name, submissions)
-        recorder, key = Recorder(gradebook, course, assignment), Keys.of(course, name).score
-        for submission in submissions:
-            answers = students[int(submission.student_id)]
-            judged = tuple(
-                _all_zero(Path(file).stem, _filled(each, answers)) for file, each in solved.items()
-            )
-            recorder.save(Graded(submission, judged), fingerprint(submission, key), timeout=30)
+
+    def judge(submission: Submission) -> tuple[Judged, ...]:
+        answers = students[int(submission.student_id)]
+        return tuple(_all_zero(Path(file).stem, _filled(each, answers)) for file, each in solved.items())
+
+    record_without_running(course, name, download, judge)
 
 
 def _filled(solved: NotebookNode, answers: Answers) -> NotebookNode:

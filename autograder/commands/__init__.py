@@ -1,5 +1,7 @@
-"""One module for each command. It imports what it needs when it runs, so that `--help` answers at once."""
+"""The commands, grouped by the user's job. Each imports what it needs when it runs, to start quickly."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -21,12 +23,15 @@ def current_course() -> "Course":
     return Course.load(Path.cwd())
 
 
-def refresh_outputs(course: "Course", assignment: str) -> None:
-    """After a decision: rewrite the outputs, and show the class as it now stands."""
-    from autograder.base.console import say
-    from autograder.commands.summary import show_class
-    from autograder.grading.export import export
+@contextmanager
+def term_kept_current() -> Iterator[None]:
+    """A change to the record removes the term's totals. If there were any, this writes them again."""
+    from autograder.core.layout import default_workdir
 
-    exported = export(course, assignment, to_exchange=False)
-    show_class(exported.results)
-    say(*exported.remarks)
+    totals = default_workdir(Path.cwd()) / "out" / "term.csv"
+    were_written = totals.exists()
+    yield
+    if were_written and not totals.exists():
+        from autograder.commands.term import rewrite_term
+
+        rewrite_term(current_course())

@@ -6,10 +6,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from autograder.base.errors import CourseError
-from autograder.commands import AssignmentName, By, Reason, StudentId, Undo, current_course, refresh_outputs
+from autograder.base.names import id_key
+from autograder.commands import AssignmentName, By, Reason, StudentId, Undo, current_course
 from autograder.commands.grading import grade_and_show
 
 if TYPE_CHECKING:
+    from autograder.core.course import Course
     from autograder.lms.decisions import Action
 
 
@@ -27,11 +29,14 @@ def decide(
     dismiss: Annotated[
         bool, typer.Option("--dismiss", help="You have read the notes that need attention.")
     ] = False,
+    attempt: Annotated[
+        int | None, typer.Option(metavar="N", help="The attempt that counts. The first is 1.")
+    ] = None,
     undo: Undo = False,
     reason: Reason = "",
     by: By = "",
 ) -> None:
-    """Give a grade by hand, excuse a student, adjust a total, or dismiss a note."""
+    """Give a grade by hand, excuse a student, adjust a total, choose an attempt, or dismiss a note."""
     from autograder.base.console import say
     from autograder.grading import decide
 
@@ -40,6 +45,7 @@ def decide(
         "excuse": excuse,
         "adjust": adjust is not None,
         "dismiss": dismiss,
+        "choose": attempt is not None,
     }
     actions, course = [action for action, is_asked in asked.items() if is_asked], current_course()
     if undo:
@@ -47,11 +53,13 @@ def decide(
         done = f"Undone for {student}: {', '.join(each.action for each in undone)}."
     elif len(actions) == 1:
         points = adjust if grade is None else grade
-        decide.decide(course, assignment, student, actions[0], points=points, by=by, reason=reason)
+        decide.decide(
+            course, assignment, student, actions[0], points=points, attempt=attempt, by=by, reason=reason
+        )
         done = f"Saved in decisions.toml: {actions[0]} {student}."
     else:
-        raise CourseError("Give one of --grade, --excuse, --adjust and --dismiss.")
-    refresh_outputs(course, assignment)
+        raise CourseError("Give one of --grade, --excuse, --adjust, --attempt and --dismiss.")
+    _refresh_outputs(course, assignment, *[student] * (undo or attempt is not None))
     say(done)
 
 
@@ -75,12 +83,13 @@ def reassign(
         # With both ids, it is the earlier command again, and the work is now under TO.
         undone, *_ = decide.undo(course, assignment, target or source, "reassign")
         done = f"The work is back with {undone.student}."
+        source = undone.student
     elif target:
         owner = decide.reassign(course, assignment, source, target, swap=swap, by=by, reason=reason)
         done = f"The work of {source} now belongs to {owner}{', and the reverse' * swap}."
     else:
         raise CourseError(f"Say whose work it is: course reassign {assignment} {source} TO")
-    grade_and_show(course, assignment, course.workdir / "submitted")
+    _refresh_outputs(course, assignment, source, target)
     say(done)
 
 
@@ -96,12 +105,8 @@ def withdraw(
         decide.undo(course, assignment, student, "withdraw")
     else:
         decide.decide(course, assignment, student, "withdraw", by=by, reason=reason)
-    refresh_outputs(course, assignment)
+    _refresh_outputs(course, assignment, student)
     say(f"The work of {student} {'counts again' if undo else 'is set aside'}.")
-
-
-if TYPE_CHECKING:
-    from autograder.core.course import Course
 
 
 def restore(
@@ -111,9 +116,8 @@ def restore(
 ) -> None:
     """List the backups of the gradebook, or go back to one. The present state is saved first."""
     from autograder.base.console import say, short
-    from autograder.grading.export import rewrite_all_outputs
     from autograder.grading.record import backups
-    from autograder.grading.record.database import locked
+    from autograder.grading.record.database import deliveries_in, locked
 
     course = current_course()
     if backup is None:
@@ -122,10 +126,35 @@ def restore(
     places = [path for path in (course.workdir / "backups" / backup, backup.resolve()) if path.exists()]
     if not places:
         raise CourseError(f"There is no backup named {backup}. `course restore` lists them.")
+    from autograder.commands.summary import show_changes
+    from autograder.grading.export import rewrite_all_outputs
+
     with locked(course):
         saved = backups.restore(course, places[0])
     say(f"Went back to {places[0].name}. To undo that: course restore {saved.name}")
-    say(*rewrite_all_outputs(course), f"The outputs in {short(course.workdir / 'out')} are up to date.")
+    remarks, changes = rewrite_all_outputs(course)
+    counting = deliveries_in(course.database)
+    if later := [each for each in deliveries_in(backups.gradebook_in(saved)) if each not in counting]:
+        say("These came in later, and no longer count. Their files are kept. To count one, give it again:")
+        say(*(f"  {name}: {each.source}, taken in {each.taken:%Y-%m-%d %H:%M} UTC" for name, each in later))
+    say(*remarks, f"The outputs in {short(course.workdir / 'out')} are up to date.")
+    show_changes(changes)
+
+
+def _refresh_outputs(course: "Course", assignment: str, *moved: str) -> None:
+    """Other files may count now for the students in `moved`. They are graded, if that needs no flag."""
+    from autograder.commands.summary import show_export
+    from autograder.grading.export import export
+
+    exported = export(course, assignment, to_exchange=False)
+    show_export(exported)
+    ids = set(map(id_key, moved)) if not exported.results.unconfined else set()
+    for student in exported.results.students:
+        is_ungraded = student.hold and any(
+            each.counts and each.auto_score is None for each in student.attempts
+        )
+        if ids.intersection(map(id_key, student.ids)) and (student.is_outdated or is_ungraded):
+            grade_and_show(course, assignment, course.workdir / "submitted", student=student.student_id)
 
 
 def _list(course: "Course") -> None:
@@ -135,7 +164,7 @@ def _list(course: "Course") -> None:
     if not (found := backups.list_backups(course)):
         say(f"{short(course.workdir)} has no backups yet. The first is made when work is graded.")
         return
-    say("The backups, the latest first:")
+    say("The backups, the latest first. Their times are in UTC:")
     for each in found:
         path, content = backups.gradebook_in(each), "no sound gradebook"
         if path.is_file() and not internals.damage_in(path):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from autograder.base.errors import CourseError
 from autograder.commands import AssignmentName, current_course
 
 if TYPE_CHECKING:
@@ -20,7 +21,8 @@ def grade(
     path: Annotated[
         Path | None,
         typer.Argument(
-            metavar="[PATH]", help="An LMS download or a folder. Without it, the exchange is collected."
+            metavar="[PATH]",
+            help="An LMS download or a folder. Without it, the connected LMS and the exchange are read.",
         ),
     ] = None,
     jobs: Annotated[
@@ -55,6 +57,9 @@ def grade(
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show whose score would move, and record nothing.")
     ] = False,
+    unconfined: Annotated[
+        bool, typer.Option("--unconfined", help="Run students' code although it cannot be confined.")
+    ] = False,
 ) -> None:
     """Grade the submissions that are new or changed, and write grades, feedback and the class report."""
     course = current_course()
@@ -67,8 +72,9 @@ def grade(
         student=student,
         roster=roster,
         portable=portable,
-        sheets=[each for each in (roster, worksheet, times) if each],
+        sheets=[each for each in (worksheet, times) if each],
         is_dry_run=dry_run,
+        unconfined=unconfined,
     )
 
 
@@ -84,6 +90,7 @@ def grade_and_show(
     portable: bool = False,
     sheets: Sequence[Path] = (),
     is_dry_run: bool = False,
+    unconfined: bool = False,
 ) -> None:
     from autograder.grading.run import Limits, open_runner
 
@@ -92,20 +99,19 @@ def grade_and_show(
     private = [course.root, course.workdir, *([path.resolve()] if path else [])]
     with ExitStack() as stack:
         runner = stack.enter_context(
-            open_runner(course.kit_root, assignment, limits, private=private, portable=portable)
+            open_runner(
+                course.kit_root, assignment, limits, private=private, portable=portable, unconfined=unconfined
+            )
         )
         # Imported only now, so that the runner warms up on another core meanwhile.
         from autograder.base import console
         from autograder.commands import summary
         from autograder.grading import pipeline
         from autograder.grading.pipeline import as_if_real, copy_for_dry_run
-        from autograder.lms.roster import install_roster
 
         if is_dry_run:
             console.say("This is a dry run. It shows what `course grade` would do.")
             course = stack.enter_context(copy_for_dry_run(course, assignment))
-        if roster:
-            install_roster(course, roster)
         grading = pipeline.grade(
             course,
             assignment,
@@ -117,14 +123,15 @@ def grade_and_show(
             progress=console.progress_bar,
             is_timeout_given=timeout is not None,
             sheets=sheets,
+            roster=roster,
         )
     summary.show_class(grading.after)
-    console.say(*course.remarks, *map(as_if_real, grading.remarks))
+    console.say(*course.remarks, *map(as_if_real, grading.remarks), *filter(None, [grading.after.unconfined]))
     unchanged = f" The other {grading.skipped} had not changed." if grading.skipped and not student else ""
     console.say(f"Graded {grading.graded} in {time.monotonic() - started:.1f} s.{unchanged}")
     if grading.reused:
         console.say(f"Of their notebooks, {grading.reused} did not need to run again.")
-    summary.show_changes(grading.before, grading.after, is_dry_run=is_dry_run)
+    summary.show_changes(grading.changes, is_dry_run=is_dry_run)
     if is_dry_run:
         console.say("", "Nothing was recorded. To record it, run the same command without --dry-run.")
     else:
@@ -147,17 +154,34 @@ def export(
     times: Annotated[
         Path | None, typer.Option(metavar="FILE", help="A sheet of ids and times of submission.")
     ] = None,
+    send: Annotated[
+        bool, typer.Option("--send", help="Send the grades and feedback to the connected LMS.")
+    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --send: do not ask first.")] = False,
 ) -> None:
     """Rewrite the outputs from the gradebook, and return feedback through the exchange."""
     from autograder.base import console
     from autograder.commands import summary
-    from autograder.grading.export import export
+    from autograder.grading.export import export, require_graded
 
     course = current_course()
+    if yes and not send:
+        raise CourseError("--yes answers the question that --send asks. Give both.")
+    if send:  # No grade goes out for a student who has uploaded again since.
+        from autograder.grading.pipeline import take_in_new_work
+        from autograder.lms.connection import open_target
+
+        require_graded(course, assignment)
+        open_target(course, assignment)
+        take_in_new_work(course, assignment)
     exported = export(course, assignment, worksheet=worksheet, column=column, times=times)
-    summary.show_class(exported.results)
-    console.say(*exported.remarks)
-    summary.show_outputs(course.out(assignment), course.workdir / "feedback")
+    summary.show_export(exported)
+    if not exported.results.is_imported:
+        summary.show_outputs(course.out(assignment), course.workdir / "feedback")
+    if send:
+        from autograder.commands.connection import send_results
+
+        send_results(course, exported.results, yes)
     if worksheet:
         console.say(f"To upload     {console.short(course.out(assignment) / 'worksheet.csv')}")
 

@@ -1,7 +1,7 @@
 """What the commands print about a graded class."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from rich import box
@@ -10,6 +10,7 @@ from rich.text import Text
 
 from autograder.base.console import console, printable, say, short
 from autograder.core.results import ClassResults, Status, StudentResult
+from autograder.grading.export import Export, TotalChange
 
 WHOLE_CLASS_ROWS = 30  # A larger class lists only the students who need a look.
 STYLES = {
@@ -34,21 +35,29 @@ def show_class(results: ClassResults) -> None:
         say(f"{student.student_id}: {' '.join(note.text for note in reasons)}")
     counts = Counter(student.status for student in results.students)
     say(", ".join(f"{counts[status]} {status}" for status in Status if counts[status]) + ".")
-    if results.strays:
-        say(f"Files or work that went to no student: {len(results.strays)}. The class report says why.")
+    if results.unowned:
+        say(f"Files or work that went to no student: {len(results.unowned)}. The class report says why.")
 
 
-def show_changes(before: ClassResults, after: ClassResults, *, is_dry_run: bool = False) -> None:
-    earlier = {student.student_id: student for student in before.students if student.marks}
-    pairs = [(earlier[each.student_id], each) for each in after.students if each.student_id in earlier]
-    changes = [(old, new, columns) for old, new in pairs if (columns := _changed_columns(old, new))]
-    if pairs:
-        verb = "would change" if is_dry_run else "changed"
-        say(f"Scores {verb} for {len(changes)} of the students:" if changes else f"No earlier score {verb}.")
-    for old, new, columns in changes:
-        change = f"{_number(old.total)} → {_number(new.total)} ({', '.join(columns)})"
-        difference = round((new.total or 0) - (old.total or 0), 4) + 0
-        say(f"  {new.student_id} {new.name}: {change}, {difference:+g}")
+def show_changes(changes: Mapping[str, Sequence[TotalChange]], *, is_dry_run: bool = False) -> None:
+    """By assignment. It is named if the command has reached several."""
+    verb = "would change" if is_dry_run else "changed"
+    if changes and not any(changes.values()):
+        say(f"No earlier score {verb}.")
+    for name, moved in changes.items():
+        if moved:
+            say(f"Scores {verb} for {len(moved)} of the students{f' in {name}' * (len(changes) > 1)}:")
+        for each in moved:
+            totals = " → ".join(_number(total) or "no total" for total in (each.before, each.after))
+            causes = f" ({', '.join(each.causes)})" if each.causes else ""
+            difference = round((each.after or 0) - (each.before or 0), 4) + 0
+            say(f"  {each.student_id} {each.name}: {totals}{causes}, {difference:+g}")
+
+
+def show_export(exported: Export) -> None:
+    show_class(exported.results)
+    say(*exported.remarks)
+    show_changes({name: each for name, each in exported.changes.items() if each})
 
 
 def show_outputs(out: Path, feedback: Path) -> None:
@@ -74,12 +83,6 @@ def _table(results: ClassResults, students: Iterable[StudentResult]) -> Table:
             _number(each.total),
         )
     return table
-
-
-def _changed_columns(old: StudentResult, new: StudentResult) -> list[str]:
-    was, now = ({mark.item.column: mark.points for mark in each.marks} for each in (old, new))
-    columns = [name for name in now | was if (was.get(name) or 0) != (now.get(name) or 0)]
-    return columns + ["late_penalty"] * (old.late_penalty != new.late_penalty)
 
 
 def _number(points: float | None) -> str:

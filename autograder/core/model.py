@@ -29,33 +29,19 @@ class SubmittedFile:
 
 @dataclass(frozen=True)
 class Submission:
-    """What intake gives: one student's files, as kept in the work folder."""
+    """What intake gives: the files of one attempt, as kept in the work folder."""
 
     student_id: str
     name: str
     files: tuple[SubmittedFile, ...]
-    time: datetime | None = None  # With a time zone, and only if it is reliable enough for a penalty.
-    earlier: tuple[tuple[SubmittedFile, ...], ...] = ()  # Earlier submissions, the latest first.
-    origin: Mapping[str, str] = field(default_factory=dict)  # What the LMS needs to take results back.
-    senders: tuple[str, ...] = ()  # The accounts or folders that it came from. They outlast a change of id.
-    notes: tuple[Note, ...] = ()  # For the instructor alone: they may name other students.
-    group: tuple["Person", ...] = ()  # Every member, if it is a group's work. Each gets its grade.
-    is_late: bool = False  # The LMS says so, perhaps with no time.
-    is_held: bool = False  # Whose work it is, is in doubt. Nothing goes back until the instructor decides.
-    is_off_roster: bool = False  # Its student was on an earlier roster, and is not on this one.
-
-
-@dataclass(frozen=True)
-class Stray:
-    """A file that went to no student."""
-
-    name: str
-    reason: str
+    earlier: tuple[tuple[SubmittedFile, ...], ...] = ()  # Of the attempts before it, the latest first.
+    group: tuple["Person", ...] = ()  # Every member, if it is a group's work.
+    attempt: str = ""  # Its key in the record.
 
 
 @dataclass(frozen=True)
 class Person:
-    """A row of the roster."""
+    """Someone as a list names them."""
 
     student_id: str
     name: str

@@ -6,7 +6,7 @@ from datetime import datetime
 from enum import StrEnum
 
 from autograder.core.accounts import Account
-from autograder.core.model import Note, Stray
+from autograder.core.model import Note
 from autograder.core.rubric import MarkDetails
 from binclass.checks.judging import Verdict
 
@@ -78,20 +78,20 @@ class StudentResult:
     student_notes: Mapping[str, tuple[Note, ...]] = field(default_factory=dict)  # By notebook, for feedback.
     late_penalty: float = 0.0
     time: datetime | None = None
-    origin: Mapping[str, str] = field(default_factory=dict)
+    accounts: tuple[Account, ...] = ()  # Their own in this assignment, the latest download's first.
+    group_account: Account | None = None  # The group's own, in the download.
     fingerprint: str = ""  # Changes whenever the autograded notebooks do.
     is_outdated: bool = False  # The work or its checks have changed since it was scored.
-    group: tuple[str, ...] = ()  # The ids of all who share this work. It is stored under the first.
+    group: tuple[str, ...] = ()  # The ids of all who share this work.
+    stored_as: str = ""  # nbgrader's student id of the work.
     is_held: bool = False  # Whose work it is, is in doubt, so nothing goes back yet.
-    given_grade: float | None = None  # By the instructor, for work that is missing or unreadable.
+    given_grade: float | None = None  # Imported, or by the instructor for work that is missing or unreadable.
     adjustment: float = 0.0  # Added to the total by the instructor.
     adjustment_reason: str = ""
     variants: Mapping[str, str] = field(default_factory=dict)  # By notebook, if the assignment has any.
     key: str = ""  # The student's for the whole term, whatever their id becomes.
     needs_roster: bool = False  # They may be someone who has another id in another assignment.
     ids: tuple[str, ...] = ()  # Every id, login and e-mail address that they have or had.
-    accounts: tuple[Account, ...] = ()  # Their own for this assignment, the latest download's first.
-    group_account: Account | None = None  # The group's own folder in the download.
     due: datetime | None = None  # Their own deadline.
     is_overdue: bool = False  # It is certain that they handed in nothing by then.
     attempts: tuple[AttemptResult, ...] = ()
@@ -111,16 +111,16 @@ class StudentResult:
     @property
     def work_id(self) -> str:
         """The id under which the files and the marks are stored."""
-        return self.group[0] if self.group else self.student_id
+        return self.stored_as or (self.group[0] if self.group else self.student_id)
 
     @property
     def gets_feedback(self) -> bool:
         """Whether the feedback pages may be sent."""
-        return not (self.is_held or self.is_outdated)
+        return not (self.is_held or self.is_outdated or self.status is Status.NEEDS_ATTENTION)
 
     @property
     def is_final(self) -> bool:
-        """Whether the total may be uploaded: it is current, complete, and waits for no marker."""
+        """Whether the total may be uploaded: it is current, complete, and waits for nobody."""
         is_open = any(mark.is_pending or mark.points is None for mark in self.marks)
         return self.total is not None and not is_open and self.gets_feedback
 
@@ -135,7 +135,7 @@ class StudentResult:
     @property
     def total(self) -> float | None:
         if not self.marks:
-            return self.given_grade
+            return None if self.given_grade is None else round(max(0, self.given_grade + self.adjustment), 2)
         earned = sum(mark.points or 0 for mark in self.marks)
         return round(max(0, earned - self.late_penalty + self.adjustment), 2)
 
@@ -150,7 +150,6 @@ class ClassResults:
     assignment: str
     items: tuple[Item, ...]
     students: tuple[StudentResult, ...]
-    strays: tuple[Stray, ...] = ()
     variants: tuple[str, ...] = ()
     unowned: tuple[Note, ...] = ()  # Files and work that count for nobody, each with the reason.
     has_unowned_work: bool = False  # Some of it may be the work of a student who seems to have none.

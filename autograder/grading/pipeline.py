@@ -2,34 +2,50 @@
 
 import glob
 import shutil
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import zip_longest
 from pathlib import Path
+from statistics import mode
 
 from autograder.base.errors import CourseError
 from autograder.base.names import listing
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Graded, Submission
-from autograder.core.results import ClassResults
-from autograder.grading.export import current_results, remove_uploads, write_outputs
+from autograder.core.record import Attempt
+from autograder.core.results import ClassResults, StudentResult
+from autograder.grading.export import (
+    LAST_TOTALS,
+    TotalChange,
+    open_intake,
+    remove_uploads,
+    save_intake,
+    write_outputs,
+)
 from autograder.grading.grader import Grader, grade_all
-from autograder.grading.intake import collect
+from autograder.grading.intake import Intake
+from autograder.grading.intake.works import AllWork, Work
 from autograder.grading.judge.checks import Checks
 from autograder.grading.keys import Keys
-from autograder.grading.record.backups import INDEXES
-from autograder.grading.record.database import locked, open_gradebook, require_sound
+from autograder.grading.record.backups import OLD_INDEXES, back_up
+from autograder.grading.record.database import (
+    load_assignments,
+    locked,
+    open_gradebook,
+    read_gradebook,
+    require_sound,
+)
 from autograder.grading.record.internals import copy_database
-from autograder.grading.record.reading import fingerprint, for_each_person, read_results, stale, withdrawn
-from autograder.grading.record.records import overview_of, student_records, update_overview
-from autograder.grading.record.scores import Recorder, record_identities, record_questions, save_overview
+from autograder.grading.record.results import Freshness, SubmissionRows, read_results
+from autograder.grading.record.scores import Recorder, items_of, record_questions
 from autograder.grading.run import Runner
-from autograder.lms.deadlines import load_deadline, write_example
-from autograder.lms.decisions import load_decisions, owners
-from autograder.lms.roster import load_roster
+from autograder.lms.deadlines import Deadline, load_deadline, write_example
+from autograder.lms.roster import install_roster, roster_remarks
 
 Progress = Callable[[Iterable[Graded], int], Iterable[Graded]]
+DRY_RUN = ".dry-run"  # In the work folder, where no student's code can read it.
 
 
 @dataclass(frozen=True)
@@ -39,7 +55,8 @@ class Grading:
     graded: int
     skipped: int
     remarks: tuple[str, ...]
-    reused: int = 0  # Notebooks whose kept run was used.
+    reused: int  # Notebooks whose kept run was used.
+    changes: Mapping[str, tuple[TotalChange, ...]]
 
 
 def grade(
@@ -54,93 +71,160 @@ def grade(
     progress: Progress = lambda results, total: results,
     is_timeout_given: bool = True,
     sheets: Sequence[Path] = (),
+    roster: Path | None = None,
 ) -> Grading:
     """`timeout` is the runner's. Unless the user gave it, a larger one of an earlier run is used."""
-    assignment = Assignment.load(course, name)
-    roster, deadline = load_roster(course), load_deadline(course, name)
-    unconfined = runner.require_confinement(course.real_workdir)
-    keys = Keys.of(course, name)
+    assignment, keys = Assignment.load(course, name), Keys.of(course, name)
     checks = Checks.load(course.root, name)
-    decisions = load_decisions(course, name)
     with open_gradebook(course, f"grade {name}") as gradebook:
-        write_example(course)
-        records = student_records(gradebook, name)
-        before = for_each_person(read_results(gradebook, name, roster), records, decisions, roster)
-        largest = max(
-            timeout, overview_of(gradebook, name).timeout, *(each.timeout for each in records.values())
-        )
-        intake = collect(course, assignment, path, roster, owners(decisions), sheets)
-        _require_work(intake.submissions, name, path)
-        remarks = [
-            *filter(None, [unconfined]),
-            *intake.remarks,
-            *record_questions(gradebook, course, assignment),
-        ]
-        save_overview(gradebook, assignment, checks.titles, intake.strays, checks.variant_list)
-        update_overview(gradebook, name, timeout=largest)
-        record_identities(gradebook, course, name, intake.submissions)
-        if largest > timeout and not is_timeout_given:
-            timeout, runner = largest, runner.with_timeout(largest)
-            remarks.append(f"The limit for each cell is {timeout:g} s, as in an earlier run.")
+        intake = open_intake(gradebook, course, name, roster)
+        with intake.receiving() as receiver:
+            # Take in, in memory. Until the record is saved, a refusal changes nothing.
+            before = read_results(gradebook, Freshness(course, intake.all_work(), keys.score), {})
+            receiver.take_work(assignment, path)
+            receiver.take_sheets(sheets, roster)
+            chosen = _chosen_work(intake, student)
+            unconfined = runner.require_confinement(course.real_workdir)
 
-        key, aside = keys.score, withdrawn(decisions, student_records(gradebook, name))
-        fingerprints = {
-            each.student_id: fingerprint(each, key)
-            for each in intake.submissions
-            if each.student_id not in aside and not each.is_off_roster
-        }
-        wanted = stale(gradebook, course, name, fingerprints, timeout)
-        if student:
-            wanted = _work_of(student, intake.submissions)
-        recorder, reused = Recorder(gradebook, course, assignment), 0
-        if due := [each for each in intake.submissions if each.student_id in wanted]:
-            remarks += remove_uploads(course, name)
-            recorder.mark_outdated(wanted)
-            grader = Grader.prepare(course, assignment, checks, runner, keys.run, is_afresh=bool(student))
-            with closing(grade_all(grader, due, jobs)) as results:
-                for graded in progress(results, len(due)):
-                    work = graded.submission
-                    reused += sum(each.is_kept for each in graded.notebooks)
-                    recorder.save(
-                        graded, fingerprints.get(work.student_id) or fingerprint(work, key), timeout
-                    )
+            # Record what came in, and the questions as they are now.
+            record, remarks = intake.assignment, intake.remarks
+            if record.timeout > timeout and not is_timeout_given:
+                timeout, runner = record.timeout, runner.with_timeout(record.timeout)
+                remarks.append(f"The limit for each cell is {timeout:g} s, as in an earlier run.")
+            record.items, record.variants = (
+                items_of(assignment, checks.titles, checks.variant_list),
+                checks.variant_list,
+            )
+            record.timeout = max(record.timeout, timeout)
+            write_example(course)
+            back_up(course, f"before grade {name}", even_if_empty=True)
+            if roster:
+                install_roster(course, roster)
+            remarks += [*roster_remarks(course), *record_questions(gradebook, course, assignment)]
+            save_intake(gradebook, receiver)
 
-        if course.copied_from:  # Nobody would read its outputs.
-            after, later_remarks = current_results(gradebook, course, name), list[str]()
-        else:
-            after, later_remarks = write_outputs(gradebook, course, assignment, roster, deadline)
-    if student and not due:
-        known = listing(sorted(each.student_id for each in intake.submissions))
-        raise CourseError(
-            f"No submission of {name} has the student id {student}. The ids are: {known.replace(';', ',')}"
-        )
-    skipped = len(fingerprints.keys() - wanted)
-    return Grading(before, after, len(due), skipped, (*remarks, *later_remarks), reused)
+            # Repair, run, judge and record each attempt whose scores do not hold.
+            freshness = Freshness(course, intake.all_work(), keys.score)
+            recorder, reused = Recorder(gradebook, course, freshness), 0
+            recorder.arrange()
+            if due := _due(freshness, SubmissionRows(gradebook, freshness.all_work), timeout, chosen):
+                remarks += remove_uploads(course, name)
+                grader = Grader.prepare(course, assignment, checks, runner, keys.run, is_afresh=bool(student))
+                with closing(_grade_in_rounds(grader, intake, freshness.all_work, due, jobs)) as results:
+                    for graded in progress(results, len(due)):
+                        fingerprint = freshness.fingerprint(*due[graded.submission.attempt])
+                        recorder.save(
+                            graded,
+                            assignment.files,
+                            fingerprint=fingerprint,
+                            timeout=timeout,
+                            unconfined=unconfined,
+                        )
+                        reused += sum(each.is_kept for each in graded.notebooks)
+
+            # Report.
+            written = write_outputs(gradebook, receiver, key=keys.score)
+    skipped = len(freshness.counted - due.keys())
+    return Grading(before, written.results, len(due), skipped, written.remarks, reused, written.changes)
 
 
-def _require_work(submissions: Sequence[Submission], name: str, path: Path | None) -> None:
-    if not submissions and path is None:
-        raise CourseError(f"Nobody has submitted {name} to the exchange. To grade a download, give its path.")
+def _chosen_work(intake: Intake, student: str | None) -> str:
+    """The id of the work that `--student` names. It also refuses a class with nothing to grade."""
+    all_work, name = intake.all_work(), intake.name
+    if not intake.assignment.attempts:
+        place = "the LMS" if intake.assignment.is_pulled else "the exchange"
+        raise CourseError(f"Nobody has submitted {name} to {place}. To grade a download, give its path.")
+    if not student:
+        return ""
+    found = intake.people.find(student)
+    if not (work := found and all_work.work_of.get(all_work.student(found.key).key)):
+        known = listing([each.student_id for each in all_work.works]).replace(";", ",")
+        raise CourseError(f"No submission of {name} has the student id {student}. The ids are: {known}")
+    return work.student_id
 
 
-def _work_of(student: str, submissions: Sequence[Submission]) -> set[str]:
-    """Their own, or their group's."""
+def _due(
+    freshness: Freshness, rows: SubmissionRows, timeout: float, chosen: str
+) -> dict[str, tuple[Work, Attempt]]:
     return {
-        each.student_id
-        for each in submissions
-        if student in (each.student_id, *(member.student_id for member in each.group))
+        attempt.key: (work, attempt)
+        for work in freshness.all_work.works
+        if chosen in ("", work.student_id)
+        for attempt in (freshness.needed(work) if chosen else freshness.to_grade(work, rows, timeout))
     }
 
 
-# A dry run grades in a copy of the work folder, and then deletes the copy.
+def _grade_in_rounds(
+    grader: Grader, intake: Intake, all_work: AllWork, due: Mapping[str, tuple[Work, Attempt]], jobs: int
+) -> Generator[Graded, None, None]:
+    """One student's attempts share their kept runs, so they are never graded at the same moment."""
+    by_work: dict[Work, list[Submission]] = {}
+    for work, attempt in due.values():
+        by_work.setdefault(work, []).append(intake.submission(all_work, work, attempt))
+    for submissions in zip_longest(*by_work.values()):
+        yield from grade_all(grader, [each for each in submissions if each], jobs)
 
-FOLDER = ".dry-run"  # In the work folder, where no student's code can read it.
+
+@dataclass(frozen=True)
+class LatestUpload:
+    submission: Submission
+    answers: str  # Equal for two uploads that differ in no answer.
+    secret: str  # By which its sender fetches feedback from the exchange.
+    students: tuple[StudentResult, ...]
+
+
+def take_in_new_work(course: Course, name: str) -> None:
+    """From the LMS and the exchange. It grades nothing, and holds each grade that is outdated now."""
+    if name not in course.assignments():
+        return  # Imported marks.
+    assignment = Assignment.load(course, name)
+    with open_gradebook(course, f"taking in {name}") as gradebook:
+        intake = open_intake(gradebook, course, name)
+        with intake.receiving() as receiver:
+            receiver.take_work(assignment, None)
+            if receiver.arrived_anew and intake.assignment.items:
+                write_outputs(gradebook, receiver)
+            else:
+                save_intake(gradebook, receiver)
+
+
+def latest_uploads(course: Course, name: str) -> list[LatestUpload]:
+    """Takes in what is new, drafts too. Work whose owner is in doubt is left out."""
+    take_in_new_work(course, name)
+    with read_gradebook(course) as gradebook:
+        intake = open_intake(gradebook, course, name)
+        all_work = intake.all_work()
+        students = read_results(gradebook, Freshness(course, all_work, ""), {}).students
+    results = {each.key: each for each in students}
+    latest = {
+        work: upload
+        for work in all_work.works
+        if not work.is_held and (upload := all_work.latest_trusted(work))
+    }
+    return [
+        LatestUpload(
+            intake.submission(all_work, work, upload),
+            upload.answers,
+            upload.secret * (all_work.student(upload.sender).key in work.keys),
+            tuple(results[each.key] for each in work.members),
+        )
+        for work, upload in latest.items()
+    ]
+
+
+def class_deadline(course: Course, name: str) -> Deadline:
+    """With the due time that most students have in the LMS, if deadlines.toml gives none."""
+    deadline = load_deadline(course, name)
+    with read_gradebook(course) as gradebook:
+        pulled = [each for each in load_assignments(gradebook) if each.name == name and each.is_pulled]
+    dues = [deadline.in_zone(due) for each in pulled for due in each.dues.values()]
+    return deadline if deadline.due or not dues else replace(deadline, due=mode(dues))
 
 
 @contextmanager
 def copy_for_dry_run(course: Course, assignment: str) -> Iterator[Course]:
     """The course, with a copy of all that a grading of this assignment reads."""
-    copy = course.in_copy(course.workdir / FOLDER)
+    copy = course.in_copy(course.workdir / DRY_RUN)
     with locked(course):
         require_sound(course)
         shutil.rmtree(copy.workdir, ignore_errors=True)
@@ -155,15 +239,17 @@ def copy_for_dry_run(course: Course, assignment: str) -> Iterator[Course]:
 
 def as_if_real(text: str) -> str:
     """With the paths of the work folder in place of the copy's."""
-    return text.replace(f"/{FOLDER}", "").replace(f"\\{FOLDER}", "")
+    return text.replace(f"/{DRY_RUN}", "").replace(f"\\{DRY_RUN}", "")
 
 
 def _fill(copy: Course, course: Course, assignment: str) -> None:
     copy.workdir.mkdir()
     if course.database.exists():
         copy_database(course.database, copy.database)
-    folders = ("intake", "handouts", "release", "submitted/*", "autograded/*")
-    for pattern in ("roster.*", "*.toml", *INDEXES, *(f"{each}/{assignment}" for each in folders)):
+    folders = (
+        f"{each}/{assignment}" for each in ("intake", "handouts", "release", "submitted/*", "autograded/*")
+    )
+    for pattern in ("roster.*", "*.toml", *OLD_INDEXES, f"out/{assignment}/{LAST_TOTALS}", *folders):
         for path in course.workdir.glob(pattern):
             target = copy.workdir / path.relative_to(course.workdir)
             target.parent.mkdir(parents=True, exist_ok=True)

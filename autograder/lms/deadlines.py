@@ -4,26 +4,20 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from dateutil import tz
-from pydantic import ConfigDict, Field, field_validator, model_validator
+from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
 
 from autograder.base.files import write_whole
 from autograder.base.moments import parse_moment
-from autograder.base.names import folded
 from autograder.base.text_files import Table, check_names, read_settings
 from autograder.core.course import Course
 
 FILE_NAME = "deadlines.toml"
-POLICY_LIMITS = {
-    "percent_per_day": 100,
-    "max_percent": 100,
-    "grace_minutes": 100_000,
-    "zero_after_days": 1000,
-    "flat_percent": 100,
-}
-SHARED_KEYS = ("timezone", *POLICY_LIMITS)
+CONNECTION = "lms.toml"
+EARLY_PAGES = 3
+LateAttempt = Literal["ask", "on-time", "latest", "best"]
 EXAMPLE = """\
 # Due dates, the late policy and extensions. To use a line, remove its "# ".
 
@@ -34,6 +28,8 @@ EXAMPLE = """\
 # max_percent = 50       # The penalty grows no further.
 # grace_minutes = 15     # Work that is no later than this is on time.
 # zero_after_days = 7    # Work that is later than this scores 0.
+# late_attempt = "ask"   # If late work follows work on time: "ask", "on-time", "latest" or "best" counts.
+# early_pages = 3        # How often `course watch` gives a student feedback before the due time.
 
 # [{assignment}]
 # due = "{year}-12-01 23:59"
@@ -45,47 +41,44 @@ EXAMPLE = """\
 
 @dataclass(frozen=True)
 class Deadline:
-    due: datetime
-    zone: tzinfo = UTC
-    extensions: Mapping[str, datetime] = field(default_factory=dict)
+    """What deadlines.toml says about one assignment. The LMS may give due times of its own."""
+
+    due: datetime | None = None
+    zone: tzinfo | None = None
+    extensions: Mapping[str, datetime] = field(default_factory=dict)  # By the id as it is typed there.
     percent_per_day: float = 0
     max_percent: float = 100
     grace_minutes: float = 0
     zero_after_days: float = math.inf
     flat_percent: float = 0
+    late_attempt: LateAttempt = "ask"
+    early_pages: int = EARLY_PAGES
 
-    def due_for(self, student_id: str) -> datetime:
-        return next(
-            (due for who, due in self.extensions.items() if folded(who) == folded(student_id)), self.due
-        )
+    def in_zone(self, moment: datetime | None) -> datetime | None:
+        """In UTC. A moment with no zone is in this file's, and is unknown if the file has none."""
+        zone = moment and (moment.tzinfo or self.zone)
+        return moment.replace(tzinfo=zone).astimezone(UTC) if moment and zone else None
 
-    def has_extension(self, student_id: str) -> bool:
-        return self.due_for(student_id) > self.due
+    def is_late(self, time: datetime, due: datetime) -> bool:
+        return time - due > timedelta(minutes=self.grace_minutes)
 
-    def penalty(
-        self, student_id: str, time: datetime | None, score: float, max_points: float, is_late: bool = False
-    ) -> float:
-        """The points to take off: never more than the score. `is_late` counts only if there is no time."""
-        if time:
-            late = time - self.due_for(student_id)
-            is_late, days = late > timedelta(minutes=self.grace_minutes), late / timedelta(days=1)
-        else:
-            is_late, days = is_late and not self.has_extension(student_id), 0
-        if not is_late or score <= 0:
-            return 0.0
-        if days > self.zero_after_days:
-            return score
+    def penalty(self, late_by: timedelta, score: float, max_points: float) -> float:
+        """The points to take off late work: never more than its score."""
+        days = late_by / timedelta(days=1)
         percent = min(self.flat_percent + math.ceil(days) * self.percent_per_day, self.max_percent)
-        return min(score, round(max_points * percent / 100, 2))
+        taken = score if days > self.zero_after_days else round(max_points * percent / 100, 2)
+        return max(0, min(score, taken))
 
 
 class _Policy(Table):
     timezone: str | None = None
-    percent_per_day: float = Field(0, ge=0, le=POLICY_LIMITS["percent_per_day"])
-    flat_percent: float = Field(0, ge=0, le=POLICY_LIMITS["flat_percent"])
-    max_percent: float = Field(100, ge=0, le=POLICY_LIMITS["max_percent"])
-    grace_minutes: float = Field(0, ge=0, le=POLICY_LIMITS["grace_minutes"])
-    zero_after_days: float = Field(math.inf, ge=0, le=POLICY_LIMITS["zero_after_days"])
+    percent_per_day: float = Field(0, ge=0, le=100)
+    flat_percent: float = Field(0, ge=0, le=100)
+    max_percent: float = Field(100, ge=0, le=100)
+    grace_minutes: float = Field(0, ge=0, le=100_000)
+    zero_after_days: float = Field(math.inf, ge=0, le=1000)
+    late_attempt: LateAttempt = "ask"
+    early_pages: int = Field(EARLY_PAGES, ge=0, le=100)
 
     @field_validator("timezone")
     @classmethod
@@ -96,23 +89,27 @@ class _Policy(Table):
         return name
 
 
+SHARED_KEYS = tuple(_Policy.model_fields)
+
+
 class _AssignmentTable(_Policy):
-    due: Any
+    due: Any = None
     extensions: dict[str, Any] = Field(default={})
 
     def deadline(self, name: str, shared: _Policy) -> Deadline:
-        settings = {key: getattr(shared, key) for key in SHARED_KEYS} | self.model_dump(exclude_unset=True)
-        zone = tz.gettz(settings["timezone"]) if settings["timezone"] else None
-        due = _moment(self.due, zone, f"the due date of {name}")
-        zone = zone or due.tzinfo or UTC
+        own = self.model_dump(include=set(SHARED_KEYS), exclude_unset=True)
+        settings = {key: getattr(shared, key) for key in SHARED_KEYS} | own
+        zone = tz.gettz(place) if (place := settings.pop("timezone")) else None
+        due = None if self.due is None else _moment(self.due, zone, f"the due date of {name}")
+        zone = zone or (due.tzinfo if due else None)
         extensions = {
             student: _moment(value, zone, f"the extension for {student}")
             for student, value in _dotted(self.extensions)
         }
         for student, extended in extensions.items():
-            if extended < due:
+            if due and extended < due:
                 raise ValueError(f"the extension for {student} ends before {name} is due")
-        return Deadline(due, zone, extensions, **{key: settings[key] for key in POLICY_LIMITS})
+        return Deadline(due, zone, extensions, **settings)
 
 
 class _File(_Policy):
@@ -130,17 +127,20 @@ class _File(_Policy):
         check_names(tables, context.assignments() if tables else (), "an assignment of this course")
 
     @model_validator(mode="after")
-    def _has_sound_dates(self) -> Self:
-        self.deadlines()
+    def _has_sound_dates(self, info: ValidationInfo) -> Self:
+        course: Any = info.context
+        for name in self.__pydantic_extra__:
+            if not self.deadline(name).due and not (course.real_workdir / CONNECTION).exists():
+                raise ValueError(f"[{name}] has no `due`")
         return self
 
-    def deadlines(self) -> dict[str, Deadline]:
-        return {name: table.deadline(name, self) for name, table in self.__pydantic_extra__.items()}
+    def deadline(self, name: str) -> Deadline:
+        return self.__pydantic_extra__.get(name, _AssignmentTable.model_validate({})).deadline(name, self)
 
 
-def load_deadline(course: Course, assignment: str) -> Deadline | None:
+def load_deadline(course: Course, assignment: str) -> Deadline:
     """The whole file is checked, so that a misspelt assignment is not taken for one with no deadline."""
-    return read_settings(course.workdir / FILE_NAME, _File, course).deadlines().get(assignment)
+    return read_settings(course.workdir / FILE_NAME, _File, course).deadline(assignment)
 
 
 def write_example(course: Course) -> None:

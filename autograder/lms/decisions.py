@@ -9,36 +9,51 @@ from pydantic import Field, model_validator
 
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
-from autograder.base.text_files import Table, read_settings, settings_text
+from autograder.base.text_files import Table, parse_settings, settings_text
 from autograder.core.course import Course
 
 FILE_NAME = "decisions.toml"
+MAX_BYTES = 4_000_000
+ROOM_TO_SPARE = 100_000  # For a comment, or for an editor that saves longer line endings.
 HEADING = """\
 # Written by `course withdraw`, `course reassign` and `course decide`. To undo a decision, give its
 # command again with --undo, or delete its block here and run `course grade`.
 """
-Action = Literal["withdraw", "reassign", "grade", "excuse", "adjust", "dismiss"]
+Action = Literal["withdraw", "reassign", "grade", "excuse", "adjust", "dismiss", "choose"]
 
 
 class Decision(Table):
+    """`withdraw`, `reassign` and `choose` are about attempts. The others are about a student."""
+
     action: Action
     assignment: str
     student: str
     to: str = ""
     points: float | None = None
+    attempt: int | None = None
     reason: str = ""
     by: str = ""
     at: datetime | date | None = None
+    # The commands write the rest. They keep a decision with its student and its work when ids change.
+    key: str = ""
+    to_key: str = ""
+    is_same_student: bool = False  # `to` is the right id of the sender, so all that is theirs goes along.
+    is_swap: bool = False
+    attempts: list[str] | None = None  # All that the work had then. Without it, all that it has now.
+    chosen: str = ""
+    auto_score: float | None = None  # That an adjustment was made to.
     notes: list[str] = Field(default=[])  # Those that were read and dismissed.
-    senders: list[str] = Field(default=[])  # Of the work that it is about. They outlast a change of id.
-    uploads: int = 0  # How many times that work had been handed in.
+    # Format 2 named work by its accounts, and counted its uploads.
+    senders: list[str] = Field(default=[])
+    uploads: int = 0
 
     @model_validator(mode="after")
     def _is_complete(self) -> "Decision":
-        if self.action in ("grade", "adjust") and self.points is None:
-            raise ValueError(f"the decision to {self.action} {self.student} needs `points`")
-        if self.action == "reassign" and not (self.to and self.senders):
-            raise ValueError(f"the decision to reassign {self.student} needs `to` and `senders`")
+        needed = {"grade": "points", "adjust": "points", "reassign": "to", "choose": "attempt"}.get(
+            self.action
+        )
+        if needed and getattr(self, needed) in (None, ""):
+            raise ValueError(f"the decision to {self.action} {self.student} needs `{needed}`")
         return self
 
     @property
@@ -55,41 +70,39 @@ class _File(Table):
     decision: list[Decision] = Field(default=[])
 
 
-def load_decisions(course: Course, assignment: str) -> list[Decision]:
+def load_decisions(course: Course) -> list[Decision]:
     """The oldest first."""
-    decisions = _all(course)
-    if unknown := {each.assignment for each in decisions} - set(course.assignments()):
-        raise CourseError(
-            f"{course.workdir / FILE_NAME}: {min(unknown)} is not an assignment of this course."
-        )
-    return [each for each in decisions if each.assignment == assignment]
-
-
-def owners(decisions: Iterable[Decision]) -> dict[str, str]:
-    """By sender, whose work it is. Withdrawn work stays where it is, so that it puts nobody else in doubt."""
-    ordered = sorted(decisions, key=lambda each: each.action == "reassign")
-    return {
-        sender: each.to or each.student
-        for each in ordered
-        if each.action in ("withdraw", "reassign")
-        for sender in each.senders
-    }
-
-
-def change_decisions(
-    course: Course, *, add: Sequence[Decision] = (), remove: Sequence[Decision] = ()
-) -> None:
-    """Keeps the rest of the file as it is, comments included. The caller holds the work folder's lock."""
     path = course.workdir / FILE_NAME
-    document = tomlkit.parse("\n".join([*(settings_text(path) or HEADING).splitlines(), ""]))
+    text = settings_text(path, MAX_BYTES)
+    try:
+        return parse_settings(text, _File).decision
+    except CourseError as error:
+        raise CourseError(f"{path}: {error}") from None
+
+
+def check_assignments(course: Course, decisions: Iterable[Decision], known: Iterable[str]) -> None:
+    if unknown := {each.assignment for each in decisions}.difference(known):
+        path = course.workdir / FILE_NAME
+        raise CourseError(f"{path}: {min(unknown)} is not an assignment of this course.")
+
+
+def with_changes(course: Course, *, add: Sequence[Decision] = (), remove: Sequence[Decision] = ()) -> str:
+    """The file's new text. The rest of it stays as it is, comments included."""
+    path = course.workdir / FILE_NAME
+    document = tomlkit.parse("\n".join([*(settings_text(path, MAX_BYTES) or HEADING).splitlines(), ""]))
     blocks = document.setdefault("decision", tomlkit.aot())
-    for position, decision in reversed(list(enumerate(_all(course)))):
+    for position, decision in reversed(list(enumerate(load_decisions(course)))):
         if decision in remove:
             del blocks[position]
     for decision in add:
         blocks.append(decision.model_dump(exclude_defaults=True))
-    write_whole(path, tomlkit.dumps(document))
+    text = tomlkit.dumps(document)
+    if add and len(text.encode()) > MAX_BYTES - ROOM_TO_SPARE:
+        raise CourseError(
+            f"{path} would be too large, so nothing was changed. Undo a decision, or shorten some reasons."
+        )
+    return text
 
 
-def _all(course: Course) -> list[Decision]:
-    return read_settings(course.workdir / FILE_NAME, _File).decision
+def save_decisions(course: Course, text: str) -> None:
+    write_whole(course.workdir / FILE_NAME, text)

@@ -197,7 +197,7 @@ def _for_students(course: Course, page: str, files: Mapping[str, bytes]) -> byte
 
 
 def _require_past_deadline(course: Course, assignment: str) -> None:
-    if deadline := load_deadline(course, assignment):
+    if (deadline := load_deadline(course, assignment)).due:
         last = max([deadline.due, *deadline.extensions.values()]) + timedelta(minutes=deadline.grace_minutes)
         if datetime.now(UTC) < last:
             raise CourseError(

@@ -9,18 +9,15 @@ from pathlib import Path
 from statistics import fmean, median
 from typing import Self
 
-from nbgrader import api
 from pydantic import Field, ValidationInfo, model_validator
-from sqlalchemy import literal_column
 
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
 from autograder.base.text_files import Table, check_names, read_settings
 from autograder.core.course import Course
 from autograder.core.results import ClassResults, Status, StudentResult
-from autograder.grading.export import current_results
-from autograder.grading.record.database import open_gradebook, was_graded
-from autograder.grading.record.records import student_records
+from autograder.grading.export import current_results, graded_names
+from autograder.grading.record.database import read_gradebook, was_graded
 from autograder.grading.report.class_report import Distribution
 from autograder.grading.report.feedback import mistakes_in
 from autograder.lms.sheets import BOM, as_text, csv_line
@@ -255,11 +252,9 @@ def read_term(course: Course) -> Term:
     assignments, categories = course.assignments(), load_categories(course)
     graded, without_source = {}, []
     if course.database.exists() or was_graded(course):
-        with open_gradebook(course) as gradebook:
-            names = [name for name in _in_order(gradebook) if student_records(gradebook, name)]
+        with read_gradebook(course) as gradebook:
+            names = graded_names(gradebook, course)
             graded = {name: current_results(gradebook, course, name) for name in names if name in assignments}
-            # Again, because reading the results brings in the due dates of deadlines.toml.
-            graded = {name: graded[name] for name in _in_order(gradebook) if name in graded}
             without_source = [name for name in names if name not in assignments]
     if without_source and not categories:
         raise CourseError(
@@ -269,14 +264,6 @@ def read_term(course: Course) -> Term:
     if not graded:
         raise CourseError(f"Nothing has been graded in {course.workdir}. Run `course grade` first.")
     return tabulate(assignments, graded, categories)
-
-
-def _in_order(gradebook: api.Gradebook) -> list[str]:
-    """By due date if every assignment has one, and otherwise as they were first graded."""
-    rows = gradebook.db.query(api.Assignment).order_by(literal_column("rowid")).all()
-    if all(row.duedate for row in rows):
-        rows.sort(key=lambda row: row.duedate)
-    return [row.name for row in rows]
 
 
 # What shows only across assignments: who is falling behind, and which mistakes come back.

@@ -17,8 +17,8 @@ def hand_in(folder, student, change=lambda name, notebook: None):
     return folder
 
 
-def read_grades(course, assignment="hw8"):
-    with (course.out(assignment) / "grades.csv").open(encoding="utf-8-sig", newline="") as sheet:
+def read_grades(course, assignment="hw8", file="grades.csv"):
+    with (course.out(assignment) / file).open(encoding="utf-8-sig", newline="") as sheet:
         return {row["student_id"]: row for row in csv.DictReader(sheet)}
 
 

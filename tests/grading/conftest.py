@@ -8,6 +8,7 @@ from autograder.core.course import Course
 from autograder.grading import pipeline
 from autograder.grading.export import export
 from autograder.grading.run import Limits, open_runner
+from tests import commands
 from tests.grading.classroom import read_grades
 from tests.small_course import WRONG, SmallCourse
 
@@ -18,9 +19,18 @@ class Instructor:
     def __init__(self, small, runner):
         self.small, self.course, self.runner = small, small.course, runner
 
-    def grade(self, **options):
+    def grade(self, path="download", **options):
         options = {"jobs": 2, "timeout": 20} | options
-        return pipeline.grade(self.course, "ps1", self.small.download, self.runner, **options)
+        return pipeline.grade(
+            self.course, "ps1", self.small.download if path == "download" else path, self.runner, **options
+        )
+
+    def run(self, command, *arguments, status=0):
+        """A command about ps1, in this process. Returns what it printed, on one line."""
+        return " ".join(commands.call(self.course, command, "ps1", *arguments, status=status).split())
+
+    def totals(self):
+        return {student: row["total"] for student, row in self.rows().items()}
 
     def rows(self):
         return read_grades(self.course, "ps1")

@@ -1,4 +1,5 @@
 import pytest
+from nbgrader import api
 
 from autograder.demo.students import as_file
 from autograder.grading import pipeline
@@ -38,9 +39,42 @@ def test_no_mark_is_lost_when_two_ids_turn_out_to_be_one_student(instructor, reg
         instructor.mark("z", why=2)
     rows = regrade("z,Simulated Right\nb,Simulated Wrong\n")
     assert rows.pop("b") == ("5", "")
-    if are_both_marked:
-        [earlier] = rows.keys() - {"z"}
-        assert (rows["z"], rows[earlier]) == (("11", "2"), ("11", "4"))
-        assert instructor.row(earlier, "status") == ("needs-attention",)
-    else:
-        assert rows == {"z": ("11", "4")}
+    assert rows == {"z": ("11", "4")}
+    assert ("marked twice" in instructor.rows()["z"]["notes"]) == are_both_marked
+    with instructor.gradebook() as gradebook:
+        marks = {grade.manual_score for grade in gradebook.db.query(api.Grade)}
+    assert marks == {None, 4, 2 if are_both_marked else 4}
+
+
+def test_decisions_and_extensions_stay_with_their_students_when_all_ids_change(instructor, regrade):
+    names = ("Simulated Right", "Simulated Wrong", "Simulated Paper", "Simulated Ill")
+    workdir = instructor.course.workdir
+    regrade("".join(f"{each},{name}\n" for each, name in zip("abcd", names, strict=True)))
+    (workdir / "deadlines.toml").write_text(
+        'timezone = "UTC"\npercent_per_day = 25\n[ps1]\ndue = 2020-12-01\n[ps1.extensions]\na = 2020-12-05'
+    )
+    times = (
+        write(workdir.parent, {"times.csv": "id,time\na,2020-12-02 12:00\nb,2020-12-02 12:00"}) / "times.csv"
+    )
+    instructor.run("export", "--times", times)
+    instructor.run("decide", "c", "--grade", "14")
+    instructor.run("decide", "d", "--excuse")
+    expected = [("needs-marking", "15"), ("needs-marking", "1"), ("graded", "14"), ("excused", "")]
+    for ids in ("wxyz", "bcda", "abcd"):
+        regrade("".join(f"{each},{name}\n" for each, name in zip(ids, names, strict=True)))
+        assert [instructor.row(each, "status", "total") for each in ids] == expected
+        assert len(instructor.rows()) == 4
+
+
+def test_a_members_adjustment_leaves_with_them(instructor):
+    roster = write(
+        instructor.course.workdir, {"roster.csv": "id,name,ps1 group\nS1,Simulated A,T\nS2,Simulated B,T"}
+    )
+    instructor.small.hand_in("S2")
+    instructor.grade()
+    instructor.run("decide", "S2", "--adjust", "-6", "--reason", "Did not take part")
+    assert instructor.totals() == {"S1": "11", "S2": "5"}
+    write(roster, {"roster.csv": "id,name,ps1 group\nS1,Simulated A,T"})
+    assert instructor.grade().graded == 0
+    assert instructor.totals() == {"S1": "11"}
+    assert "take part" not in (instructor.course.feedback("S1", "ps1") / "averages.html").read_text()

@@ -5,7 +5,6 @@ import zipfile
 
 import pytest
 
-from autograder.base.errors import CourseError
 from autograder.grading import pipeline
 from autograder.grading.export import export
 from autograder.grading.run import Limits, open_runner
@@ -29,17 +28,10 @@ def uploads(instructor):
     return grades, {name.partition("/")[0] for name in names}
 
 
-def mistyped_student(instructor, _):
-    instructor.small.hand_in("right", WRONG)
-    with pytest.raises(CourseError, match="TYPO"):
-        instructor.grade(student="TYPO")
-    assert not (instructor.course.out("ps1") / "worksheet.csv").exists()
-
-
 def killed_after_intake(instructor, monkeypatch):
     instructor.small.hand_in("right", WRONG)
     with monkeypatch.context() as patch, pytest.raises(ZeroDivisionError):
-        patch.setattr(pipeline, "record_questions", lambda *_: 1 / 0)
+        patch.setattr(pipeline, "Recorder", lambda *_: 1 / 0)
         instructor.grade()
 
 
@@ -49,7 +41,7 @@ def changed_by_hand(instructor, _):
         (instructor.course.submitted("right", "ps1") / path.name).write_bytes(path.read_bytes())
 
 
-@pytest.mark.parametrize("change", [mistyped_student, killed_after_intake, changed_by_hand])
+@pytest.mark.parametrize("change", [killed_after_intake, changed_by_hand])
 def test_the_old_score_of_new_work_stays_in_the_grades_and_is_not_uploaded(finished, monkeypatch, change):
     assert uploads(finished) == (["15.00", "7.00"], {"right", "wrong"})
     change(finished, monkeypatch)

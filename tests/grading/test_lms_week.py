@@ -26,8 +26,8 @@ def grade(instructor, name, path=None):
     return pipeline.grade(instructor.course, "ps1", path, instructor.runner, jobs=1, timeout=20)
 
 
-def uploaded(course):
-    return [row[4] for row in csv.reader((course.out("ps1") / "worksheet.csv").read_text().splitlines())]
+def uploaded(course, column=-1):
+    return [row[column] for row in csv.reader((course.out("ps1") / "worksheet.csv").read_text().splitlines())]
 
 
 def test_a_worksheet_at_export_gives_the_members_and_the_penalty_with_no_regrade(instructor, tmp_path):
@@ -40,7 +40,7 @@ def test_a_worksheet_at_export_gives_the_members_and_the_penalty_with_no_regrade
     assert "worksheet.csv before feedback.zip" in " ".join(
         call(course, "export", "ps1", "--worksheet", sheet).split()
     )
-    assert (uploaded(course)[1:], list(instructor.rows())) == (["8.00", "8.00"], ["a", "b"])
+    assert (uploaded(course, 4)[1:], list(instructor.rows())) == (["8.00", "8.00"], ["a", "b"])
     with zipfile.ZipFile(course.out("ps1") / "feedback.zip") as archive:
         assert archive.namelist() == [
             moodle("Team 1", 12, f"{each}.html") for each in ("averages", "doubling")
@@ -49,7 +49,7 @@ def test_a_worksheet_at_export_gives_the_members_and_the_penalty_with_no_regrade
     assert grade(instructor, None).graded == 0
     assert [instructor.row(each, "status", "total") for each in "ab"] == [("graded", "12")] * 2
     stamps = {
-        (each("12", "ps1") / "timestamp.txt").read_text() for each in (course.submitted, course.autograded)
+        (each("a", "ps1") / "timestamp.txt").read_text() for each in (course.submitted, course.autograded)
     }
     assert stamps == {"2020-12-02 12:00:00.000000 UTC"}
 
@@ -63,6 +63,9 @@ def test_canvas_takes_a_flat_penalty_then_a_time_and_remembers_its_column(instru
     export = ("export", "ps1", "--worksheet", tmp_path / "sheet.csv")
     assert "--column" in call(course, *export, status=1)
     call(course, *export, "--column", "Problems 1")
+    assert uploaded(course)[-1] == ""
+    instructor.run("decide", "11", "--dismiss")
+    call(course, *export)
     assert uploaded(course)[-1] == "14.00"
     call(course, *export, "--times", tmp_path / "times.csv")
     assert uploaded(course)[-1] == "10.00"

@@ -12,9 +12,11 @@ import pytest
 
 from autograder.base.errors import CourseError
 from autograder.grading import grader
+from autograder.grading.export import current_results
 from autograder.grading.record import database
 from autograder.grading.run import Runner
 from tests import commands
+from tests.grading.intake.downloads import snapshot, write
 from tests.paths import ROOT
 from tests.small_course import RIGHT, WRONG, find
 
@@ -127,6 +129,51 @@ def test_a_fault_in_the_grader_is_no_zero_and_costs_nobody_else(instructor, monk
     assert [instructor.row(student, "auto_score") for student in "acd"] == [("11",)] * 3
     assert instructor.grade().graded == 1
     assert instructor.row("b", "status", "auto_score") == ("needs-marking", "11")
+
+
+def test_a_refused_command_changes_nothing(finished, tmp_path):
+    course, download = finished.course, finished.small.download
+    finished.small.hand_in("right", WRONG)
+    write(
+        tmp_path,
+        {
+            "roster.csv": "id,name\nother,Simulated Other",
+            "no.csv": "a,b\n1,2",
+            "times.csv": "id,time\nright,2020-12-01 10:00",
+        },
+    )
+    roster, before = ("--roster", tmp_path / "roster.csv"), snapshot(course.workdir)
+    for arguments in (
+        ("grade", "no_such_name", *roster),
+        ("grade", "ps1", tmp_path / "no.zip", *roster),
+        ("grade", "ps1", download, *roster, "--student", "typo"),
+        ("grade", "ps1", download, *roster, "--worksheet", tmp_path / "no.csv"),
+        ("export", "ps1", "--times", tmp_path / "times.csv", "--worksheet", tmp_path / "times.csv"),
+        ("reassign", "ps1", "right", "wrong"),
+    ):
+        commands.call(course, *arguments, status=1)
+        assert {path.name for path, each in snapshot(course.workdir).items() if each != before.get(path)} <= {
+            ".lock",
+            ".backup-lock",
+        }
+
+
+def test_reading_writes_nothing_even_after_an_edit_of_the_instructors_files(finished):
+    course = finished.course
+    write(
+        course.workdir,
+        {
+            "roster.csv": "id,name\nright,Simulated Right",
+            "deadlines.toml": "[ps1]\ndue = 2020-01-01T00:00:00Z",
+        },
+    )
+    before = snapshot(course.workdir)
+    with database.read_gradebook(course) as gradebook:
+        assert [each.name for each in current_results(gradebook, course, "ps1").students] == [
+            "Simulated Right",
+            "",
+        ]
+    assert snapshot(course.workdir) == before
 
 
 def test_a_fault_in_the_runner_is_no_zero(instructor, monkeypatch):

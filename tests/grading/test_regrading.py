@@ -88,7 +88,7 @@ def test_one_student_can_be_graded_again_alone(marked):
 def test_a_resubmission_alone_is_graded_and_its_change_is_printed(marked, capsys):
     marked.small.hand_in("wrong", RIGHT)
     grading = marked.grade()
-    summary.show_changes(grading.before, grading.after)
+    summary.show_changes(grading.changes)
     assert grading.graded == 1
     assert "7 → 13 (mean, spread, rows)" in capsys.readouterr().out
 

@@ -50,7 +50,7 @@ def test_a_date_alone_is_the_end_of_that_day(load):
 
 
 def test_an_assignment_without_a_table_has_no_deadline(load):
-    assert load(PLAIN, "lab1") is None
+    assert load(PLAIN, "lab1").due is None
 
 
 @pytest.mark.parametrize(
@@ -71,14 +71,19 @@ def test_the_late_policy(load, hours, score, penalty):
         f"percent_per_day = 1\nmax_percent = 30\n{PLAIN}"
         "percent_per_day = 10\ngrace_minutes = 15\nzero_after_days = 7"
     )
-    assert deadline.penalty("ada", DUE + timedelta(hours=hours), score, 50) == penalty
-    assert deadline.penalty("ada", None, score, 50) == 0
+    late_by = timedelta(hours=hours)
+    assert deadline.is_late(DUE + late_by, DUE) * deadline.penalty(late_by, score, 50) == penalty
 
 
-def test_a_flat_penalty_needs_no_time_and_spares_an_extension(load):
-    deadline = load(f"flat_percent = 20\npercent_per_day = 10\n{PLAIN}[hw8.extensions]\nbo = 2026-12-04")
-    assert [deadline.penalty(each, None, 40, 50, is_late=True) for each in ("ada", "bo")] == [10, 0]
-    assert [deadline.penalty("ada", DUE + timedelta(hours=each), 40, 50, True) for each in (0, 1)] == [0, 15]
+def test_a_flat_penalty_needs_no_time(load):
+    deadline = load(f"flat_percent = 20\npercent_per_day = 10\n{PLAIN}")
+    assert [deadline.penalty(timedelta(hours=each), 40, 50) for each in (0, 1)] == [10, 15]
+
+
+def test_with_a_connection_the_lms_may_give_the_due_time(load, tmp_path):
+    write(tmp_path / "work", {"lms.toml": ""})
+    deadline = load(f"percent_per_day = 5\n{TAIPEI}early_pages = 1")
+    assert (deadline.due, deadline.percent_per_day, deadline.early_pages) == (None, 5, 1)
 
 
 def test_an_extension_is_right_across_the_end_of_summer_time(load):
@@ -86,9 +91,7 @@ def test_an_extension_is_right_across_the_end_of_summer_time(load):
         'timezone = "Europe/London"\n[hw8]\ndue = "2026-10-24 12:00"\npercent_per_day = 10\n'
         '[hw8.extensions]\nada.lin = "2026-10-26 12:00"'
     )
-    assert deadline.due_for("Ada.Lin") - deadline.due_for("bo") == timedelta(hours=49)
-    time = datetime(2026, 10, 26, 12, tzinfo=UTC)
-    assert [deadline.penalty(student, time, 10, 10) for student in ("ada.lin", "bo")] == [0, 3]
+    assert deadline.extensions["ada.lin"] - deadline.due == timedelta(hours=49)
 
 
 @pytest.mark.parametrize(
@@ -113,8 +116,10 @@ def test_an_extension_is_right_across_the_end_of_summer_time(load):
         (PLAIN + "[hw8.extensions]\nada = 3", "extension for ada"),
         (PLAIN + "[hw8.extensions]\nada = 2025-12-04", "ends before"),
         (PLAIN + "[hw8.extensions]\ngrace_minutes = 5", "among the extensions"),
+        (PLAIN + 'late_attempt = "first"', "'ask', 'on-time', 'latest' or 'best'"),
+        (PLAIN + "early_pages = 2.5", "must be a whole number"),
     ],
-    ids=range(19),
+    ids=range(21),
 )
 def test_a_slip_is_an_error_that_names_it(load, text, cause):
     with pytest.raises(CourseError, match=cause):
@@ -124,7 +129,7 @@ def test_a_slip_is_an_error_that_names_it(load, text, cause):
 def test_the_example_sets_nothing_until_it_is_uncommented_and_never_replaces_a_file(tmp_path):
     course = make_course(tmp_path)
     write_example(course)
-    assert load_deadline(course, "hw8") is None
+    assert load_deadline(course, "hw8") == Deadline()
     path = course.workdir / "deadlines.toml"
     lines = [line.removeprefix("# ") for line in path.read_text().splitlines() if "=" in line or "[" in line]
     path.write_text("\n".join(lines))
@@ -149,8 +154,8 @@ def test_a_date_is_read_rightly_or_refused_as_ambiguous(moment, spelling):
 
 
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
-@given(st.lists(st.integers(-100, 20_000), min_size=2, max_size=2).map(sorted), st.floats(0, 50))
+@given(st.lists(st.integers(0, 20_000), min_size=2, max_size=2).map(sorted), st.floats(0, 50))
 def test_later_never_costs_less_and_no_total_goes_below_zero(minutes, score):
     deadline = Deadline(DUE, percent_per_day=7, max_percent=60, grace_minutes=10, zero_after_days=12)
-    sooner, later = (deadline.penalty("ada", DUE + timedelta(minutes=each), score, 50) for each in minutes)
+    sooner, later = (deadline.penalty(timedelta(minutes=each), score, 50) for each in minutes)
     assert 0 <= sooner <= later <= score

@@ -1,35 +1,51 @@
-"""Opening nbgrader's gradebook, with one table of our own for what nbgrader has no place for."""
+"""Opening nbgrader's gradebook, and keeping the record of the class in tables of our own beside its tables.
 
-import json
+They share one file, so that a score and its explanation are saved in one transaction, and a backup is whole.
+"""
+
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 import filelock
 from nbgrader.api import Gradebook
-from sqlalchemy import Column, Integer, MetaData, String, Table, Text, delete, func, select
+from pydantic import ValidationError
+from sqlalchemy import Column, Integer, MetaData, String, Table, Text, literal_column, select
+from sqlalchemy.dialects.sqlite import insert
 from sqlalchemy.exc import DatabaseError
 
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
+from autograder.core.record import AssignmentRecord, Attempt, AttemptScores, Delivery, Fact, Record, Student
 from autograder.grading.record import internals, marks
 from autograder.grading.record.backups import GRADES, back_up, list_backups
 from autograder.grading.record.internals import copy_database
 
-FORMAT = 2  # Format 1 is read as it is, and a row becomes format 2 when it is next saved.
+FORMAT = 3
 WAIT_SECONDS = 5
-WHOLE_CLASS = ""  # The student id of the row about the assignment itself.
+Stored = TypeVar("Stored", bound=Fact)
 
-# It shares nbgrader's file so that a score and its explanation are saved in one transaction.
+TABLES = MetaData()
+# Formats 1 and 2 kept everything here. Now it has one row, by which every release knows the format.
 RECORDS = Table(
     "course_record",
-    MetaData(),
+    TABLES,
     Column("assignment", String(128), primary_key=True),
     Column("student_id", String(128), primary_key=True),
     Column("format", Integer, nullable=False),
     Column("body", Text, nullable=False),
+)
+STUDENTS, ASSIGNMENTS, DELIVERIES, ATTEMPTS, SCORES, SENT = (
+    Table(
+        f"course_{name}",
+        TABLES,
+        Column("assignment", String(128), primary_key=True),
+        Column("key", String(128), primary_key=True),
+        Column("body", Text, nullable=False),
+    )
+    for name in ("student", "assignment", "delivery", "attempt", "scores", "sent")
 )
 
 
@@ -39,33 +55,41 @@ def open_gradebook(course: Course, reason: str = "") -> Iterator[Gradebook]:
     with locked(course):
         _prepare(course)
         with Gradebook(course.database_url, course.course_id) as gradebook:
-            RECORDS.create(gradebook.engine, checkfirst=True)
-            if (gradebook.db.scalar(select(func.max(RECORDS.c.format))) or 0) > FORMAT:
+            found = internals.format_of(course.database)
+            if found > FORMAT:
                 raise CourseError(
                     "This gradebook was written by a later version of `course`. Upgrade to open it."
                 )
+            TABLES.create_all(gradebook.engine)
             marks.create_tables(gradebook)
+            if found < FORMAT:
+                _upgrade(gradebook, course, found)
             back_up(course, f"before {reason}" if reason else "as found")
             yield gradebook
         back_up(course, f"after {reason}" if reason else "changed")
 
 
 @contextmanager
+def read_gradebook(course: Course) -> Iterator[Gradebook]:
+    """With no lock and no backup. Only a gradebook that has to be made or upgraded first is written."""
+    with _explained(course):
+        require_sound(course)
+        if not course.database.exists() or internals.format_of(course.database) != FORMAT:
+            with open_gradebook(course):
+                pass
+        with Gradebook(course.database_url, course.course_id) as gradebook:
+            yield gradebook
+
+
+@contextmanager
 def locked(course: Course, wait: float | None = None) -> Iterator[None]:
     """The system lifts the lock when the process ends, however it ends."""
-    course.workdir.mkdir(parents=True, exist_ok=True)
-    try:
-        with filelock.FileLock(course.workdir / ".lock", timeout=WAIT_SECONDS if wait is None else wait):
-            yield
-    except filelock.Timeout:
-        raise CourseError(
-            f"Another `course` command is at work in {course.workdir}. Wait for it to end."
-        ) from None
-    except (DatabaseError, sqlite3.DatabaseError) as error:
-        cause = getattr(error, "orig", error)
-        raise CourseError(
-            f"{course.database} cannot be used: {cause}. Saved grades were not changed."
-        ) from error
+    course.make_workdir()
+    with (
+        _explained(course),
+        filelock.FileLock(course.workdir / ".lock", timeout=WAIT_SECONDS if wait is None else wait),
+    ):
+        yield
 
 
 def was_graded(course: Course) -> bool:
@@ -73,28 +97,67 @@ def was_graded(course: Course) -> bool:
     return bool(list_backups(course) or any(course.workdir.glob("autograded/*/*/*.ipynb")))
 
 
-def load_records(gradebook: Gradebook, assignment: str, student_id: str | None = None) -> dict[str, Any]:
-    query = select(RECORDS).where(RECORDS.c.assignment == assignment)
-    if student_id is not None:
-        query = query.where(RECORDS.c.student_id == student_id)
-    try:
-        return {row.student_id: json.loads(row.body) for row in gradebook.db.execute(query)}
-    except ValueError:
-        raise CourseError(
-            "A record in the gradebook is damaged. `course restore` lists the backups."
-        ) from None
+def load_assignments(gradebook: Gradebook) -> list[AssignmentRecord]:
+    """Without their deliveries, attempts and scores."""
+    return [each for _, _, each in _load(gradebook, ASSIGNMENTS, AssignmentRecord)]
 
 
-def save_record(gradebook: Gradebook, assignment: str, student_id: str, body: dict[str, Any]) -> None:
-    drop_record(gradebook, assignment, student_id)
-    values = {"assignment": assignment, "student_id": student_id, "format": FORMAT, "body": json.dumps(body)}
-    gradebook.db.execute(RECORDS.insert().values(values))
+def load_record(gradebook: Gradebook, name: str = "") -> Record:
+    """Of the scores, only those of the assignment that is named."""
+    record = Record({key: each for _, key, each in _load(gradebook, STUDENTS, Student)})
+    record.assignments = {each.name: each for each in load_assignments(gradebook)}
+    for assignment, _, delivery in _load(gradebook, DELIVERIES, Delivery):
+        record.of(assignment).deliveries.append(delivery)
+    for assignment, key, attempt in _load(gradebook, ATTEMPTS, Attempt):
+        record.of(assignment).attempts[key] = attempt
+    for assignment, key, scores in _load(gradebook, SCORES, AttemptScores, name):
+        record.of(assignment).scores[key] = scores
+    return record
 
 
-def drop_record(gradebook: Gradebook, assignment: str, student_id: str) -> None:
-    gradebook.db.execute(
-        delete(RECORDS).where(RECORDS.c.assignment == assignment, RECORDS.c.student_id == student_id)
-    )
+def save_record(gradebook: Gradebook, record: Record) -> None:
+    """All but the scores, in one transaction."""
+    _save(gradebook, STUDENTS, "", record.students)
+    for name, assignment in record.assignments.items():
+        _save(gradebook, ASSIGNMENTS, name, {"": assignment})
+        _save(
+            gradebook,
+            DELIVERIES,
+            name,
+            {str(place): each for place, each in enumerate(assignment.deliveries)},
+        )
+        _save(gradebook, ATTEMPTS, name, assignment.attempts)
+    gradebook.db.commit()
+
+
+def save_scores(gradebook: Gradebook, name: str, attempt: str, scores: AttemptScores) -> None:
+    """The caller commits."""
+    _put(gradebook, SCORES, name, {attempt: scores.model_dump_json(exclude_defaults=True)})
+
+
+def deliveries_in(path: Path) -> list[tuple[str, Delivery]]:
+    """Each with its assignment. None, if the gradebook is damaged or in an earlier format."""
+    if not path.is_file() or internals.damage_in(path) or not internals.row_count(path, DELIVERIES.name):
+        return []
+    with internals.connect(path) as connection:
+        return [
+            (row.assignment, Delivery.model_validate_json(row.body))
+            for row in connection.execute(select(DELIVERIES))
+        ]
+
+
+def load_sent(course: Course, name: str) -> dict[str, str]:
+    """What has gone to the LMS or to a student. A restore does not take that back."""
+    with read_gradebook(course) as gradebook:
+        return _bodies(gradebook, SENT, name)
+
+
+def save_sent(course: Course, name: str, key: str, value: str) -> None:
+    """At once, and without the lock. Call `load_sent` first, which makes sure of the table."""
+    with _explained(course), internals.connect(course.database) as connection:
+        connection.execute(
+            insert(SENT).prefix_with("OR REPLACE"), {"assignment": name, "key": key, "body": value}
+        )
 
 
 def require_sound(course: Course) -> None:
@@ -108,6 +171,75 @@ def require_sound(course: Course) -> None:
         not has_records and not has_scores and was_graded(course)
     ):
         raise _lost(course, "has lost its grades" if path.exists() else "is missing")
+
+
+@contextmanager
+def _explained(course: Course) -> Iterator[None]:
+    try:
+        yield
+    except filelock.Timeout:
+        raise CourseError(
+            f"Another `course` command is at work in {course.workdir}. Wait for it to end."
+        ) from None
+    except (DatabaseError, sqlite3.DatabaseError) as error:
+        cause = getattr(error, "orig", error)
+        raise CourseError(
+            f"{course.database} cannot be used: {cause}. Saved grades were not changed."
+        ) from error
+
+
+def _load(
+    gradebook: Gradebook, table: Table, kind: type[Stored], name: str | None = None
+) -> Iterator[tuple[str, str, Stored]]:
+    """In the order in which they were first saved."""
+    query = select(table).order_by(literal_column("rowid"))
+    for row in gradebook.db.execute(query if name is None else query.where(table.c.assignment == name)).all():
+        try:
+            yield row.assignment, row.key, kind.model_validate_json(row.body)
+        except ValidationError:
+            raise CourseError(
+                f"A record in the gradebook is damaged, in {table.name}. `course restore` lists the backups."
+            ) from None
+
+
+def _bodies(gradebook: Gradebook, table: Table, name: str) -> dict[str, str]:
+    return {
+        row.key: row.body for row in gradebook.db.execute(select(table).where(table.c.assignment == name))
+    }
+
+
+def _save(gradebook: Gradebook, table: Table, name: str, facts: Mapping[str, Fact]) -> None:
+    before, bodies = (
+        _bodies(gradebook, table, name),
+        ((key, each.model_dump_json(exclude_defaults=True)) for key, each in facts.items()),
+    )
+    if changed := {key: body for key, body in bodies if body != before.get(key)}:
+        _put(gradebook, table, name, changed)
+
+
+def _put(gradebook: Gradebook, table: Table, name: str, bodies: Mapping[str, str]) -> None:
+    statement = insert(table)
+    statement = statement.on_conflict_do_update(
+        index_elements=["assignment", "key"], set_={"body": statement.excluded.body}
+    )
+    gradebook.db.execute(
+        statement, [{"assignment": name, "key": key, "body": body} for key, body in bodies.items()]
+    )
+
+
+def _upgrade(gradebook: Gradebook, course: Course, found: int) -> None:
+    """In one transaction. A new gradebook, or nbgrader's own, only gains the row with the format."""
+    from autograder.grading.record.migration import migrate
+
+    if found:
+        back_up(course, f"format {found}", for_good=True)
+    record = migrate(gradebook, course, gradebook.db.execute(select(RECORDS)).all())
+    for name, assignment in record.assignments.items():
+        for attempt, scores in assignment.scores.items():
+            save_scores(gradebook, name, attempt, scores)
+    gradebook.db.execute(RECORDS.delete())
+    gradebook.db.execute(RECORDS.insert().values(assignment="", student_id="", format=FORMAT, body="{}"))
+    save_record(gradebook, record)
 
 
 def _prepare(course: Course) -> None:

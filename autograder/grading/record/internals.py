@@ -40,10 +40,30 @@ def copy_database(source: Path, target: Path) -> None:
 
 def row_count(path: Path, table: str, where: str = "true") -> int:
     """Reads a gradebook of any age, and adds no table to it as `Gradebook` would."""
-    with _connect(path) as connection:
+    with connect(path) as connection:
         if not inspect(connection).has_table(table):
             return 0
         return connection.exec_driver_sql(f"SELECT count(*) FROM {table} WHERE {where}").scalar_one()
+
+
+def format_of(path: Path) -> int:
+    """0 if `course` has never written to it."""
+    with connect(path) as connection:
+        if not inspect(connection).has_table("course_record"):
+            return 0
+        return connection.exec_driver_sql("SELECT max(format) FROM course_record").scalar() or 0
+
+
+def copy_table(source: Path, target: Path, table: str) -> None:
+    """In place of the one that the target has."""
+    with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy, copy:
+        for (definition,) in original.execute(
+            "SELECT sql FROM sqlite_master WHERE name = ?", [table]
+        ).fetchall():
+            copy.execute(f"DROP TABLE IF EXISTS {table}")
+            copy.execute(definition)
+            for row in original.execute(f"SELECT * FROM {table}"):
+                copy.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
 
 
 def mark_count(path: Path) -> int:
@@ -52,13 +72,13 @@ def mark_count(path: Path) -> int:
 
 def students_in(path: Path) -> list[tuple[str, str, str]]:
     """Each student's id, name and e-mail address. It takes no lock, and reads a gradebook of any age."""
-    with _connect(path) as connection:
+    with connect(path) as connection:
         rows = connection.exec_driver_sql("SELECT id, first_name, last_name, email FROM student")
         return [(key, f"{first or ''} {last or ''}", email or "") for key, first, last, email in rows]
 
 
 def has_old_schema(path: Path) -> bool:
-    with _connect(path) as connection:
+    with connect(path) as connection:
         found = {name: columns for (_, name), columns in inspect(connection).get_multi_columns().items()}
     return any(
         set(table.columns.keys()) - {column["name"] for column in found.get(name, ())}
@@ -74,7 +94,7 @@ def bring_schema_up_to_date(path: Path) -> None:
     from nbgrader.dbutil import ALEMBIC_DIR
 
     scripts = ScriptDirectory(ALEMBIC_DIR)
-    with _connect(path) as connection:
+    with connect(path) as connection:
         context = MigrationContext.configure(connection)
         if inspect(connection).get_table_names():
             with Operations.context(context):
@@ -131,7 +151,7 @@ def close_formgraders_gradebook(web_app: Any) -> None:
 
 
 @contextmanager
-def _connect(path: Path) -> Iterator[Connection]:
+def connect(path: Path) -> Iterator[Connection]:
     engine = create_engine(URL.create("sqlite", database=str(path)))
     try:
         with engine.begin() as connection:

@@ -1,50 +1,49 @@
-"""Saving one student's scores. A marker's points, comments and overrides are never touched."""
+"""Writing scores into nbgrader's tables, and the graded notebooks that formgrader reads.
 
-import filecmp
+A piece of work has one submission in those tables, which shows the attempt that counts. A marker's points,
+comments and overrides stay in it, and are never touched.
+"""
+
+import glob
 import json
 import shutil
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
+from pathlib import Path
 from typing import Any
 
 from nbformat import NotebookNode
 from nbgrader import api
+from sqlalchemy import update
+from sqlalchemy.orm import load_only
 
-from autograder.base.files import write_if_changed, write_whole
+from autograder.base.files import digest, write_if_changed
 from autograder.core import cells
 from autograder.core.assignment import Assignment, keep_handouts
 from autograder.core.cells import question_titles
 from autograder.core.course import Course
-from autograder.core.model import Graded, Judged, Note, Score, Stray, Submission
-from autograder.core.results import FIXED_COLUMNS, VARIANT_COLUMN, Item
+from autograder.core.model import Graded, Judged, Score
+from autograder.core.record import AttemptScores, NotebookScores
+from autograder.core.results import FIXED_COLUMNS, VARIANT_COLUMN, ClassResults, Item
 from autograder.core.variants import NO_VARIANTS, VariantList
 from autograder.grading.record.backups import back_up
-from autograder.grading.record.database import drop_record
+from autograder.grading.record.database import save_scores
 from autograder.grading.record.internals import rows_for
 from autograder.grading.record.marks import reopen_changed
-from autograder.grading.record.records import (
-    NotebookRecord,
-    StudentRecord,
-    save,
-    student_record,
-    student_records,
-    update_overview,
+from autograder.grading.record.results import (
+    ASIDE,
+    MARKER,
+    Freshness,
+    SubmissionRows,
+    marker_in,
+    other_attempts_folder,
 )
 
+STAMPS = ("timestamp.txt", "submission_secret.txt")
+
 # Bringing the gradebook's questions into line with the source, even after submissions exist.
-
-
-def save_overview(
-    gradebook: api.Gradebook,
-    assignment: Assignment,
-    titles: Mapping[str, str],
-    strays: Sequence[Stray],
-    variants: VariantList = NO_VARIANTS,
-) -> None:
-    """What the reports need to know of the assignment as it was graded."""
-    items = items_of(assignment, titles, variants)
-    update_overview(gradebook, assignment.name, items=items, strays=tuple(strays), variants=variants)
 
 
 def items_of(
@@ -85,7 +84,7 @@ def record_questions(gradebook: api.Gradebook, course: Course, assignment: Assig
     for notebook in notebooks.values():
         obsolete += [*_record_cells(gradebook, notebook, []), *notebook.submissions, notebook]
     remarks = []
-    if any(map(holds_a_mark, obsolete)):
+    if any(map(_holds_a_mark, obsolete)):
         backup = back_up(course, "before removing a marked question", for_good=True)
         remarks.append(f"A question that had marks is no longer in the source. They are kept in {backup}.")
     for each in obsolete:
@@ -94,7 +93,7 @@ def record_questions(gradebook: api.Gradebook, course: Course, assignment: Assig
     return remarks
 
 
-def holds_a_mark(row: object) -> bool:
+def _holds_a_mark(row: object) -> bool:
     """Whether this is a grade or a comment that a person gave."""
     if isinstance(row, api.Grade):
         return row.manual_score is not None or bool(row.extra_credit)
@@ -120,218 +119,256 @@ def _record_cells(gradebook: api.Gradebook, notebook: api.Notebook, master: list
     ]
 
 
-# Who sent what, and when. Marks stay with the work they were given to, whatever its id becomes.
-
-Rows = dict[str, api.SubmittedAssignment]
-IDENTITY = ("name", "senders", "notes", "group", "is_late", "is_held", "is_off_roster")
-
-
-def record_identities(
-    gradebook: api.Gradebook, course: Course, assignment: str, submissions: Sequence[Submission]
-) -> None:
-    """One transaction. A new name or time needs no regrade."""
-    session, saved = gradebook.db, student_records(gradebook, assignment)
-    rows: Rows = {row.student_id: row for row in gradebook.find_assignment(assignment).submissions}
-    new_ids = _new_ids(submissions, saved, rows)
-    moves = {old: new for old, new in new_ids.items() if old != new}
-    # A record that no submission continues has become part of another student's work.
-    leftovers = {
-        old for old, record in saved.items() if old not in new_ids and _is_sent_by(record, submissions)
-    }
-    for old in sorted(leftovers):
-        if old in rows and _is_marked(rows[old]):
-            moves[old] = f"{old}-earlier-{api.new_uuid()[:4]}"
-            text = f"This work is now graded under another id. These are the marks that it had as {old}."
-            saved[old] = StudentRecord(name=saved[old].name, notes=(Note(text, attention=True),))
-        elif old in rows:
-            session.delete(rows.pop(old))
-    for old in leftovers | moves.keys():
-        drop_record(gradebook, assignment, old)
-        for generated in (course.autograded, course.feedback):
-            shutil.rmtree(generated(old, assignment), ignore_errors=True)
-    records = {old: record for old, record in saved.items() if old not in leftovers and old not in moves}
-    records |= {new: saved[old].model_copy(update={"fingerprint": ""}) for old, new in moves.items()}
-    rows = _move(gradebook, rows, moves)
-
-    students = {student.id: student for student in session.query(api.Student)}
-    for student_id in {*moves.values(), *(each.student_id for each in submissions)} - students.keys():
-        session.add(students.setdefault(student_id, api.Student(id=student_id)))
-    for each in submissions:
-        if each.name and not students[each.student_id].first_name:
-            students[each.student_id].last_name = each.name
-        if each.student_id in rows:
-            rows[each.student_id].timestamp = naive_utc(each)
-            _copy_timestamp(course, assignment, each.student_id)
-        identity = {field: getattr(each, field) for field in IDENTITY} | {
-            "origin": dict(each.origin),
-            "uploads": 1 + len(each.earlier),
-        }
-        records[each.student_id] = records.get(each.student_id, StudentRecord()).model_copy(update=identity)
-    for student_id, record in records.items():
-        if record != saved.get(student_id) or student_id in leftovers or student_id in moves:
-            save(gradebook, assignment, student_id, record)
-    session.commit()
-
-
-def _copy_timestamp(course: Course, assignment: str, student_id: str) -> None:
-    """Formgrader takes work for ungraded if the two folders' timestamps differ."""
-    source, copy = (
-        each(student_id, assignment) / "timestamp.txt" for each in (course.submitted, course.autograded)
-    )
-    if source.exists() and copy.parent.exists() and not (copy.exists() and filecmp.cmp(source, copy, False)):
-        write_whole(copy, source.read_bytes())
-
-
-def naive_utc(submission: Submission) -> datetime | None:
-    """As nbgrader keeps a time."""
-    return submission.time and submission.time.astimezone(UTC).replace(tzinfo=None)
-
-
-def _new_ids(
-    submissions: Sequence[Submission], saved: Mapping[str, StudentRecord], rows: Rows
-) -> dict[str, str]:
-    """For each recorded id, the id that its work has now. Of two records, a student takes the marked one."""
-    holders = {sender: old for old, record in saved.items() for sender in record.senders}
-    new_ids: dict[str, str] = {}
-    for each in submissions:
-        mine = {holders[sender] for sender in each.senders if sender in holders} - new_ids.keys()
-        # Scores that nbgrader itself gave under this id are this student's already.
-        if mine and (each.student_id in saved or each.student_id not in rows):
-            ranked = sorted(mine, key=lambda old: old != each.student_id)
-            marked = [old for old in ranked if len(ranked) > 1 and old in rows and _is_marked(rows[old])]
-            new_ids[(marked or ranked)[0]] = each.student_id
-    return new_ids
-
-
-def _is_sent_by(record: StudentRecord, submissions: Sequence[Submission]) -> bool:
-    return any(sender in each.senders for sender in record.senders for each in submissions)
-
-
-def _is_marked(row: api.SubmittedAssignment) -> bool:
-    return any(
-        holds_a_mark(each) for notebook in row.notebooks for each in (*notebook.grades, *notebook.comments)
-    )
-
-
-def _move(gradebook: api.Gradebook, rows: Rows, moves: Mapping[str, str]) -> Rows:
-    """By way of ids that nobody has, since two students may be trading tnew_ids."""
-    moving = {old: rows[old] for old in moves if old in rows}
-    for ids in ({old: api.new_uuid() for old in moving}, moves):
-        for old, row in moving.items():
-            row.student_id = ids[old]
-        gradebook.db.flush()
-    return {moves.get(old, old): row for old, row in rows.items()}
+# Each piece of work's submission in nbgrader's tables, and its folder in autograded/.
 
 
 class Recorder:
-    """A student's scores are one transaction, so a crash leaves them either saved whole or not at all."""
+    """An attempt's scores are one transaction, so a crash leaves them either saved whole or not at all."""
 
-    def __init__(self, gradebook: api.Gradebook, course: Course, assignment: Assignment) -> None:
-        self.gradebook, self.course, self.assignment = gradebook, course, assignment
-        self.session = gradebook.db
-        row = gradebook.find_assignment(assignment.name)
-        self.assignment_id = row.id
-        self.notebook_ids = {notebook.name: notebook.id for notebook in row.notebooks}
+    def __init__(self, gradebook: api.Gradebook, course: Course, freshness: Freshness) -> None:
+        self.gradebook, self.session, self.course, self.freshness = gradebook, gradebook.db, course, freshness
+        self.all_work, self.name = freshness.all_work, freshness.all_work.name
+        self.scores = self.all_work.assignment.scores
+        self.assignment = gradebook.find_assignment(self.name)
+        self.notebook_ids = {notebook.name: notebook.id for notebook in self.assignment.notebooks}
         self.scored = {
             notebook.name: {cell.name: cell.id for cell in notebook.grade_cells + notebook.task_cells}
-            for notebook in row.notebooks
+            for notebook in self.assignment.notebooks
         }
         self.commented = {
             notebook.name: {cell.id for cell in notebook.solution_cells + notebook.task_cells}
-            for notebook in row.notebooks
+            for notebook in self.assignment.notebooks
         }
+        self.row_of: dict[str, str] = {}  # By the id of the work.
+        self.shown: dict[str, str] = {}  # By row, the attempt.
 
-    def mark_outdated(self, student_ids: Collection[str]) -> None:
-        """Until it is saved again, such a score is not final, and the next run grades it."""
-        for student_id, record in student_records(self.gradebook, self.assignment.name).items():
-            if student_id in student_ids:
-                record.fingerprint, record.is_outdated = "", True
-                save(self.gradebook, self.assignment.name, student_id, record)
+    def arrange(self) -> None:
+        """Gives each submission its work's present id, and makes it show the attempt that counts."""
+        rows = SubmissionRows(self.gradebook, self.all_work)
+        self.shown = dict(rows.attempts)
+        for row, student_id in rows.ids.items():
+            # nbgrader's own Autograde and earlier releases leave no word of what a folder holds.
+            if (folder := self.course.autograded(student_id, self.name)).is_dir() and not marker_in(folder):
+                key = self.shown.get(row, row)
+                (folder / MARKER).write_text(f"{key} {self.scores.get(key, AttemptScores()).fingerprint}")
+        for work in self.all_work.works:
+            if own := rows.of(work):
+                counted = work.counted.key if work.counted else ""
+                self.row_of[work.student_id] = best = max(
+                    own, key=lambda row: (rows.is_marked(row), self.shown.get(row) == counted)
+                )
+                for row in (each for each in own if each != best and self.shown.get(each) == counted):
+                    self._delete(row)
+                    del rows.ids[row]
+        ids = self._give_ids(rows.ids)
+        self._arrange_folders({student_id: self.shown.get(row, row) for row, student_id in ids.items()})
+        for work in self.all_work.works:
+            if work.counted and self.freshness.can_be_shown(work, work.counted, self.scored):
+                self._show(work.student_id, work.counted.key)
+
+    def save(self, graded: Graded, files: Mapping[str, Path], **how: Any) -> None:
+        """`how` has the fingerprint, timeout and confinement. After a failure, earlier scores stay."""
+        key, student_id = graded.submission.attempt, graded.submission.student_id
+        earlier = self.scores.get(key, AttemptScores())
+        scores = earlier.model_copy(
+            update=how | {"failure": graded.failure, "is_worth_retrying": graded.is_worth_retrying}
+        )
+        self.scores[key] = scores
+        if not graded.failure:
+            scores.notebooks = {each.name: _stored(each) for each in graded.notebooks}
+            is_shown = bool(scores.row) and scores.row == self.row_of.get(student_id)
+            if is_shown:
+                self._reopen_marks(student_id, earlier, scores)
+            folder = self.course.autograded(student_id, self.name) if is_shown else self._aside(key)
+            contents = {f"{each.name}.ipynb": json.dumps(each.notebook).encode() for each in graded.notebooks}
+            scores.saved = digest(contents.values())[:32]
+            write_if_changed(folder / MARKER, f"{key} {scores.fingerprint}".encode())
+            for name, content in (
+                contents | {name: path.read_bytes() for name, path in files.items()}
+            ).items():
+                write_if_changed(folder / name, content)
+            if is_shown:
+                self._set_scores(scores, earlier)
+        save_scores(self.gradebook, self.name, key, scores)
+        if not graded.failure and key in self.freshness.counted:
+            self._show(student_id, key)
         self.session.commit()
 
-    def save(self, graded: Graded, fingerprint: str, timeout: float) -> None:
-        """If nothing could be graded, any scores from before stay as they are."""
-        submission, notebooks = graded.submission, graded.notebooks
-        record = student_record(self.gradebook, self.assignment.name, submission.student_id)
-        record.fingerprint, record.timeout, record.unreadable = fingerprint, timeout, graded.failure
-        record.is_worth_retrying, record.is_outdated = graded.is_worth_retrying, bool(graded.failure)
-        if graded.failure:
-            self._commit(submission, record)
-            return
-        self._reopen_marks(submission, notebooks, record)
-        if self._write_files(submission, notebooks) or not record.saved:
-            record.saved = api.new_uuid()
-        row = self._find_or_add(
-            api.SubmittedAssignment, assignment_id=self.assignment_id, student_id=submission.student_id
-        )
-        row.timestamp = naive_utc(submission)
-        for judged in notebooks:
-            earlier = record.notebooks.get(judged.name)
-            self._save_notebook(row.id, judged, earlier.scores if earlier else {})
-        record.notebooks = {
-            judged.name: NotebookRecord(
-                notes=judged.notes,
-                seconds=round(judged.seconds, 3),
-                scores={score.name: score for score in judged.scores},
-                variant=judged.variant,
-                fits_variants=dict(judged.fits_variants),
-            )
-            for judged in notebooks
-        }
-        self._commit(submission, record)
-
-    def _reopen_marks(
-        self, submission: Submission, notebooks: Sequence[Judged], record: StudentRecord
-    ) -> None:
-        """Saved before the files change, so that a crash loses no reason to mark again."""
-        student_id, name = submission.student_id, self.assignment.name
-        for judged in notebooks:
-            if earlier := record.notebooks.get(judged.name):
-                digests = {cell: score.answer_digest for cell, score in earlier.scores.items()}
-                file = self.course.autograded(student_id, name) / f"{judged.name}.ipynb"
-                reopen_changed(self.gradebook, name, student_id, judged, digests, file)
+    def copy_results(self, results: ClassResults) -> None:
+        """Times, extensions and penalties, for nbgrader's own tools. We read none of these back."""
+        deadline, record = self.all_work.deadline, self.all_work.assignment
+        if deadline.due or record.has_our_due_date:
+            self.assignment.duedate, record.has_our_due_date = _naive(deadline.due), bool(deadline.due)
+        rows, notebooks = SubmissionRows(self.gradebook, self.all_work), api.SubmittedNotebook
+        for student in {each.work_id: each for each in results.students if each.marks}.values():
+            row = rows.by_id[student.work_id]
+            extension = rows.sheets[row][0].extension
+            if deadline.due and student.due:
+                extension = student.due - deadline.due or None
+            if (_naive(student.time), extension) != (
+                rows.sheets[row][0].timestamp,
+                rows.sheets[row][0].extension,
+            ):
+                work = api.SubmittedAssignment
+                self.session.execute(
+                    update(work)
+                    .where(work.id == row)
+                    .values(timestamp=_naive(student.time), extension=extension)
+                )
+            left = student.late_penalty  # nbgrader keeps one for each notebook, up to that notebook's score.
+            for sheet in rows.sheets[row]:
+                score = sum(
+                    mark.points or 0 for mark in student.marks if mark.item.notebook == sheet.notebook
+                )
+                left -= (share := max(0, min(left, score)))
+                if share != (sheet.late_submission_penalty or 0):
+                    self.session.execute(
+                        update(notebooks)
+                        .where(notebooks.id == sheet.id)
+                        .values(late_submission_penalty=share)
+                    )
+            self._copy_stamps(student.work_id)
         self.session.commit()
 
-    def _save_notebook(self, submission_id: str, judged: Judged, earlier: dict[str, Score]) -> None:
-        row = self._find_or_add(
-            api.SubmittedNotebook, assignment_id=submission_id, notebook_id=self.notebook_ids[judged.name]
+    def _copy_stamps(self, student_id: str) -> None:
+        """Formgrader takes work for ungraded if the two folders' timestamps differ."""
+        submitted, graded = (
+            each(student_id, self.name) for each in (self.course.submitted, self.course.autograded)
         )
-        grades = {grade.cell_id: grade for grade in row.grades}
-        for score in judged.scores:
-            cell_id = self.scored[judged.name][score.name]
-            grade = grades.get(cell_id) or api.Grade(cell_id=cell_id, notebook_id=row.id)
-            _set_score(grade, score, earlier.get(score.name))
-            self.session.add(grade)
-        for cell_id in self.commented[judged.name] - {comment.cell_id for comment in row.comments}:
-            self.session.add(api.Comment(cell_id=cell_id, notebook_id=row.id))
-
-    def _write_files(self, submission: Submission, notebooks: Sequence[Judged]) -> bool:
-        """Returns whether a notebook has changed. If none has, the feedback may not need writing again."""
-        folder = self.course.autograded(submission.student_id, self.assignment.name)
-        changes = [
-            write_if_changed(folder / f"{judged.name}.ipynb", json.dumps(judged.notebook).encode())
-            for judged in notebooks
-        ]
-        # Formgrader compares the timestamps, and the exchange finds a student's feedback by the secret.
-        submitted = self.course.submitted(submission.student_id, self.assignment.name)
-        stamps = {name: submitted / name for name in ("timestamp.txt", "submission_secret.txt")}
-        for name, path in {**self.assignment.files, **stamps}.items():
-            if path.exists():
-                write_if_changed(folder / name, path.read_bytes())
+        for name in STAMPS if submitted.is_dir() and graded.is_dir() else ():
+            if (submitted / name).exists():
+                write_if_changed(graded / name, (submitted / name).read_bytes())
             else:
-                (folder / name).unlink(missing_ok=True)
-        return any(changes)
+                (graded / name).unlink(missing_ok=True)
 
-    def _find_or_add(self, kind: Any, **keys: str) -> Any:
-        row = self.session.query(kind).filter_by(**keys).one_or_none()
-        if row is None:
-            row = kind(id=api.new_uuid(), **keys)
-            self.session.add(row)
-        return row
-
-    def _commit(self, submission: Submission, record: StudentRecord) -> None:
-        save(self.gradebook, self.assignment.name, submission.student_id, record)
+    def _give_ids(self, before: Mapping[str, str]) -> dict[str, str]:
+        """By way of ids that nobody has, since two students may be trading theirs."""
+        names = {work.student_id: work.members[0].name for work in self.all_work.works}
+        ids = {row: f"{each}{ASIDE}{row[:4]}" if each in names else each for row, each in before.items()}
+        ids |= {row: student_id for student_id, row in self.row_of.items()}
+        students = {
+            student.id: student
+            for student in self.session.query(api.Student).options(
+                load_only(api.Student.first_name, api.Student.last_name)
+            )
+        }
+        for student_id in sorted({*ids.values(), *names} - students.keys()):
+            self.session.add(students.setdefault(student_id, api.Student(id=student_id)))
+        for student_id, name in names.items():
+            if name and not students[student_id].first_name:
+                students[student_id].last_name = name
+        moving, work = [row for row in ids if ids[row] != before[row]], api.SubmittedAssignment
+        for row, student_id in [*((row, row) for row in moving), *((row, ids[row]) for row in moving)]:
+            self.session.execute(update(work).where(work.id == row).values(student_id=student_id))
         self.session.commit()
+        return ids
+
+    def _delete(self, row: str) -> None:
+        """It has no marks, and its attempt is about to be shown in the one that has."""
+        submission = self.session.get(api.SubmittedAssignment, row)
+        for notebook in submission.notebooks:
+            for each in (*notebook.grades, *notebook.comments, notebook):
+                self.session.delete(each)
+        self.session.delete(submission)
+        self._link(self.shown.pop(row), "")
+
+    def _arrange_folders(self, wanted: Mapping[str, str]) -> None:
+        """Each step is one renaming, and each folder says what it holds, so a crash mixes nothing up."""
+        for folder in self.course.workdir.glob(f"autograded/*/{glob.escape(self.name)}"):
+            if marker_in(folder).partition(" ")[0] != wanted.get(folder.parent.name):
+                self._put_aside(folder)
+        for student_id, key in wanted.items():
+            self._bring(student_id, key)
+
+    def _aside(self, key: str) -> Path:
+        return other_attempts_folder(self.course, self.name, key)
+
+    def _put_aside(self, folder: Path) -> None:
+        if key := marker_in(folder).partition(" ")[0]:
+            shutil.rmtree(self._aside(key), ignore_errors=True)
+            self._aside(key).parent.mkdir(parents=True, exist_ok=True)
+            folder.rename(self._aside(key))
+            with suppress(OSError):  # It stays if it holds other assignments.
+                folder.parent.rmdir()
+
+    def _bring(self, student_id: str, key: str) -> None:
+        folder = self.course.autograded(student_id, self.name)
+        if self._aside(key).is_dir():
+            shutil.rmtree(folder, ignore_errors=True)
+            folder.parent.mkdir(parents=True, exist_ok=True)
+            self._aside(key).rename(folder)
+
+    def _show(self, student_id: str, key: str) -> None:
+        scores, row = self.scores[key], self.row_of.get(student_id)
+        if row and scores.row == row:
+            return
+        earlier = self.scores[self.shown[row]] if row in self.shown else AttemptScores()
+        self._reopen_marks(student_id, earlier, scores)
+        if row is None:
+            row = self.row_of[student_id] = api.new_uuid()
+            self.session.add(
+                api.SubmittedAssignment(id=row, assignment_id=self.assignment.id, student_id=student_id)
+            )
+        elif row in self.shown:
+            self._link(self.shown[row], "")
+        self.shown[row] = key
+        self._link(key, row)
+        self._set_scores(scores, earlier)
+        self.session.commit()
+        self._put_aside(self.course.autograded(student_id, self.name))
+        self._bring(student_id, key)
+
+    def _link(self, key: str, row: str) -> None:
+        self.scores[key].row = row
+        save_scores(self.gradebook, self.name, key, self.scores[key])
+
+    def _reopen_marks(self, student_id: str, earlier: AttemptScores, scores: AttemptScores) -> None:
+        """Saved before the files change, so that a crash loses no reason to mark again."""
+        for name in scores.notebooks.keys() & earlier.notebooks.keys():
+            judged = Judged(name, NotebookNode(), tuple(scores.notebooks[name].scores.values()))
+            digests = {
+                question: each.answer_digest for question, each in earlier.notebooks[name].scores.items()
+            }
+            file = self.course.autograded(student_id, self.name) / f"{name}.ipynb"
+            reopen_changed(self.gradebook, self.name, student_id, judged, digests, file)
+        if earlier.notebooks:
+            self.session.commit()
+
+    def _set_scores(self, scores: AttemptScores, earlier: AttemptScores) -> None:
+        for name, notebook in scores.notebooks.items():
+            keys = {"assignment_id": scores.row, "notebook_id": self.notebook_ids[name]}
+            row = (
+                self.session.query(api.SubmittedNotebook)
+                .filter_by(**keys)
+                .options(load_only(api.SubmittedNotebook.id))
+                .one_or_none()
+            )
+            row = row or api.SubmittedNotebook(id=api.new_uuid(), **keys)
+            self.session.add(row)
+            grades = {grade.cell_id: grade for grade in row.grades}
+            before = earlier.notebooks[name].scores if name in earlier.notebooks else {}
+            for score in notebook.scores.values():
+                cell_id = self.scored[name][score.name]
+                grade = grades.get(cell_id) or api.Grade(cell_id=cell_id, notebook_id=row.id)
+                _set_score(grade, score, before.get(score.name))
+                self.session.add(grade)
+            for cell_id in self.commented[name] - {comment.cell_id for comment in row.comments}:
+                self.session.add(api.Comment(cell_id=cell_id, notebook_id=row.id))
+
+
+def _stored(judged: Judged) -> NotebookScores:
+    return NotebookScores(
+        notes=judged.notes,
+        seconds=round(judged.seconds, 3),
+        scores={score.name: score for score in judged.scores},
+        variant=judged.variant,
+        fits_variants=dict(judged.fits_variants),
+    )
+
+
+def _naive(time: datetime | None) -> datetime | None:
+    """As nbgrader keeps a time."""
+    return time and time.astimezone(UTC).replace(tzinfo=None)
 
 
 def _set_score(grade: api.Grade, score: Score, earlier: Score | None) -> None:

@@ -2,12 +2,19 @@
 
 import io
 import json
+import pickle
 import zipfile
 from datetime import datetime
+from types import SimpleNamespace
+from unittest.mock import Mock, patch
 
+import tomlkit
+
+from autograder.base.files import write_whole
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
-from autograder.grading.intake import collect
+from autograder.core.record import Record
+from autograder.grading.intake import Intake, attempts
 
 NOTEBOOKS = {"hw8": ("1_sigmoid", "2_titanic"), "lab1": ("from_scratch",)}
 CONFIG = """
@@ -33,8 +40,81 @@ def named(assignment="hw8"):
     )
 
 
-def take(course, path=None, roster=(), assignment="hw8", **more):
-    return collect(course, named(assignment), path, roster, **more)
+def clock_at(moment):
+    """Work that is taken in meanwhile is taken in at this moment."""
+    return patch.object(attempts, "datetime", Mock(now=lambda zone: moment))
+
+
+def _record(course):
+    """Intake works on a record in memory, so these tests need no gradebook."""
+    path = course.workdir / "record.pickle"
+    return pickle.loads(path.read_bytes()) if path.exists() else Record()
+
+
+def use_roster(course, roster):
+    """The text of a file, or people. With neither, there is no roster."""
+    (course.workdir / "roster.csv").unlink(missing_ok=True)
+    if roster and not isinstance(roster, str):
+        roster = "student_id,name,email\n" + "".join(
+            f"{each.student_id},{each.name},{each.email}\n" for each in roster
+        )
+    course.workdir.mkdir(exist_ok=True)
+    write(course.workdir, {"roster.csv": roster} if roster else {})
+
+
+def take(course, path=None, roster=None, assignment="hw8", *, sheets=(), due=None, new_roster=None):
+    """As `course grade` takes work in. Without `roster`, the last one stays."""
+    course.workdir.mkdir(exist_ok=True)
+    if roster is not None:
+        use_roster(course, roster)
+    intake = Intake(course, _record(course), assignment, new_roster, due)
+    with intake.receiving() as receiver:
+        receiver.take_work(named(assignment), path)
+        receiver.take_sheets(sheets, new_roster)
+        all_work = intake.all_work()
+        receiver.commit()
+        if repr(intake.record) != repr(_record(course)):
+            write_whole(course.workdir / "record.pickle", pickle.dumps(intake.record))
+        receiver.show(all_work)
+        return _as_seen(intake, [*receiver.summary(all_work), *all_work.remarks])
+
+
+def stored(course, assignment="hw8"):
+    """What has been taken in, and what waits."""
+    intake = Intake(course, _record(course), assignment)
+    return _as_seen(intake, [], waiting=sorted(intake.not_taken_in(intake.all_work())))
+
+
+def reassign(course, *moves, action="reassign", **details):
+    """Writes decisions.toml anew, as the commands do."""
+    work = Intake(course, _record(course), "hw8")
+    stored, people = work.assignment.attempts.values(), work.people
+    blocks = [
+        {"action": action, "assignment": "hw8", "student": old, "to": new, **details}
+        | {"attempts": [each.key for each in stored if people[each.sender] is people.find(old)]}
+        for old, new in moves
+    ]
+    write(course.workdir, {"decisions.toml": tomlkit.dumps({"decision": blocks})})
+
+
+def _as_seen(intake, remarks, **more):
+    all_work = intake.all_work()
+    submissions = tuple(
+        SimpleNamespace(
+            **vars(intake.submission(all_work, each, each.counted or each.uploads[-1])),
+            time=each.counted and all_work.time_of(each.counted),
+            notes=(*each.notes, *all_work.notes[each.members[0].key]),
+            accounts=[account.id for account in all_work.accounts_of(each.members[0])],
+            is_held=each.is_held,
+            attempts=len(each.attempts),
+        )
+        for each in all_work.works
+    )
+    unowned = [note.text for each in intake.assignment.unowned.values() for note in each]
+    left = sorted(intake.people[key].student_id for key in all_work.left)
+    return SimpleNamespace(
+        submissions=submissions, unowned=unowned, left=left, remarks=remarks, all_work=all_work, **more
+    )
 
 
 def notebook(work="", name="", student_id=""):

@@ -27,14 +27,14 @@ if __name__ == "__main__":
     folder = Path(sys.argv[1])
     course = make_course(folder)
     for moment in itertools.count():
-        path, roster = interrupted(course, folder)
+        path = interrupted(course, folder)
         if not (child := os.fork()):
             die_at(moment)
-            take(course, path, roster)
+            take(course, path)
             os._exit(0)
         status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
         assert status in (0, -signal.SIGKILL)
-        assert_finishes(course, path, roster)
+        assert_finishes(course, path)
         if status == 0:
             print(moment)
             break

@@ -1,4 +1,4 @@
-"""Each kind of download is recognised, and each of its files ends with a student or as a stray."""
+"""Each kind of download is recognised, and each of its files ends with a student or is listed."""
 
 import stat
 import zipfile
@@ -111,7 +111,7 @@ def test_anonymous_canvas_work_and_text_entries(course, tmp_path):
 def test_a_students_own_numbers_are_not_taken_for_canvas(course, tmp_path):
     files = {"ada_812345_2_titanic.ipynb": notebook("ada", "Ada", "812345")}
     [submission] = take(course, write(tmp_path / "in", files)).submissions
-    assert (submission.origin, submission.files[0].name) == ({}, "ada_812345_2_titanic.ipynb")
+    assert (submission.accounts, submission.files[0].name) == ([], "ada_812345_2_titanic.ipynb")
 
 
 def test_dated_file_names_in_students_folders_are_not_taken_for_canvas(course, tmp_path):
@@ -172,13 +172,13 @@ def test_no_file_vanishes(course, tmp_path):
     }
     intake = take(course, write(tmp_path / "a.zip", files))
     assert file_names(intake) == {"11": ["2_titanic.ipynb"], "12": ["onlinetext.html"]}
-    assert {stray.name for stray in intake.strays} == {
+    assert {each.partition(":")[0] for each in intake.unowned} == {
         "notes.txt",
         "handout.ipynb",
         "scans/page.pdf",
         ".ipynb_checkpoints",
     }
-    assert take(course).strays == intake.strays
+    assert take(course).unowned == intake.unowned
 
 
 def test_other_assignments_in_nbgraders_layout_are_left_alone(course, tmp_path):
@@ -189,7 +189,7 @@ def test_other_assignments_in_nbgraders_layout_are_left_alone(course, tmp_path):
     }
     intake = take(course, write(tmp_path / "in", files))
     assert file_names(intake) == {"ada": ["2_titanic.ipynb"]}
-    assert [stray.name for stray in intake.strays] == ["*/lab1/"]
+    assert [each.partition(":")[0] for each in intake.unowned] == ["*/lab1/"]
 
 
 def test_an_empty_folder_still_gets_a_row(course, tmp_path):
@@ -236,9 +236,7 @@ def test_names_in_a_zip_without_the_utf8_flag(course, tmp_path, encoding, names)
 def test_an_entry_that_points_outside_is_refused(course, tmp_path, name):
     intake = take(course, write(tmp_path / "a.zip", {moodle("Ada", 11): ADA, name: BO}))
     assert works(intake) == {"11": ["ada"]}
-    assert [(stray.name, stray.reason) for stray in intake.strays] == [
-        (name, "It points outside its folder.")
-    ]
+    assert intake.unowned == [f"{name}: It points outside its folder."]
     assert not list(tmp_path.rglob("out.ipynb"))
 
 

@@ -8,14 +8,13 @@ from nbgrader.auth import Authenticator
 from nbgrader.exchange.default import ExchangeCollect, ExchangeSubmit
 
 from autograder.core.course import QUIET
-from autograder.grading.intake import stored
 from autograder.grading.record.database import open_gradebook
 from tests.grading.intake.downloads import (
     attention,
     make_course,
-    named,
     notebook,
     snapshot,
+    stored,
     take,
     work,
     works,
@@ -67,10 +66,10 @@ def test_work_that_waits_on_the_exchange_is_named(course):
     for student_id in ("ada", "bo"):
         submit(course, student_id, "old")
     take(course)
-    assert stored(course, named(), ()).waiting == ()
+    assert stored(course).waiting == []
     for student_id in ("ada", "cy"):
         submit(course, student_id, "new")
-    assert stored(course, named(), ()).waiting == ("ada", "cy")
+    assert stored(course).waiting == ["ada", "cy"]
 
 
 @pytest.mark.parametrize(
@@ -106,10 +105,10 @@ def test_work_stored_with_an_unread_timestamp_gets_its_time_and_is_not_stored_tw
     submit(make_course(tmp_path, "c.Exchange.timezone = 'Asia/Taipei'"), "ada", "work")
     assert take(make_course(tmp_path)).submissions[0].time is None
     course = make_course(tmp_path, "c.Exchange.timezone = 'Asia/Taipei'")
-    assert stored(course, named(), ()).waiting == ("ada",)
+    assert stored(course).waiting == ["ada"]
     [ada] = take(course).submissions
     assert (ada.time is not None, ada.earlier, ada.notes) == (True, (), ())
-    assert stored(course, named(), ()).waiting == ()
+    assert stored(course).waiting == []
 
 
 def test_nbgrader_collect_may_run_first_or_in_between(course):
@@ -130,7 +129,7 @@ def test_bad_folders_on_the_exchange_do_not_stop_the_class(course):
     intake = take(course)
     assert works(intake) == {"ada": ["ada"], "bo": ["bo"]}
     assert "timestamp" in attention(intake.submissions[1])
-    assert [stray.name for stray in intake.strays] == ["cy+hw8+a file"]
+    assert [each.partition(":")[0] for each in intake.unowned] == ["cy+hw8+a file"]
 
 
 def test_work_put_there_by_another_user_needs_attention(course, monkeypatch):
@@ -161,7 +160,8 @@ def test_an_ordinary_courses_own_submitted_folder_is_only_read(course, tmp_path)
 def test_the_courses_exchange_settings_hold(tmp_path, setting, expected):
     course = make_course(tmp_path, setting)
     submit(course, "ada", "old")
-    with open_gradebook(course) as gradebook:
-        gradebook.add_assignment("hw8", duedate=datetime.now(UTC).replace(tzinfo=None))
+    with open_gradebook(course):
+        due = datetime.now(UTC)
         submit(course, "ada", "new")
-        assert works(take(course)) == {"ada": [expected]}
+        [ada] = take(course, due=due).submissions
+    assert (work(ada.files), attention(ada)) == ([expected], "")

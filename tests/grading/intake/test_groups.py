@@ -2,15 +2,21 @@
 
 import csv
 import zipfile
-from dataclasses import replace
 
 import pytest
 
 from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
-from autograder.grading.intake import learn_from_sheets, stored
 from autograder.grading.report.uploads import fill_worksheet, write_feedback_zip
-from autograder.lms.roster import install_roster
-from tests.grading.intake.downloads import attention, by_id, moodle, named, notebook, take, work, write
+from tests.grading.intake.downloads import (
+    attention,
+    moodle,
+    notebook,
+    reassign,
+    take,
+    use_roster,
+    work,
+    write,
+)
 
 ITEM = Item("a", "code", "code", "Code", 8, False)
 PEOPLE = ("S1,Ada Lin,a@x.edu", "S2,Bo Wu,b@x.edu", "S3,Cy Ray,c@x.edu")
@@ -34,31 +40,35 @@ def roster_text(title="Group", groups=("Team 1", "Team 1", "Team 2")):
 
 class Week:
     def __init__(self, course, folder):
-        self.course, self.folder, self.roster = course, folder, ()
+        self.course, self.folder = course, folder
 
     def file(self, name, text):
         return write(self.folder, {name: text}) / name
 
     def use(self, text):
-        self.roster = install_roster(self.course, self.file("roster.csv", text))
+        use_roster(self.course, text)
 
     def take(self, files=None, day=1, **more):
-        return take(self.course, files and write(self.folder / "a.zip", files, day), self.roster, **more)
+        return take(self.course, files and write(self.folder / "a.zip", files, day), **more)
 
     def upload(self, sheet):
         """The grade in each row, and the names in feedback.zip, when every work has 7 points."""
         path = self.file("sheet.csv", sheet)
-        learn_from_sheets(self.course, named(), self.roster, [path])
-        students = []
-        for each in stored(self.course, named(), self.roster).submissions:
-            group = tuple(dict.fromkeys([each.student_id, *(member.student_id for member in each.group)]))
-            result = StudentResult(
-                each.student_id, each.name, Status.GRADED, (Mark(ITEM, 7),), origin=each.origin
+        all_work = self.take(sheets=[path]).all_work
+        students = [
+            StudentResult(
+                each.student_id,
+                each.name,
+                Status.GRADED,
+                (Mark(ITEM, 7),),
+                ids=each.ids,
+                accounts=all_work.accounts_of(each),
+                group_account=one.group_account,
+                group=tuple(member.student_id for member in one.members if one.is_group),
             )
-            shared = [
-                replace(result, student_id=one.student_id, name=one.name, group=group) for one in each.group
-            ]
-            students += shared or [result]
+            for one in all_work.works
+            for each in one.members
+        ]
         for each in students:
             write(self.course.feedback(each.student_id, "hw8"), {"p.html": ""})
         results = ClassResults("hw8", (ITEM,), tuple(students))
@@ -83,19 +93,19 @@ def members(intake):
     ("roster", "expected"),
     [
         (roster_text(), {"S1": ["S1", "S2"]}),
-        (roster_text("Room"), {"13": ["S1", "S2"]}),
+        (roster_text("Room"), {"S1": ["S1", "S2"]}),
         ("worksheet", {"a@x.edu": ["a@x.edu", "b@x.edu"]}),
-        (None, {"13": ["a@x.edu", "b@x.edu"]}),
+        (None, {"a@x.edu": ["a@x.edu", "b@x.edu"]}),
     ],
     ids=range(4),
 )
 def test_a_moodle_group_folder(week, title, roster, expected):
     if roster:
         week.use(worksheet(title) if roster == "worksheet" else roster)
-    first = week.take({moodle("Team 1", 13): notebook()})
+    week.take({moodle("Team 1", 13): notebook()})
     assert week.upload(worksheet(title)) == (["7.00", "7.00", ""], ["Team 1_13_assignsubmission_file/p.html"])
     again = week.take()
-    assert (members(again), list(by_id(first)), again.submissions[0].notes) == (expected, list(expected), ())
+    assert (members(again), again.submissions[0].notes) == (expected, ())
 
 
 def test_an_older_moodle_gives_each_member_a_copy(week):
@@ -152,7 +162,7 @@ def test_a_typed_partner_is_proposed_and_the_roster_confirms(week, typed):
     ("title", "group", "is_doubtful"),
     [
         ("hw8 group", ["S1", "S2"], False),
-        ("Group", ["S1", "S2"], True),
+        ("Group", [], True),
         ("lab1 group", [], False),
         ("Groups", [], False),
     ],
@@ -170,7 +180,8 @@ def test_members_with_different_work_give_a_third_no_grade_until_one_is_withdraw
     assert members(intake) == {"S1": [], "S2": []}
     assert ("different work" in attention(intake.submissions[0])) == (title != "Group")
     if title != "Group":
-        assert members(week.take(owners={"folder:S1": "S1"})) == {"S1": [], "S2": ["S2", "S1", "S3"]}
+        reassign(week.course, ("S1", ""), action="withdraw")
+        assert members(week.take()) == {"S2": ["S2", "S1", "S3"]}
 
 
 def test_next_weeks_groups_do_not_change_this_weeks_unless_the_roster_is_given_again(week):
@@ -182,4 +193,4 @@ def test_next_weeks_groups_do_not_change_this_weeks_unless_the_roster_is_given_a
         {"S1": ["S1", "S2"]},
         True,
     )
-    assert members(week.take(sheets=[week.folder / "roster.csv"])) == {"S1": ["S1", "S3"]}
+    assert members(week.take(new_roster=week.course.workdir / "roster.csv")) == {"S1": ["S1", "S3"]}

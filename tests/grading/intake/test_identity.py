@@ -9,8 +9,7 @@ from hypothesis import strategies as st
 
 from autograder.base.names import safe_id, safe_name
 from autograder.core.model import Person
-from autograder.grading.intake.entries import Typed, typed_in
-from autograder.lms.roster import read_roster
+from autograder.core.notebook_file import Typed, typed_in
 from tests.grading.intake.downloads import (
     attention,
     by_id,
@@ -60,10 +59,10 @@ def test_without_a_roster_the_lms_comes_before_the_typed_id(course, tmp_path):
     assert (submission.student_id, submission.name) == ("11", "Ada Lin")
 
 
-def test_a_folders_name_comes_before_the_roster(course, tmp_path):
-    [submission] = take(course, write(tmp_path / "in", {"Ada Lin/a.ipynb": notebook()}), ROSTER).submissions
-    assert submission.student_id == "Ada Lin"
-    assert "may be 0811" in attention(submission)
+def test_a_folder_that_is_named_like_two_students_is_not_guessed(course, tmp_path):
+    [submission] = take(course, write(tmp_path / "in", {"Wei Chen/a.ipynb": notebook()}), ROSTER).submissions
+    assert submission.student_id == "Wei Chen"
+    assert "may be 0814 or 0815" in attention(submission)
 
 
 def test_namesakes_are_told_apart_by_their_typed_ids(course, tmp_path):
@@ -112,7 +111,7 @@ def test_a_worksheet_as_the_roster_settles_namesakes_and_serves_next_week(course
         "Participant 12,Wei Chen,b",
         "Participant 13,Ada Lin,c",
     ]
-    roster = read_roster(write(tmp_path, {"r.csv": "\n".join(rows)}) / "r.csv")
+    roster = "\n".join(rows)
     files = {moodle("Wei Chen", 12): notebook("12"), moodle("Team 1", 13): notebook("team")}
     assert works(take(course, write(tmp_path / "a.zip", files), roster)) == {"b": ["12"], "13": ["team"]}
     lab = write(tmp_path / "b.zip", {moodle("Ada Lin", 93, "from_scratch.ipynb"): notebook()})
@@ -123,9 +122,9 @@ def test_a_later_roster_changes_the_id_but_not_the_sender(course, tmp_path):
     take(course, write(tmp_path / "a.zip", {moodle("Ada Lin", 11): notebook("a")}))
     for _ in range(2):
         [submission] = take(course, None, ROSTER).submissions
-        assert (submission.student_id, submission.senders, work(submission.files)) == (
+        assert (submission.student_id, submission.accounts, work(submission.files)) == (
             "0811",
-            ("Moodle:11",),
+            ["11"],
             ["a"],
         )
     assert [path.name for path in (course.workdir / "submitted").iterdir()] == ["0811"]
@@ -136,7 +135,7 @@ def test_a_folder_named_by_the_id_in_grades_csv_is_that_students_work(course, tm
     take(course, write(tmp_path / "mail", {"11/2_titanic.ipynb": notebook("second")}))
     for roster, student_id in (((), "11"), (ROSTER, "0811")):
         [submission] = take(course, None, roster).submissions
-        assert (submission.student_id, submission.origin["account"]) == (student_id, "11")
+        assert (submission.student_id, submission.accounts) == (student_id, ["11"])
         assert (work(submission.files), work(submission.earlier[0])) == (["second"], ["first"])
 
 
@@ -174,11 +173,7 @@ def test_an_unsigned_notebook_is_graded_and_can_be_given_its_owner(course, tmp_p
     [unsigned] = take(course, path).submissions
     assert "Nothing says whose" in attention(unsigned)
     [owned] = take(course, write(tmp_path / "in", {"ada/2_titanic.ipynb": notebook("a")})).submissions
-    assert (owned.student_id, set(owned.senders) > set(unsigned.senders), attention(owned)) == (
-        "ada",
-        True,
-        "",
-    )
+    assert (owned.student_id, owned.attempts, attention(owned)) == ("ada", 1, "")
 
 
 @pytest.mark.parametrize("name", ["work.txt", "work"])

@@ -1,19 +1,20 @@
 """Times of submission from Moodle's worksheet, and from a sheet of ids and times."""
 
-import os
-from datetime import UTC, datetime
+import shutil
+from datetime import UTC, datetime, timedelta
 
 import pytest
 
 from autograder.base.errors import CourseError
+from autograder.core.course import Course
 from autograder.core.model import Person
-from autograder.grading.intake import learn_from_sheets, stored
-from autograder.lms.sheets import read_time
-from tests.grading.intake.downloads import attention, moodle, named, notebook, take, write
+from autograder.lms.class_list import read_time
+from tests.grading.intake.downloads import attention, clock_at, moodle, notebook, take, work, write
 
 DEADLINES = 'timezone = "Asia/Taipei"\n[hw8]\ndue = "2020-12-01 12:00"\n'
 TIME = datetime(2020, 12, 1, 13, 5, tzinfo=UTC)
 ENGLISH = "Tuesday, 1 December 2020, 9:05 PM"
+EARLY = "Tuesday, 1 December 2020, 9:05 AM"
 WORKSHEET = 'a,b,c,d,e,f,g,h\nDeelnemer11,Ada Lin,Ok,,8,Ja,"{}","Friday, 4 December 2020, 1:00 PM"\n'
 
 
@@ -21,9 +22,9 @@ WORKSHEET = 'a,b,c,d,e,f,g,h\nDeelnemer11,Ada Lin,Ok,,8,Ja,"{}","Friday, 4 Decem
 def learn(course, tmp_path):
     write(course.workdir, {"deadlines.toml": DEADLINES})
 
-    def learn(text, roster=()):
-        remarks = learn_from_sheets(course, named(), roster, [write(tmp_path, {"s.csv": text}) / "s.csv"])
-        return stored(course, named(), roster).submissions[0], " ".join(remarks)
+    def learn(text):
+        intake = take(course, sheets=[write(tmp_path, {"s.csv": text}) / "s.csv"])
+        return intake.submissions[0], " ".join(intake.remarks)
 
     return learn
 
@@ -70,13 +71,36 @@ def test_a_worksheets_time_belongs_to_the_files_that_were_stored_then(course, tm
 
 
 def test_a_change_after_the_download_is_not_charged_to_the_earlier_files(course, tmp_path, learn):
-    path = write(tmp_path / "a.zip", {moodle("Ada Lin", 11): notebook()})
-    take(course, path)
-    for folder in course.workdir.glob("intake/hw8/*/"):
-        os.utime(folder, (TIME.timestamp() - 3600,) * 2)
+    path = write(tmp_path / "a.zip", {moodle("Ada Lin", 11): notebook("a")})
+    with clock_at(TIME - timedelta(hours=1)):
+        take(course, path)
     ada, _ = learn(WORKSHEET.format(ENGLISH))
     assert (ada.time, "Download again" in attention(ada)) == (None, True)
-    assert take(course, path).submissions[0].time == TIME
+    copy = Course.load(
+        course.root, shutil.copytree(course.workdir, tmp_path / "copy", copy_function=shutil.copy)
+    )
+    assert "Download again" in attention(take(copy).submissions[0])
+    write(path, {moodle("Ada Lin", 11): notebook("b")}, day=2)
+    [ada] = take(course, path, sheets=[tmp_path / "s.csv"]).submissions
+    assert "1 (no time), 2 (2020-12-01 21:05, late)" in attention(ada)
+
+
+def test_the_same_files_again_keep_their_first_time(course, tmp_path, learn):
+    for day, text in enumerate((EARLY, ENGLISH), 1):
+        take(course, write(tmp_path / "a.zip", {moodle("Ada Lin", 11): notebook()}, day))
+        assert learn(WORKSHEET.format(text))[0].time == TIME - timedelta(hours=12)
+
+
+@pytest.mark.parametrize("is_given_before", [True, False])
+def test_an_old_sheet_of_times_is_not_for_a_newer_upload(course, tmp_path, learn, is_given_before):
+    sheet = "user_id,submitted_at\n101,2020-12-01 09:05"
+    take(course, write(tmp_path / "a.zip", {"linada_101_9_p.ipynb": notebook("old")}))
+    if is_given_before:
+        learn(sheet)
+    take(course, write(tmp_path / "a.zip", {"linada_LATE_101_10_p.ipynb": notebook("new")}))
+    ada, remarks = learn(sheet)
+    assert (work(ada.files), "older than the work" in remarks) == (["old"], True)
+    assert "1 (2020-12-01 09:05), 2 (no time, late)" in attention(ada)
 
 
 def test_a_time_that_cannot_be_read_needs_attention(course, tmp_path, learn):
@@ -97,8 +121,8 @@ def test_canvas_needs_a_sheet_of_times(course, tmp_path, learn, sheet):
     [ada] = take(
         course, write(tmp_path / "a.zip", {"linada_LATE_101_9_p.ipynb": notebook()}), roster
     ).submissions
-    assert (ada.is_late, "--times" in attention(ada)) == (True, True)
-    ada, remarks = learn(sheet, roster)
+    assert "--times" in attention(ada)
+    ada, remarks = learn(sheet)
     assert (ada.time, ada.notes, "no submission: 9." in remarks) == (TIME, (), True)
     with pytest.raises(CourseError, match="sheet of times"):
         learn("id,when\n101,2020-12-01 21:05")

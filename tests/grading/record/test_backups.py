@@ -1,4 +1,5 @@
 import shutil
+import time
 from dataclasses import replace
 
 import pytest
@@ -8,7 +9,7 @@ from autograder.base.errors import CourseError
 from autograder.core.course import Course
 from autograder.grading.export import export
 from autograder.grading.record import backups
-from autograder.grading.record.database import RECORDS
+from autograder.grading.record.database import SCORES, load_sent, save_sent
 from tests import commands
 from tests.small_course import WRONG
 
@@ -56,7 +57,7 @@ def test_without_a_backup_the_last_copies_of_the_marks_are_named_and_kept(finish
 @pytest.mark.parametrize("body", ["{", '{"notebooks": 3}'])
 def test_a_damaged_record_is_named(finished, body):
     with finished.gradebook() as gradebook:
-        gradebook.db.execute(RECORDS.update().where(RECORDS.c.student_id == "right").values(body=body))
+        gradebook.db.execute(SCORES.update().values(body=body))
     with pytest.raises(CourseError, match=r"record in the gradebook is damaged.*course restore"):
         export(finished.course, "ps1")
 
@@ -71,25 +72,57 @@ def test_only_a_change_makes_a_backup(finished):
     assert backups.list_backups(finished.course)[1:] == before
 
 
-def test_going_back_keeps_later_work_and_can_be_undone(finished):
+def test_going_back_is_whole_but_for_what_was_sent_and_can_be_undone(finished):
     course, earlier = finished.course, latest(finished.course)
     finished.mark("right", why=0)
     finished.small.hand_in("later", WRONG)
     (course.workdir / "roster.csv").write_text("student_id,name\nabsent,Simulated Absent\n")
     finished.grade()
+    save_sent(course, "ps1", "folder:right", "12")
     assert earlier in commands.call(course, "restore")
     said = commands.call(course, "restore", course.workdir / "backups" / earlier)
-    assert (finished.row("right", "why"), finished.rows().keys()) == (("3",), {"right", "wrong", "later"})
-    assert finished.row("later", "status", "total") == ("needs-attention", "")
+    assert (finished.row("right", "why"), finished.rows().keys()) == (("3",), {"right", "wrong"})
+    assert "no longer count" in said and str(finished.small.download) in said and "12 → 15 (why)" in said
+    assert (load_sent(course, "ps1"), course.submitted("later", "ps1").exists()) == (
+        {"folder:right": "12"},
+        False,
+    )
     commands.call(course, "restore", said.partition("course restore ")[2].split()[0])
     assert (finished.row("right", "why"), finished.row("absent", "status")) == (("0",), ("missing",))
 
 
-def test_a_lost_index_comes_back_and_a_bad_backup_changes_nothing(finished):
+@pytest.mark.parametrize("is_first", [True, False])
+def test_the_wrong_download_can_be_taken_back(instructor, tmp_path, is_first):
+    course, small = instructor.course, instructor.small
+    stamp = "timestamp.txt"
+    (small.hand_in("a") / stamp).write_text("2020-12-01 10:00")
+    right = small.download.rename(tmp_path / "right")
+    if not is_first:
+        instructor.grade(right)
+    (small.hand_in("a", {}) / stamp).write_text("2020-12-08 10:00")
+    instructor.grade()
+    files = set(course.workdir.glob("intake/ps1/*/*.ipynb"))
+    commands.call(course, "restore", backups.list_backups(course)[1].name)
+    assert (course.out("ps1") / "grades.csv").exists() != is_first
+    assert instructor.grade(right).graded == is_first
+    assert instructor.row("a", "auto_score") == ("11",)
+    assert files and all(each.exists() for each in files)
+
+
+def test_the_latest_backup_is_the_latest_in_any_time_zone(finished, monkeypatch):
+    (finished.course.workdir / "backups" / "29990101-000000.000-by-an-earlier-release").mkdir()
+    for points, zone in enumerate(("Asia/Taipei", "America/Chicago")):
+        with monkeypatch.context() as patch:
+            patch.setenv("TZ", zone)
+            time.tzset()
+            finished.mark("right", why=points)
+            made = backups.back_up(finished.course, "marking")
+        time.tzset()
+        assert made.name == latest(finished.course)
+
+
+def test_a_bad_backup_changes_nothing(finished):
     course, name = finished.course, latest(finished.course)
-    (course.workdir / "intake" / "ps1" / "index.json").write_text("{")
-    commands.call(course, "restore", name)
-    assert finished.row("right", "status") == ("graded",)
     (course.workdir / "backups" / name / "gradebook.db").write_bytes(b"")
     before = course.database.read_bytes()
     assert "no sound gradebook" in commands.call(course, "restore", name, status=1)
