@@ -57,7 +57,7 @@ def level(answers: Answers) -> Data:
     return _forecast(answers)
 
 
-@probe(revisit="lecture 4, section 9")
+@probe(revisit="lecture 4, section 10")
 def call_list(answers: Answers) -> Data:
     """At what probability does a call just pay for itself? If more clients pass it than the budget allows,
     which of them would you keep?
