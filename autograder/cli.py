@@ -1,6 +1,8 @@
 """The `course` command: it gathers the commands, and turns their failures into sentences."""
 
+import atexit
 import errno
+import gc
 from collections.abc import Callable
 from functools import wraps
 from importlib.metadata import version
@@ -74,6 +76,7 @@ def main(
     from autograder.base.startup import prepare_process
 
     prepare_process(Path.cwd())
+    atexit.register(gc.freeze)  # Searching every library for garbage at the end frees nothing that matters.
 
 
 # In the order of a term.

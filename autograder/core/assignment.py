@@ -10,11 +10,13 @@ from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
 
+import jsonschema
 import nbformat
 from nbformat import NotebookNode
 from nbgrader import api
 from nbgrader.converters import GenerateAssignment
-from nbgrader.preprocessors import IncludeHeaderFooter, InstantiateTests, SaveCells
+from nbgrader.nbgraderformat import MetadataValidator
+from nbgrader.preprocessors import CheckCellMetadata, IncludeHeaderFooter, InstantiateTests, SaveCells
 from traitlets.utils.importstring import import_item
 
 from autograder.base.errors import CourseError
@@ -106,7 +108,9 @@ def _template(course: Course, assignment: str, path: Path, runs_autotests: bool)
         for step in (import_item(step) if isinstance(step, str) else step for step in steps):
             if issubclass(step, SaveCells):
                 master = copy.deepcopy(notebook)
-            elif issubclass(step, InstantiateTests) and not runs_autotests:
+            elif (issubclass(step, InstantiateTests) and not runs_autotests) or (
+                step is CheckCellMetadata and _has_sound_metadata(notebook)
+            ):
                 continue
             elif (preprocessor := step(config=course.config, log=QUIET)).enabled:
                 notebook, resources = preprocessor.preprocess(notebook, resources)
@@ -117,6 +121,20 @@ def _template(course: Course, assignment: str, path: Path, runs_autotests: bool)
     except Exception as error:
         raise CourseError(f"nbgrader cannot make an assignment of {path}: {error}") from error
     return Template(path.stem, source, master, notebook)
+
+
+def _has_sound_metadata(notebook: NotebookNode) -> bool:
+    """nbgrader's own step checks its schema again for every cell, which is most of the time of a load."""
+    validator = MetadataValidator()
+    schema = jsonschema.Draft4Validator(validator.schema)
+    validator.schema = {"$schema": validator.schema["$schema"]}  # It still applies its other rules.
+    try:
+        validator.validate_nb(notebook)
+    except Exception:  # That step then says what is wrong.
+        return False
+    return all(
+        schema.is_valid(cell.metadata.nbgrader) for cell in notebook.cells if "nbgrader" in cell.metadata
+    )
 
 
 # The list from which the kit learns a notebook's checked questions and their titles.
