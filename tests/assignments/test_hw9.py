@@ -8,13 +8,14 @@ import numpy as np
 import pytest
 from nbformat import NotebookNode
 
-from autograder.assignments.hw9.formulas import scoring
+from autograder.assignments.hw9.formulas import lent_to_the_results, scoring
 from autograder.assignments.hw9_simulated import CLIPPED, RIGHT, WRONG
 from autograder.core import cells
 from autograder.core.variants import for_variant
 from autograder.demo.students import Approach, edited
 from binclass.assignments.hw9 import variants
 from binclass.assignments.hw9.accounts import load_sample
+from binclass.checks import Answers
 from tests.solving import Solver, mistakes, run_quietly
 
 NAMES = [each.name for each in variants]
@@ -177,7 +178,7 @@ NO_PI = returning("density(z)", "1 / (1 + z**2)")
 CARRIED = [
     ("density", "not your density", NO_PI),
     ("inverse_link", "not your curve", returning("inverse_link(z)", "(0.5 + np.arctan(z)) / np.pi")),
-    ("inverse_link", "SymPy's name in NumPy code", returning("inverse_link(z)", "0.5 + np.arctan(z) / pi")),
+    ("inverse_link", "SymPy's name in NumPy code", returning("inverse_link(z)", "0.5 + atan(z) / np.pi")),
     ("log_likelihood", "not the log-likelihood", {"np.log(1 - p)": "(1 - np.log(p))"}),
     ("gradient", "not the gradient", {"/ (p * (1 - p))": "/ p * (1 - p)"}),
     ("information", "density not squared", {"** 2": ""}),
@@ -209,6 +210,15 @@ def test_a_result_keeps_its_own_mistake_beside_a_wrong_function():
         "standard_errors": "variances, not standard errors",
         "effects": "not attempted",
     }
+
+
+def test_a_curve_that_gives_sympys_numbers_is_named_and_replaced_in_the_results():
+    code = returning("inverse_link(z)", "0.5 + np.arctan(z) / pi")
+    (finding,) = solver_of("cauchy").verdict_after("inverse_link", code).findings
+    exec(code, namespace := dict(solver_of("cauchy").namespace))
+    with variants.judging("cauchy"):
+        assert "inverse_link" in lent_to_the_results(Answers(namespace))
+    assert finding.name == "SymPy's name in NumPy code"
 
 
 def test_an_estimate_that_is_not_finite_is_the_students_mistake():
