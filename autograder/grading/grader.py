@@ -18,6 +18,7 @@ from functools import partial
 from nbformat import NotebookNode
 
 from autograder.base.files import digest
+from autograder.base.names import safe_id
 from autograder.core.assignment import Assignment, Handouts, Template, load_handouts
 from autograder.core.course import Course
 from autograder.core.model import Graded, Job, Note, Presence, Repaired, Run, Submission
@@ -92,7 +93,7 @@ class Grader:
             if checks.variant and not any(typed.values()):
                 note = Note(f"No student id is typed, so it is graded on the variant of {owner}.")
                 each = replace(each, notes=(*each.notes, note))
-            run = self._run_one(submission.student_id, each, template, handed_in, checks)
+            run = self._run_one(safe_id(submission.student_id), each, template, handed_in, checks)
             yield each, NotebookTests(run, template, checks, self.references[template.name, checks.variant])
 
     def _run_one(

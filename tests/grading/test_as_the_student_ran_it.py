@@ -15,7 +15,7 @@ from tests.authoring import write_files, write_notebook
 from tests.grading.classroom import read_grades
 from tests.small_course import answer, cell, filled, find, hidden
 
-NAME = "EM"
+NAME = "E+M"  # nbgrader's exchange refuses such a name.
 SECRET = "271828"
 OWN_FILE = (
     f"text = open('work.ipynb').read()\nassert 'Because' in text and str({SECRET[:3]}) + '828' not in text"
@@ -118,6 +118,7 @@ def course(tmp_path_factory):
         (folder := root / "download" / student).mkdir(parents=True)
         (folder / "work.ipynb").write_bytes(as_saved(student, filled(template, answers)))
     commands.call(course, "grade", NAME, root / "download")
+    commands.call(course, "export", NAME)
     return course
 
 

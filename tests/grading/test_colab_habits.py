@@ -17,6 +17,8 @@ def prepared(rows):
     d.loc[d["Sex"] == "female", "Sex"] = 0
     d["Age"].fillna(train["Age"].median(), inplace=True)
     d["Fare"].fillna(train["Fare"].median(), inplace=True)
+    for column in ("Age", "Fare"):
+        d[column] = (d[column] - train[column].mean()) / train[column].std()
     return d.rename(columns={"Sex": "Sex_male"}).astype(float)
 
 X_train, X_test = prepared(train), prepared(test)

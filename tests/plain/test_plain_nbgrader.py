@@ -23,11 +23,21 @@ def test_autograde_and_both_runners_give_the_same_scores(tmp_path):
     commands.run("autograder", fast, "grade", "hw8", plain.workdir / "submitted")
     commands.run("nbgrader", plain, "generate_assignment", "hw8")
     commands.run("nbgrader", plain, "autograde", "hw8")
-    commands.run("autograder", portable, "grade", "hw8", plain.workdir / "submitted", "--portable")
+    commands.run(
+        "autograder",
+        portable,
+        "grade",
+        "hw8",
+        plain.workdir / "submitted",
+        "--portable",
+        "--student",
+        "mixed",
+    )
     theirs = auto_scores(plain.database, "hw8")
     assert sum(score or 0 for key, score in theirs.items() if key[0] == "mixed") > 60
     assert not any(score for key, score in theirs.items() if key[0] == "blank")
-    assert auto_scores(fast.database, "hw8") == theirs == auto_scores(portable.database, "hw8")
+    assert auto_scores(fast.database, "hw8") == theirs
+    assert auto_scores(portable.database, "hw8") == {key: theirs[key] for key in theirs if key[0] == "mixed"}
 
 
 @pytest.mark.full

@@ -126,7 +126,10 @@ class Runner:
     def _open_kernel(self, job: "Job") -> AbstractContextManager[Kernel]:
         from autograder.grading.run.kernels import with_named_kernel
 
-        plan = replace(self.plan, libraries=libraries_among(imported_by_notebooks([job.notebook])))
+        imported = imported_by_notebooks([job.notebook])
+        if any(name.endswith(".ipynb") for name in job.files):
+            imported.add("nbformat")  # `%run` needs it.
+        plan = replace(self.plan, libraries=libraries_among(imported))
         named = job.notebook.metadata.get("kernelspec", {})
         if named.get("name", "python3") != "python3" and not job.probes:
             plan = with_named_kernel(plan, named["name"], named.get("language", "python").lower())

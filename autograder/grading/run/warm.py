@@ -185,7 +185,7 @@ EXERCISES: dict[str, Callable[[], None]] = {
     "sklearn": _sklearn,
 }
 KNOWN = (
-    *("numpy", "pandas", "matplotlib", "seaborn", "sympy", "ipywidgets", "binclass.checks"),
+    *("numpy", "pandas", "matplotlib", "seaborn", "sympy", "ipywidgets", "nbformat", "binclass.checks"),
     *("scipy", "scipy.optimize", "scipy.special", "scipy.stats"),
     *("statsmodels.api", "statsmodels.formula.api"),
     *("sklearn", *(f"sklearn.{part}" for part in SKLEARN.split())),

@@ -4,6 +4,7 @@ import re
 import signal
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -12,6 +13,7 @@ from autograder.grading import grader
 from autograder.grading.judge import checks
 from autograder.grading.run import Limits, open_runner, runner
 from autograder.grading.run.confine import LAYERS
+from tests import commands
 from tests.grading.kept_course import KeptCourse
 from tests.grading.run.notebooks import Check, errors, limited, run, texts
 
@@ -65,6 +67,17 @@ def test_a_linux_that_lacks_a_layer_is_refused_for_what_the_trial_achieved(tmp_p
     with pytest.raises(CourseError, match=f"could {could}\\. .*Landlock.*--unconfined"):
         trial(tmp_path / "new" / "work", without=without)
     assert not list(tmp_path.iterdir())
+
+
+@on_linux
+def test_the_command_runs_no_students_code_unconfined_until_it_is_told_to(small, tmp_path, monkeypatch):
+    monkeypatch.setattr("autograder.grading.run.open_runner", partial(open_runner, without=LAYERS))
+    course, trace = small.course, tmp_path / "trace"
+    small.hand_in("ada", {"rows_answer": f"open({str(trace)!r}, 'w')"})
+    assert "--unconfined" in commands.call(course, "grade", "ps1", small.download, status=1)
+    assert not trace.exists() and not list(course.workdir.rglob("*.ipynb"))
+    commands.call(course, "grade", "ps1", small.download, "--unconfined")
+    assert trace.exists() and ALL_THREE in (course.out("ps1") / "report.html").read_text()
 
 
 @on_linux
