@@ -32,7 +32,7 @@ def mark(
 
     course = current_course()
     open_formgrader(course, assignment, port=port, open_browser=browser, base_url=base_url)
-    summary.show_class(export(course, assignment, to_exchange=False).results)
+    summary.show_export(export(course, assignment, to_exchange=False))
     console.say(f"The outputs now hold your marks. To return them: course export {assignment}")
 
 
@@ -79,7 +79,7 @@ def _load(classwork: "Classwork", path: Path, marker: str) -> None:
     if loaded.conflicts:
         say(f"Not loaded: {counted(len(loaded.conflicts), 'row')}. Mark them on a new sheet, or on the site.")
         say(*(f"  {each}" for each in loaded.conflicts))
-    summary.show_class(export(classwork.course, classwork.assignment, to_exchange=False).results)
+    summary.show_export(export(classwork.course, classwork.assignment, to_exchange=False))
     if loaded.conflicts:
         raise typer.Exit(1)
 

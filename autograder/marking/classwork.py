@@ -88,7 +88,7 @@ class Classwork:
     # The questions and the students, which other commands and the author may change while people mark.
 
     def refresh(self, *, with_marks: bool = False) -> None:
-        """`with_marks` also makes `students` follow the latest marks. While a command works, it waits."""
+        """`with_marks` also makes `students` follow the latest marks."""
         with suppress(GradebookBusy):
             if self._file_times() != self._loaded_at:
                 self._load()
@@ -105,7 +105,7 @@ class Classwork:
         self._loaded_at = loaded_at
 
     def _load_students(self) -> None:
-        with self.opened(to_write=True):
+        with self.opened():
             self._students_at = _written_at(self.course.database)
             results = current_results(self.gradebook, self.course, self.assignment)
         self._items, self.students = results.items, {each.student_id: each for each in results.students}

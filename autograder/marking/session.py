@@ -16,6 +16,7 @@ from pydantic import TypeAdapter, ValidationError
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
 from autograder.core.course import Course
+from autograder.grading.export import remove_term_outputs
 from autograder.marking.answers import SourceQuestion
 from autograder.marking.classwork import Classwork, MarkChange
 from autograder.marking.edits import Conflict, HandMark, MarkEdit, MarkVersion, StudentAnswer, signed
@@ -225,6 +226,10 @@ class MarkingSession(Classwork):
         for change in done.changes:
             self.write(MarkChange(answers[change.answer.id], change.answer.mark))
         return done.shown
+
+    def write(self, change: MarkChange) -> None:
+        remove_term_outputs(self.course)  # They are written again when the marking ends.
+        super().write(change)
 
     def _commit(self, page: OpenPage, done: _UndoStep) -> None:
         self.gradebook.db.commit()

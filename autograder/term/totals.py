@@ -1,25 +1,28 @@
-"""Every student by every assignment, with the weighted total."""
+"""Every student by every assignment, with the weighted total and the letter."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from enum import Enum, auto
 from fractions import Fraction
 from pathlib import Path
 from statistics import fmean, median
-from typing import Self
+from typing import Annotated, Any, Self
 
-from pydantic import Field, ValidationInfo, model_validator
+from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
+from autograder.base.names import listing
 from autograder.base.text_files import Table, check_names, read_settings
 from autograder.core.course import Course
 from autograder.core.results import ClassResults, Status, StudentResult
-from autograder.grading.export import current_results, graded_names
-from autograder.grading.record.database import read_gradebook, was_graded
+from autograder.grading.export import current_results, graded_names, remove_term_outputs
+from autograder.grading.record.database import load_assignments, read_gradebook, was_graded
 from autograder.grading.report.class_report import Distribution
-from autograder.grading.report.feedback import mistakes_in
+from autograder.grading.report.feedback import mistakes_in, regrade_text
+from autograder.grading.report.uploads import OutgoingGrade
 from autograder.lms.sheets import BOM, as_text, csv_line
 from autograder.term import write_page
 from binclass.checks.judging import Finding
@@ -27,6 +30,7 @@ from binclass.checks.judging import Finding
 # `term.toml`, and the arithmetic of weights and dropped scores.
 
 MAX_WEIGHT = 1_000_000
+LETTERS = "letters"
 
 
 class Category(Table):
@@ -40,7 +44,11 @@ class Category(Table):
     def _can_be_counted(self, info: ValidationInfo) -> Self:
         if not self.assignments:
             raise ValueError("`assignments` is empty")
-        check_names(self.assignments, info.context or self.assignments, "an assignment of this course")
+        check_names(
+            self.assignments,
+            info.context or self.assignments,
+            "an assignment of this course, nor one that was imported",
+        )
         if self.drop_lowest >= len(self.assignments):
             raise ValueError(
                 f"`drop_lowest` must be under {len(self.assignments)}, or no assignment would count"
@@ -49,7 +57,7 @@ class Category(Table):
 
 
 @dataclass(frozen=True)
-class Points:
+class PointsOutOf:
     earned: float
     out_of: float
 
@@ -58,22 +66,47 @@ class Points:
 class WeightedTotal:
     percent: float | None  # None if there is nothing to count.
     by_category: Mapping[str, float]  # Each out of 100. Only those with something to count.
+    shares: Mapping[str, float]  # Of the total, for the same categories.
     dropped: tuple[str, ...]
 
 
-def load_categories(course: Course) -> dict[str, Category]:
-    """Empty if there is no term.toml."""
+class TermSettings(Table):
+    """Every table is a category, but for `[letters]`."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, Category]
+    letters: dict[str, Annotated[float, Field(ge=0, le=100)]] = Field(default_factory=dict)
+
+    @classmethod
+    def check_keys(cls, given: dict[str, Any], context: Any) -> None:
+        """A category may have any name."""
+
+
+def load_settings(course: Course, assignments: Sequence[str]) -> tuple[dict[str, Category], dict[str, float]]:
+    """The categories, and the letters from the highest down. Both are empty if there is no term.toml."""
     path = course.workdir / "term.toml"
-    categories = read_settings(path, dict[str, Category], context=course.assignments())
+    letters = read_settings(path, dict[str, dict[str, Any]]).get(LETTERS, {})
+    if "assignments" in letters:  # A category of that name.
+        categories, letters = read_settings(path, dict[str, Category], context=assignments), {}
+    else:
+        settings = read_settings(path, TermSettings, context=assignments)
+        categories, letters = dict(settings.model_extra or {}), settings.letters
     for name, times in Counter(name for each in categories.values() for name in each.assignments).items():
         if times > 1:
             raise CourseError(f"{path}: `{name}` is listed {times} times. An assignment counts once.")
     if categories and not any(each.weight for each in categories.values()):
         raise CourseError(f"{path}: Every weight is 0, so there is no total.")
-    return categories
+    if len(set(letters.values())) < len(letters):
+        raise CourseError(f"{path}: Under [letters], two letters start at the same total.")
+    if letters and (min(letters.values()) > 0 or max(letters.values()) <= 1):
+        raise CourseError(
+            f"{path}: Under [letters], give the lowest total out of 100 that earns each letter, "
+            "down to 0, as in `A = 90`, `B = 60` and `F = 0`."
+        )
+    return categories, dict(sorted(letters.items(), key=lambda each: -each[1]))
 
 
-def weighted_total(categories: Mapping[str, Category], scores: Mapping[str, Points]) -> WeightedTotal:
+def weighted_total(categories: Mapping[str, Category], scores: Mapping[str, PointsOutOf]) -> WeightedTotal:
     """A category with no score gives its weight to the others, in proportion."""
     percents, dropped = {}, list[str]()
     for title, category in categories.items():
@@ -85,11 +118,12 @@ def weighted_total(categories: Mapping[str, Category], scores: Mapping[str, Poin
             percents[title] = float(100 * _share(kept))
             dropped += [name for name in counted if name not in kept]
     weight = sum(categories[title].weight for title in percents)
+    shares = {title: categories[title].weight / weight if weight else 0 for title in percents}
     earned = sum(categories[title].weight * percent for title, percent in percents.items())
-    return WeightedTotal(earned / weight if weight else None, percents, tuple(dropped))
+    return WeightedTotal(earned / weight if weight else None, percents, shares, tuple(dropped))
 
 
-def _best_to_keep(scores: Mapping[str, Points], count: int) -> dict[str, Points]:
+def _best_to_keep(scores: Mapping[str, PointsOutOf], count: int) -> dict[str, PointsOutOf]:
     """The scores that together give the highest share of their points.
 
     Where points differ, these need not be the highest percentages: 40 of 100 does more harm than 1 of 10.
@@ -106,7 +140,7 @@ def _best_to_keep(scores: Mapping[str, Points], count: int) -> dict[str, Points]
         share = _share(kept)
 
 
-def _share(scores: Mapping[str, Points]) -> Fraction:
+def _share(scores: Mapping[str, PointsOutOf]) -> Fraction:
     earned = sum((Fraction(each.earned) for each in scores.values()), Fraction())
     return earned / sum(Fraction(each.out_of) for each in scores.values())
 
@@ -114,9 +148,10 @@ def _share(scores: Mapping[str, Points]) -> Fraction:
 # From each assignment's results to one row for each student.
 
 ALL_ASSIGNMENTS = "all assignments"  # The one category of a term with no term.toml.
+NEEDS_ROSTER = "One student may have two ids, so there is no total. Put a roster.csv in the work folder."
 
 
-class State(Enum):
+class ScoreState(Enum):
     FINAL = auto()
     MISSING = auto()  # It counts 0.
     EXCUSED = auto()  # It is left out.
@@ -124,12 +159,13 @@ class State(Enum):
 
 
 @dataclass(frozen=True)
-class Entry:
+class TermScore:
     """One student's result in one assignment."""
 
-    state: State
-    points: Points | None = None  # None if it is excused or open.
-    note: str = ""
+    state: ScoreState
+    points: PointsOutOf | None = None  # None if it is excused or open.
+    note: str = ""  # For the instructor alone.
+    result: StudentResult | None = None
 
     @property
     def percent(self) -> float | None:
@@ -137,29 +173,41 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Row:
+class StudentTerm:
     student_id: str
     name: str
-    entries: Mapping[str, Entry]  # For each graded assignment, in the order of the term.
+    entries: Mapping[str, TermScore]  # For each graded assignment, in the order of the term.
     so_far: WeightedTotal  # Without the open work.
     waits_for: tuple[str, ...]  # The assignments that keep the total open.
+    needs_roster: bool = False  # Their other scores may be in another student's row.
+    letter: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return bool(self.waits_for) or self.needs_roster
 
     @property
     def total(self) -> float | None:
-        return None if self.waits_for else self.so_far.percent
+        """Rounded as it is shown, so that nobody sees 90 beside the letter for less."""
+        return None if self.is_open or self.so_far.percent is None else round(self.so_far.percent, 2)
 
     @property
     def dropped(self) -> tuple[str, ...]:
         """Not known while any score is open."""
-        return () if self.waits_for else self.so_far.dropped
+        return () if self.is_open else self.so_far.dropped
+
+    @property
+    def results(self) -> dict[str, StudentResult]:
+        return {name: entry.result for name, entry in self.entries.items() if entry.result}
 
 
 @dataclass(frozen=True)
 class Term:
-    assignments: Sequence[str]  # All that the course has.
+    assignments: Sequence[str]  # All that the course has, and those that were imported.
     graded: Mapping[str, ClassResults]  # In the order of the term.
     categories: Mapping[str, Category]  # As term.toml has them. Empty if there is none.
-    rows: Sequence[Row]
+    letters: Mapping[str, float]  # The lowest total that earns each, from the highest down.
+    rows: Sequence[StudentTerm]
 
     @property
     def counted(self) -> list[str]:
@@ -184,30 +232,43 @@ class Term:
             remarks.append(f"Graded, but not in term.toml, and so not counted: {', '.join(unlisted)}.")
         if self.categories and round(self.total_weight, 6) not in (1, 100):
             remarks.append(f"The weights add up to {self.total_weight:g}. Each counts as its share of that.")
+        if unjoined := [row.student_id for row in self.rows if row.needs_roster]:
+            remarks.append(f"{NEEDS_ROSTER} This is so for: {listing(unjoined)}.")
         return remarks
 
     @property
     def total_weight(self) -> float:
         return sum(each.weight for each in self.categories.values())
 
-    def count(self, assignment: str, state: State) -> int:
+    def count(self, assignment: str, state: ScoreState) -> int:
         return sum(row.entries[assignment].state is state for row in self.rows)
 
 
 def tabulate(
-    assignments: Sequence[str], graded: Mapping[str, ClassResults], categories: Mapping[str, Category]
+    assignments: Sequence[str],
+    graded: Mapping[str, ClassResults],
+    categories: Mapping[str, Category],
+    letters: Mapping[str, float],
 ) -> Term:
-    results = {name: {each.student_id: each for each in graded[name].students} for name in graded}
-    students = [student for each in graded.values() for student in each.students]
-    names = {each.student_id: each.name for each in students if each.name}
+    by_student: dict[str, dict[str, StudentResult]] = defaultdict(dict)
+    for name, results in graded.items():
+        for student in results.students:
+            by_student[student.key][name] = student
     weights = categories or {ALL_ASSIGNMENTS: Category(assignments=list(assignments), weight=1)}
     counted, rows = _counted(graded, categories), []
-    for student_id in sorted({each.student_id for each in students}):
-        entries = {name: _entry(results[name].get(student_id), graded[name].max_points) for name in graded}
+    for own in by_student.values():
+        entries = {
+            name: replace(_entry(own.get(name), graded[name].max_points), result=own.get(name))
+            for name in graded
+        }
         so_far = weighted_total(weights, {name: each.points for name, each in entries.items() if each.points})
-        waits_for = tuple(name for name in counted if entries[name].state is State.OPEN)
-        rows.append(Row(student_id, names.get(student_id, ""), entries, so_far, waits_for))
-    return Term(assignments, graded, categories, rows)
+        waits_for = tuple(name for name in counted if entries[name].state is ScoreState.OPEN)
+        latest = max(reversed(own.values()), key=lambda each: bool(each.name))
+        needs_roster = any(each.needs_roster for each in own.values())
+        row = StudentTerm(latest.student_id, latest.name, entries, so_far, waits_for, needs_roster)
+        earned = (each for each, lowest in letters.items() if row.total is not None and row.total >= lowest)
+        rows.append(replace(row, letter=next(earned, "")))
+    return Term(assignments, graded, categories, letters, sorted(rows, key=lambda row: row.student_id))
 
 
 def _weighted(categories: Mapping[str, Category]) -> list[str]:
@@ -219,16 +280,15 @@ def _counted(graded: Mapping[str, ClassResults], categories: Mapping[str, Catego
     return [name for name, results in graded.items() if name in chosen and results.max_points]
 
 
-def _entry(student: StudentResult | None, out_of: float) -> Entry:
+def _entry(student: StudentResult | None, out_of: float) -> TermScore:
     if student is None or student.status is Status.MISSING:
         why = "".join(f" ({note.text.removesuffix('.')})" for note in student.notes) if student else ""
-        return Entry(State.MISSING, Points(0, out_of), f"missing{why}")
+        return TermScore(ScoreState.MISSING, PointsOutOf(0, out_of), f"missing{why}")
     if student.status is Status.EXCUSED:
-        return Entry(State.EXCUSED, note="excused")
+        return TermScore(ScoreState.EXCUSED, note="excused")
     if student.total is None or not student.is_final:
-        return Entry(State.OPEN, note=_why_open(student))
-    note = "counted, but needs attention" if student.status is Status.NEEDS_ATTENTION else ""
-    return Entry(State.FINAL, Points(student.total, out_of), note)
+        return TermScore(ScoreState.OPEN, note=_why_open(student))
+    return TermScore(ScoreState.FINAL, PointsOutOf(student.total, out_of))
 
 
 def _why_open(student: StudentResult) -> str:
@@ -242,20 +302,22 @@ def _why_open(student: StudentResult) -> str:
         return "needs attention, and has no score"
     if any(mark.points is None and not mark.item.is_manual for mark in student.marks):
         return "needs attention, as a question could not be scored"
-    return "needs marking"
+    return "held until you decide or dismiss" if student.hold else "needs marking"
 
 
 # Reading the whole term from the gradebook.
 
 
 def read_term(course: Course) -> Term:
-    assignments, categories = course.assignments(), load_categories(course)
-    graded, without_source = {}, []
+    assignments, graded, without_source = course.assignments(), {}, []
     if course.database.exists() or was_graded(course):
         with read_gradebook(course) as gradebook:
+            imported = [each.name for each in load_assignments(gradebook) if each.imported is not None]
+            assignments += imported
             names = graded_names(gradebook, course)
             graded = {name: current_results(gradebook, course, name) for name in names if name in assignments}
             without_source = [name for name in names if name not in assignments]
+    categories, letters = load_settings(course, assignments)
     if without_source and not categories:
         raise CourseError(
             f"The gradebook has scores for {', '.join(without_source)}, which the course no longer has. "
@@ -263,20 +325,21 @@ def read_term(course: Course) -> Term:
         )
     if not graded:
         raise CourseError(f"Nothing has been graded in {course.workdir}. Run `course grade` first.")
-    return tabulate(assignments, graded, categories)
+    return tabulate(assignments, graded, categories, letters)
 
 
 # What shows only across assignments: who is falling behind, and which mistakes come back.
 
 LOW_PERCENT = 50
 FAR_BELOW = 20  # In percentage points.
+JUST_UNDER = 1  # Of the total's 100.
 # These say only that a test failed, which is a different mistake in each question.
 UNNAMED_MISTAKES = ("test fails", "partial credit", "wrong value")
 
 
 @dataclass(frozen=True)
 class FallingBehind:
-    row: Row
+    row: StudentTerm
     reasons: Sequence[str]
 
 
@@ -306,8 +369,34 @@ def medians(term: Term) -> dict[str, float]:
 def falling_behind(term: Term) -> list[FallingBehind]:
     """The lowest first. Work that is still open is held against nobody."""
     usual, counted = medians(term), term.counted
-    found = (FallingBehind(row, _reasons(row, counted, usual)) for row in term.rows)
+    found = (FallingBehind(row, _reasons(row, counted, usual)) for row in term.rows if not row.needs_roster)
     return sorted((each for each in found if each.reasons), key=lambda each: each.row.so_far.percent or 0)
+
+
+def just_under(term: Term) -> list[tuple[StudentTerm, str, float]]:
+    """Each student who nearly has a better letter, with that letter and what they lack. The nearest first."""
+    found = []
+    for row in term.rows:
+        total = row.total
+        gaps = [
+            (round(lowest - total, 2), each)
+            for each, lowest in term.letters.items()
+            if total is not None and lowest > total
+        ]
+        found += [(row, letter, gap) for gap, letter in gaps[-1:] if gap <= JUST_UNDER]
+    return sorted(found, key=lambda each: each[2])
+
+
+def sections_to_revisit(row: StudentTerm) -> list[tuple[str, list[str]]]:
+    """Each with the questions that point to it. Only from feedback that may go out."""
+    questions: dict[str, dict[str, None]] = defaultdict(dict)
+    for name, result in row.results.items():
+        for mark in result.marks if result.gets_feedback else ():
+            for section in filter(None, (each.revisit for each in mistakes_in(mark))):
+                questions[section][f"{name}, {mark.item.title}"] = None
+    return sorted(
+        ((section, list(each)) for section, each in questions.items()), key=lambda each: -len(each[1])
+    )
 
 
 def recurring_mistakes(term: Term) -> list[Recurring]:
@@ -320,9 +409,9 @@ def recurring_sections(term: Term) -> list[Recurring]:
     return [each for each in _recurring(term, lambda finding: finding.revisit) if each.students not in shown]
 
 
-def _reasons(row: Row, counted: Sequence[str], usual: Mapping[str, float]) -> list[str]:
+def _reasons(row: StudentTerm, counted: Sequence[str], usual: Mapping[str, float]) -> list[str]:
     reasons = []
-    missing = [name for name in counted if row.entries[name].state is State.MISSING]
+    missing = [name for name in counted if row.entries[name].state is ScoreState.MISSING]
     if row.so_far.percent is not None and row.so_far.percent < LOW_PERCENT:
         reasons.append(f"Under {LOW_PERCENT}% of the points so far.")
     # Beside the class, so that a hard assignment is not taken for a student's decline.
@@ -347,41 +436,38 @@ def _reasons(row: Row, counted: Sequence[str], usual: Mapping[str, float]) -> li
     return reasons
 
 
-def _final_percents(row: Row) -> dict[str, float]:
-    final = {name: entry.percent for name, entry in row.entries.items() if entry.state is State.FINAL}
+def _final_percents(row: StudentTerm) -> dict[str, float]:
+    final = {name: entry.percent for name, entry in row.entries.items() if entry.state is ScoreState.FINAL}
     return {name: percent for name, percent in final.items() if percent is not None}
 
 
 def _recurring(term: Term, name_of: Callable[[Finding], str]) -> list[Recurring]:
     """Those that the most students repeat come first."""
     students: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-    for assignment, results in term.graded.items():
-        for student in (each for each in results.students if not each.is_held):
-            for finding in (finding for mark in student.marks for finding in mistakes_in(mark)):
-                students[name_of(finding)][assignment].add(student.student_id)
+    for assignment in term.graded:
+        for row in term.rows:
+            result = row.entries[assignment].result
+            for mark in result.marks if result and not result.is_held else ():
+                for finding in mistakes_in(mark):
+                    students[name_of(finding)][assignment].add(row.student_id)
     found = [Recurring(name, dict(ids)) for name, ids in students.items() if name and len(ids) > 1]
     return sorted(found, key=lambda each: (-len(each.repeaters), -sum(map(len, each.students.values()))))
 
 
-# term.csv and term.html.
+# term.csv, term.html and the statements.
 
-FIXED_COLUMNS = ("student_id", "name", "total", "notes")
+WORKSHEET = "term-worksheet.csv"
 
 
 def write_term_sheet(term: Term, path: Path) -> None:
-    columns = [f"{name} (points)" if name in FIXED_COLUMNS else as_text(name) for name in term.assignments]
-    lines = [[*FIXED_COLUMNS[:2], *columns, *FIXED_COLUMNS[2:]]]
+    letter = ["letter"] if term.letters else []
+    first, last = ["student_id", "name"], ["total", *letter, "notes"]
+    columns = [f"{name} (points)" if name in first + last else as_text(name) for name in term.assignments]
+    lines = [[*first, *columns, *last]]
     for row in term.rows:
-        points = (_cell(row.entries.get(name)) for name in term.assignments)
-        lines.append(
-            [
-                as_text(row.student_id),
-                as_text(row.name),
-                *points,
-                _number(row.total),
-                as_text(_notes(term, row)),
-            ]
-        )
+        points = [*(_cell(row.entries.get(name)) for name in term.assignments), _number(row.total)]
+        texts = [*[row.letter] * len(letter), _notes(term, row)]
+        lines.append([as_text(row.student_id), as_text(row.name), *points, *map(as_text, texts)])
     write_whole(path, BOM + "".join(map(csv_line, lines)))
 
 
@@ -395,15 +481,66 @@ def write_term_page(course: Course, term: Term, path: Path) -> None:
         distribution=Distribution(True, 100, [row.total for row in term.rows if row.total is not None]),
         open_work=open_work(term),
         behind=falling_behind(term),
+        just_under=just_under(term),
         medians=medians(term),
         mistakes=recurring_mistakes(term),
         sections=recurring_sections(term),
         scored={name: sum(bool(each.marks) for each in term.graded[name].students) for name in term.graded},
-        State=State,
+        State=ScoreState,
     )
 
 
-def open_work(term: Term) -> dict[tuple[str, str], list[Row]]:
+def statement_path(course: Course, row: StudentTerm) -> Path:
+    return course.workdir / "out" / "statements" / f"{row.student_id}.html"
+
+
+def write_statements(course: Course, term: Term) -> None:
+    """Each page is for one student, so it holds no note of the instructor's and nothing about the class."""
+    shared = {
+        "course_id": course.course_id,
+        "term": term,
+        "regrade": regrade_text(course),
+        "State": ScoreState,
+    }
+    pages = {statement_path(course, row): row for row in term.rows if not row.needs_roster}
+    for stale in set(course.workdir.glob("out/statements/*.html")) - pages.keys():
+        stale.unlink()
+    for path, row in pages.items():
+        write_page(path, "statement.html", row=row, sections=sections_to_revisit(row), **shared)
+
+
+def outgoing_totals(course: Course, term: Term) -> list[OutgoingGrade]:
+    """A total does not go out with a 0 for work that may yet be handed in, or be found."""
+    now = datetime.now(UTC)
+
+    def why_not(row: StudentTerm) -> str:
+        if row.total is None:
+            return "as their total is open" if row.is_open else "with no score to count"
+        for name in (each for each in term.counted if row.entries[each].state is ScoreState.MISSING):
+            if (result := row.entries[name].result) and result.due and result.due > now:
+                return f"as they may still hand in {name}"
+            if term.graded[name].has_unowned_work:
+                return f"as they have no {name}, and some work of it has no owner"
+        return ""
+
+    return [
+        OutgoingGrade(
+            row.student_id,
+            row.name,
+            ids=tuple(dict.fromkeys(each for result in row.results.values() for each in result.ids)),
+            accounts=tuple(
+                dict.fromkeys(each for result in row.results.values() for each in result.accounts)
+            ),
+            share=None if reason else (row.total or 0) / 100,
+            why_not=reason,
+            pages=() if reason else (statement_path(course, row),),
+        )
+        for row in term.rows
+        for reason in [why_not(row)]
+    ]
+
+
+def open_work(term: Term) -> dict[tuple[str, str], list[StudentTerm]]:
     """The students who have no total yet, by assignment and cause."""
     waiting = defaultdict(list)
     for name in term.counted:
@@ -412,18 +549,19 @@ def open_work(term: Term) -> dict[tuple[str, str], list[Row]]:
     return dict(waiting)
 
 
-def _cell(entry: Entry | None) -> str:
-    if entry and entry.state is State.EXCUSED:
+def _cell(entry: TermScore | None) -> str:
+    if entry and entry.state is ScoreState.EXCUSED:
         return "excused"
     return _number(entry.points.earned) if entry and entry.points else ""
 
 
-def _notes(term: Term, row: Row) -> str:
+def _notes(term: Term, row: StudentTerm) -> str:
     notes = ["The total is open."] if row.waits_for else []
+    notes += [NEEDS_ROSTER] * row.needs_roster
     notes += [f"{name}: {entry.note}." for name, entry in row.entries.items() if entry.note]
     if row.dropped:
         notes.append(f"Dropped: {', '.join(row.dropped)}.")
-    if row.total is None and not row.waits_for:
+    if row.total is None and not row.is_open:
         notes.append("There is no score to count.")
     if term.still_to_come:
         notes.append(f"Not graded yet, and left out: {', '.join(term.still_to_come)}.")
@@ -435,8 +573,14 @@ def _number(value: float | None) -> str:
 
 
 def write_term(course: Course) -> Term:
-    """Writes term.csv and term.html."""
-    term = read_term(course)
-    write_term_sheet(term, course.workdir / "out" / "term.csv")
+    """If term.toml has become wrong, the outputs of the earlier one do not stay."""
+    try:
+        term = read_term(course)
+    except CourseError:
+        remove_term_outputs(course)
+        raise
+    (course.workdir / "out" / WORKSHEET).unlink(missing_ok=True)
+    write_statements(course, term)
     write_term_page(course, term, course.workdir / "out" / "term.html")
+    write_term_sheet(term, course.workdir / "out" / "term.csv")
     return term

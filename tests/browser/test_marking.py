@@ -169,7 +169,7 @@ def test_formgrader_loses_nothing_either(page, instructor, forwarder):
     other_marker(instructor, "mean", "di").tick(points="2")
     box.fill("1")
     box.blur()
-    expect(progress).to_contain_text("changed on another page")
+    expect(progress).to_contain_text("Bo gave this answer 2")
     assert saved()["points"] == 2
 
     page.goto(forwarder.address.replace("mark/?", "formgrader/manage_submissions/ps1?"))

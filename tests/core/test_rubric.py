@@ -54,7 +54,9 @@ def test_every_rubric_in_the_course_is_a_list_that_adds_up(path):
     notebook = nbformat.read(path, as_version=4)
     assert rubric.problems(notebook) == []
     for each in filter(cells.is_manual, notebook.cells):
-        assert rubric.total(rubric.rubric_of(each).items) == cells.points(each)
+        assert rubric.total(item for item in rubric.rubric_of(each).items if item.points > 0) == cells.points(
+            each
+        )
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,12 @@ from bs4 import BeautifulSoup
 from autograder.base.errors import CourseError
 from autograder.grading.decide import decide
 from autograder.grading.export import export
-from autograder.grading.record.database import RECORDS, locked
+from autograder.grading.record.database import SCORES, locked
 from autograder.marking.answers import like_order
 from autograder.marking.classwork import GradebookBusy
 from autograder.marking.edits import Conflict
 from autograder.marking.session import MarkingSession
+from tests import commands
 from tests.grading.report.graded_class import text
 from tests.marking.marked_course import CLASS, RUBRIC, USUAL, Marker, add_rubric
 from tests.small_course import answer, cell, find
@@ -206,7 +207,13 @@ def test_a_mark_returns_with_the_answer_that_it_was_given_for(instructor, sessio
     ann.save(score="full", comment="Second")
     first, *rest = ann.view["items"]
     ann.change_rubric([first | {"points": 1}, *rest])
-    assert hand_in(f"{USUAL['why']} ".replace(" ", "  ")) == [1, ["s1"], "First", False]
+    assert hand_in(USUAL["why"].replace(" ", "  ")) == [1, ["s1"], "First", False]
+    commands.call(instructor.course, "decide", "ps1", "bo", "--attempt", 2)
+    assert [ann.open("bo").mark[each] for each in ("points", "comment", "needs_marking")] == [
+        4,
+        "Second",
+        False,
+    ]
 
 
 def test_the_front_page_follows_the_flags_and_finds_a_students_answers(session):
@@ -249,13 +256,13 @@ def test_a_rubric_is_not_applied_if_more_has_been_marked_since_its_preview(sessi
 
 
 def as_format_1(instructor):
+    """The digests, which a migration keeps as they were."""
     with instructor.gradebook() as gradebook:
-        for row in gradebook.db.execute(RECORDS.select().where(RECORDS.c.student_id != "")).all():
+        for row in gradebook.db.execute(SCORES.select()).all():
             body = json.loads(row.body)
             for score in (score for each in body["notebooks"].values() for score in each["scores"].values()):
                 score["answer_digest"] = score["answer_digest"].partition("|")[0]
-            change = RECORDS.update().where(RECORDS.c.student_id == row.student_id)
-            gradebook.db.execute(change.values(format=1, body=json.dumps(body)))
+            gradebook.db.execute(SCORES.update().where(SCORES.c.key == row.key).values(body=json.dumps(body)))
 
 
 @pytest.mark.parametrize("is_format_1", [False, True])

@@ -12,11 +12,13 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from autograder.base.files import files_under
 from autograder.grading import pipeline
 from autograder.grading.run import Limits, open_runner
+from autograder.marking.session import MarkingSession
 from autograder.term import similarity
 from benchmarks.simulated.copying import OWN_PROSE, reworded
 from benchmarks.simulated.honest import honest_answers
 from tests.commands import call
 from tests.grading.conftest import Instructor
+from tests.marking.marked_course import Marker
 from tests.small_course import RIGHT, WRONG, SmallCourse
 
 MARKUP = "<script>alert(1)</script>"
@@ -83,8 +85,19 @@ def test_the_term_follows_marks_weights_and_decisions(course):
         '[first]\nassignments = ["ps1"]\nweight = 80\n[second]\nassignments = ["ps2"]\nweight = 20'
     )
     call(course, "decide", "ps1", "ada", "--excuse")
-    rows = totals(course)
+    rows = {row["student_id"]: row for row in rows_of(course.workdir / "out" / "term.csv")}
     assert (rows["ada"]["total"], rows["bo"]["total"]) == ("100", "35")
+    assert "excused" in (course.workdir / "out" / "statements" / "ada.html").read_text()
+    (course.workdir / "term.toml").write_text("[first]")
+    call(course, "term", status=1)
+    assert not [*course.workdir.glob("out/term.*"), *course.workdir.glob("out/statements/*")]
+
+
+def test_a_mark_on_the_site_leaves_no_stale_total(course):
+    totals(course)
+    Marker(MarkingSession(course, "ps1"), "Ann").open("ada").save(score="zero")
+    assert not (course.workdir / "out" / "term.csv").exists()
+    assert totals(course)["ada"]["ps1"] == "12"
 
 
 def test_a_changed_source_opens_the_totals(course):
@@ -134,10 +147,10 @@ def test_withdrawn_work_is_in_no_pair(course):
 
 def test_a_group_is_no_pair_and_each_member_gets_its_points(course):
     (course.workdir / "roster.csv").write_text(
-        "student_id,name,group\nada,Ada,A\ned,Ed,A\nbo,Bo,\ncy,Cy,\ndi,Di,\nblank1,B One,\nblank2,B Two,\n"
+        "id,name,ps1 group\nada,Ada,A\ned,Ed,A\nbo,Bo,\ncy,Cy,\ndi,Di,\nblank1,B One,\nblank2,B Two,\n"
     )
     rows = totals(course)
-    assert rows["ed"]["total"] == rows["ada"]["total"] == "95.24"
+    assert rows["ed"]["ps1"] == rows["ada"]["ps1"] == "15"
     assert pairs(course) == [("ada", "bo", "why")]
 
 

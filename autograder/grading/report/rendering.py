@@ -194,8 +194,9 @@ CODE_OR_MATHS = re.compile(
     rf"|(?P<environment>\\begin\{{(?P<name>{ENVIRONMENT})\}}"
     r"(?:(?!\\begin\{(?P=name)\}).)+?\\end\{(?P=name)\})"
     r"|\\."
-    # Money stays text. "5$" and the first of "$ 5 or $ 10" open nothing.
-    r"|(?<!\d)\$(?! \d[\d.,]*+ [^\W\d]{2}[^$\\]*+\$ \d)(?P<inline>(?:[^$\\\n]|\\.|\n(?!\s*\n))++)"
+    # Money stays text: "5$" opens nothing, and nor does the first sign of "$ 5 or $ 10".
+    r"|(?<!\d)\$(?! ?\d[\d.,]*+ [a-z]{2}[^$\\]*+(?:(?<=\s)\$|\$ \d))"
+    r"(?P<inline>(?:[^$\\\n]|\\.|\n(?!\s*\n))++)"
     # A sign before a digit closes nothing, and nor does one that stands as if it opens: "$10, and $x$".
     r"(?:(?<![\s(])\$(?!\d)|\$(?![\w\\({]|[-|][\d\\]|[-|]\w\b))",
     re.DOTALL | re.MULTILINE,

@@ -1,0 +1,235 @@
+"""Marks that were given elsewhere, such as a paper exam's, taken from a sheet. Every row is checked first."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from pathlib import Path
+
+from autograder import lms
+from autograder.base.errors import CourseError
+from autograder.base.names import folded, id_key, listing, safe_name, squashed, words
+from autograder.core.course import Course
+from autograder.core.record import ImportedMark
+from autograder.core.results import ClassResults
+from autograder.grading.export import Export, current_results, graded_names, read_people, store_imported
+from autograder.grading.intake.people import People
+from autograder.grading.record.database import read_gradebook
+from autograder.lms import sheets
+from autograder.lms.roster import Enrolled, read_rows
+from autograder.lms.sheets import Row, Sheet, parse_number
+
+LISTED_FAULTS = 20
+MAX_POINTS = 1_000_000
+NAME = re.compile(r"\w[\w -]{0,59}")
+RESERVED = ("term", "statements")  # The term's own outputs have these names.
+MARK_TITLES = ("mark", "marks", "score", "points", "grade", "result", "分數", "分数", "成績", "成绩")
+NO_MARK_TITLES = (*sheets.STUDENT_NUMBER, *sheets.LOGIN, *sheets.GROUP, "id", "no", "section", "seat", "year")
+SPELLED: dict[str, ImportedMark | None] = {
+    **dict.fromkeys(("absent", "abs", "missing", "noshow", "缺考", "缺席")),
+    **dict.fromkeys(("excused", "ex", "exempt"), "excused"),
+}
+SUMMARY = re.compile(r"((class|overall|group) )?(average|avg|mean|median|total|max\w*|min\w*)|平均\w*|")
+STATED_MAXIMUM = re.compile(r"(?:(?<!\d)/|\bout of|\bpts:|\bmax\w*:?)\s*(\d+(?:[.,]\d+)?)", re.IGNORECASE)
+MARK = re.compile(r"(?P<points>\d*[.,]?\d+) ?(?:(?P<percent>%)|/ ?(?P<out_of>\d+(?:[.,]\d+)?))?")
+
+
+@dataclass
+class ImportedSheet:
+    marks: dict[str, ImportedMark | None] = field(default_factory=dict)  # By key. None: absent.
+    remarks: list[str] = field(default_factory=list)
+
+
+def import_sheet(course: Course, name: str, path: Path, max_points: float, title: str | None) -> Export:
+    if not 0 < max_points <= MAX_POINTS:
+        raise CourseError(f"--max must be above 0, and at most {MAX_POINTS:,}.")
+    if not NAME.fullmatch(name) or safe_name(name) != name or folded(name) in RESERVED:
+        raise CourseError(
+            f"“{name}” cannot be an assignment's name. Use letters, digits, - and _, as in midterm."
+        )
+    earlier = _imported_before(course, name)
+    sheet = read_marks(path, name, max_points, title, read_people(course))
+    if earlier and earlier.max_points != max_points:
+        kept = (each for each in earlier.students if each.given_grade and each.key not in sheet.marks)
+        if ids := [each.student_id for each in kept]:
+            raise CourseError(
+                f"{name} was out of {earlier.max_points:g}, and these students' marks would stay: "
+                f"{listing(ids)}. Give the same --max, or a mark for each of them."
+            )
+    stored = store_imported(course, name, max_points, sheet.marks, path.name)
+    return replace(stored, remarks=(*sheet.remarks, *stored.remarks))
+
+
+def _imported_before(course: Course, name: str) -> ClassResults | None:
+    names, results = course.assignments(), None
+    if course.database.exists():
+        with read_gradebook(course) as gradebook:
+            names += (graded := graded_names(gradebook, course))
+            results = current_results(gradebook, course, name) if name in graded else None
+    if twin := next((each for each in names if each != name and folded(each) == folded(name)), None):
+        raise CourseError(f"There is already a {twin}. Spell it the same way, or choose another name.")
+    return results if results and results.is_imported else None
+
+
+def read_marks(path: Path, name: str, max_points: float, title: str | None, people: People) -> ImportedSheet:
+    """From each tab that lists students and has the column, as a workbook may have one for each section."""
+    reader, refusals, tabs = _MarksReader(people, max_points), [], sheets.read_sheets(path)
+    for number, sheet in enumerate(tabs, 1):
+        place = f"tab {number}" if len(tabs) > 1 else ""
+        try:
+            header, rows = _students_in(sheet)
+            column = _marks_column(sheet, header, rows, name, title, max_points)
+        except ValueError as error:
+            refusals.append(f"{path}{place and f', {place},'} cannot be imported: {error}.")
+            continue
+        reader.found.remarks += sheets.encoding_remarks(sheet, path)
+        reader.found.remarks.append(
+            f"The marks are those under “{header[column]}”{place and f' in {place}'}."
+        )
+        for row, person in rows:
+            reader.take(f"{place and f'{place}, '}line {row.line}", person, row[column])
+    if len(refusals) == len(tabs):
+        raise CourseError("\n".join(refusals))
+    if faults := reader.faults:
+        more = [f"  and {len(faults) - LISTED_FAULTS} more."] if faults[LISTED_FAULTS:] else []
+        heading = f"Nothing was imported. Correct these rows of {path}, and give it again:"
+        raise CourseError("\n".join([heading, *faults[:LISTED_FAULTS], *more]))
+    if not reader.found.marks:
+        raise CourseError(f"{path} gives no student a mark, so nothing was imported.")
+    reader.found.remarks += [*refusals, *(f"{what}: {listing(who)}." for what, who in reader.noticed.items())]
+    return reader.found
+
+
+def _students_in(sheet: Sheet) -> tuple[Row, list[tuple[Row, Enrolled]]]:
+    """A paper exam's sheet may have names and no ids."""
+    if found := read_rows(sheet):
+        return found
+    for header in sheet.rows[:20]:
+        parts = (sheets.GIVEN_NAME, sheets.FULL_NAME, sheets.FAMILY_NAME)
+        if columns := [column for titles in parts for column in sheets.find_columns(header, titles)[:1]]:
+            rows = (row for row in sheet.rows if row.line > header.line and row.cells != header.cells)
+            return header, [
+                (row, Enrolled("", " ".join(row[each] for each in columns).strip())) for row in rows
+            ]
+    raise ValueError("no column holds ids, e-mail addresses or names. Title one `student_id`")
+
+
+def _marks_column(
+    sheet: Sheet,
+    header: Row,
+    rows: Sequence[tuple[Row, Enrolled]],
+    name: str,
+    title: str | None,
+    max_points: float,
+) -> int:
+    if class_list := lms.read_class_list(sheet):
+        try:
+            found = lms.grade_column(class_list, name, title)
+        except ValueError as error:
+            raise ValueError(f"it {error}") from None
+        column, maximum = found.index, found.maximum
+    else:
+        column = _titled_column(header, title) if title else _likely_column(header, rows, name)
+        maximum = next(iter(STATED_MAXIMUM.findall(header[column])), "")
+    if maximum and parse_number(maximum) != max_points:
+        raise ValueError(f"“{header[column]}” is out of {maximum}, and --max says {max_points:g}")
+    return column
+
+
+def _titled_column(header: Row, title: str) -> int:
+    everything = range(len(header.cells))
+    same = [each for each in everything if header[each] == title.strip()]
+    if len(found := same or _columns_named(header, everything, title)) == 1:
+        return found[0]
+    raise ValueError(f"no single column is titled “{title}”. {_choice(header, found or everything)}")
+
+
+def _likely_column(header: Row, rows: Sequence[tuple[Row, Enrolled]], name: str) -> int:
+    """The one that has the assignment's name, or else a title such as `Mark`, or else the only numbers."""
+    others = sheets.find_columns(header, NO_MARK_TITLES)
+    numbers = [
+        column
+        for column in range(len(header.cells))
+        if column not in others
+        and any(
+            (MARK.fullmatch(row[column]) or squashed(row[column]) in SPELLED)
+            and row[column] not in (person.student_id, *person.logins)
+            for row, person in rows
+        )
+    ]
+    plain = [each for each in sheets.find_columns(header, MARK_TITLES) if each in numbers]
+    named = _columns_named(header, range(len(header.cells)), name)
+    if len(found := [each for each in named if each in numbers] or named or plain or numbers) == 1:
+        return found[0]
+    if not found:
+        raise ValueError("no column holds marks")
+    raise ValueError(f"several columns may hold the marks. {_choice(header, found)}")
+
+
+def _columns_named(header: Row, columns: Sequence[int], name: str) -> list[int]:
+    """`quiz1` is the column `Quiz 1`, or else `Assignment: Quiz 1 (Real)`, and never `Quiz 10`."""
+
+    def has_it(title: list[str]) -> bool:
+        return any(squashed(name) in accumulate(title[start:]) for start in range(len(title)))
+
+    same = [each for each in columns if squashed(header[each]) == squashed(name)]
+    return same or [each for each in columns if has_it(words(header[each]))]
+
+
+def _choice(header: Row, columns: Sequence[int]) -> str:
+    titles = [header[each] for each in columns if header[each]]
+    return f'Choose with --column "TITLE" from: {listing(titles, 30)}'
+
+
+class _MarksReader:
+    def __init__(self, people: People, max_points: float) -> None:
+        self.people, self.max_points, self.found = people, max_points, ImportedSheet()
+        self.faults: list[str] = []
+        self.noticed: dict[str, list[str]] = {}
+        self.places: dict[str, str] = {}  # Of each student's first row with a mark.
+
+    def take(self, place: str, person: Enrolled, cell: str) -> None:
+        """An empty cell says nothing, so that two markers can each give half of a class."""
+        who = f"{person.name} {person.student_id}".strip()
+        is_empty = squashed(cell) in ("", "na") and not cell.startswith("#")
+        try:
+            key = self._key(person, who)
+            if not key and (is_empty or SUMMARY.fullmatch(" ".join(words(who)))):
+                self.noticed.setdefault("Not in the class, and left out", []).append(who or place)
+            elif not key:
+                raise CourseError(
+                    "This student is unknown. Correct the id, delete the row, or add them to the roster."
+                )
+            elif not is_empty:
+                mark, first = self._mark(cell), self.places.setdefault(key, place)
+                if self.found.marks.setdefault(key, mark) != mark:
+                    raise CourseError(f"This student has another mark in {first}.")
+        except CourseError as fault:
+            self.faults.append(f"  {place}, {who}: {fault}")
+
+    def _key(self, person: Enrolled, who: str) -> str:
+        """While no student is known, the sheet's ids become the class."""
+        if not self.people.present:
+            return "" if SUMMARY.fullmatch(" ".join(words(who))) else person.student_id
+        student, namesake = self.people.find_row(person), self.people.find_by_name(person.name)
+        if not student:
+            return ""
+        if namesake and namesake.key != student.key:
+            raise CourseError(f"The id is that of {student.name}. Was one column sorted alone?")
+        has_id = not person.student_id or id_key(person.student_id) in map(id_key, student.ids)
+        if not (has_id or person.accounts):
+            self.noticed.setdefault("Their ids are unknown, so they were found by name", []).append(who)
+        return student.key
+
+    def _mark(self, cell: str) -> ImportedMark | None:
+        if squashed(cell) in SPELLED:
+            return SPELLED[squashed(cell)]
+        if not (typed := MARK.fullmatch(unicodedata.normalize("NFKC", cell))):
+            raise CourseError(f"“{cell:.40}” is not a mark. Write a number from 0 up, `absent` or `excused`.")
+        if typed["out_of"] and parse_number(typed["out_of"]) != self.max_points:
+            raise CourseError(f"“{cell}” is not out of {self.max_points:g}.")
+        points = float(typed["points"].replace(",", ".")) * (self.max_points / 100 if typed["percent"] else 1)
+        if (points := round(points, 4)) > self.max_points:
+            raise CourseError(f"{cell:.40} is over the maximum of {self.max_points:g}.")
+        return points
