@@ -5,6 +5,7 @@ import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, replace
+from datetime import datetime
 from itertools import zip_longest
 from pathlib import Path
 from statistics import mode
@@ -171,6 +172,7 @@ class LatestUpload:
     answers: str  # Equal for two uploads that differ in no answer.
     secret: str  # By which its sender fetches feedback from the exchange.
     students: tuple[StudentResult, ...]
+    time: datetime | None
 
 
 def take_in_new_work(course: Course, name: str) -> None:
@@ -207,6 +209,7 @@ def latest_uploads(course: Course, name: str) -> list[LatestUpload]:
             upload.answers,
             upload.secret * (all_work.student(upload.sender).key in work.keys),
             tuple(results[each.key] for each in work.members),
+            all_work.time_of(upload),
         )
         for work, upload in latest.items()
     ]

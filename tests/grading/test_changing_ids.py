@@ -1,8 +1,11 @@
+import shutil
+
 import pytest
 from nbgrader import api
 
 from autograder.demo.students import as_file
 from autograder.grading import pipeline
+from tests.grading.classroom import read_grades
 from tests.grading.intake.downloads import moodle, write
 from tests.small_course import RIGHT, WRONG
 
@@ -78,3 +81,31 @@ def test_a_members_adjustment_leaves_with_them(instructor):
     assert instructor.grade().graded == 0
     assert instructor.totals() == {"S1": "11"}
     assert "take part" not in (instructor.course.feedback("S1", "ps1") / "averages.html").read_text()
+
+
+@pytest.mark.parametrize("evidence", ["typed id", "worksheet", "name alone"])
+def test_two_moodle_assignments_with_no_roster_are_joined_only_where_that_is_certain(
+    instructor, tmp_path, evidence
+):
+    course, keys = instructor.course, []
+    shutil.copytree(course.source("ps1"), course.source("ps2"))
+    notebooks = instructor.small.notebooks({})
+    if evidence == "typed id":
+        notebooks["averages"].cells[1].source = 'STUDENT_ID = "0811"'
+    for name, number in (("ps1", 11), ("ps2", 21)):
+        files = {
+            moodle("Simulated A", number, f"{stem}.ipynb"): as_file(each) for stem, each in notebooks.items()
+        }
+        sheet = f"Identifier,Full name,Email address\nParticipant {number},Simulated A,a@example.edu"
+        sheets = [write(tmp_path, {"sheet.csv": sheet}) / "sheet.csv"] if evidence == "worksheet" else []
+        path = write(tmp_path / "a.zip", files)
+        [student] = pipeline.grade(
+            course, name, path, instructor.runner, jobs=1, timeout=20, sheets=sheets
+        ).after.students
+        keys.append(student.key)
+    is_certain = evidence != "name alone"
+    assert (len(set(keys)), student.needs_roster) == ((1, False) if is_certain else (2, True))
+    assert [each.id for each in student.accounts] == ["21"]
+    write(tmp_path, {"roster.csv": "id,name\n0811,Simulated A"})
+    instructor.grade(None, roster=tmp_path / "roster.csv")
+    assert [list(read_grades(course, each)) for each in ("ps1", "ps2")] == [["0811"]] * 2

@@ -228,8 +228,8 @@ class Receiver:
             attempt, refused = self.store.add(upload, source)
             self.arrived.add(attempt.key)
             unowned += [replace(each, attention=False) for each in refused]
-            fresh += [] if attempt.sender else [upload]
-        self.lists.take_pulled_groups(fresh)
+            fresh += [] if attempt.sender else [(upload, attempt)]
+        self.lists.take_pulled_groups(upload for upload, _ in fresh)
         self.assignment.unowned = {
             key: each
             for key, each in (self.assignment.unowned | {source: tuple(dict.fromkeys(unowned))}).items()
@@ -238,6 +238,8 @@ class Receiver:
         self.people.match_all()
         if fresh:
             self._give_unsigned_work_its_owner()
+        if fresh and download.class_list:
+            self.lists.take_pulled_times([attempt for _, attempt in fresh])
         senders = len({each.account.key for each in download.uploads})
         self.store.delivered(source, senders)
         # That nothing has come by a deadline is news too. A downloaded file may be older than its reading.

@@ -145,7 +145,7 @@ class AttemptStore:
     def is_new(self, upload: Upload) -> bool:
         """Whether it is not stored yet, and is not known to be older than what is."""
         if known := self._known(upload, keep(upload.files)[0], ""):
-            return bool(upload.time) and not known.time
+            return bool(upload.time and not known.time)
         return not any(_is_before(upload, each) for each in self.by_account[upload.account.key])
 
     def _signature(self, upload: Upload, kept: Mapping[str, ArrivedFile]) -> str:

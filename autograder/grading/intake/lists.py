@@ -108,6 +108,26 @@ class ListReader:
         }
         self._take_groups(list(groups.values()))
 
+    def take_pulled_times(self, pulled: Sequence[Attempt]) -> None:
+        """An upload that came in a download with no time gets that of its first pull."""
+
+        def sender_and_files(attempt: Attempt, sender: str) -> tuple[str, frozenset[tuple[int, int]]]:
+            return sender, frozenset((each.size, each.checksum) for each in attempt.files.values())
+
+        first = {
+            sender_and_files(each, sender): each
+            for each in reversed(pulled)
+            for sender in (self.people[each.sender].key, _label(each))
+            if sender and not each.is_draft
+        }
+        for attempt in self.assignment.attempts.values():
+            if attempt.account.is_from_lms and not (attempt.time or attempt.given_time):
+                keys = (
+                    sender_and_files(attempt, each)
+                    for each in (self.people[attempt.sender].key, _label(attempt))
+                )
+                attempt.time = next((first[each].time for each in keys if each in first), None)
+
     def take_worksheet(self, class_list: ClassList, name: str) -> list[str]:
         """It is this assignment's only if stored work came under its accounts, or under its groups' names."""
         by_account, by_name = self._attempts_by(lambda each: each.account.key), self._attempts_by(_label)
@@ -218,11 +238,11 @@ class ListReader:
                 self.assignment.dues[key] = read_time(member.due)
 
     def _take_groups(self, groups: Sequence[Group]) -> None:
-        names = {squashed(each.name) or each.account for each in groups}
-        others = (
-            each for each in self.assignment.groups if (squashed(each.name) or each.account) not in names
-        )
-        self.assignment.groups = (*groups, *others)
+        by_name = {
+            squashed(each.name) or each.account or each.members: each
+            for each in (*self.assignment.groups, *groups)
+        }
+        self.assignment.groups = tuple(by_name.values())
 
     def _take_times(
         self,

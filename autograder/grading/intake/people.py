@@ -227,19 +227,35 @@ class People:
                 student.name, student.email = row.name or student.name, row.email or student.email
             self.learn(student, row)
             enrolled[student.key] = row
-        self._part_equal_ids(enrolled if gives_ids else self.rows)
-        self._index()
-        return enrolled
-
-    def _part_equal_ids(self, on_roster: Collection[str]) -> None:
-        """The roster's students keep their ids, and those who were never listed give way first."""
-        students = [each for each in self.students.values() if not each.same_as]
-        self._taken, seen = {folded(each.student_id) for each in students}, set()
         senders = {
             attempt.sender: attempt.account
             for assignment in self.record.assignments.values()
             for attempt in assignment.attempts.values()
         }
+        self._index()
+        self._recognise_unlisted(senders)
+        self._part_equal_ids(enrolled if gives_ids else self.rows, senders)
+        self._index()
+        return enrolled
+
+    def _recognise_unlisted(self, senders: Collection[str]) -> None:
+        """Those whom a sheet or a decision has named. Who sent work is also found by the work's account."""
+        listed, unlisted = self.listed, self.unlisted
+        for student in [each for each in self.students.values() if not (each.was_listed or each.same_as)]:
+            found = [listed.get("email", student.email.casefold()), *map(listed.with_id, student.logins)]
+            if student.key not in senders:
+                is_unique = len(unlisted.named(student.name)) == 1
+                found += [
+                    listed.known_as(student.student_id),
+                    listed.named(student.name) if is_unique else set(),
+                ]
+            if other := next(filter(None, map(self.only, found)), None):
+                self.merge(student, other)
+
+    def _part_equal_ids(self, on_roster: Collection[str], senders: Mapping[str, Account]) -> None:
+        """The roster's students keep their ids, and those who were never listed give way first."""
+        students = [each for each in self.students.values() if not each.same_as]
+        self._taken, seen = {folded(each.student_id) for each in students}, set()
         for student in sorted(students, key=lambda each: (each.key not in on_roster, not each.was_listed)):
             if folded(student.student_id) in seen:
                 account = None if student.was_listed else senders.get(student.key)
@@ -352,9 +368,10 @@ class _Matching:
             return {each for each in by_name(account) if squashed(people[each].name) == name}
 
         self._apply(lambda each: listed.with_id(each.given_id) if each.system == FOLDER else set())
-        self._apply(
-            lambda each: listed.get("former id", id_key(each.given_id)) if each.system == FOLDER else set()
-        )
+        for key, account in self.accounts.items():  # They may have handed in under their present id too.
+            former = listed.get("former id", id_key(account.given_id)) if account.system == FOLDER else set()
+            if key not in self.found and (student := people.only(former)):
+                self.found[key] = student.key
         self._apply(lambda each: listed.known_as(each.id) if lms.is_login(each) else set())
         self._apply(
             lambda each: listed.with_id(each.id) & listed.named(each.name) if each.is_from_lms else set()
@@ -396,7 +413,8 @@ class _Matching:
                     self.guesses[account] = note(self.accounts[account], student)
 
     def _by_account(self, account: Account) -> Keys:
-        keys = self.holders.get(account.key) or self.listed.get(account.system, account.id)
+        keys = {each for each in self.holders.get(account.key, ()) if self.people[each].was_listed}
+        keys = keys or self.listed.get(account.system, account.id)
         return {each for each in keys if lms.agrees(account, self.people[each].name)}
 
     def _firm_sender(self, attempts: Sequence[Attempt]) -> str:
@@ -427,7 +445,12 @@ class _Matching:
     def _unlisted(self, account: Account) -> Student:
         """The student who is certainly behind this account, although no class list has them, or a new one."""
         people, known, typed = self.people, self.people.unlisted, self._typed(account)
-        same = known.get(account.system, account.id)
+        holders = {
+            each for each in self.holders.get(account.key, ()) if lms.agrees(account, people[each].name)
+        }
+        same = known.get(account.system, account.id) or {
+            each for each in holders if not people[each].was_listed
+        }
         if not same and account.system == FOLDER:
             # The instructor says whose work something is by naming its folder with the id in grades.csv.
             named = known.get("id", account.given_id) or known.get("former id", id_key(account.given_id))

@@ -329,7 +329,7 @@ class AllWork:
             id(each): {own[key][-1].answers for key in members[id(each)] if own[key]} for each in groups
         }
         may_be_group_work = all(len(each) < 2 for each in versions.values())
-        kept = [each for each in self.assignment.groups if not each.is_from_roster or each in groups]
+        kept = {squashed(each.name) or each.members: each for each in self.assignment.groups}
         for group in groups:
             keys, attempts = [key for key in members[id(group)] if key not in taken], labelled[id(group)]
             senders = [key for key in keys if own[key]]
@@ -364,14 +364,13 @@ class AllWork:
                 )
                 continue
             if keys:
-                if group in kept:
-                    kept.remove(group)
-                kept.append(group if attempts else group.model_copy(update={"shares_uploads": True}))
+                used = group if attempts else group.model_copy(update={"shares_uploads": True})
+                kept[squashed(group.name) or group.members] = used
                 account = in_order(attempts)[-1].account if attempts else None
                 yield self._joined(
                     keys, attempts, own, taken, account if account and account.is_from_lms else None
                 )
-        self.assignment.groups = tuple(sorted(kept, key=lambda each: (each.name, each.members)))
+        self.assignment.groups = tuple(kept.values())
 
     def _shows_the_group(self, group: Group, keys: Sequence[str], latest: Sequence[Attempt]) -> bool:
         """A notebook names every member, or the LMS has put the group's name before a member's."""
