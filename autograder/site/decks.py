@@ -95,7 +95,7 @@ def _among_exercises(cell: NotebookNode) -> str:
     """The slide type by rule: the class sees the task and its starter, and the speaker has the solution."""
     if cell.cell_type == "code":
         return "skip" if "check_exercise(" in cell.source else "-"
-    return "subslide" if cell.source.startswith(("**Exercise", "**Next")) else "notes"
+    return "subslide" if cell.source.startswith("**Exercise") else "notes"
 
 
 def _text(markdown: str) -> Iterator[Block]:
@@ -118,11 +118,10 @@ def _text(markdown: str) -> Iterator[Block]:
 def _code(cell: NotebookNode, section: str) -> Iterator[Block]:
     outputs = [block for output in cell.get("outputs", ()) if (block := _output(output, section))]
     kinds, code = {each.kind for each in outputs}, statements(cell.source) or ()
-    is_slider = any(
-        isinstance(each, ast.Name) and each.id == "explore" for top in code for each in ast.walk(top)
-    )
-    # An audience reads the picture or the steps. The call that drew them teaches nothing.
-    only_draws = kinds == {"figure"} and all(isinstance(each, ast.Expr) for each in code)
+    names = {each.id for top in code for each in ast.walk(top) if isinstance(each, ast.Name)}
+    is_slider = "explore" in names
+    # An audience reads the picture or the steps. The calls that drew them teach nothing.
+    only_draws = kinds == {"figure"} and ("plt" in names or all(isinstance(each, ast.Expr) for each in code))
     if not (is_slider or only_draws or kinds == {"steps"}) and cell.source.strip():
         yield Block(code_html(cell.source), "code")
     yield from outputs

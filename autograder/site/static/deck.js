@@ -12,23 +12,24 @@ const illustrates = (blocks, place) =>
   blocks[place - 1].matches(".is-text") && blocks[place + blocks[place].matches(".is-code")]?.matches(".is-figure");
 const asksAboutFigure = (blocks, place) => illustrates(blocks, place) && blocks[place - 1].textContent.includes("?");
 
-// What it costs to start a new slide at `blocks[place]`. An empty slide costs about 6.
+// What it costs to start a new slide at `blocks[place]`. An empty slide costs about 8.
 function costOfBreak(blocks, place) {
   const [before, block] = blocks.slice(place - 1);
   const isAsked = ["slide", "subslide"].includes(block.dataset.type);
   if (block.matches(".is-caption, .is-answer")) return 8;
   if (before.matches(".is-text") && (before.textContent.trim().endsWith(":") || block.matches(".is-formula"))) return 8;
-  if (asksAboutFigure(blocks, place) || (before.matches(".is-code") && block.matches(".is-figure"))) return 8;
-  if (before.matches(".is-code") && block.matches(".is-output, .is-steps")) return 4;
-  if (isAsked) return -0.6;
-  if (before.matches(".is-figure, .is-output, .is-steps, .is-caption, .is-formula") && block.matches(".is-text")) return 1.5;
+  if (asksAboutFigure(blocks, place)) return 12;
+  if (before.matches(".is-code") && block.matches(".is-output, .is-steps, .is-figure")) return 4;
+  if (isAsked) return -0.9;
+  if (before.matches(".is-figure") && block.matches(".is-text")) return 5;
+  if (before.matches(".is-output, .is-steps, .is-caption, .is-formula") && block.matches(".is-text")) return 2;
   return before.matches(".is-text") && !block.matches(".is-text") ? 1.5 : 0.5;
 }
 
 // What a slide costs that would be `usual` full at the usual size, and `least` full at the smallest.
 function costOfSlide(usual, least) {
   if (least > 1) return 100 * least;
-  return 0.3 + (usual > 1 ? 4 * (usual - 1) : 10 * Math.max(0, FULL_ENOUGH - usual) ** 2);
+  return 0.3 + (usual > 1 ? 4 * (usual - 1) : 14 * Math.max(0, FULL_ENOUGH - usual) ** 2);
 }
 
 // The places at which slides start, so that the cost of all the slides and breaks is the least.
