@@ -8,6 +8,7 @@ import pytest
 
 from autograder.publish.material import without_colab
 from binclass.exercise_answers import ANSWERS
+from binclass.practice import DRILLS
 from tests.paths import ROOT
 
 FOLDER = ROOT / "lectures"
@@ -151,3 +152,11 @@ def test_the_index_links_to_every_lab_and_homework():
     links = local_links((FOLDER / "README.md").read_text(encoding="utf-8"))
     linked = {(FOLDER / link).resolve() for link in links if link.startswith(("../labs", "../homework"))}
     assert linked == {path for kind in ("labs", "homework") for path in (ROOT / kind).glob("[!.]*/*.ipynb")}
+
+
+def test_each_drill_is_offered_by_one_lecture_and_listed_beside_it_in_the_index():
+    offered = [re.findall(r'"(\w+)"', Saved(path).cells[-1].source) for path in LECTURES]
+    assert sorted(name for names in offered for name in names) == sorted(DRILLS)
+    index = (FOLDER / "README.md").read_text(encoding="utf-8")
+    for number, names in enumerate(offered, start=1):
+        assert f"| {number} | `{'`, `'.join(names)}` |" in index
