@@ -1,8 +1,9 @@
 """The hidden judges of the follow-up to Hw 8. They work from the student's own folds, metric and models."""
+# ruff: noqa: F403, F405
 
 from collections.abc import Callable, Mapping
 from functools import lru_cache
-from itertools import takewhile
+from itertools import product, takewhile
 
 import numpy as np
 import pandas as pd
@@ -31,19 +32,7 @@ from binclass.assignments.hw8_models import (
     ground_rules,
     intervals,
 )
-from binclass.checks import (
-    RATE,
-    Mistake,
-    NotAttempted,
-    Seen,
-    Slip,
-    Tolerance,
-    judge,
-    matches,
-    require_match,
-    same,
-)
-from binclass.checks.comparing import mistake_of, raise_unless_charged
+from binclass.checks import *
 from binclass.checks.questions import catalogue
 
 # Parts 5.1 and 5.2: the split and the features, judged as in Hw 8.
@@ -56,7 +45,7 @@ for carried in catalogue(titanic_features).judges:
 # What a search shows, and how far its scores can be expected to repeat.
 
 QUESTION_OF = {family: "benchmark" if family == "logit" else f"{family}_tuning" for family in FAMILIES}
-CLOSE = 0.011  # On one fold: a passenger or two, or rounding.
+ON_ONE_FOLD = 0.011  # A passenger or two, or rounding.
 ROUGHLY = 0.05  # On the mean of the folds, where chance enters the fit.
 
 
@@ -93,7 +82,7 @@ def has_common_folds(search: Seen, earlier: Earlier) -> bool:
 def repeats(scores: ArrayLike, again: ArrayLike, *, exactly: bool) -> bool:
     scores, again = np.asarray(scores, dtype=float), np.asarray(again, dtype=float)
     if exactly or same(scores, again):
-        return same(scores, again, atol=CLOSE)
+        return same(scores, again, atol=ON_ONE_FOLD)
     return scores.size > 1 and bool(np.ptp(scores) > 0 and abs(scores.mean() - again.mean()) < ROUGHLY)
 
 
@@ -127,8 +116,8 @@ def names_a_metric(seen: Seen) -> None:
     required(seen, "metric")
 
 
-shares_out_the_rows = judge(ground_rules, weight=1.5)(hw8_models.folds_share_out_the_rows)
-keeps_the_folds = judge(ground_rules, weight=1.5)(hw8_models.folds_stay_the_same)
+judge(ground_rules, weight=1.5)(hw8_models.folds_share_out_the_rows)
+judge(ground_rules, weight=1.5)(hw8_models.folds_stay_the_same)
 
 
 def _is_of_the_kind_asked_for(seen: Seen, earlier: Earlier) -> None:
@@ -148,7 +137,7 @@ def _is_chosen_without_test_rows(seen: Seen) -> None:
         raise on_test_rows(f"`{seen.family}`")
 
 
-benchmark_is_a_logit = judge(benchmark, weight=0)(_is_of_the_kind_asked_for)
+judge(benchmark, weight=0)(_is_of_the_kind_asked_for)
 
 
 @judge(benchmark)
@@ -199,9 +188,8 @@ def _searched_test_rows(seen: Seen) -> bool:
 
 def _searches_the_training_rows(seen: Seen, earlier: Earlier) -> None:
     name = f"{seen.family}_search"
-    if _searched_test_rows(seen):
-        hint = f"The scores of `{name}` come out only with the test rows in it. What is left to test on?"
-        raise Mistake(TUNED_ON_TEST_ROWS, hint, revisit=TEST_ONCE)
+    hint = f"The scores of `{name}` come out only with the test rows in it. What is left to test on?"
+    refuse_if(_searched_test_rows(seen), TUNED_ON_TEST_ROWS, hint, revisit=TEST_ONCE)
     # Scores by a metric that is not on offer cannot be repeated, and have cost their point.
     if not metrics_that_repeat(seen, earlier) and seen.scoring in seen.again:
         hint = f"Cross-validating on `X_train` does not give the scores of `{name}`. What was it fitted on?"
@@ -246,7 +234,8 @@ _SEARCH_TESTS: dict[Callable[..., None], float] = {
     _charged_once(_searches_the_training_rows): 2,
     _charged_once(_keeps_a_good_candidate): 1.5,
 }
-judges = [judge(each, weight=weight)(test) for each in TUNING for test, weight in _SEARCH_TESTS.items()]
+for tuning_question, (search_test, its_weight) in product(TUNING, _SEARCH_TESTS.items()):
+    judge(tuning_question, weight=its_weight)(search_test)
 
 
 # A model's score on the test rows, its bootstrap distribution, and the intervals that it can give.
@@ -351,10 +340,12 @@ def _are_fold_scores_of(search: Seen, scores: list[float], earlier: Earlier) -> 
     """Whether they were taken from the model's search, or computed again."""
     if repeats(scores, claimed_scores(search), exactly=True):
         return True  # If those are wrong, they have cost their points in part 5.
-    if not kept_one_near_the_best(search) and matches(scores, best_scores(search)):
+    is_the_winners = search.family != "logit" and matches(scores, best_scores(search))
+    if is_the_winners and mistake_of(_keeps_a_good_candidate, search, earlier):
         return True  # Keeping another candidate has cost its points there too.
     exactly = has_common_folds(search, earlier) and not depends_on_chance(search)
-    return repeats(scores, search.again[search.metric], exactly=exactly)
+    fresh = (search.again, getattr(search, "kept_again", search.again))
+    return any(repeats(scores, each[search.metric], exactly=exactly) for each in fresh)
 
 
 @judge(comparison, weight=0)
@@ -477,8 +468,8 @@ def counts_each_models_outcomes(seen: Seen, earlier: Earlier) -> None:
     outputs, test = ready_models(seen, earlier)[1], Sample.latest(earlier).test
 
     def check(name: str) -> None:
-        if name not in outputs or name not in seen.confusions:
-            raise Mistake(MISSING, f"There is no matrix from a fitted model for {name}.")
+        hint = f"There is no matrix from a fitted model for {name}."
+        refuse_if(name not in outputs or name not in seen.confusions, MISSING, hint)
         matrix, labels = np.array(seen.confusions[name]), np.array(outputs[name]["labels"])
         check_matrix(f"confusions['{name}']", matrix, test, labels, seen.sizes[0])
 
@@ -489,8 +480,7 @@ def counts_each_models_outcomes(seen: Seen, earlier: Earlier) -> None:
 
 def _outputs_of(name: str, seen: Seen, earlier: Earlier) -> tuple[Array, Outputs]:
     y, outputs = ready_models(seen, earlier)
-    if name not in outputs:
-        raise Mistake(MISSING, f"`{name}` is not a fitted model yet.")
+    refuse_if(name not in outputs, MISSING, f"`{name}` is not a fitted model yet.")
     return y, outputs[name]
 
 
@@ -527,8 +517,8 @@ def bootstraps_the_score(seen: Seen, earlier: Earlier) -> None:
 
 @judge(intervals)
 def bootstraps_the_gain(seen: Seen, earlier: Earlier) -> None:
-    if required(seen, "rival") == seen.best:
-        raise Mistake("compared with itself", "`rival` should name another model than `best`.")
+    hint = "`rival` should name another model than `best`."
+    refuse_if(required(seen, "rival") == seen.best, "compared with itself", hint)
     hw8_models.is_an_interval(seen, "gain_interval")
     best, rival = (_resampled(name, seen, earlier) for name in (seen.best, seen.rival))
     ends, pairs = seen.gain_interval, list(zip(best, rival, strict=True))

@@ -1,4 +1,5 @@
-"""The visible checks of the follow-up to Hw 8."""
+"""The visible checks of the follow-up to Hw 8. A probe's docstring is its hint."""
+# ruff: noqa: F403, F405
 
 import contextlib
 from collections.abc import Callable, Iterator, Mapping
@@ -9,20 +10,8 @@ import numpy as np
 
 from binclass.assignments.hw8 import titanic as hw8
 from binclass.assignments.hw8.titanic import question, read_each, required, sizes, two_by_two
-from binclass.checks import (
-    Answers,
-    Mistake,
-    NotAttempted,
-    Seen,
-    attempt,
-    labels,
-    matrix,
-    number,
-    vector,
-    visible_checks,
-)
-from binclass.checks.answers import WRONG_FORM
-from binclass.checks.labelled import Reader, by_label, each_labelled, one_of
+from binclass.checks import *
+from binclass.checks.labelled import Reader
 from binclass.checks.leaks import follows_test_outcomes
 from binclass.checks.models import (
     distinct_candidates,
@@ -34,7 +23,6 @@ from binclass.checks.models import (
     ranking,
     rows_of,
 )
-from binclass.checks.questions import Data, Question
 
 # Reading the six models and their searches.
 
@@ -120,6 +108,11 @@ def tuning(answers: Answers, name: str) -> Data:
     seen["candidates"] = distinct_candidates(search, seen["metric"])
     seen["scoring"] = "accuracy" if search.scoring is None else str(search.scoring)
     seen["again"] = scores_by_metric(candidates[shown], *train, search.cv, seen["metric"])
+    # A model that was built by hand may differ from every candidate, and has scores of its own.
+    is_candidate = repr(model) == repr(candidates[shown])
+    seen["kept_again"] = (
+        seen["again"] if is_candidate else scores_by_metric(model, *train, search.cv, seen["metric"])
+    )
     # The test rows are read only to explain scores, or a choice, that the training rows do not explain.
     seen["with_test_rows"], seen["test_scores"] = [], []
     if not any(np.allclose(table[shown], scores) for scores in seen["again"].values()):
@@ -180,17 +173,16 @@ TO_TUNE = {
 
 def folds_share_out_the_rows(seen: Seen) -> None:
     folds = required(seen, "folds")
-    if len(folds) < FEWEST_FOLDS:
-        raise Mistake("too few folds", f"Use at least {FEWEST_FOLDS} folds. Can two scores show a spread?")
+    hint = f"Use at least {FEWEST_FOLDS} folds. Can two scores show a spread?"
+    refuse_if(len(folds) < FEWEST_FOLDS, "too few folds", hint)
     if not holds_out_each_row_equally(folds, seen.size):
         hint = "Every training row, and no other, should take its turn in a held-out fold."
         raise Mistake("folds do not share out the training rows", hint)
 
 
 def folds_stay_the_same(seen: Seen) -> None:
-    if required(seen, "folds") != seen.folds_again:
-        hint = "`folds` gives other folds each time it is used. What would make its shuffle repeat?"
-        raise Mistake("folds change between models", hint)
+    hint = "`folds` gives other folds each time it is used. What would make its shuffle repeat?"
+    refuse_if(required(seen, "folds") != seen.folds_again, "folds change between models", hint)
 
 
 def is_of_its_family(seen: Seen) -> None:
@@ -223,61 +215,44 @@ def has_every_model(seen: Seen, name: str) -> None:
 
 def is_an_interval(seen: Seen, name: str) -> None:
     ends = required(seen, name)
-    if len(ends) != 2 or not ends[0] <= ends[1]:
-        raise Mistake(WRONG_FORM, f"`{name}` should be two numbers: the lower end, then the upper.")
+    hint = f"`{name}` should be two numbers: the lower end, then the upper."
+    refuse_if(len(ends) != 2 or not ends[0] <= ends[1], WRONG_FORM, hint)
 
 
 # The questions of the follow-up to Hw 8, and what each one reads.
 
-TUNE = "lecture 8, section 6 (Tune by cross-validation)"
-NEIGHBOURS = "lecture 6, section 2 (Nearest neighbours)"
-DEPTH = "lecture 6, section 5 (Tree depth)"
-FORESTS = "lecture 6, section 6 (Random forests)"
-KERNELS = "lecture 6, section 10 (Four kernels)"
-OVERFITTING = "lecture 7, section 10 (Overfitting and early stopping)"
+TUNE = "lecture 8, section 6"
+NEIGHBOURS = "lecture 6, section 2"
+DEPTH = "lecture 6, section 5"
+FORESTS = "lecture 6, section 6"
+KERNELS = "lecture 6, section 10"
+OVERFITTING = "lecture 7, section 10"
 
 
-@question(
-    "5.1 Your split", *hw8.SPLIT_FORM, hint="Copy your answer to part 2.1 of Hw 8.", revisit=hw8.LEAKAGE
-)
+@question(*hw8.SPLIT_FORM, revisit=hw8.LEAKAGE)
 def split(answers: Answers) -> Data:
+    """Copy your answer to part 2.1 of Hw 8."""
     return hw8.split.read(answers)
 
 
-@question(
-    "5.2 Your features",
-    *hw8.FEATURES_FORM,
-    after=[split],
-    hint="Copy your answer to part 2.2 of Hw 8.",
-    revisit=hw8.LEAKAGE,
-)
+@question(*hw8.FEATURES_FORM, after=[split], revisit=hw8.LEAKAGE)
 def features(answers: Answers) -> Data:
+    """Copy your answer to part 2.2 of Hw 8."""
     return hw8.features.read(answers)
 
 
-@question(
-    "5.3 One metric and one set of folds",
-    folds_share_out_the_rows,
-    folds_stay_the_same,
-    after=[features],
-    hint="Look up `StratifiedKFold`. If it shuffles, which argument makes it shuffle the same way each time?",
-    revisit=TUNE,
-)
+@question(folds_share_out_the_rows, folds_stay_the_same, after=[features], revisit=TUNE)
 def ground_rules(answers: Answers) -> Data:
+    """Look up `StratifiedKFold`. If it shuffles, which argument makes it shuffle the same way each time?"""
     X, y = rows_of(answers, "train")
     metric = partial(one_of, options=METRICS)
     seen = read_each(answers, metric=metric, folds=lambda folds, name: held_out(folds, X, y))
     return seen | {"folds_again": seen["folds"] and held_out(answers.folds, X, y), "size": len(y)}
 
 
-@question(
-    "5.5 The benchmark",
-    is_of_its_family,
-    after=[ground_rules],
-    hint="`cross_val_score` takes `cv` and `scoring`. It fits copies, and leaves your model as it was.",
-    revisit="lecture 8, section 5 (Fit a benchmark)",
-)
+@question(is_of_its_family, after=[ground_rules], revisit="lecture 8, section 5")
 def benchmark(answers: Answers) -> Data:
+    """`cross_val_score` takes `cv` and `scoring`. It fits copies, and leaves your model as it was."""
     seen, train = describe(answers, "logit"), rows_of(answers, "train")
     seen |= {"table": [vector(answers.logit_scores, "logit_scores")], "shown": 0}
     held_out(answers.folds, *train)  # Refuses folds that cannot be used.
@@ -285,23 +260,22 @@ def benchmark(answers: Answers) -> Data:
     return seen | {"again": scores_by_metric(model, *train, answers.folds, seen["metric"])}
 
 
-def _tuning(title: str, family: str, advice: str, revisit: str) -> Question:
+def _tuning(family: str, advice: str, revisit: str) -> Question:
     def read(answers: Answers) -> Data:
         return tuning(answers, family)
 
     read.__name__ = f"{family}_tuning"
     hint = "`GridSearchCV` takes a model, a dict of lists, `cv` and `scoring`. See its `best_estimator_`."
     tests = is_of_its_family, has_candidates, chose_a_candidate
-    return question(title, *tests, after=[ground_rules], hint=f"{hint}\n{advice}", revisit=revisit)(read)
+    return question(*tests, after=[ground_rules], hint=f"{hint}\n{advice}", revisit=revisit)(read)
 
 
 TUNING = (
-    _tuning("5.6 Nearest neighbours", "knn", "Try `n_neighbors` from 1 to about 50.", NEIGHBOURS),
-    _tuning("5.7 A decision tree", "tree", "Try `max_depth` from 1 to about 12.", DEPTH),
-    _tuning("5.8 A random forest", "forest", "Try `min_samples_leaf` from 1 to about 20.", FORESTS),
-    _tuning("5.9 A support vector machine", "svm", "Try `C` and `gamma` in powers of ten.", KERNELS),
+    _tuning("knn", "Try `n_neighbors` from 1 to about 50.", NEIGHBOURS),
+    _tuning("tree", "Try `max_depth` from 1 to about 12.", DEPTH),
+    _tuning("forest", "Try `min_samples_leaf` from 1 to about 20.", FORESTS),
+    _tuning("svm", "Try `C` and `gamma` in powers of ten.", KERNELS),
     _tuning(
-        "5.10 A neural network",
         "network",
         "Try `alpha` in powers of ten. If it warns that it has not converged, raise `max_iter`.",
         OVERFITTING,
@@ -309,51 +283,41 @@ TUNING = (
 )
 
 
-@question(
-    "6.1 The scores, fold by fold",
-    partial(has_every_model, name="cv_scores"),
-    after=[ground_rules],
-    hint="A search keeps each fold's scores in `cv_results_`, and the winner's position in `best_index_`.\n"
-    "Or call `cross_val_score` on each model again.",
-    revisit=TUNE,
-)
+@question(partial(has_every_model, name="cv_scores"), after=[ground_rules], revisit=TUNE)
 def comparison(answers: Answers) -> Data:
+    """A search keeps each fold's scores in `cv_results_`, and the winner's position in `best_index_`.
+
+    Or call `cross_val_score` on each model again.
+    """
     return read_each(answers, cv_scores=each_model, cv_mean=number_by_model, cv_se=number_by_model)
 
 
-@question(
-    "6.2 Choose",
-    after=[comparison],
-    hint="Subtract first, fold by fold: `cv_scores.rsub(column, axis=0)` takes every column from one.",
-    revisit=TUNE,
-)
+@question(after=[comparison], revisit=TUNE, withheld=True)
 def choice(answers: Answers) -> Data:
+    """Subtract first, fold by fold: `cv_scores.rsub(column, axis=0)` takes every column from one."""
     seen = read_each(answers, gap=number_by_model, gap_se=number_by_model, best=model_name)
     seen["follows_test"] = seen["best"] is not None and follows_test(answers, "best", str)
     return seen | outputs_on_test_rows(answers)
 
 
-@question(
-    "6.3 Open the test rows",
-    partial(has_every_model, name="confusions"),
-    after=[ground_rules],
-    hint="Do for each model what you did for one in Hw 8. A dict comprehension keeps it short.",
-    revisit=hw8.CONFUSION,
-)
+@question(partial(has_every_model, name="confusions"), after=[ground_rules], revisit=hw8.CONFUSION)
 def confusion_matrices(answers: Answers) -> Data:
+    """Do for each model what you did for one in Hw 8. A dict comprehension keeps it short."""
     seen = read_each(answers, confusions=partial(each_model, read=two_by_two))
     return seen | outputs_on_test_rows(answers) | sizes(answers)
 
 
 @question(
-    "6.6 Intervals for the test score",
     *(partial(is_an_interval, name=name) for name in ("interval", "gain_interval")),
     after=[choice],
-    hint="`rng.integers(n, size=n)` draws the positions of one resample. Use them for the truth and for "
-    "both models.\nThe interval runs between two percentiles of the resampled scores.",
     revisit=hw8.TEST_ONCE,
 )
 def intervals(answers: Answers) -> Data:
+    """`rng.integers(n, size=n)` draws the positions of one resample. Use them for the truth and for both
+    models.
+
+    The interval runs between two percentiles of the resampled scores.
+    """
     seen = read_each(answers, test_score=number, interval=vector, gain_interval=vector, rival=model_name)
     seen |= {"best": model_name(answers.best, "best"), "metric": own_metric(answers)}
     return seen | outputs_on_test_rows(answers)

@@ -103,6 +103,7 @@ def value_question(
     after: Iterable[Question] = (),
     hint: str = "",
     revisit: str = "",
+    withheld: bool = False,
 ) -> DeclaredQuestion:
     """Ask for a variable, called `name` unless `variable` says otherwise. `read` checks its form.
 
@@ -125,7 +126,7 @@ def value_question(
         return _read_with_lent(read_value, answers, variable, versions) if versions else read_value(answers)
 
     question = DeclaredQuestion(
-        name, title or name, probe, dict, tuple(after), hint, revisit, variable, False
+        name, title or name, probe, dict, tuple(after), hint, revisit, variable, False, is_withheld=withheld
     )
     declare(question)
     return question
@@ -153,7 +154,7 @@ def choice_question(
         chosen = value if isinstance(value, list | tuple | set) else [value]
         return {one_of(each, variable, options) for each in chosen}
 
-    return value_question(name, title, read=read, **details)
+    return value_question(name, title, withheld=True, read=read, **details)
 
 
 def as_inputs(examples: Examples) -> Data:

@@ -69,6 +69,8 @@ class Question:
     revisit: str
     # Whether the visible check gives the whole verdict, although a hidden judge gives the points.
     is_checked_whole: bool = field(default=False, kw_only=True)
+    # Early feedback leaves it out, since a student could try each option in turn.
+    is_withheld: bool = field(default=False, kw_only=True)
 
     def __post_init__(self) -> None:
         object.__setattr__(self, "revisit", with_title(self.revisit))
@@ -103,6 +105,7 @@ def probe(
     after: Iterable[Question] = (),
     hint: str = "",
     revisit: str = "",
+    withheld: bool = False,
 ) -> Callable[[Probe], Question]: ...
 def probe(
     title: str | Probe = "",
@@ -111,18 +114,23 @@ def probe(
     after: Iterable[Question] = (),
     hint: str = "",
     revisit: str = "",
+    withheld: bool = False,
 ) -> Question | Callable[[Probe], Question]:
     """Make a question of `function(answers, **inputs)`, which returns a dict of plain data.
 
     The function's name is the id of the question's test cell, and its docstring is the hint. The notebook's
     heading is the title. `examples` makes the inputs of the visible check.
+    `withheld` keeps the verdict out of early feedback.
     """
     if callable(title):
         return probe()(title)
 
     def make(read: Probe) -> Question:
         name, advice = read.__name__, hint or hint_in(read)
-        declare(question := Question(name, title or name, read, examples, tuple(after), advice, revisit))
+        question = Question(
+            name, title or name, read, examples, tuple(after), advice, revisit, is_withheld=withheld
+        )
+        declare(question)
         return question
 
     return make

@@ -109,11 +109,8 @@ class ReadyMade:
         namespace = sys._getframe(1).f_globals
         # The quotes may be missing, and the name may be that of the step's variable.
         word = name if isinstance(name, str) else getattr(name, "__name__", "")
-        steps = (
-            [word]
-            if word in self._recipes
-            else [*filter(lambda each: word in self.variables_of(each), self._recipes)]
-        )
+        steps = [each for each in self._recipes if each == word]
+        steps += [each for each in self._recipes if word in self.variables_of(each)]
         if steps:
             made = self._run(steps[0], namespace)
             lines = [f"You now have {_listed(made)}, and can go on.", "Remove this line to try your own."]
@@ -163,20 +160,18 @@ def when_ready(draw: Callable[..., None], *steps: str) -> None:
 def ready(*steps: str) -> bool:
     """Whether these steps are done. `if ready("odds"):` holds back a given cell that defines variables.
 
-    It also waits for each variable that the statement reads, such as one from a cell that was held back.
+    It also waits for all that the statement reads: another step's function, or an earlier cell's variable.
     """
     frame = sys._getframe(1)
-    if not _are_done(steps, frame.f_globals):
+    namespace, code = frame.f_globals, list(_instructions(frame.f_code))
+    read = {each.argval for each in code if each.opname in ("LOAD_NAME", "LOAD_GLOBAL")}
+    read -= {each.argval for each in code if each.opname in ("STORE_NAME", "STORE_GLOBAL")}
+    questions = namespace["check"].__self__.questions
+    used = [each.name for each in questions if getattr(each, "variable", None) in read]
+    if not _are_done([*steps, *used], namespace):
         return False
-    code = list(_instructions(frame.f_code))
-    read, stored = (
-        {each.argval for each in code if each.opname in (f"{use}_NAME", f"{use}_GLOBAL")}
-        for use in ("LOAD", "STORE")
-    )
-    if missing := sorted(read - stored - frame.f_globals.keys() - vars(builtins).keys()):
-        _show_waiting(
-            f"It needs {_listed(missing)}. Run the cells above it again, in order, and then this one."
-        )
+    if missing := sorted(read - namespace.keys() - vars(builtins).keys()):
+        _show_waiting(f"It needs {_listed(missing)}. Run the cells above again, in order, and then this one.")
     return not missing
 
 

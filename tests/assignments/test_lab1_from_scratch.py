@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 import statsmodels.api as sm
 
-from binclass.assignments.lab1_from_scratch import ready, ready_made
-from binclass.assignments.lab1_from_scratch.library import VERSIONS
+from binclass.assignments.lab1_from_scratch import ready_made
 from binclass.checks.from_scratch import WRAPPER
 from binclass.checks.judging import Outcome
+from binclass.checks.steps import ready
 from tests.solving import Solver, mistakes
 
 LAB = "lab1_from_scratch"
@@ -23,7 +23,10 @@ STEPS = [
     "ridge",
     "class",
 ]
-WRITTEN_STEPS = {f"{step}_step": function for step, function in zip(STEPS, VERSIONS, strict=True)}
+WRITTEN_STEPS = {
+    f"{step}_step": function
+    for step, function in zip(STEPS, [*ready_made.functions, "ScratchLogit"], strict=True)
+}
 OVERFLOW, BROADCAST = "no guard against overflow or log 0", "a column broadcast against a vector"
 SIGMOID = "np.where(z >= 0, 1, small) / (1 + small)"
 LOSS = "np.mean(np.logaddexp(0, -margin))"

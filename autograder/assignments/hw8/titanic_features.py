@@ -1,4 +1,5 @@
 """The hidden judges of the Titanic notebook's parts 1 and 2: the data, the split and the features."""
+# ruff: noqa: F403, F405
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -14,10 +15,9 @@ from binclass import data
 from binclass.assignments.hw8 import titanic
 from binclass.assignments.hw8.titanic import features, overview, passengers, required, split, survival_rates
 from binclass.assignments.logit_cases import with_ones
-from binclass.checks import RATE, ROUNDED, Mistake, NotAttempted, Seen, Slip, judge, require_match, same
-from binclass.checks.comparing import Tolerance, Within, label_key, matches
+from binclass.checks import *
+from binclass.checks.comparing import Within, label_key
 from binclass.checks.leaks import SUBSETS
-from binclass.checks.measures import area_under_roc
 
 # Arithmetic that several judges share.
 
@@ -244,9 +244,8 @@ def check_scaler(sample: Sample) -> None:
         if column is None:
             continue
         if continuous_column(whole.X[:, [column]], raw(whole.passengers, name)) is None:
-            if _was_fitted_on(sample.test, name, column):
-                hint = f"`{name}` has its own centre and scale in `X_test`. Which rows should set them?"
-                raise Mistake("scaler fitted again on the test rows", hint)
+            hint = f"`{name}` has its own centre and scale in `X_test`. Which rows should set them?"
+            refuse_if(_was_fitted_on(sample.test, name, column), "scaler fitted again on the test rows", hint)
             hint = f"One `{name}` has different values in `X_train` and `X_test`. Did both get every step?"
             raise Mistake(DIFFERENTLY, hint)
         if _was_fitted_on(whole, name, column) and not _was_fitted_on(sample.train, name, column):
@@ -259,11 +258,8 @@ def check_imputer(sample: Sample) -> None:
     ages = filled_ages(sample.whole)
     if ages is None or _is_among(ages, _fills_from_training_rows(train, whole)):
         return
-    if _is_among(ages, _fills(whole, whole)):
-        hint = (
-            "The missing ages are filled with a figure from all the passengers. Which rows should be unseen?"
-        )
-        raise Mistake("imputer fitted before the split", hint)
+    hint = "The missing ages are filled with a figure from all the passengers. Which rows should be unseen?"
+    refuse_if(_is_among(ages, _fills(whole, whole)), "imputer fitted before the split", hint)
     if _is_among(ages, map(np.concatenate, zip(_fills(train, train), _fills(test, test), strict=True))):
         hint = "The test rows' missing ages are filled from the test rows. Which rows should set them?"
         raise Mistake("imputer fitted again on the test rows", hint)
@@ -289,8 +285,8 @@ def check_replay(seen: Seen, sample: Sample, source: str) -> None:
         hint = f"We changed who survived among the test passengers and ran your cells again, and {changed}."
         raise Mistake("features use the test outcomes", f"{hint} Would those be known when you predict?")
     hint = f"We changed some test passengers' details and ran your cells again, and {changed}"
-    if subset == "train":
-        raise Mistake("features learnt from the test rows", f"{hint}. Which rows may a step learn from?")
+    hint = f"{hint}. Which rows may a step learn from?"
+    refuse_if(subset == "train", "features learnt from the test rows", hint)
     _check_order_of_codes(seen, sample, seen.leak["test"])
     hint += " for other test passengers too. Which rows may a step learn from?"
     raise Mistake("test rows prepared from each other", hint)
@@ -366,8 +362,8 @@ def _is_among(ages: Array, candidates: Iterator[Array]) -> bool:
 TEST_SHARES = (0.045, 0.505)  # Wider than the handout's advice.
 FEWEST_ROWS = 20
 BEYOND_CHANCE = 7  # In standard errors, with room for a split that keeps families together.
-ENGINEER = "lecture 8, section 4 (Engineer features)"
-SCALE = "lecture 6, section 3 (Distances, and why to scale)"
+ENGINEER = "lecture 8, section 4"
+SCALE = "lecture 6, section 3"
 
 
 @judge(split, weight=0)
@@ -383,9 +379,8 @@ def holds_out_a_random_share(seen: Seen) -> None:
     if not TEST_SHARES[0] <= share <= TEST_SHARES[1]:
         hint = f"`test` holds {share:.0%} of the passengers. Is that the share you meant to hold out?"
         raise Mistake("test set too large or too small", hint, credit=0.5)
-    if max(seen.test) - min(seen.test) < len(seen.test):
-        hint = "`test` is one block of the file. If the file is sorted, are those passengers typical?"
-        raise Mistake("rows not shuffled", hint, credit=0.5)
+    hint = "`test` is one block of the file. If the file is sorted, are those passengers typical?"
+    refuse_if(max(seen.test) - min(seen.test) < len(seen.test), "rows not shuffled", hint, credit=0.5)
     is_test = np.repeat([0, 1], [len(seen.train), len(seen.test)])
     # The standard error of the rank-sum test, on the scale of an AUC.
     error = np.sqrt((len(is_test) + 1) / (12 * len(seen.train) * len(seen.test)))
@@ -395,7 +390,7 @@ def holds_out_a_random_share(seen: Seen) -> None:
             raise Mistake("rows not shuffled", hint, credit=0.5)
 
 
-takes_the_outcomes = judge(split)(titanic.outcomes_follow_the_rows)
+judge(split)(titanic.outcomes_follow_the_rows)
 
 
 @judge(features, weight=0)

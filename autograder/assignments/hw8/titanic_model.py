@@ -1,4 +1,5 @@
 """The hidden judges of the Titanic notebook's parts 3 and 4. They work from the student's own features."""
+# ruff: noqa: F403, F405
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -36,21 +37,8 @@ from binclass.assignments.hw8.titanic import (
     predictions,
     required,
 )
-from binclass.assignments.logit_cases import with_ones
-from binclass.checks import (
-    RATE,
-    ROUNDED,
-    Mistake,
-    NotAttempted,
-    Seen,
-    Slip,
-    Tolerance,
-    judge,
-    matches,
-    require_match,
-    same,
-)
-from binclass.checks.measures import area_under_roc, count_outcomes
+from binclass.assignments.logit_formulas import Logit
+from binclass.checks import *
 
 # Recognising a fitted logit from its numbers alone, whichever library, solver or penalty made it.
 
@@ -58,28 +46,15 @@ ROUNDING = 6e-3  # Lets a probability or a coefficient be rounded to two decimal
 SOLVER_STOPS = 1e-4  # The gradient at which scikit-learn's solvers stop.
 
 
-@dataclass(frozen=True)
-class Logit:
-    """Coefficients, intercept first, for features that a pipeline may have rescaled once more."""
-
-    beta: Array
-    centre: Array | float = 0.0
-    scale: Array | float = 1.0
-
-    def design(self, X: Array) -> Array:
-        return with_ones((X - self.centre) / self.scale)
-
-    def scores(self, X: Array) -> Array:
-        return self.design(X) @ self.beta
-
-    def gives(self, X: Array, p: Array) -> bool:
-        rows = np.isfinite(X).all(axis=1)
-        if len(p) != len(X) or not rows.any():
-            return False
-        Z = self.design(X[rows])
-        # σ has a slope of at most 1/4, which bounds what rounding the coefficients can do.
-        slack = ROUNDING * (1 + np.abs(Z) @ (self.beta == self.beta.round(2)) / 4)
-        return bool((np.abs(expit(Z @ self.beta) - p[rows]) < slack).all())
+def gives(model: Logit, X: Array, p: Array) -> bool:
+    """Whether these are the model's probabilities, perhaps after rounding."""
+    rows = np.isfinite(X).all(axis=1)
+    if len(p) != len(X) or not rows.any():
+        return False
+    Z = model.design(X[rows])
+    # σ has a slope of at most 1/4, which bounds what rounding the coefficients can do.
+    slack = ROUNDING * (1 + np.abs(Z) @ (model.beta == model.beta.round(2)) / 4)
+    return bool((np.abs(expit(Z @ model.beta) - p[rows]) < slack).all())
 
 
 def slopes(values: list[float] | None, columns: int) -> Array | None:
@@ -98,7 +73,7 @@ def from_coefficients(fit: Seen, sample: Sample) -> Logit | None:
     constant = fit.coefficients[0] if len(fit.coefficients) > len(beta) else 0.0
     intercept = fit.intercept if constant == fit.intercept else fit.intercept + constant
     beta, p = np.r_[intercept, beta], np.array(fit.p_train or [])
-    return next((model for model in _on_each_scale(beta, X) if model.gives(X, p)), Logit(beta))
+    return next((model for model in _on_each_scale(beta, X) if gives(model, X, p)), Logit(beta))
 
 
 def from_probabilities(p: list[float] | None, X: Array) -> Logit | None:
@@ -110,19 +85,8 @@ def from_probabilities(p: list[float] | None, X: Array) -> Logit | None:
 
 
 def best_fit(X: Array, y: Array) -> Logit:
-    """By Newton's method, with just enough penalty to survive separation and a full set of dummies."""
-    X, y = complete_rows(X, y)
-    spread = X.std(axis=0)
-    model = Logit(np.zeros(X.shape[1] + 1), X.mean(axis=0), np.where(spread > 0, spread, 1))
-    Z, beta, penalty = model.design(X), model.beta, 1e-2
-    for _ in range(8):
-        p = expit(Z @ beta)
-        curvature = (Z.T * (p * (1 - p))) @ Z + penalty * np.eye(len(beta))
-        step = np.linalg.solve(curvature, Z.T @ (y - p) - penalty * beta)
-        beta = beta + step
-        if np.abs(step).max() < 0.05:
-            break
-    return Logit(beta, model.centre, model.scale)
+    """With just enough penalty to survive separation and a full set of dummies."""
+    return Logit.fit(*complete_rows(X, y), penalty=1e-2)
 
 
 def share_of_best_fit(model: Logit, X: Array, y: Array) -> float:
@@ -182,9 +146,9 @@ def _on_each_scale(beta: Array, X: Array) -> Iterator[Logit]:
 
 OTHER_CLASS = "probability of the wrong class"
 TUNED_ON_TEST_ROWS = "tuned on the test rows"
-COEFFICIENTS = "lecture 1, section 7 (What the coefficients do)"
-LINKS = "lecture 1, section 6 (Logit and probit from latent utility)"
-DESCENT = "lecture 3, section 5 (Gradient descent)"
+COEFFICIENTS = "lecture 1, section 7"
+LINKS = "lecture 1, section 6"
+DESCENT = "lecture 3, section 5"
 CONVERGED = 10 * SOLVER_STOPS
 NEARLY_BEST, NEARLY_BEST_WITH_GAPS = 0.95, 0.85  # Enough for a solver that was stopped early.
 HIGH_CORRELATION = 0.85
@@ -246,14 +210,14 @@ def _is_typed(fit: Seen, sample: Sample) -> bool:
     X, model = sample.train.X, from_coefficients(fit, sample)
     if model is None or not np.array_equal(model.beta[1:], model.beta[1:].round(2)):
         return False
-    is_all_there_is = not fit.p_train or same(expit(model.scores(X)), fit.p_train, atol=1e-6)
+    is_all_there_is = not fit.p_train or same(model.probabilities(X), fit.p_train, atol=1e-6)
     return is_all_there_is and gradient_left(model, X, sample.train.y) > ROUNDING
 
 
 def _is_another_model(fit: Seen, sample: Sample) -> bool:
     """Whether `p_train` rises with the linear score along another curve than σ, as a probit's does."""
     X, p, models = sample.train.X, np.array(fit.p_train or []), own_models(fit, sample)
-    if len(models) != 1 or len(p) != len(X) or len(set(p)) <= 2 or models[0].gives(X, p):
+    if len(models) != 1 or len(p) != len(X) or len(set(p)) <= 2 or gives(models[0], X, p):
         return False
     is_rising = (np.diff(p[models[0].scores(X).argsort()]) > -ROUNDING).all()
     return bool(is_rising) and gradient_left(models[0], X, sample.train.y) > CONVERGED
@@ -297,11 +261,11 @@ def coefficients_give_the_probabilities(seen: Seen, earlier: Earlier) -> None:
     sample = Sample.latest(earlier)
     _, _, p = (np.array(required(seen, name)) for name in ("intercept", "coefficients", "p_train"))
     model = from_coefficients(seen, sample)
-    if model and model.gives(sample.train.X, p):
+    if model and gives(model, sample.train.X, p):
         return
     holds_probabilities(seen, "p_train")
-    if model and model.gives(sample.train.X, 1 - p):
-        raise Mistake(OTHER_CLASS, "`p_train` is low where your model expects survival. Which column is it?")
+    hint = "`p_train` is low where your model expects survival. Which column is it?"
+    refuse_if(model and gives(model, sample.train.X, 1 - p), OTHER_CLASS, hint)
     hint = "σ(`intercept` + `X_train` @ `coefficients`) should be `p_train`. Is each slope beside its column?"
     raise Mistake("coefficients do not give the probabilities", hint)
 
@@ -385,7 +349,7 @@ class Predictions:
         if any(abs(np.corrcoef(each[complete], best)[0, 1]) > BEYOND_CHANCE for each in values):
             return False
         # A poor model's predictions are still the student's own, and so are predictions in the wrong order.
-        in_order = (model.gives(X[model.scores(X).argsort()], np.sort(values[-1])) for model in self.models)
+        in_order = (gives(model, X[model.scores(X).argsort()], np.sort(values[-1])) for model in self.models)
         return not (any(in_order) and can_build_on(fit, self.sample, seen))
 
 
@@ -407,14 +371,14 @@ def gives_the_test_probabilities(seen: Seen, earlier: Earlier) -> None:
     one_per_test_row("p_test", len(p), len(sample.train.X), len(sample.test.X))
     X, fit = sample.test.X, earlier.get("logit_fit")
     models, p_train = own_models(fit, sample), np.array(getattr(fit, "p_train", None) or [])
-    if any(model.gives(X, p) for model in models):
+    if any(gives(model, X, p) for model in models):
         return
     if len(set(p_train)) != 2 and ((p_train >= 0) & (p_train <= 1)).all():  # Or part 3 was told the same.
         holds_probabilities(seen, "p_test")
-    if any(model.gives(X, 1 - p) for model in models):
-        raise Mistake(OTHER_CLASS, "`p_test` is low where your model expects survival. Which column is it?")
+    hint = "`p_test` is low where your model expects survival. Which column is it?"
+    refuse_if(any(gives(model, X, 1 - p) for model in models), OTHER_CLASS, hint)
     # If part 3 shows no logit to compare with, it has lost its points, and the gate is all that we can ask.
-    if any(len(p_train) != len(sample.train.X) or model.gives(sample.train.X, p_train) for model in models):
+    if any(len(p_train) != len(sample.train.X) or gives(model, sample.train.X, p_train) for model in models):
         hint = "`p_test` should come from the model of part 3, as it was fitted there, applied to `X_test`."
         raise Mistake(NOT_THE_MODELS, hint)
 
@@ -424,7 +388,7 @@ def cuts_at_a_half(seen: Seen, earlier: Earlier) -> None:
     own, labels = Predictions.of(earlier), np.array(required(seen, "y_pred"))
     if own.p is None or len(labels) != len(own.p):
         one_per_test_row("y_pred", len(labels), len(own.sample.train.X), len(own.sample.test.X))
-    for p in (own.p, *(expit(model.scores(own.rows.X)) for model in own.models)):
+    for p in (own.p, *(model.probabilities(own.rows.X) for model in own.models)):
         if p is not None and (labels == (p >= 0.5))[np.abs(p - 0.5) > 1e-6].all():
             return
     raise Mistake("wrong threshold", "`y_pred` should be 1 exactly where `p_test` is at least a half.")
@@ -432,7 +396,7 @@ def cuts_at_a_half(seen: Seen, earlier: Earlier) -> None:
 
 # Parts 4.2 to 4.5: how good the student's own predictions are.
 
-ROC = "lecture 4, section 6 (The ROC curve and AUC)"
+ROC = "lecture 4, section 6"
 TRAINING = Slip(ON_TRAINING_ROWS, None, "This describes the training rows. Which rows are unseen?")
 AUC_OF_LABELS = Slip("AUC from labels", None, "Can a threshold be moved along zeros and ones?", revisit=ROC)
 # Each ratio's weight, and a question that leads to its formula.
@@ -521,7 +485,8 @@ def _check_ratio(name: str, seen: Seen, earlier: Earlier) -> None:
     require_match(value, truth[name], slips, wrong, name=name, within=RATE, also=also)
 
 
-gives_the_ratios = [judge(metrics, weight=RATIOS[name][0])(partial(_check_ratio, name)) for name in RATIOS]
+for ratio_name, (its_weight, _) in RATIOS.items():
+    judge(metrics, weight=its_weight)(partial(_check_ratio, ratio_name))
 
 
 @judge(metrics, weight=2)

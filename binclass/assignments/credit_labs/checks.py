@@ -7,9 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.compose import make_column_transformer
+from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import OneHotEncoder, StandardScaler
 
-from binclass.assignments.credit_labs.accounts import STATUS
-from binclass.checks import Mistake, Slip
+from binclass.assignments.credit_labs.accounts import MONEY, STATUS
+from binclass.checks import Mistake, Slip, refuse_if
 
 # The mistakes that both labs name.
 
@@ -46,7 +50,7 @@ REWEIGHTED = Slip(
     "classes reweighted",
     None,
     "The probabilities are far too high on average. Did you balance the classes? We need 30% to mean 30%.",
-    revisit="lecture 4, section 8 (Calibration)",
+    revisit="lecture 4, section 8",
 )
 
 
@@ -58,32 +62,37 @@ SMALLEST_TEST_SHARE, LARGEST_TEST_SHARE = 0.1, 0.5
 def require_test_rows(count: int, n_train: int, n_test: int, name: str) -> None:
     if count == n_test:
         return
-    if count in (n_train, n_train + n_test):
-        hint = f"`{name}` has {count:,} rows, and there are {n_test:,} test clients. Whom did you predict?"
-        raise Mistake(TRAINING_ROWS, hint)
+    hint = f"`{name}` has {count:,} rows, and there are {n_test:,} test clients. Whom did you predict?"
+    refuse_if(count in (n_train, n_train + n_test), TRAINING_ROWS, hint)
     raise Mistake("wrong length", f"`{name}` should have one row for each of the {n_test:,} test clients.")
 
 
 def require_sound_split(train: Sequence[float], test: Sequence[float], everyone: Iterable[float]) -> None:
     """The two lists of IDs share nobody, leave nobody out, and are of workable sizes."""
     both, whole = Counter([*train, *test]), Counter(everyone)
-    if any(both[each] > whole[each] for each in set(train) & set(test)):
-        hint = "Some clients are in both parts. Did both come from one call of `train_test_split`?"
-        raise Mistake("parts overlap", hint)
-    if both != whole:
-        raise Mistake("clients lost", "Between them, the two parts should hold every client exactly once.")
+    hint = "Some clients are in both parts. Did both come from one call of `train_test_split`?"
+    refuse_if(any(both[each] > whole[each] for each in set(train) & set(test)), "parts overlap", hint)
+    hint = "Between them, the two parts should hold every client exactly once."
+    refuse_if(both != whole, "clients lost", hint)
     share = len(test) / (len(train) + len(test))
     if not SMALLEST_TEST_SHARE <= round(share, 3) <= LARGEST_TEST_SHARE:
         hint = f"The test part has {share:.0%} of the clients, not 10% to 50%. Are the two parts swapped?"
         raise Mistake("test share out of range", hint, credit=0.5)
-    if max(train) < min(test) or max(test) < min(train):
-        hint = "One part is simply the top of the file. If its order means anything, are the two parts alike?"
-        raise Mistake("not split at random", hint, credit=0.5)
+    hint = "One part is simply the top of the file. If its order means anything, are the two parts alike?"
+    refuse_if(max(train) < min(test) or max(test) < min(train), "not split at random", hint, credit=0.5)
 
 
 # What a fitted model does with each column, found by varying that column for one client.
 
 STILL_A_NUMBER = "status still a number"
+
+
+def category_logit() -> Any:
+    """The ready-made model that takes each status as a category."""
+    prepare = make_column_transformer(
+        (OneHotEncoder(handle_unknown="ignore"), STATUS), (StandardScaler(), MONEY)
+    )
+    return make_pipeline(prepare, LogisticRegression(solver="newton-cholesky"))
 
 
 def left_out(model: Any, rows: pd.DataFrame, columns: Sequence[str]) -> list[str]:

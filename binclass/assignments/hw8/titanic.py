@@ -1,4 +1,5 @@
-"""The visible checks of Hw 8's Titanic notebook."""
+"""The visible checks of Hw 8's Titanic notebook. A probe's docstring is its hint."""
+# ruff: noqa: F403, F405
 
 import contextlib
 import re
@@ -12,25 +13,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from binclass import data
-from binclass.checks import (
-    Answers,
-    Mistake,
-    NotAttempted,
-    Seen,
-    judge,
-    labels,
-    matrix,
-    number,
-    probabilities,
-    probe,
-    table,
-    vector,
-    visible_checks,
-)
-from binclass.checks.answers import WRONG_FORM
-from binclass.checks.labelled import Reader, by_label
+from binclass.checks import *
+from binclass.checks.labelled import Reader
 from binclass.checks.leaks import SUBSETS, LeakTest, follows_test_outcomes
-from binclass.checks.questions import Data, Question, declare
 from binclass.checks.replay import Notebook
 
 # Reading the notebook's tables, in the many forms that pandas, scikit-learn and statsmodels give them.
@@ -105,8 +90,7 @@ def feature_matrix(value: Any, name: str) -> NDArray[np.float64]:
         hint = f"`{name}` has {value.shape[1]:,} columns, and the limit is {MAX_COLUMNS}. Was `Name` encoded?"
         raise Mistake("too many columns", hint)
     values = matrix(value, name)
-    if (values == 1).all():
-        raise Mistake(WRONG_FORM, f"`{name}` holds no features.")
+    refuse_if((values == 1).all(), WRONG_FORM, f"`{name}` holds no features.")
     return values
 
 
@@ -150,8 +134,8 @@ def two_by_two(value: Any, name: str) -> NDArray[np.float64]:
         if len(value.columns) == 1 and value.columns[0] in (0, 1):
             value = value.rename(columns=int).reindex(columns=[0, 1], fill_value=0)
     counts = matrix(value, name)
-    if counts.shape != (2, 2):
-        raise Mistake(WRONG_FORM, f"`{name}` should have shape (2, 2), and has shape {counts.shape}.")
+    hint = f"`{name}` should have shape (2, 2), and has shape {counts.shape}."
+    refuse_if(counts.shape != (2, 2), WRONG_FORM, hint)
     return counts
 
 
@@ -194,9 +178,7 @@ UNREAD = "part missing or in the wrong form"
 GROUPS = {"rate_by_sex": 2, "rate_by_class": 3, "rate_by_age": 3}
 
 
-def question(
-    title: str, *tests: Callable[[Seen], None], **details: Any
-) -> Callable[[Callable[..., Data]], Question]:
+def question(*tests: Callable[[Seen], None], **details: Any) -> Callable[[Callable[..., Data]], Question]:
     """A `probe`, with tests of form that run in the notebook only. The grader gives each its own points."""
 
     def check_form(seen: Seen, reference: Seen | None) -> None:
@@ -207,8 +189,8 @@ def question(
                 test(seen)
 
     def make(read: Callable[..., Data]) -> Question:
-        made = probe(title, **details)(read)
-        declare(judge(made, weight=0)(check_form))
+        made = probe(**details)(read)
+        judge(made, weight=0)(check_form)
         return made
 
     return make
@@ -223,9 +205,8 @@ def required(seen: Seen, name: str) -> Any:
 
 def each_passenger_once(seen: Seen) -> None:
     train, test = required(seen, "train"), required(seen, "test")
-    if len({*train, *test}) < len(train) + len(test):
-        hint = "Some passengers appear twice. Can a model be tested on people it was fitted to?"
-        raise Mistake("training and test rows overlap", hint)
+    hint = "Some passengers appear twice. Can a model be tested on people it was fitted to?"
+    refuse_if(len({*train, *test}) < len(train) + len(test), "training and test rows overlap", hint)
     if lost := len(passengers()) - len(train) - len(test):
         raise Mistake(DROPPED, f"{lost} passengers are in neither table. Keep them, and fill their gaps.")
 
@@ -263,48 +244,42 @@ def index_lost(symptom: str) -> Mistake:
 def no_gaps(seen: Seen) -> None:
     for name in ("X_train", "X_test"):
         values = np.array(getattr(seen, name))
-        if np.isnan(values).any():
-            hint = (
-                f"`{name}` still has missing values. Did you fill every column, and assign the result? "
-                "In pandas 3, `table[column].fillna(..., inplace=True)` changes nothing. "
-                "Joining tables that have different indexes also leaves gaps."
-            )
-            raise Mistake("missing values remain", hint)
-        if np.isinf(values).any():
-            raise Mistake("infinite values", f"`{name}` holds an infinity. What is the log of a fare of 0?")
+        hint = (
+            f"`{name}` still has missing values. Did you fill every column, and assign the result? "
+            "In pandas 3, `table[column].fillna(..., inplace=True)` changes nothing. "
+            "Joining tables that have different indexes also leaves gaps."
+        )
+        refuse_if(np.isnan(values).any(), "missing values remain", hint)
+        hint = f"`{name}` holds an infinity. What is the log of a fare of 0?"
+        refuse_if(np.isinf(values).any(), "infinite values", hint)
 
 
 def holds_probabilities(seen: Seen, name: str) -> None:
     values = np.array(required(seen, name))
-    if np.isin(values, (0, 1)).all():
-        hint = f"`{name}` holds only 0 and 1. Which method gives probabilities?"
-        raise Mistake("labels in place of probabilities", hint)
+    hint = f"`{name}` holds only 0 and 1. Which method gives probabilities?"
+    refuse_if(np.isin(values, (0, 1)).all(), "labels in place of probabilities", hint)
     probabilities(values, name)
 
 
 def one_per_test_row(name: str, count: float, train_size: int, test_size: int) -> None:
-    if count == train_size != test_size:
-        hint = (
-            f"`{name}` covers {train_size} passengers, the size of your training set. Which rows are unseen?"
-        )
-        raise Mistake(ON_TRAINING_ROWS, hint)
-    if count != test_size:
-        hint = f"`{name}` should cover the {test_size} test passengers, and covers {count:g}."
-        raise Mistake(WRONG_FORM, hint)
+    hint = f"`{name}` covers {train_size} passengers, the size of your training set. Which rows are unseen?"
+    refuse_if(count == train_size != test_size, ON_TRAINING_ROWS, hint)
+    hint = f"`{name}` should cover the {test_size} test passengers, and covers {count:g}."
+    refuse_if(count != test_size, WRONG_FORM, hint)
 
 
 def a_rate_per_group(seen: Seen) -> None:
     for name, count in GROUPS.items():
-        if len(getattr(seen, name)) != count:
-            raise Mistake(WRONG_FORM, f"`{name}` should hold {count} rates, one for each group.")
+        hint = f"`{name}` should hold {count} rates, one for each group."
+        refuse_if(len(getattr(seen, name)) != count, WRONG_FORM, hint)
 
 
 def fit_has_the_right_sizes(seen: Seen) -> None:
     rows, columns = np.shape(seen.X_train)
-    if len(seen.coefficients) not in (columns, columns + 1):
-        raise Mistake(WRONG_FORM, f"`coefficients` should hold {columns} numbers, one for each feature.")
-    if len(seen.p_train) != rows:
-        raise Mistake(WRONG_FORM, f"`p_train` should hold {rows} numbers, one for each training row.")
+    hint = f"`coefficients` should hold {columns} numbers, one for each feature."
+    refuse_if(len(seen.coefficients) not in (columns, columns + 1), WRONG_FORM, hint)
+    hint = f"`p_train` should hold {rows} numbers, one for each training row."
+    refuse_if(len(seen.p_train) != rows, WRONG_FORM, hint)
     holds_probabilities(seen, "p_train")
 
 
@@ -320,67 +295,50 @@ def counts_each_test_row(seen: Seen) -> None:
 
 # The questions of the Titanic notebook, and what each one reads.
 
-EXPLORE = "lecture 8, section 3 (Explore)"
-LEAKAGE = "lecture 8, section 9 (Leakage)"
-TEST_ONCE = "lecture 8, section 7 (Test once)"
-CONFUSION = "lecture 4, section 3 (The confusion matrix)"
+EXPLORE = "lecture 8, section 3"
+LEAKAGE = "lecture 8, section 9"
+TEST_ONCE = "lecture 8, section 7"
+CONFUSION = "lecture 4, section 3"
 METRICS = ("accuracy", "precision", "recall", "specificity", "f1", "roc_auc")
 COUNTS = ("tn", "fp", "fn", "tp")
 SPLIT_FORM = (each_passenger_once, outcomes_follow_the_rows)
 FEATURES_FORM = (same_columns, a_row_per_passenger, no_gaps)
 
 
-@question(
-    "1.1 Size and gaps",
-    hint="`isna()` gives a table of True and False. What do the sum and the mean of such a column tell you?",
-    revisit="lecture 8, section 2 (Clean the data)",
-)
+@question(revisit="lecture 8, section 2")
 def overview(answers: Answers) -> Data:
+    """`isna()` gives a table of True and False. What do the sum and the mean of such a column tell you?"""
     return read_each(answers, shape=vector, missing=series, survival_rate=number)
 
 
-@question(
-    "1.2 Survival by group",
-    a_rate_per_group,
-    hint="Look up `groupby` and `pd.cut`. Which end of each band does `pd.cut` include by default?",
-    revisit=EXPLORE,
-)
+@question(a_rate_per_group, revisit=EXPLORE)
 def survival_rates(answers: Answers) -> Data:
+    """Look up `groupby` and `pd.cut`. Which end of each band does `pd.cut` include by default?"""
     return read_each(answers, **dict.fromkeys(GROUPS, series))
 
 
-@question(
-    "2.1 Split the passengers",
-    *SPLIT_FORM,
-    hint="scikit-learn's `train_test_split` can split a whole DataFrame. Take the outcomes from its results.",
-    revisit=LEAKAGE,
-)
+@question(*SPLIT_FORM, revisit=LEAKAGE)
 def split(answers: Answers) -> Data:
+    """scikit-learn's `train_test_split` can split a whole DataFrame. Take the outcomes from its results."""
     return read_each(answers, train=file_rows, test=file_rows, y_train=labels, y_test=labels)
 
 
-@question(
-    "2.2 Impute, scale and encode",
-    *FEATURES_FORM,
-    after=[split],
-    hint="Look up `SimpleImputer`, `StandardScaler`, `OneHotEncoder` and `ColumnTransformer`.\n"
-    "Each has `fit`, which learns, and `transform`, which applies. Which rows may each method see?",
-    revisit="lecture 4, section 11 (Missing values and categories)",
-)
+@question(*FEATURES_FORM, after=[split], revisit="lecture 4, section 11")
 def features(answers: Answers) -> Data:
+    """Look up `SimpleImputer`, `StandardScaler`, `OneHotEncoder` and `ColumnTransformer`.
+
+    Each has `fit`, which learns, and `transform`, which applies. Which rows may each method see?
+    """
     columns = list(map(str, getattr(answers.X_train, "columns", ())))
     return feature_tables(answers) | {"columns": columns, "leak": leak_test().run(answers)}
 
 
-@question(
-    "3.1 Fit the logistic regression",
-    fit_has_the_right_sizes,
-    after=[features],
-    hint="A fitted scikit-learn model keeps its estimates in attributes whose names end in `_`.\n"
-    "statsmodels keeps them in `params`, and has no intercept until you add a constant.",
-    revisit="lecture 3, section 13 (scikit-learn penalises by default)",
-)
+@question(fit_has_the_right_sizes, after=[features], revisit="lecture 3, section 13")
 def logit_fit(answers: Answers) -> Data:
+    """A fitted scikit-learn model keeps its estimates in attributes whose names end in `_`.
+
+    statsmodels keeps them in `params`, and has no intercept until you add a constant.
+    """
     seen = read_each(answers, intercept=number, coefficients=per_feature(answers.X_train), p_train=vector)
     seen["follows_test"] = seen["p_train"] is not None and follows_test_outcomes(
         answers, "p_train", lambda p: vector(p, "p_train"), outcome="Survived"
@@ -388,59 +346,39 @@ def logit_fit(answers: Answers) -> Data:
     return seen | feature_tables(answers)
 
 
-@question(
-    "3.2 Odds ratios",
-    after=[logit_fit],
-    hint="A coefficient adds to the log of the odds. What does that do to the odds?\n"
-    "Write down a woman's and a man's values in your columns for sex. How far apart are their scores?",
-    revisit="lecture 1, section 10 (Odds and odds ratios)",
-)
+@question(after=[logit_fit], revisit="lecture 1, section 10")
 def odds(answers: Answers) -> Data:
+    """A coefficient adds to the log of the odds. What does that do to the odds?
+
+    Write down a woman's and a man's values in your columns for sex. How far apart are their scores?
+    """
     seen = read_each(answers, odds_ratios=per_feature(answers.X_train), odds_ratio_female=number)
     return seen | {"from_coefficients": Notebook(answers).is_computed_from("odds_ratios", "coefficients")}
 
 
-@question(
-    "4.1 Predict the test rows",
-    predicts_each_test_row,
-    after=[logit_fit],
-    hint="`predict_proba` gives a column for each class. Which one belongs to the survivors?",
-    revisit="lecture 4, section 1 (From probability to action)",
-)
+@question(predicts_each_test_row, after=[logit_fit], revisit="lecture 4, section 1")
 def predictions(answers: Answers) -> Data:
+    """`predict_proba` gives a column for each class. Which one belongs to the survivors?"""
     seen = read_each(answers, p_test=vector, y_pred=labels) | sizes(answers)
     return seen | {"from_coefficients": Notebook(answers).is_computed_from("p_test", "coefficients")}
 
 
-@question(
-    "4.2 The confusion matrix",
-    counts_each_test_row,
-    after=[predictions],
-    hint="In each count's name, the second word is the prediction, and the first says whether it was right.",
-    revisit=CONFUSION,
-)
+@question(counts_each_test_row, after=[predictions], revisit=CONFUSION)
 def confusion_counts(answers: Answers) -> Data:
+    """In each count's name, the second word is the prediction, and the first says whether it was right."""
     return read_each(answers, confusion=two_by_two, **dict.fromkeys(COUNTS, number)) | sizes(answers)
 
 
-@question(
-    "4.4 The metrics",
-    after=[predictions],
-    hint="For each ratio, ask: out of whom? The ROC curve moves the threshold, so what must it be given?",
-    revisit="lecture 4, section 4 (Accuracy, precision, recall, specificity and F1)",
-)
+@question(after=[predictions], revisit="lecture 4, section 4")
 def metrics(answers: Answers) -> Data:
+    """For each ratio, ask: out of whom? The ROC curve moves the threshold, so what must it be given?"""
     from_counts = [name for name in METRICS if Notebook(answers).is_computed_from(name, "confusion", *COUNTS)]
     return read_each(answers, **dict.fromkeys(METRICS, number)) | {"from_counts": from_counts}
 
 
-@question(
-    "4.5 The baseline",
-    after=[split],
-    hint="Which outcome is commoner in the training rows? For which test passengers is that guess right?",
-    revisit="lecture 4, section 2 (A dummy baseline)",
-)
+@question(after=[split], revisit="lecture 4, section 2")
 def baseline(answers: Answers) -> Data:
+    """Which outcome is commoner in the training rows? For which test passengers is that guess right?"""
     return read_each(answers, baseline_accuracy=number)
 
 
