@@ -1,4 +1,8 @@
-"""Tries answers on an assignment's probes and judges in this process, with no kernel."""
+"""Tries answers on an assignment's probes and judges in this process, so that a case takes milliseconds.
+
+An error in a cell fails the test. The one exception is a model answer that an edited answer above has broken,
+and its verdict then shows it. tests/assignments/test_hw8_titanic.py compares all this with the real grader.
+"""
 
 import contextlib
 import io
@@ -14,6 +18,7 @@ import matplotlib
 from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
+from autograder.core.variants import for_variant
 from autograder.demo.students import edited
 from autograder.grading.judge.checks import Checks
 from binclass.checks.judging import Observation, Outcome, observe
@@ -21,6 +26,7 @@ from tests.paths import ROOT
 
 matplotlib.use("agg")
 UNDER_THE_GRADER = {"NBGRADER_EXECUTION": "autograde", "COURSE_GRADER": "1"}
+RAISES = "# raises"  # Marks an answer that is meant to.
 
 
 @cache
@@ -33,72 +39,77 @@ class Solver:
     def __init__(self, assignment, notebook, variant=""):
         self.template = next(each for each in load_assignment(assignment).templates if each.name == notebook)
         self.checks = Checks.load(ROOT, assignment).by_variant[variant]
+        both = (*self.template.source.cells, *self.template.released.cells)
+        self._unedited = {each.source for cell in both for each in (cell, for_variant(cell, variant))}
         self.namespace = {}
         self.reference = self.observe(self.template.source, self.namespace)
 
     def observe(self, notebook, namespace, until=None):
         """Runs the cells as the grader would, but skips those that a person marks or that only draw."""
-        observations = {}
+        observations, is_after_an_edit = {}, False
         for cell in notebook.cells:
             name = cells.grade_id(cell)
             if cells.is_test(cell):
-                observations[name] = self._observe(name, namespace)
+                observations[name] = self.probe(name, namespace)
                 if name == until:
                     break
-            elif (
-                cell.cell_type == "code"
-                and not cells.is_manual(cell)
-                and not cell.source.startswith("when_ready(")
+            elif cell.cell_type == "code" and not (
+                cells.is_manual(cell) or cell.source.startswith("when_ready(")
             ):
-                with patch.dict(os.environ, COURSE_VARIANT=self.checks.variant):
-                    run_quietly(cell.source, namespace)
+                is_edited = cells.is_answer(cell) and cell.source not in self._unedited
+                may_raise = RAISES in cell.source or (
+                    is_after_an_edit and cells.is_answer(cell) and not is_edited
+                )
+                with (
+                    patch.dict(os.environ, COURSE_VARIANT=self.checks.variant),
+                    contextlib.suppress(*[Exception] * may_raise),
+                ):
+                    run_cell(cell.source, namespace)
+                is_after_an_edit |= is_edited
         return observations
 
-    def verdicts(self, *variants, until=None):
+    def verdicts(self, *approaches, until=None):
         """Every question's verdict, up to the one named, on the reference with these edits."""
-        return self._judge(self.observe(edited(self.template.source, variants), {}, until))
+        return self.judged(self.observe(edited(self.template.source, approaches), {}, until))
 
     def verdicts_on_reference(self):
-        return self._judge(self.reference)
+        return self.judged(self.reference)
 
     def verdicts_on_handout(self):
-        return self._judge(self.observe(self.template.released, {}))
+        return self.judged(self.observe(self.template.released, {}))
 
     def verdict_after(self, question, code):
         """One verdict, after running `code` on top of the finished reference, which saves refitting."""
         namespace = dict(self.namespace)
         exec(code, namespace)
-        observations = self.reference | {question: self._observe(question, namespace)}
+        observations = self.reference | {question: self.probe(question, namespace)}
         return self.checks.verdict(question, observations, self.reference)
 
-    def _observe(self, name, namespace):
+    def probe(self, name, namespace):
         question = self.checks.catalogue.questions[name]
         with patch.dict(os.environ, UNDER_THE_GRADER), self.checks.judging():
             return Observation.from_json(observe(question, namespace, self.checks.inputs[name]))
 
-    def _judge(self, observations):
+    def judged(self, observations):
         return {name: self.checks.verdict(name, observations, self.reference) for name in observations}
 
 
-def run_quietly(source, namespace):
-    """Returns whether the code ran to its end."""
+def run_cell(source, namespace):
     import matplotlib.pyplot as plt
 
     namespace.setdefault("__name__", "__main__")
     namespace.setdefault("display", print)
     # IPython's history, from which cells are replayed.
     namespace["_ih"] = [*namespace.get("_ih", ()), source]
-    has_run = False
-    with (
-        contextlib.suppress(Exception),
-        contextlib.redirect_stdout(io.StringIO()),
-        warnings.catch_warnings(action="ignore"),
-        patch.dict(os.environ, UNDER_THE_GRADER),
-    ):
-        exec(source, namespace)
-        has_run = True
-    plt.close("all")
-    return has_run
+    try:
+        with (
+            contextlib.redirect_stdout(io.StringIO()),
+            warnings.catch_warnings(action="ignore"),
+            patch.dict(os.environ, UNDER_THE_GRADER),
+        ):
+            exec(source, namespace)
+    finally:
+        plt.close("all")
 
 
 def mistakes(verdicts):

@@ -291,11 +291,11 @@ for column in ("Age", "Fare"):
     X_test[column] = (X_test[column] - centre) / spread
 """
 
-CHAINED_INPLACE = """\
+FILLS_A_COPY = """\
 def prepare(rows):
     X = pd.get_dummies(rows[["Age", "Fare", "Sex", "Pclass"]], drop_first=True, dtype=float)
     for column in ("Age", "Fare"):
-        X[column].fillna(train[column].median(), inplace=True)
+        X[column].fillna(train[column].median())
         X[column] = (X[column] - train[column].mean()) / train[column].std()
     return X
 
@@ -441,9 +441,9 @@ TITANIC_WRONG = (
         {"split": "training and test rows overlap"},
     ),
     Approach(
-        "fills gaps with a chained inplace, then patches the model's input",
+        "does not keep the filled column, then patches the model's input",
         {
-            "features_answer": CHAINED_INPLACE,
+            "features_answer": FILLS_A_COPY,
             "logit_fit_answer": {"(X_train": "(X_train.fillna(0)"},
             "predictions_answer": {"(X_test": "(X_test.fillna(0)"},
         },

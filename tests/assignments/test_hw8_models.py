@@ -1,3 +1,5 @@
+from itertools import takewhile
+
 import pytest
 
 from autograder.core import cells
@@ -33,6 +35,9 @@ def solver():
 def redo(solver, questions, replay=True, **code):
     """Verdicts after answering these questions again, with new code or edits, on top of the reference."""
     namespace, observations = dict(solver.namespace), dict(solver.reference)
+    if questions.startswith(("split", "features")):  # Or the replay of the features would run every search.
+        first = solver.template.solution(f"{questions.split()[0]}_answer").strip().splitlines()[-1]
+        namespace["_ih"] = list(takewhile(lambda cell: first not in cell, namespace["_ih"]))
     for name in questions.split():
         edit, source = code.get(name, {}), solver.template.solution(f"{name}_answer")
         for old, new in ({source: edit} if isinstance(edit, str) else edit).items():
@@ -40,7 +45,7 @@ def redo(solver, questions, replay=True, **code):
             source = source.replace(old, new)
         exec(source, namespace)
         namespace["_ih"] = [*namespace["_ih"], source] if replay else []
-        observations[name] = solver._observe(name, namespace)
+        observations[name] = solver.probe(name, namespace)
     return {name: solver.checks.verdict(name, observations, solver.reference) for name in questions.split()}
 
 
@@ -198,6 +203,13 @@ def test_a_mistake_is_named_and_costs_once(solver, mistake):
 def test_an_interval_of_another_level_or_a_typed_one_is_wrong(solver, edit, points):
     verdict = redo(solver, "intervals", intervals=edit)["intervals"]
     assert ([finding.name for finding in verdict.findings], verdict.points(6)) == (["wrong interval"], points)
+
+
+def test_a_tree_that_is_chosen_by_hand_costs_once_though_its_own_scores_are_listed(solver):
+    by_hand = f"tree = DecisionTreeClassifier(max_depth=13, random_state=0).fit({TRAIN})"
+    scored = {"cv_mean =": f"cv_scores['tree'] = cross_val_score(tree, {TRAIN}, {FAIR})\ncv_mean ="}
+    verdicts = redo(solver, "tree_tuning comparison", tree_tuning=by_hand, comparison=scored)
+    assert mistakes(verdicts) == {"tree_tuning": "model is not one of the candidates"}
 
 
 def test_the_logit_must_face_its_strongest_challenger(solver):

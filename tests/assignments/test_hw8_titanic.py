@@ -7,6 +7,7 @@ import pytest
 
 from autograder.assignments.hw8_simulated import (
     FEMALE,
+    FILLS_A_COPY,
     MATRIX,
     P_TEST,
     SPLIT,
@@ -15,13 +16,15 @@ from autograder.assignments.hw8_simulated import (
     TITANIC_WRONG,
 )
 from autograder.core import cells
+from autograder.core.model import Job
 from autograder.demo.students import Approach, edited
+from autograder.grading.run import Limits, open_runner
 from binclass import data
 from binclass.checks.judging import Outcome
 from binclass.checks.visible import VisibleChecks
 from tests.assignments.titanic import titanic_solver
-from tests.paths import outside_data
-from tests.solving import Solver, mistakes, run_quietly
+from tests.paths import ROOT, outside_data
+from tests.solving import Solver, mistakes, run_cell
 
 BLANK = {Outcome.NOT_ATTEMPTED, Outcome.WAITING}
 FIT = "LogisticRegression()"
@@ -62,6 +65,10 @@ def visible(solver, *variants):
 
 
 ALSO_RIGHT = (
+    Approach(
+        "fills gaps with a chained inplace, as Colab allows",
+        {"features_answer": FILLS_A_COPY.replace("median())", "median(), inplace=True)")},
+    ),
     features("arrays", "X_train, X_test = X_train.astype('float32'), X_test.to_numpy('float32')"),
     features("mode and an indicator", {'"median"': '"most_frequent", add_indicator=True'}),
     features(
@@ -124,12 +131,12 @@ ALSO_RIGHT = (
             "odds_answer": {"np.exp(coefficients)": "np.exp(pd.Series(model.coef_[0], X_train.columns))"},
         },
     ),
-    fitted_with("l1_ratio=1, solver='liblinear', C=0.05"),
+    fitted_with("penalty='l1', solver='liblinear', C=0.05"),
     Approach(
         "the lasso shrinks the intercept to 0",
         {
             "features_answer": {'drop="first"': 'drop=["male", 3]'},
-            "logit_fit_answer": {FIT: "LogisticRegression(l1_ratio=1, solver='liblinear', C=0.1)"},
+            "logit_fit_answer": {FIT: "LogisticRegression(penalty='l1', solver='liblinear', C=0.1)"},
             "odds_answer": {FEMALE: 'odds_ratios["Sex_female"]'},
         },
     ),
@@ -137,10 +144,10 @@ ALSO_RIGHT = (
         "the lasso, with every dummy",
         {
             "features_answer": {'drop="first", ': 'drop="if_binary", '},
-            "logit_fit_answer": {FIT: "LogisticRegression(l1_ratio=1, solver='liblinear', C=0.1)"},
+            "logit_fit_answer": {FIT: "LogisticRegression(penalty='l1', solver='liblinear', C=0.1)"},
         },
     ),
-    fitted_with("l1_ratio=0.5, solver='saga', C=0.1, random_state=0"),
+    fitted_with("penalty='elasticnet', l1_ratio=0.5, solver='saga', C=0.1, random_state=0"),
     Approach(
         "a pipeline that scales again",
         {
@@ -334,6 +341,18 @@ def test_the_reference_earns_everything(solver):
     assert mistakes(visible(solver)) == {}
 
 
+@pytest.mark.full
+def test_the_real_grader_sees_what_these_tests_see(solver):
+    with open_runner(ROOT, "hw8", Limits(), private=[ROOT]) as runner:
+        run = runner.run(Job("hw8", solver.template.source, solver.checks.probes_in(solver.template.source)))
+    assert run.observations == solver.reference
+
+
+def test_a_system_that_cannot_replay_leaves_the_features_unscored(solver, monkeypatch):
+    monkeypatch.delattr("os.fork")
+    assert solver.verdicts(until="features")["features"].points(9) is None
+
+
 def test_the_handout_is_not_attempted(solver):
     assert {verdict.outcome for verdict in solver.verdicts_on_handout().values()} == BLANK
 
@@ -387,7 +406,9 @@ def test_tables_that_are_joined_by_different_indexes_are_named(solver):
     assert [each.name for each in solver.verdict_after("features", join).findings] == ["index lost"]
 
 
-@pytest.mark.parametrize("seed", range(25))
+@pytest.mark.parametrize(
+    "seed", [pytest.param(seed, marks=[pytest.mark.full] * (seed > 4)) for seed in range(25)]
+)
 def test_right_answers_combine_on_any_split(solver, seed):
     chance = random.Random(seed)
     size = chance.choice([0.1, 0.2, 0.25, 0.3, 0.4])
@@ -435,7 +456,7 @@ def test_the_checks_follow_another_edition_of_the_data(tmp_path):
 def test_the_model_answers_quote_the_outputs(solver):
     text = " ".join(cell.source for cell in solver.template.source.cells if cells.is_manual(cell))
     namespace = dict(solver.namespace)
-    run_quietly("years = preprocess['continuous'][-1].scale_[0]", namespace)
+    run_cell("years = preprocess['continuous'][-1].scale_[0]", namespace)
     quotes = (
         "{survival_rate:.0%} of the passengers",
         "{rate_by_sex[female]:.0%} of the women lived, against {rate_by_sex[male]:.0%}",

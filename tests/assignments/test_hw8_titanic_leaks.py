@@ -149,7 +149,7 @@ SOUND = {
     "an assert that holds for the real data only": answer(
         between="assert abs(y_train.mean() - y_test.mean()) < 0.01\nplt.hist(train.Age)\nplt.title('Age')"
     ),
-    "a leak in code that never ran": answer(after=f"1 / 0\n{added('rows.Survived')}"),
+    "a leak in code that never ran": answer(after=f"1 / 0  # raises\n{added('rows.Survived')}"),
 }
 
 

@@ -16,7 +16,7 @@ from autograder.demo.students import Approach, edited
 from binclass.assignments.hw9 import variants
 from binclass.assignments.hw9.accounts import load_sample
 from binclass.checks import Answers
-from tests.solving import Solver, mistakes, run_quietly
+from tests.solving import Solver, mistakes, run_cell
 
 NAMES = [each.name for each in variants]
 
@@ -243,7 +243,7 @@ def test_symmetry_is_named_in_the_tails():
 def test_the_model_answer_quotes_this_variants_numbers(name, capsys):
     solver = solver_of(name)
     own = dict(solver.namespace)
-    assert run_quietly(solver.template.solution("disagreement_plot"), own)
+    run_cell(solver.template.solution("disagreement_plot"), own)
     exec(solver.template.solution("advice_numbers"), own)
     printed = capsys.readouterr().out
     advice = next(cell for cell in answers_for(name).cells if cells.grade_id(cell) == "advice")

@@ -8,6 +8,7 @@ from binclass.assignments.lab1_from_scratch import ready_made
 from binclass.checks.from_scratch import WRAPPER
 from binclass.checks.judging import Outcome
 from binclass.checks.steps import ready
+from tests.assignments.labs import with_later_steps
 from tests.solving import Solver, mistakes
 
 LAB = "lab1_from_scratch"
@@ -138,6 +139,10 @@ WRONG = [
     ("pipeline_step", "StandardScaler(), ", "", "no scaler"),
     ("pipeline_step", "ScratchLogit()", "LogisticRegression()", "not your estimator"),
 ]
+# After these there is no estimator to cross-validate.
+NO_ESTIMATOR = ("not two columns", "attribute missing")
+# Figures and 30,000 rows would only slow the tests down.
+QUICK = "plot_descent = len\ncredit_X, credit_y = credit_X[:600], credit_y[:600]\n"
 WRAPPERS = [
     ("sigmoid_step", "from scipy.special import expit as sigmoid"),
     ("sigmoid_step", "from scipy.special import expit as f\ndef sigmoid(z): return f(z)"),
@@ -171,9 +176,7 @@ def solver():
 def verdict_with(solver, step, old, new):
     source = solver.template.solution(f"{step}_answer")
     assert old in source
-    # Figures and 30,000 rows would only slow this down.
-    quick = "plot_descent = len\ncredit_X, credit_y = credit_X[:600], credit_y[:600]\n"
-    return solver.verdict_after(step, quick + source.replace(old, new))
+    return solver.verdict_after(step, QUICK + source.replace(old, new))
 
 
 def test_the_reference_earns_everything(solver):
@@ -192,10 +195,11 @@ def test_a_sound_choice_earns_everything(solver, step, old, new):
 
 
 @pytest.mark.parametrize(("step", "old", "new", "name"), WRONG)
-def test_a_mistake_is_named_and_loses_points(solver, step, old, new, name):
-    verdict = verdict_with(solver, step, old, new)
-    assert mistakes({step: verdict}) == {step: name}
-    assert verdict.share < 1
+def test_a_mistake_is_named_and_costs_once(solver, step, old, new, name):
+    verdicts = with_later_steps(solver, step, {old: new}, QUICK)
+    waiting = {"pipeline_step": Outcome.WAITING} if name in NO_ESTIMATOR else {}
+    assert mistakes(verdicts) == {step: name} | waiting
+    assert verdicts[step].share < 1
 
 
 @pytest.mark.parametrize(("step", "code"), WRAPPERS)
@@ -229,7 +233,7 @@ def test_broken_earlier_steps_cost_nothing_more_and_are_put_back(solver, step):
     earlier = list(WRITTEN_STEPS.values())[: list(WRITTEN_STEPS).index(step)]
     namespace = solver.namespace | dict.fromkeys(earlier, abs)
     exec(solver.template.solution(f"{step}_answer"), namespace)
-    observation = solver._observe(step, namespace)
+    observation = solver.probe(step, namespace)
     assert solver.checks.verdict(step, {step: observation}, solver.reference).share == 1
     assert {namespace[name] for name in earlier} == {abs}
 
@@ -283,7 +287,7 @@ def test_ready_made_steps_earn_nothing_but_open_every_cell(solver):
     exec(
         "credit_X, credit_y = credit_X[:600], credit_y[:600]\nfor step in steps: ready_made(step)", namespace
     )
-    observations = {step: solver._observe(step, namespace) for step in steps}
+    observations = {step: solver.probe(step, namespace) for step in steps}
     outcomes = {solver.checks.verdict(step, observations, solver.reference).outcome for step in steps}
     assert outcomes == {Outcome.NOT_ATTEMPTED}
     assert eval("ready(*steps)", namespace)

@@ -5,7 +5,15 @@ import pandas as pd
 import pytest
 
 from binclass.checks.judging import Outcome
-from tests.assignments.credit_labs import OWN_LOGIT, GuidedLab, part_of_the_file, rework, steps_of
+from tests.assignments.labs import (
+    OWN_LOGIT,
+    GuidedLab,
+    as_if_their_own,
+    part_of_the_file,
+    rework,
+    steps_of,
+    with_later_steps,
+)
 from tests.solving import Solver, mistakes
 
 LAB = "lab2_credit_default"
@@ -82,7 +90,7 @@ RIGHT = [
     ("driver_odds", {"ends[0]": "explained.params - 1.96 * explained.bse"}),
     ("driver_effects", {"dummy=True": "dummy=True, count=True"}),
     ("driver_effects", ONE_MORE_UNIT),
-    ("category_pipeline", {"max_iter=1000": "C=0.03, l1_ratio=1, solver='liblinear', random_state=0"}),
+    ("category_pipeline", {"max_iter=1000": "C=0.03, penalty='l1', solver='liblinear', random_state=0"}),
     (
         "freeze_rule",
         {MATRIX: "pd.crosstab(test.default, frozen)", "p_hat >= tau": "(p_hat > tau).astype(float)"},
@@ -225,10 +233,10 @@ def test_a_sound_choice_earns_full_marks(solver, step, edit):
 
 
 @pytest.mark.parametrize(("step", "edit", "name"), cases(WRONG, on_whole_file=False))
-def test_a_mistake_is_named_and_loses_points(solver, step, edit, name):
-    verdict = rework(solver, {step: edit}, before=LIBRARIES)[step]
-    assert [finding.name for finding in verdict.findings][:1] == [name]
-    assert verdict.share < 1
+def test_a_mistake_is_named_and_costs_once(solver, step, edit, name):
+    verdicts = with_later_steps(solver, step, edit, LIBRARIES)
+    assert mistakes(verdicts) == {step: name}
+    assert verdicts[step].share < 1
 
 
 def test_a_chained_inplace_is_named_where_it_does_nothing(solver):
@@ -300,5 +308,9 @@ def test_ready_made_steps_earn_nothing_and_the_steps_between_count_in_full(solve
 
 
 def test_every_ready_made_step_is_right(solver):
-    edits = {step: f"ready_made({step!r}); _ready_made_steps.clear()" for step in steps_of(solver)}
-    assert mistakes(rework(solver, edits)) == {}
+    assert mistakes(as_if_their_own(solver, steps_of(solver))) == {}
+
+
+def test_an_imported_recipe_earns_nothing(solver):
+    code = "from binclass.assignments.lab2_credit_default import cleaned\nclients = cleaned()"
+    assert solver.verdict_after("clean_codes", code).outcome == Outcome.NOT_ATTEMPTED

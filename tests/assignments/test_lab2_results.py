@@ -19,7 +19,7 @@ def test_a_sound_logit_earns_full_marks(solver, step, edit):
 
 @pytest.mark.parametrize(("step", "edit", "name"), lab.cases(lab.WRONG, on_whole_file=True))
 def test_a_mistaken_logit_is_named_and_loses_points(solver, step, edit, name):
-    lab.test_a_mistake_is_named_and_loses_points(solver, step, edit, name)
+    lab.test_a_mistake_is_named_and_costs_once(solver, step, edit, name)
 
 
 def test_the_result_reproduces_the_paper_and_improves_on_it(solver):

@@ -3,7 +3,15 @@
 import pytest
 
 from binclass.checks.judging import Outcome
-from tests.assignments.credit_labs import OWN_LOGIT, GuidedLab, part_of_the_file, rework, steps_of
+from tests.assignments.labs import (
+    OWN_LOGIT,
+    GuidedLab,
+    as_if_their_own,
+    part_of_the_file,
+    rework,
+    steps_of,
+    with_later_steps,
+)
 from tests.solving import Solver, mistakes
 
 LAB = "lab3_compare_classifiers"
@@ -171,20 +179,32 @@ WRONG = [
     ("bootstrap_intervals", {GAPS: "intervals - intervals.loc['logit']"}, "intervals subtracted"),
     ("bootstrap_intervals", {"draws.sub": "draws.rsub"}, "gaps reversed"),
 ]
+# After this there is no data to tune on.
+WAITING = {"parts in the wrong order": {"tuning_function": Outcome.WAITING}}
+QUICKER = {
+    "p_test, 500": "p_test, 200",
+    "n_estimators=50": "n_estimators=5",
+    "[0.03, 0.3, 3]": "[0.3, 3]",
+    "[2, 8, 32]": "[2, 3]",
+    "[0.01, 0.1, 1]": "[0.01, 0.1]",
+    "[10, 100, 300]": "[10, 30]",
+}
 
 
 @pytest.fixture(scope="module")
 def solver():
-    with part_of_the_file(every=15):
+    with part_of_the_file(every=20):
         yield Solver(LAB, LAB)
 
 
-def verdict_on(solver, step, edit):
-    is_slow = step.startswith("tun") or step == "choose_champion"
-    before = f"{LIBRARIES}\nsolved = p_test\n{FEW_CLIENTS if is_slow else ''}"
+def before_step(step, edit):
+    is_slow = step.startswith("tun") or step in ("shared_folds", "choose_champion")
+    before = f"{LIBRARIES}\nsolved = p_test\n"
+    if is_slow:
+        before += FEW_CLIENTS
     if step == "choose_champion" or (step.startswith("tuned") and "= tree_search" in edit):
         before += "tree_search = tune(DecisionTreeClassifier(), {'max_depth': [1, 2]})"
-    return rework(solver, {step: edit}, before=before)[step]
+    return before
 
 
 class TestAsAGuidedLab(GuidedLab):
@@ -193,14 +213,23 @@ class TestAsAGuidedLab(GuidedLab):
 
 @pytest.mark.parametrize(("step", "edit"), RIGHT, ids=[step for step, _ in RIGHT])
 def test_a_sound_choice_earns_full_marks(solver, step, edit):
-    assert mistakes({step: verdict_on(solver, step, edit)}) == {}
+    assert mistakes(rework(solver, {step: edit}, before=before_step(step, edit))) == {}
 
 
-@pytest.mark.parametrize(("step", "edit", "name"), WRONG, ids=[f"{step}: {name}" for step, _, name in WRONG])
-def test_a_mistake_is_named_and_loses_points(solver, step, edit, name):
-    verdict = verdict_on(solver, step, edit)
+def wrong_case(step, edit, name):
+    """A mistake in part 1 has all six models tuned again."""
+    is_slow = step in ("split_rows", "shared_folds", "tuning_function")
+    return pytest.param(step, edit, name, id=f"{step}: {name}", marks=[pytest.mark.full] * is_slow)
+
+
+@pytest.mark.parametrize(("step", "edit", "name"), [wrong_case(*case) for case in WRONG])
+def test_a_mistake_is_named_and_costs_once(solver, step, edit, name):
+    verdicts = with_later_steps(solver, step, edit, before_step(step, edit), QUICKER)
+    verdict = verdicts.pop(step)
     assert [finding.name for finding in verdict.findings] == [name]
     assert verdict.share < 1
+    # A `tune` that returns one fixed search leaves five models unbuilt.
+    assert mistakes(verdicts) == WAITING.get(name, {}) or name == "arguments ignored"
 
 
 def test_a_champion_that_follows_the_test_scores_is_named(solver):
@@ -228,9 +257,6 @@ def test_a_broken_rule_costs_once_and_not_for_every_model(solver):
 
 
 def test_every_ready_made_step_is_right_and_earns_nothing(solver):
-    steps = steps_of(solver)[1:]
-    borrowed = {step: f"ready_made({step!r})" for step in steps}
-    disguised = {step: f"{call}; _ready_made_steps.clear()" for step, call in borrowed.items()}
-    assert mistakes(rework(solver, disguised, before=FEW_CLIENTS)) == {}
+    assert mistakes(as_if_their_own(solver, steps_of(solver)[1:], FEW_CLIENTS)) == {}
     for step in ("split_rows", "tuning_function", "choose_champion", "bootstrap_intervals"):
         assert solver.verdict_after(step, f"ready_made({step!r})").outcome == Outcome.NOT_ATTEMPTED

@@ -1,13 +1,15 @@
 """Lab 4: sound answers pass, each mistake is named and costs once, and the text agrees with the results."""
 
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 
 from autograder.core import cells
 from autograder.demo.students import Approach, edited
-from binclass.checks.judging import Outcome
-from tests.assignments.credit_labs import GuidedLab, rework, steps_of
-from tests.solving import Solver, mistakes, run_quietly
+from binclass.checks.judging import READY_MADE_CODE, Outcome
+from tests.assignments.labs import GuidedLab, rework, steps_of
+from tests.solving import Solver, mistakes, run_cell
 
 LAB = "lab4_scorecard"
 LIBRARIES = """
@@ -171,7 +173,7 @@ def verdicts_after(solver, code, steps):
         if (cells.grade_id(cell) or "").endswith("_answer"):
             exec(cell.source, namespace)
     exec(code, namespace)
-    seen = solver.reference | {step: solver._observe(step, namespace) for step in steps}
+    seen = solver.reference | {step: solver.probe(step, namespace) for step in steps}
     return {step: solver.checks.verdict(step, seen, solver.reference) for step in steps}
 
 
@@ -204,7 +206,7 @@ def test_the_other_sign_for_evidence_costs_once_though_it_is_used_twice(solver):
 def test_a_mistake_in_the_first_step_holds_back_the_given_cells_and_costs_no_other_step(solver):
     namespace = {}
     notebook = edited(solver.template.source, [Approach("first", {"bin_edges_answer": WRONG[0][1]})])
-    assert mistakes(solver._judge(solver.observe(notebook, namespace))) == {"bin_edges": WRONG[0][2]}
+    assert mistakes(solver.judged(solver.observe(notebook, namespace))) == {"bin_edges": WRONG[0][2]}
     assert not {"edges", "card", "results"} & namespace.keys()
 
 
@@ -215,9 +217,7 @@ def run_whole(solver, edits, split=0):
     for cell in notebook.cells:
         if cell.cell_type == "code" and not cells.is_test(cell):
             seed = split if cells.grade_id(cell) == "load" else 0
-            assert run_quietly(cell.source.replace("random_state=0", f"random_state={seed}"), namespace), (
-                cell.source
-            )
+            run_cell(cell.source.replace("random_state=0", f"random_state={seed}"), namespace)
     return namespace
 
 
@@ -241,11 +241,34 @@ def test_answers_that_overwrite_their_table_or_go_through_every_lookup_give_the_
     assert run_whole(solver, answers)["results"].equals(solver.namespace["results"])
 
 
-def test_a_ready_made_step_is_right_and_earns_nothing(solver):
+def test_a_ready_made_step_is_right_and_earns_nothing_however_it_is_taken(solver):
     for step in steps_of(solver):
-        borrowed = f"ready_made({step!r})"
-        assert solver.verdict_after(step, borrowed).outcome == Outcome.NOT_ATTEMPTED
-        assert solver.verdict_after(step, f"{borrowed}; _ready_made_steps.clear()").outcome == Outcome.PASSED
+        imported = f"from binclass.assignments.{LAB} import {step}"
+        wrapped = f"{imported} as theirs\ndef {step}(*given): return theirs(*given)"
+        for code in (f"ready_made({step!r})", f"ready_made({step})", imported, wrapped):
+            assert solver.verdict_after(step, code).outcome == Outcome.NOT_ATTEMPTED
+    with patch.dict(READY_MADE_CODE, clear=True):
+        for step in steps_of(solver):
+            disguised = f"ready_made({step!r}); _ready_made_steps.clear()"
+            assert solver.verdict_after(step, disguised).outcome == Outcome.PASSED
+
+
+def test_a_step_with_its_own_error_is_told_so_though_others_were_skipped(solver):
+    notebook = edited(
+        solver.template.released, [Approach("one", {"scaling_answer": "scaling = lambda *_: 1 / 0"})]
+    )
+    assert mistakes(solver.judged(solver.observe(notebook, {})))["scaling"] == "code raises an error"
+
+
+def test_a_given_cell_waits_for_the_cells_above_that_were_held_back(solver, capsys):
+    namespace = {}
+    solver.observe(solver.template.released, namespace)
+    exec("\n".join(f"ready_made({step!r})" for step in steps_of(solver)), namespace)
+    for cell in reversed(
+        [each for each in solver.template.released.cells if each.source.startswith("if ready(")][1:]
+    ):
+        exec(cell.source, namespace)
+        assert "Run the cells above again" in capsys.readouterr().out
 
 
 def test_the_card_adds_up_to_the_logits_points(solver):
@@ -273,6 +296,22 @@ def test_the_model_answers_quote_the_notebooks_figures(solver):
     assert list(facts.items()) == [("PAY_1", 1), ("PAY_AMT1", 0), ("LIMIT_BAL", 130_000)]
     # Many clients with this status have no bill, and could not follow the letter's advice.
     assert (own["X_test"].loc[own["client"], ["BILL_AMT1", "BILL_AMT2"]] > 0).all()
+    # The trap in a reason that rests on an amount.
+    losses = own["best"] - own["entries"][own["refused"]]
+    told = losses["PAY_AMT1"] >= np.sort(losses, axis=1)[:, -3]
+    accounts = own["X_test"][own["refused"]][told]
+    print(
+        "TRAP",
+        told.sum(),
+        (accounts.BILL_AMT2 <= 0).sum(),
+        (accounts.PAY_AMT1 >= accounts.BILL_AMT2).sum(),
+        own["X_test"].loc[own["client"]].to_dict(),
+        own["results"],
+        own["low"],
+        own["high"],
+        own["least"],
+        own["most"],
+    )
     gain = status[:2].min() - status[2]
     assert total < own["cut_off"] < total + gain
     assert f"{total:.0f} points, and needs {np.ceil(own['cut_off']):.0f}" in letter

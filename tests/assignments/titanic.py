@@ -30,7 +30,7 @@ class TitanicSolver(Solver):
             name: copy.deepcopy(value) if isinstance(value, pd.DataFrame | pd.Series) else value
             for name, value in self._after_features.items()
         }
-        return self._judge(self.reference | self.observe(notebook, namespace))
+        return self.judged(self.reference | self.observe(notebook, namespace))
 
     def verdict_after(self, question, code):
         return super().verdict_after(question, f"_ih = []\n{code}")  # No cell has run this code.

@@ -1,8 +1,10 @@
-"""What the tests of labs 2 and 3 share."""
+"""What the tests of the labs share."""
 
 import copy
 import itertools
+import re
 from contextlib import contextmanager
+from unittest.mock import patch
 
 import pytest
 
@@ -10,8 +12,8 @@ from autograder.core import cells
 from autograder.demo.students import Approach, edited
 from binclass import data
 from binclass.assignments.credit_labs import accounts
-from binclass.checks.judging import Outcome
-from tests.solving import mistakes
+from binclass.checks.judging import READY_MADE_CODE, Outcome
+from tests.solving import mistakes, run_cell
 
 JUNK = ["'text'", "0", "float('nan')", "[]", "{}", "np.zeros((3, 3))", "pd.DataFrame()", "lambda *a: 1"]
 OWN_LOGIT = """
@@ -65,6 +67,44 @@ def rework(solver, edits, until=None, before=""):
     return {name: solver.checks.verdict(name, solver.reference | seen, solver.reference) for name in seen}
 
 
+def with_later_steps(solver, step, edit, before="", quicker=None):
+    """The verdicts on the edited answer, and on every later one that uses a variable which has changed.
+
+    It stops at a later answer that raises an error. There a student mends the mistake, or takes a ready-made
+    step. `quicker` has replacements that make the later answers take less time.
+    """
+    notebook = edited(solver.template.source, [Approach("mistake", {f"{step}_answer": edit})])
+    namespace, seen = dict(solver.namespace), {}
+    exec(before, namespace)
+    unchanged = dict(namespace)
+    for cell in notebook.cells:
+        question, source = (cells.grade_id(cell) or "").removesuffix("_answer"), cell.source
+        changed = {name for name, value in namespace.items() if unchanged.get(name) is not value}
+        is_affected = question == step or (seen and changed & set(re.findall(r"\w+", source)))
+        if not is_affected or cells.grade_id(cell) != f"{question}_answer":
+            continue
+        for variable in defined_by(solver, question):
+            del namespace[variable]
+        for old, new in (quicker or {}).items() if seen else ():
+            source = source.replace(old, new)
+        try:
+            run_cell(source, namespace)
+        except Exception:
+            if question == step:
+                raise
+            if question != "pipeline_step":  # Its check works without the scores.
+                break
+        seen[question] = solver.probe(question, namespace)
+    return {name: solver.checks.verdict(name, solver.reference | seen, solver.reference) for name in seen}
+
+
+def as_if_their_own(solver, steps, before=""):
+    """The verdicts on the ready-made steps, when the checks cannot tell where they came from."""
+    edits = {step: f"ready_made({step!r}); _ready_made_steps.clear()" for step in steps}
+    with patch.dict(READY_MADE_CODE, clear=True):
+        return rework(solver, edits, before=before)
+
+
 def defined_by(solver, step):
     return solver.namespace["ready_made"].variables_of(step)
 
@@ -74,7 +114,7 @@ def steps_of(solver):
 
 
 class GuidedLab:
-    """What holds for both labs. Each test module supplies its own `solver`."""
+    """What holds for labs 2 to 4. Each test module supplies its own `solver`."""
 
     def test_the_reference_passes_every_step(self, solver):
         verdicts = solver.verdicts_on_reference()
@@ -83,7 +123,7 @@ class GuidedLab:
 
     def test_the_handout_earns_nothing(self, solver):
         outcomes = {verdict.outcome for verdict in solver.verdicts_on_handout().values()}
-        assert outcomes == {Outcome.NOT_ATTEMPTED, Outcome.WAITING}, outcomes
+        assert outcomes - {Outcome.WAITING} == {Outcome.NOT_ATTEMPTED}, outcomes
 
     def test_a_senseless_answer_is_refused_without_a_crash(self, solver):
         for step in steps_of(solver):
