@@ -36,9 +36,14 @@ def test_the_handout_earns_nothing(solver):
 def test_a_variant_earns_everything_or_has_its_mistake_named(solver, label):
     ((cell, code),) = VARIANTS[label].edits.items()
     question = cell.removesuffix("_answer")
-    verdict = solver.verdict_after(question, code)
-    assert mistakes({question: verdict}) == VARIANTS[label].mistakes
-    assert (verdict.share < 1) == bool(VARIANTS[label].mistakes)
+    # The functions build on one another, so a mistake in one is also shown to cost the others nothing.
+    verdicts = (
+        solver.verdicts(VARIANTS[label])
+        if question in CODED
+        else {question: solver.verdict_after(question, code)}
+    )
+    assert mistakes(verdicts) == VARIANTS[label].mistakes
+    assert (verdicts[question].share < 1) == bool(VARIANTS[label].mistakes)
 
 
 @pytest.mark.parametrize("variants", [RIGHT, RIGHT[::-1], WRONG, WRONG[::-1]])

@@ -41,6 +41,9 @@ def change(name):
 effects = pd.Series({name: change(name) for name in rows.columns[1:]})
 """
 FORMULA_FIT = "smf.logit(formula, drivers(train))"
+# The model answers end by showing a result, which some other models do not have.
+NOT_SHOWN = {"print(": "# print("}
+NO_INTERCEPT_DROPPED = {'.drop("Intercept")': ""}
 MATRIX = 'metrics.confusion_matrix(test["default"], frozen)'
 
 RIGHT = [
@@ -77,15 +80,20 @@ RIGHT = [
     ("category_pipeline", {"StandardScaler()": "preprocessing.QuantileTransformer(n_quantiles=20)"}),
     (
         "category_pipeline",
-        {"LogisticRegression(max_iter=1000)": "OwnLogit()", '"ignore"': '"ignore", sparse_output=False'},
+        {"LogisticRegression(max_iter=1000)": "OwnLogit()", '"ignore"': '"ignore", sparse_output=False'}
+        | NOT_SHOWN,
     ),
     (
         "category_pipeline",
-        {"scorecard.fit(": "scorecard = model_selection.GridSearchCV(scorecard, {}, cv=2).fit("},
+        {"scorecard.fit(": "scorecard = model_selection.GridSearchCV(scorecard, {}, cv=2).fit("} | NOT_SHOWN,
     ),
     ("scorecard_forecast", "p_hat = list(1 - scorecard.predict_proba(test[CONDUCT])[:, 0])"),
     ("scorecard_forecast", "p_hat = np.matrix(scorecard.predict_proba(test[CONDUCT])[:, 1:])"),
-    ("driver_odds", {FORMULA_FIT: "sm.Logit(train.default, sm.add_constant(drivers(train).iloc[:, 1:]))"}),
+    (
+        "driver_odds",
+        {FORMULA_FIT: "sm.Logit(train.default, sm.add_constant(drivers(train).iloc[:, 1:]))"}
+        | NO_INTERCEPT_DROPPED,
+    ),
     ("driver_odds", {FORMULA_FIT: "smf.glm(formula, drivers(train), family=sm.families.Binomial())"}),
     ("driver_odds", {"ends[0]": "explained.params - 1.96 * explained.bse"}),
     ("driver_effects", {"dummy=True": "dummy=True, count=True"}),
@@ -175,7 +183,7 @@ WRONG = [
     ("category_pipeline", {"StandardScaler()": "'passthrough'", "max_iter=1000": "max_iter=20"}, "poor fit"),
     (
         "category_pipeline",
-        {"LogisticRegression(max_iter=1000)": "tree.DecisionTreeClassifier(max_depth=1)"},
+        {"LogisticRegression(max_iter=1000)": "tree.DecisionTreeClassifier(max_depth=1)"} | NOT_SHOWN,
         "not a logit",
     ),
     (
@@ -184,11 +192,15 @@ WRONG = [
         ".fit(pd.get_dummies(train[CONDUCT], columns=STATUS), train.default)",
         "prepared outside the pipeline",
     ),
-    ("scorecard_forecast", {"predict_proba(test": "predict_proba(train"}, "scored on the training rows"),
+    (
+        "scorecard_forecast",
+        "p_hat = scorecard.predict_proba(train[CONDUCT])[:, 1]",
+        "scored on the training rows",
+    ),
     ("scorecard_forecast", "p_hat = scorecard.predict(test[CONDUCT])", "labels, not probabilities"),
     ("scorecard_forecast", "p_hat = p_paper", "not the scorecard's forecast"),
     ("driver_odds", {"np.exp": ""}, "log-odds, not odds ratios"),
-    ("driver_odds", {"log2_limit": "log2_limit - 1"}, "no intercept"),
+    ("driver_odds", {"log2_limit": "log2_limit - 1"} | NO_INTERCEPT_DROPPED, "no intercept"),
     ("driver_odds", {"smf.logit": "smf.probit"}, "not the logit asked for"),
     ("driver_odds", {"drivers(train)": "drivers(clients)"}, "not fitted on the training rows"),
     ("driver_odds", {"conf_int()": "conf_int(0.1)"}, "wrong intervals"),

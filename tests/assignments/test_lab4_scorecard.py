@@ -296,22 +296,6 @@ def test_the_model_answers_quote_the_notebooks_figures(solver):
     assert list(facts.items()) == [("PAY_1", 1), ("PAY_AMT1", 0), ("LIMIT_BAL", 130_000)]
     # Many clients with this status have no bill, and could not follow the letter's advice.
     assert (own["X_test"].loc[own["client"], ["BILL_AMT1", "BILL_AMT2"]] > 0).all()
-    # The trap in a reason that rests on an amount.
-    losses = own["best"] - own["entries"][own["refused"]]
-    told = losses["PAY_AMT1"] >= np.sort(losses, axis=1)[:, -3]
-    accounts = own["X_test"][own["refused"]][told]
-    print(
-        "TRAP",
-        told.sum(),
-        (accounts.BILL_AMT2 <= 0).sum(),
-        (accounts.PAY_AMT1 >= accounts.BILL_AMT2).sum(),
-        own["X_test"].loc[own["client"]].to_dict(),
-        own["results"],
-        own["low"],
-        own["high"],
-        own["least"],
-        own["most"],
-    )
     gain = status[:2].min() - status[2]
     assert total < own["cut_off"] < total + gain
     assert f"{total:.0f} points, and needs {np.ceil(own['cut_off']):.0f}" in letter
@@ -320,6 +304,16 @@ def test_the_model_answers_quote_the_notebooks_figures(solver):
     figures += [f"{cost:,.0f}" for cost in results["cost per client"]]
     figures.append(f"from {round(own['least'])} to {round(own['most'])}")
     assert [figure for figure in figures if figure not in verdict] == []
+
+
+def test_the_warning_on_a_reason_that_rests_on_an_amount_is_true(solver):
+    own = solver.namespace
+    losses = own["best"] - own["entries"][own["refused"]]
+    told = own["X_test"][own["refused"]][
+        losses.rank(axis=1, method="first", ascending=False)["PAY_AMT1"] <= 3
+    ]
+    assert 0.4 < (told["PAY_AMT1"] >= told["BILL_AMT2"]).mean() < 0.5
+    assert f"TWD {own['X_test'].loc[own['client'], 'BILL_AMT2']:,}" in solver.template.solution("letter")
 
 
 @pytest.mark.full
@@ -334,7 +328,7 @@ def test_the_conclusions_hold_on_other_splits(solver):
         assert nothing < -0.5 and most > 0.5 and np.abs(between).max() < 0.1
         assert run["woe"]["LIMIT_BAL"].is_monotonic_increasing and run["woe"]["PAY_1"].idxmax() == 1
         assert run["chosen"][1] == "PAY_2" and abs(run["beta"]["PAY_2"]) < 0.06
-    assert sum(run["least"] >= 1 for run in runs) == 2
+    assert sum(run["least"] > 0 for run in runs) == 3
     assert any(run["beta"]["PAY_2"] > 0 for run in runs)
     text = next(cell.source for cell in solver.template.source.cells if cells.grade_id(cell) == "stretch")
     for split, run in enumerate(runs[:3]):
