@@ -45,7 +45,7 @@ class Solver:
         self.reference = self.observe(self.template.source, self.namespace)
 
     def observe(self, notebook, namespace, until=None):
-        """Runs the cells as the grader would, but skips those that a person marks or that only draw."""
+        """Runs the cells as the grader would, and each probe in its test cell's place."""
         observations, is_after_an_edit = {}, False
         for cell in notebook.cells:
             name = cells.grade_id(cell)
@@ -53,9 +53,7 @@ class Solver:
                 observations[name] = self.probe(name, namespace)
                 if name == until:
                     break
-            elif cell.cell_type == "code" and not (
-                cells.is_manual(cell) or cell.source.startswith("when_ready(")
-            ):
+            elif _is_needed_by_the_checks(cell):
                 is_edited = cells.is_answer(cell) and cell.source not in self._unedited
                 may_raise = RAISES in cell.source or (
                     is_after_an_edit and cells.is_answer(cell) and not is_edited
@@ -92,6 +90,13 @@ class Solver:
 
     def judged(self, observations):
         return {name: self.checks.verdict(name, observations, self.reference) for name in observations}
+
+
+def _is_needed_by_the_checks(cell):
+    """Not what a person marks, the model's working for that, or a figure."""
+    is_working = "BEGIN SOLUTION" in cell.source and not cells.is_answer(cell)
+    is_figure = cell.source.startswith("when_ready(")
+    return cell.cell_type == "code" and not (cells.is_manual(cell) or is_working or is_figure)
 
 
 def run_cell(source, namespace):

@@ -324,7 +324,7 @@ ALSO_WRONG = (
     ),
     Approach(
         "skips the AUC",
-        {"metrics_answer": {"roc_auc = ": "_ = "}},
+        {"metrics_answer": {"roc_auc = ": "_ = ", "{roc_auc:.3f}": ""}},
         {"metrics": "part missing or in the wrong form"},
     ),
 )

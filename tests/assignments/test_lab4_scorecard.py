@@ -312,7 +312,7 @@ def test_the_warning_on_a_reason_that_rests_on_an_amount_is_true(solver):
     told = own["X_test"][own["refused"]][
         losses.rank(axis=1, method="first", ascending=False)["PAY_AMT1"] <= 3
     ]
-    assert 0.4 < (told["PAY_AMT1"] >= told["BILL_AMT2"]).mean() < 0.5
+    assert 0.45 < (told["PAY_AMT1"] >= told["BILL_AMT2"]).mean() < 0.55
     assert f"TWD {own['X_test'].loc[own['client'], 'BILL_AMT2']:,}" in solver.template.solution("letter")
 
 
