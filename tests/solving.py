@@ -47,13 +47,13 @@ class Solver:
     def observe(self, notebook, namespace, until=None):
         """Runs the cells as the grader would, and each probe in its test cell's place."""
         observations, is_after_an_edit = {}, False
-        for cell in notebook.cells:
+        for place, cell in enumerate(notebook.cells):
             name = cells.grade_id(cell)
             if cells.is_test(cell):
                 observations[name] = self.probe(name, namespace)
                 if name == until:
                     break
-            elif _is_needed_by_the_checks(cell):
+            elif _is_needed_by_the_checks(cell, notebook.cells[place + 1 :]):
                 is_edited = cells.is_answer(cell) and cell.source not in self._unedited
                 may_raise = RAISES in cell.source or (
                     is_after_an_edit and cells.is_answer(cell) and not is_edited
@@ -92,11 +92,11 @@ class Solver:
         return {name: self.checks.verdict(name, observations, self.reference) for name in observations}
 
 
-def _is_needed_by_the_checks(cell):
-    """Not what a person marks, the model's working for that, or a figure."""
-    is_working = "BEGIN SOLUTION" in cell.source and not cells.is_answer(cell)
-    is_figure = cell.source.startswith("when_ready(")
-    return cell.cell_type == "code" and not (cells.is_manual(cell) or is_working or is_figure)
+def _is_needed_by_the_checks(cell, later):
+    """Not a figure, what a person marks, or the working for that, which no test follows."""
+    if cell.cell_type != "code" or cells.is_manual(cell) or cell.source.startswith("when_ready("):
+        return False
+    return not cells.is_answer(cell) or any(map(cells.is_test, later))
 
 
 def run_cell(source, namespace):

@@ -13,13 +13,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from types import CodeType, FrameType
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import ArrayLike
-
-from binclass.checks.answers import Answers
 from binclass.checks.questions import Data, Judge, Mistake, NotAttempted, Question, Seen, Undecided
+
+# The grader reads stored verdicts with this module, so NumPy and pandas are imported only where needed.
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike
 
 # Running a probe beside the student's code, and carrying what it saw to the judge as JSON.
 
@@ -43,6 +43,8 @@ class Observation:
     message: str = ""
 
     def to_json(self) -> str:
+        import numpy as np
+
         return json.dumps(vars(self), default=lambda value: np.asarray(value).tolist())
 
     @classmethod
@@ -65,6 +67,10 @@ class Observation:
 
 def observe(question: Question, namespace: Mapping[str, Any], inputs: Data) -> str:
     """Run the probe in silence, and return its `Observation` as JSON."""
+    import numpy as np
+
+    from binclass.checks.answers import Answers
+
     silence = io.StringIO()
     try:
         with (
@@ -155,8 +161,10 @@ class Verdict:
         return None if self.outcome == Outcome.FAULT else round(self.share * max_points, 4)
 
 
-def same(left: ArrayLike, right: ArrayLike, *, rtol: float = 1e-6, atol: float = 1e-9) -> bool:
+def same(left: "ArrayLike", right: "ArrayLike", *, rtol: float = 1e-6, atol: float = 1e-9) -> bool:
     """Equal in shape and, within tolerance, in value. Nothing is broadcast, and NaN equals nothing."""
+    import numpy as np
+
     first, second = np.asarray(left, dtype=float), np.asarray(right, dtype=float)
     return first.shape == second.shape and bool(np.allclose(first, second, rtol=rtol, atol=atol))
 
