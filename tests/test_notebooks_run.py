@@ -25,7 +25,9 @@ def passed_checks(path, folder):
     assert [output.text for output in outputs if output.get("name") == "stderr"] == []
     text = "\n".join(output.get("data", {}).get("text/plain", "") for output in outputs)
     assert not re.search("could not be checked|: not yet", text)
-    return tuple(map(int, re.findall(r"(\d+) of (\d+) checks passed", text)[-1]))
+    return tuple(
+        map(int, re.findall(r"(\d+) of (\d+) (?:checks passed|answers are in the right form)", text)[-1])
+    )
 
 
 @pytest.mark.parametrize("path", notebooks("solutions"))
