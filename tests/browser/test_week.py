@@ -132,7 +132,7 @@ def test_the_student_gets_back_the_mark_that_the_instructor_gave(page, tmp_path)
             for question in BY_HAND:
                 open_question(page, address, question)
                 assert page.locator("html, #answer, #evidence, .scrolling").evaluate_all(scrolling) == 0
-            expect(page.locator(".desk > header h1")).to_have_text("4.6 Your four counts")
+            expect(page.locator(".marking > header h1")).to_have_text("4.6 Your four counts")
             expect(page.locator("#evidence")).to_contain_text("precision")
             page.goto(address)
             page.get_by_role("link", name="Formgrader").click()
