@@ -176,6 +176,7 @@ def test_input_reads_the_authors_lines_and_without_them_the_marker_gets_the_save
         "EOFError",
         "Hello Ada",
     )
+    assert "Hello Ada" in feedback(course, "types").partition("Saved in the student")[2]
     assert cells.SAVED_OUTPUTS not in graded(course, "right", "greeting").metadata
 
 
