@@ -97,7 +97,7 @@ def test_the_class_report_compares_the_variants(course):
         (course.out("hw10") / "report.html").read_text().split('id="variants"')[1].split("</section>")[0]
     )
     text = " ".join(re.sub("<[^>]*>", " ", section).split())
-    assert "monthly 6 / 6 0 2 quarterly 3 / 6 1.73 4 continuous 6 / 6 0 2" in text
+    assert "monthly 6 / 6 – 1 quarterly 4 / 6 2 3 continuous 6 / 6 0 2" in text  # Without the two held.
 
 
 def test_the_marker_sees_that_variants_model_answer(course):
