@@ -22,7 +22,7 @@ from autograder.publish.material import folder_of, lecture_sections
 
 
 @dataclass(frozen=True)
-class Problem:
+class Flaw:
     """An error could give a wrong grade, and stops the command. A warning does not."""
 
     place: str
@@ -39,61 +39,64 @@ def place_of(assignment: Assignment, template: Template, cell: str = "") -> str:
     return f"{assignment.name}/{template.name}.ipynb" + (f", cell {cell}" if cell else "")
 
 
-def problems_without_a_run(course: Course, assignment: Assignment) -> list[Problem]:
+def flaws_without_a_run(course: Course, assignment: Assignment) -> list[Flaw]:
     require_current_library(course.root)
     checks = Checks.load(course.root, assignment.name)
     return [
-        *structure_problems(course, assignment, checks),
-        *_hiding_problems(course, assignment),
-        *prose_problems(assignment),
-        *_reference_problems(course, assignment, checks),
+        *structure_flaws(course, assignment, checks),
+        *_hiding_flaws(course, assignment),
+        *prose_flaws(assignment),
+        *_reference_flaws(course, assignment, checks),
     ]
 
 
 def require_sound(course: Course, assignments: Iterable[Assignment], refusal: str) -> list[str]:
     """Returns the warnings, or raises with the errors and `refusal`."""
-    problems = [each for assignment in assignments for each in problems_without_a_run(course, assignment)]
-    if errors := [str(problem) for problem in problems if problem.is_error]:
+    flaws = [each for assignment in assignments for each in flaws_without_a_run(course, assignment)]
+    if errors := [str(flaw) for flaw in flaws if flaw.is_error]:
         raise CourseError("\n".join([*errors, refusal]))
-    return list(map(str, problems))
+    return list(map(str, flaws))
 
 
-def page_problems(course: Course) -> Iterator[Problem]:
+def page_flaws(course: Course) -> Iterator[Flaw]:
     """What the lectures and the pages around them say of a lecture that is not there."""
     known = lecture_sections(course.root)
     for page, text in pages_of(course.root).items():
-        yield from (Problem(page, fault, False) for fault in dead_references(course.root, known, text, page))
+        yield from (Flaw(page, fault, False) for fault in dead_references(course.root, known, text, page))
 
 
-def _hiding_problems(course: Course, assignment: Assignment) -> Iterator[Problem]:
-    """What `course` keeps from the students, but not in the way that the author meant."""
+def _hiding_flaws(course: Course, assignment: Assignment) -> Iterator[Flaw]:
+    """What is not hidden, or not in the way that the author meant."""
     if (course.source(assignment.name) / GRADER_ONLY).exists() and GRADER_ONLY not in course.sources.ignore:
         text = (
             f"nbgrader's own commands would hand out {GRADER_ONLY}/. End nbgrader_config.py with the line: "
             f'c.CourseDirectory.ignore.append("{GRADER_ONLY}")'
         )
-        yield Problem(assignment.name, text, is_error=False)
+        yield Flaw(assignment.name, text, is_error=False)
+    is_homework = folder_of(assignment.name).startswith("homework/")
     for template in assignment.templates:
+        for cell in filter(cells.is_test, template.released.cells):
+            if compares_values(cell) and "Slip(" in cell.source:
+                text = "Students can read its slips. Put them between the markers of hidden tests."
+                yield Flaw(place_of(assignment, template, cells.grade_id(cell)), text, is_homework)
         for cell in filter(cells.is_answer, template.source.cells):
             for line in near_markers(cell.source, course):
                 text = f"“{line}” is not one of nbgrader's markers."
-                yield Problem(
-                    place_of(assignment, template, cells.grade_id(cell)), text, bool(course.kit_root)
-                )
+                yield Flaw(place_of(assignment, template, cells.grade_id(cell)), text, bool(course.kit_root))
 
 
-def _reference_problems(course: Course, assignment: Assignment, checks: Checks) -> Iterator[Problem]:
+def _reference_flaws(course: Course, assignment: Assignment, checks: Checks) -> Iterator[Flaw]:
     """A judge names its section only when it runs, so all the text of the checks is searched."""
     known = lecture_sections(course.root)
     for template in assignment.templates:
         page = f"{folder_of(assignment.name)}/{template.name}.ipynb"
         text = "\n".join(cell.source for cell in template.master.cells)
         for fault in dead_references(course.root, known, text, page):
-            yield Problem(place_of(assignment, template), fault, is_error=False)
+            yield Flaw(place_of(assignment, template), fault, is_error=False)
     code = [decoded(Path(module.__file__).read_bytes()) for module in checks.modules if module.__file__]
     revisits = [question.revisit for question in checks.catalogue.questions.values()]
     for fault in dead_references(course.root, known, "\n".join([*revisits, *code])):
-        yield Problem(f"the checks of {assignment.name}", fault, is_error=False)
+        yield Flaw(f"the checks of {assignment.name}", fault, is_error=False)
 
 
 # Whether an assignment's cells, probes, judges and rubrics agree.
@@ -101,16 +104,16 @@ def _reference_problems(course: Course, assignment: Assignment, checks: Checks) 
 NOT_A_TEST = "is in a cell that is not of the kind Autograder tests, so it gives no points."
 
 
-def structure_problems(course: Course, assignment: Assignment, checks: Checks) -> Iterator[Problem]:
+def structure_flaws(course: Course, assignment: Assignment, checks: Checks) -> Iterator[Flaw]:
     for template in assignment.templates:
         for name, cause in untied_tests(template.master, checks).items():
-            yield Problem(place_of(assignment, template, name), cause)
+            yield Flaw(place_of(assignment, template, name), cause)
         for text in rubric.problems(template.source, course.config):
-            yield Problem(place_of(assignment, template), text, is_error=bool(course.kit_root))
+            yield Flaw(place_of(assignment, template), text, is_error=bool(course.kit_root))
         for text in _misplaced_checks(template, checks):
-            yield Problem(place_of(assignment, template), text, is_error=False)
+            yield Flaw(place_of(assignment, template), text, is_error=False)
         for name, text in _variant_faults(template, checks.variant_list.names):
-            yield Problem(place_of(assignment, template, name), text)
+            yield Flaw(place_of(assignment, template, name), text)
     code = (
         cell.source
         for each in assignment.templates
@@ -118,7 +121,7 @@ def structure_problems(course: Course, assignment: Assignment, checks: Checks) -
         if cell.cell_type == "code"
     )
     if checks.variants and not any(map(SHOWS_TASK.search, code)):
-        yield Problem(assignment.name, "No given cell shows the task. Add `variant = variants.mine()`.")
+        yield Flaw(assignment.name, "No given cell shows the task. Add `variant = variants.mine()`.")
 
 
 def _variant_faults(template: Template, names: Sequence[str]) -> Iterator[tuple[str, str]]:
@@ -135,11 +138,10 @@ def _variant_faults(template: Template, names: Sequence[str]) -> Iterator[tuple[
 
 def _misplaced_checks(template: Template, checks: Checks) -> Iterator[str]:
     tests = {cells.grade_id(cell) for cell in template.master.cells if cells.is_test(cell)}
-    for cell in (each for each in template.released.cells if each.cell_type == "code"):
-        if cells.is_test(cell):
-            if compares_values(cell) and "Slip(" in cell.source:
-                yield f"Students can read the slips of {cells.grade_id(cell)}. Make them hidden tests."
-        elif compares_values(cell):
+    for cell in (
+        each for each in template.released.cells if each.cell_type == "code" and not cells.is_test(each)
+    ):
+        if compares_values(cell):
             yield f"`matches_solution` {NOT_A_TEST}"
         else:
             for name in sorted((checked_names(cell) - tests) & checks.catalogue.questions.keys()):
@@ -160,7 +162,7 @@ TOTALS = re.compile(
 )
 
 
-def prose_problems(assignment: Assignment) -> Iterator[Problem]:
+def prose_flaws(assignment: Assignment) -> Iterator[Flaw]:
     for template in assignment.templates:
         totals = _totals([template]) | _totals(assignment.templates)
         for section in sections(template.released):
@@ -169,7 +171,7 @@ def prose_problems(assignment: Assignment) -> Iterator[Problem]:
                 *_in_parts(section),
                 *_in_sentences(section, totals, template),
             ):
-                yield Problem(place_of(assignment, template), text, is_error=False)
+                yield Flaw(place_of(assignment, template), text, is_error=False)
 
 
 def _in_heading(section: Section) -> Iterator[str]:

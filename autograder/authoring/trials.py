@@ -15,7 +15,7 @@ import nbformat
 from nbformat import NotebookNode
 from nbgrader.preprocessors import ClearSolutions
 
-from autograder.authoring.checking import Problem, place_of
+from autograder.authoring.checking import Flaw, place_of
 from autograder.base.errors import CourseError
 from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
@@ -75,35 +75,31 @@ class Trial:
             * bool(self.other_answers)
         )
 
-    def problems(self, *, is_ordinary: bool) -> Iterator[Problem]:
+    def flaws(self, *, is_ordinary: bool) -> Iterator[Flaw]:
         """In an ordinary nbgrader course, a test that the handout passes may be meant as a gift."""
         if fault := self.solution.fault or self.second_seed.fault or self.handout.fault:
-            yield self._problem("", fault)
+            yield self._flaw("", fault)
             return
         solution, second_seed, handout = self._verdicts
         has_failed = any(verdict.outcome != Outcome.PASSED for verdict in solution.values())
         for cell, name in _failed_cells(self.solution):
-            yield self._problem(
-                name, "The solution stops here.", is_error=has_failed, detail=_traceback(cell)
-            )
+            yield self._flaw(name, "The solution stops here.", is_error=has_failed, detail=_traceback(cell))
         for name, cell in self.tests.items():
             if solution[name].outcome != Outcome.PASSED:
                 yield self._solution_fails(name, solution[name])
             elif second_seed[name].outcome != Outcome.PASSED:
-                yield self._problem(name, CHANGES_WITH_SEED, detail=_explained(second_seed[name]))
+                yield self._flaw(name, CHANGES_WITH_SEED, detail=_explained(second_seed[name]))
             elif failure := self._visible_failure(name):
-                yield self._problem(
-                    name, "The check that students run fails on the solution.", detail=failure
-                )
+                yield self._flaw(name, "The check that students run fails on the solution.", detail=failure)
             if points := handout[name].points(cells.points(cell)):
                 text = f"The untouched handout earns {points:g} of {cells.points(cell):g} points here."
-                yield self._problem(name, text, is_error=not is_ordinary)
+                yield self._flaw(name, text, is_error=not is_ordinary)
         for label, run in () if has_failed else self.other_answers.items():
             yield from self._unfair_to(label, run)
         for cell, name in () if has_failed or is_ordinary else _failed_cells(self.handout):
             if not cells.is_answer(cell):
                 text = "This given cell fails in the untouched handout, so Run All stops there."
-                yield self._problem(name, text, is_error=False, detail=_traceback(cell))
+                yield self._flaw(name, text, is_error=False, detail=_traceback(cell))
 
     def verdicts_of(self, run: Run) -> dict[str, Verdict]:
         # Settling a test rewrites its outputs, and the tracebacks are still needed.
@@ -116,23 +112,23 @@ class Trial:
     def _verdicts(self) -> list[dict[str, Verdict]]:
         return list(map(self.verdicts_of, (self.solution, self.second_seed, self.handout)))
 
-    def _unfair_to(self, label: str, run: Run) -> Iterator[Problem]:
+    def _unfair_to(self, label: str, run: Run) -> Iterator[Flaw]:
         if run.fault:
-            yield self._problem("", f"The right answer “{label}” cannot be run. {run.fault}")
+            yield self._flaw("", f"The right answer “{label}” cannot be run. {run.fault}")
         stop = "".join(_traceback(cell) for cell, _ in _failed_cells(run))
         for name, verdict in self.verdicts_of(run).items():
             if verdict.outcome != Outcome.PASSED:
                 text = f"The right answer “{label}” does not pass this test."
-                yield self._problem(name, text, detail=stop or _explained(verdict))
+                yield self._flaw(name, text, detail=stop or _explained(verdict))
 
-    def _solution_fails(self, name: str, verdict: Verdict) -> Problem:
+    def _solution_fails(self, name: str, verdict: Verdict) -> Flaw:
         ran = next(cell for cell in self.solution.notebook.cells if cells.grade_id(cell) == name)
         seen, detail = self.solution.observations.get(name), _traceback(ran) or _explained(verdict)
         if seen and seen.kind != SEEN:
             detail = ". ".join(filter(None, [seen.name, str(seen.data.get("withheld") or seen.message)]))
         elif seen and verdict.outcome == Outcome.FAULT:
             detail = self.checks.traceback_of(name, self.reference.observations) or detail
-        return self._problem(name, "The solution does not pass this test.", detail=detail)
+        return self._flaw(name, "The solution does not pass this test.", detail=detail)
 
     def _visible_failure(self, name: str) -> str:
         for cell in self.second_seed.notebook.cells:
@@ -142,8 +138,8 @@ class Trial:
                 return _traceback(cell) or next(failed, "")
         return ""
 
-    def _problem(self, cell: str, text: str, *, is_error: bool = True, detail: str = "") -> Problem:
-        return Problem(self.place(cell), text, is_error, detail)
+    def _flaw(self, cell: str, text: str, *, is_error: bool = True, detail: str = "") -> Flaw:
+        return Flaw(self.place(cell), text, is_error, detail)
 
 
 def run_trials(
@@ -276,22 +272,22 @@ class SlipPreview:
     def is_named(self) -> bool:
         return self.slip in (finding.name for finding in self.verdict.findings)
 
-    def problems(self) -> Iterator[Problem]:
+    def flaws(self) -> Iterator[Flaw]:
         place = place_of(self.trial.assignment, self.trial.template, self.test)
         if self.verdict.outcome == Outcome.FAULT and self.verdict.findings:
             text = f"The slip “{self.slip}” is so near the right value that it goes to a marker."
-            yield Problem(place, f"{text} Test other inputs.", is_error=False)
+            yield Flaw(place, f"{text} Test other inputs.", is_error=False)
         elif self.verdict.outcome == Outcome.FAULT:
-            yield Problem(
+            yield Flaw(
                 self.trial.place(self.test),
                 f"The slip “{self.slip}” cannot be judged. {self.verdict.message}",
             )
         elif self.verdict.outcome == Outcome.PASSED:
             text = f"The slip “{self.slip}” passes as right, so it would earn full marks."
-            yield Problem(place, f"{text} Test other inputs, or use a narrower tolerance.")
+            yield Flaw(place, f"{text} Test other inputs, or use a narrower tolerance.")
         elif not self.is_named:
             text = f"The slip “{self.slip}” is never named, because its value looks like another mistake's."
-            yield Problem(place, text, is_error=False)
+            yield Flaw(place, text, is_error=False)
 
 
 def across_variants(previews: Sequence[SlipPreview]) -> list[SlipPreview]:

@@ -25,7 +25,9 @@ def decoded_with_guess(content: bytes) -> tuple[str, str]:
     try:
         return content.decode(json.detect_encoding(content)), ""
     except UnicodeDecodeError:
-        guess = chardet.detect(content)["encoding"] or "utf-8"
+        # In a notebook, the few lines that tell would be lost among the code and the pictures.
+        telling = b"\n".join(line for line in content.splitlines() if not line.isascii())
+        guess = chardet.detect(telling)["encoding"] or "utf-8"
         return content.decode(guess, errors="replace"), guess
 
 

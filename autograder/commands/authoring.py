@@ -79,7 +79,7 @@ def check(
     timeout: Timeout = None,
 ) -> None:
     """Prove that the solution earns every automatic point and the handout none, and show each slip."""
-    from autograder.authoring.checking import page_problems
+    from autograder.authoring.checking import page_flaws
     from autograder.base.console import say
     from autograder.base.startup import require_current_library
 
@@ -87,7 +87,7 @@ def check(
     require_current_library(course.root)
     names = [assignment] if assignment else course.assignments()
     failed = [name for name in names if not check_and_show(course, name, timeout, is_release=False)]
-    say(*map(str, page_problems(course)))
+    say(*map(str, page_flaws(course)))
     if failed:
         raise CourseError(f"Not ready to hand out: {', '.join(failed)}.")
     say(f"Ready to hand out: {', '.join(names)}.")
@@ -95,7 +95,7 @@ def check(
 
 def check_and_show(course: "Course", name: str, timeout: float | None, *, is_release: bool) -> bool:
     """Whether it has no error."""
-    from autograder.authoring.checking import problems_without_a_run
+    from autograder.authoring.checking import flaws_without_a_run
     from autograder.authoring.trials import across_variants, run_trials, slip_previews
     from autograder.base.console import say
     from autograder.core.assignment import Assignment
@@ -106,8 +106,8 @@ def check_and_show(course: "Course", name: str, timeout: float | None, *, is_rel
     limits = Limits(cell_seconds=timeout or course.cell_timeout or Limits().cell_seconds)
     try:
         assignment = Assignment.load(course, name)
-        problems, trials = problems_without_a_run(course, assignment), []
-        if not any(problem.is_error for problem in problems):
+        flaws, trials = flaws_without_a_run(course, assignment), []
+        if not any(flaw.is_error for flaw in flaws):
             if not is_release:  # The release searches for leaks itself.
                 release_files(course, assignment)
             with open_runner(course.kit_root, name, limits, private=[course.root, course.workdir]) as runner:
@@ -121,10 +121,10 @@ def check_and_show(course: "Course", name: str, timeout: float | None, *, is_rel
         say(*(trial.summary() for trial in variants))
         if previews and not is_release:
             say("  What a student sees for each slip:", *dict.fromkeys(f"    {each}" for each in previews))
-        problems += (each for trial in variants for each in trial.problems(is_ordinary=not course.kit_root))
-        problems += (problem for each in previews for problem in each.problems())
-    say(*map(str, dict.fromkeys(problems)))
-    return not any(problem.is_error for problem in problems)
+        flaws += (each for trial in variants for each in trial.flaws(is_ordinary=not course.kit_root))
+        flaws += (flaw for each in previews for flaw in each.flaws())
+    say(*map(str, dict.fromkeys(flaws)))
+    return not any(flaw.is_error for flaw in flaws)
 
 
 def build(
@@ -141,7 +141,7 @@ def build(
     console.say(*require_sound(course, material.assignments, "Nothing was built."))
     if check:
         if drift := build.drift(course, build.generated(material)):
-            console.say(*(f"{name} {problem}." for name, problem in drift.items()))
+            console.say(*(f"{name} {flaw}." for name, flaw in drift.items()))
             raise CourseError("Run `course build` to bring them up to date.")
     else:
         offer_origin(course)

@@ -8,6 +8,7 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, suppress
@@ -116,7 +117,8 @@ IN_ASSIGNMENT = re.compile(
 GENERATED = re.compile(r"(labs|homework)/.*|binclass/assignments/(sections|.*\.questions)\.json")
 SETTINGS = "nbgrader_config.py"
 LOAD_EVERY_CHECK = """
-import json, pathlib
+import json, pathlib, sys
+sys.path.append(sys.argv[1])  # A judge may import a module that lies in the course's folder.
 from autograder.base.errors import CourseError
 from autograder.grading.judge.checks import Checks
 failures = {}
@@ -124,7 +126,7 @@ for folder in pathlib.Path("solutions").glob("[!.]*/"):
     try:
         Checks.load(pathlib.Path.cwd(), folder.name)
     except CourseError as error:
-        failures[folder.name] = str(error)
+        failures[folder.name] = str(error).replace(str(pathlib.Path.cwd()), ".")
 print("\\n" + json.dumps(failures))
 """
 
@@ -154,7 +156,9 @@ def upgrade_course(root: Path, replace: Collection[str] = ()) -> list[str]:
     for name in changes.keys() & upgrade.present.keys():
         write_whole(root / aside / name, (root / name).read_bytes())
     with ExitStack() as undo:
-        _apply(root, changes, undo)
+        for name, source in changes.items():
+            undo.callback(_put, root / name, (root / name).read_bytes() if name in upgrade.present else None)
+            _put(root / name, source.read_bytes() if source else None)
         write_whole(root / SHIPPED, _listed(upgrade.list_after(kept)))
         undo.pop_all()
 
@@ -240,10 +244,13 @@ class Upgrade:
 
     def failures_keeping(self, kept: Collection[str]) -> dict[str, str]:
         """By assignment, why its checks would not load after such an upgrade."""
-        with ExitStack() as undo:
-            _apply(self.root, self.changes(kept), undo)
-            loading = [sys.executable, "-B", "-c", LOAD_EVERY_CHECK]
-            loaded = subprocess.run(loading, cwd=self.root, capture_output=True, text=True, errors="replace")
+        files = {name: self.root / name for name in self.present} | self.changes(kept)
+        with tempfile.TemporaryDirectory() as trial:
+            for name, source in files.items():
+                if source and name.startswith(("binclass/", "autograder/", "solutions/")):
+                    write_whole(Path(trial, name), source.read_bytes())
+            loading = [sys.executable, "-B", "-c", LOAD_EVERY_CHECK, str(self.root)]
+            loaded = subprocess.run(loading, cwd=trial, capture_output=True, text=True, errors="replace")
         if loaded.returncode:
             raise CourseError(f"Nothing was upgraded. With the new files:\n{loaded.stderr[-1000:]}")
         return dict(sorted(json.loads(loaded.stdout.splitlines()[-1]).items()))
@@ -306,13 +313,6 @@ def _shipped_lists(root: Path) -> list[dict[str, str]]:
         raise CourseError(
             f"{root / SHIPPED}, the list of the files that this course came with, is damaged. Restore it."
         ) from None
-
-
-def _apply(root: Path, changes: Mapping[str, Path | None], undo: ExitStack) -> None:
-    for name, source in changes.items():
-        path = root / name
-        undo.callback(_put, path, path.read_bytes() if path.is_file() else None)
-        _put(path, source.read_bytes() if source else None)
 
 
 def _put(path: Path, content: bytes | None) -> None:

@@ -43,7 +43,8 @@ from autograder.lms.roster import load_roster
 from autograder.publish.material import FILE_NAME, Material, Settings, folder_of
 
 LISTED_LEAKS = 20
-WORK_FILES = re.compile(r"gradebook\.db|feedback\.zip|submission_secret\.txt")
+WORK_FILES = re.compile(r"gradebook\.db|feedback\.zip|submission_secret\.txt|quiz\.secret|decisions\.toml")
+UNSEEN = {".git": "git's history", ".env": "private settings"}  # An author does not see these in a folder.
 # An exercise's data may have such a name too, so it must also have a column that tells people apart.
 CLASS_SHEETS = re.compile(r"(grades|roster|worksheet)\.(csv|xlsx)")
 PERSONAL_COLUMN = re.compile(r"student.?id|e-?mail|identifier|\bsis\b|username|id number", re.IGNORECASE)
@@ -70,17 +71,12 @@ def require_no_leaks(
         beside |= {f"{folder_of(each.name)}/{name}": (source / name).as_posix() for name in each.files}
         notebooks = (f"{template.name}.ipynb" for template in each.templates)
         handouts |= {f"{folder_of(each.name)}/{name}": (source / name).as_posix() for name in notebooks}
-    leaks, is_beside = list[str](), False
+    leaks, is_beside, shared = list[str](), False, [each for each in settings.may_share if "/" in each]
     for path, content in files.items():
-        if "/" in path and {path, path.partition("/")[2]} & {
-            each for each in settings.may_share if "/" in each
-        }:
+        if path.partition("/")[2] in shared:
             continue
-        found = list(
-            gate.leaks(
-                beside.get(path) or handouts.get(path, path), content, path in beside, path in handouts
-            )
-        )
+        source_path = beside.get(path) or handouts.get(path, path)
+        found = list(gate.leaks(source_path, content, path in beside, path in handouts))
         is_beside |= bool(found) and path in beside
         leaks += found
     if leaks:
@@ -128,6 +124,9 @@ class Gate:
             yield f"a copy of {original}"
         if squashed(GRADER_ONLY) in map(squashed, path.split("/")):
             yield f"what is for the grader. Its folder must be {GRADER_ONLY}/, beside a source notebook"
+        yield from (
+            f"{what}, to judge by its name" for part, what in UNSEEN.items() if part in path.split("/")
+        )
         if WORK_FILES.fullmatch(name):
             yield "student data, to judge by its name"
         if b"\0" in content and content[:2] not in (b"\xff\xfe", b"\xfe\xff"):

@@ -3,7 +3,7 @@
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from autograder.authoring.checking import page_problems, problems_without_a_run, prose_problems
+from autograder.authoring.checking import flaws_without_a_run, page_flaws, prose_flaws
 from autograder.core.assignment import Assignment, Template
 from autograder.core.cells import question_titles
 from autograder.core.course import Course
@@ -87,12 +87,12 @@ def test_links_and_references_to_a_removed_lecture_are_reported(course):
     text = "Read [this](../../lectures/02_gone.ipynb) and [that](../../lectures/01_odds.ipynb)."
     slips = hidden('a = "lecture 2, section 3 (Gone)"\nb = "lecture 1, section 1 (Ods)"')
     write_notebook(course.source("ps") / "work.ipynb", new_markdown_cell(text), cell("t", slips, points=1))
-    found = [*page_problems(course), *problems_without_a_run(course, Assignment.load(course, "ps"))]
+    found = [*page_flaws(course), *flaws_without_a_run(course, Assignment.load(course, "ps"))]
     link, number = (
         "It links to lectures/02_gone.ipynb, which is not there.",
         "It refers to lecture 2, which is not in lectures/.",
     )
-    assert [(problem.place, problem.text) for problem in found] == [
+    assert [(flaw.place, flaw.text) for flaw in found] == [
         ("lectures/01_odds.ipynb", link),
         ("lectures/01_odds.ipynb", number),
         ("docs/teaching.md", link),
@@ -131,10 +131,18 @@ def test_a_new_assignment_passes_and_its_slip_is_shown(course):
     assert "It names a folder" in commands.call(course, "new", "../up", status=1)
 
 
+@pytest.mark.parametrize(("name", "is_error"), [("ps", True), ("lab", False)])
+def test_a_homework_may_not_show_its_slips(course, name, is_error):
+    test = cell("test", f"{IMPORT}matches_solution(1, [Slip('two', 2, '')])", points=1)
+    write_notebook(course.source(name) / "work.ipynb", test)
+    (found,) = flaws_without_a_run(course, Assignment.load(course, name))
+    assert "can read its slips" in found.text and found.is_error == is_error
+
+
 def test_a_function_of_the_authors_own_may_be_called_check(course):
     own = cell("own", "def check(text):\n    assert text"), cell("test", 'check("odds")', points=1)
     write_notebook(course.source("ps") / "work.ipynb", *own)
-    assert problems_without_a_run(course, Assignment.load(course, "ps")) == []
+    assert flaws_without_a_run(course, Assignment.load(course, "ps")) == []
 
 
 def notebook_of(*parts):
@@ -163,8 +171,8 @@ def notebook_of(*parts):
 )
 def test_points_in_the_text_are_compared_with_the_cells(parts, said):
     notebook = notebook_of(*parts)
-    found = list(prose_problems(Assignment("ps", (Template("work", notebook, notebook, notebook),), {})))
-    assert [said in problem.text for problem in found] == [True] * bool(said)
+    found = list(prose_flaws(Assignment("ps", (Template("work", notebook, notebook, notebook),), {})))
+    assert [said in flaw.text for flaw in found] == [True] * bool(said)
 
 
 def test_a_heading_names_the_only_question_under_it():
@@ -176,6 +184,6 @@ def test_a_heading_names_the_only_question_under_it():
 def test_this_course_has_no_error_and_no_warning(tmp_path):
     """Its stated points are its cells', and every `revisit` names a section that exists."""
     here = Course.load(ROOT, tmp_path)
-    found = [problems_without_a_run(here, Assignment.load(here, name)) for name in here.assignments()]
-    assert [str(problem) for each in found for problem in each] == []
-    assert list(map(str, page_problems(here))) == []
+    found = [flaws_without_a_run(here, Assignment.load(here, name)) for name in here.assignments()]
+    assert [str(flaw) for each in found for flaw in each] == []
+    assert list(map(str, page_flaws(here))) == []

@@ -106,3 +106,9 @@ def test_help_and_version_import_no_heavy_library(arguments, answer):
     imported = {line.rpartition("|")[2].strip() for line in finished.stderr.splitlines()}
     assert answer in finished.stdout
     assert imported & (HEAVY | {"typer"}) == {"typer"}
+
+
+def test_a_command_that_only_reads_grades_imports_no_numpy():
+    modules = "autograder.grading.export, autograder.term.totals, autograder.grading.report.class_report"
+    code = f"import sys, autograder.cli, {modules}; sys.exit('numpy' in sys.modules)"
+    subprocess.run([sys.executable, "-c", code], cwd=ROOT, check=True)

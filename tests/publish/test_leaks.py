@@ -154,6 +154,7 @@ def test_release_refuses_each_copy_of_the_solution_in_an_ordinary_course(tmp_pat
         "data/old.zip": zipped("inner.zip", zipped("a.md", code.encode("utf-16"))),
         "old.tar.xz": tarred("a.py", code.encode()),
         "outcomes.csv.gz": gzip.compress(b"y\n1\n0\n"),
+        ".env": b"TOKEN=1",
         "Grader-Only/note.md": b"Be kind.",
         "cut.zip": zipped("a", "text")[:-10],
         "huge.zip": zipped("a", bytes(2_000_000)),

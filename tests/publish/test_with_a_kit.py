@@ -9,7 +9,7 @@ import pytest
 from autograder.authoring.new import start_assignment
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
-from binclass.checks import visible
+from binclass.checks import questions, visible
 from tests import commands
 from tests.authoring import copy_kit, hand_in, write_files, write_notebook
 from tests.grading.classroom import auto_scores
@@ -134,8 +134,8 @@ def test_a_drop_and_a_new_title_are_one_edit_each(course, monkeypatch):
     assert "amounts" not in listed
 
     shown = []
-    monkeypatch.setattr(visible, "__file__", str(course.root / "binclass/checks/visible.py"))
-    monkeypatch.setattr(visible.cards, "display", lambda card, raw: shown.append(card["text/plain"]))
+    monkeypatch.setattr(questions, "ASSIGNMENTS", course.root / "binclass/assignments")
+    monkeypatch.setattr(visible, "display", lambda card, raw: shown.append(card["text/plain"]))
     monkeypatch.setattr("binclass.assignments.__path__", [str(course.root / "binclass/assignments")])
     __import__("binclass.assignments.lab9", fromlist=["check_all"]).check_all()
     assert "0 of 4 checks passed" in shown[0] and "4. How many default: not attempted" in shown[0]
