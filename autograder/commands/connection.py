@@ -2,20 +2,23 @@
 
 import os
 import sys
-from collections.abc import Collection, Mapping, Sequence
-from contextlib import suppress
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from autograder.base.errors import CourseError
-from autograder.commands import current_course
+from autograder.commands import AssignmentName, current_course
+from autograder.commands.grading import cores
 
 if TYPE_CHECKING:
     from autograder.core.course import Course
     from autograder.core.results import ClassResults
     from autograder.grading.report.uploads import OutgoingGrade
     from autograder.grading.sending import Change
+    from autograder.grading.watch import Watch
 
 
 def connect(
@@ -98,6 +101,44 @@ def _choose(question: str, titles: Mapping[int, str], default: int, taken: Colle
         typer.echo(f"Give a number from 0 to {len(titles)} that is not paired yet.")
 
 
+def watch(
+    assignment: AssignmentName,
+    jobs: Annotated[
+        int | None,
+        typer.Option(min=1, metavar="N", help="Notebooks to run at once.", show_default="all cores"),
+    ] = None,
+    unconfined: Annotated[
+        bool, typer.Option("--unconfined", help="Run students' code although it cannot be confined.")
+    ] = False,
+) -> None:
+    """Until the due time, return early feedback on each new upload. It sends no grade."""
+    from autograder.base.console import say
+
+    with watching(current_course(), assignment, jobs, unconfined=unconfined) as watcher:
+        say(
+            f"Watching {assignment} until {watcher.due_text}.",
+            f"Each student gets {watcher.deadline.early_pages} pages. Ctrl-C stops it.",
+        )
+        for event in watcher.until_due():
+            say(f"{time.strftime('%H:%M:%S')}  {event}")
+    say(f"{assignment} is now due. To grade it: course grade {assignment}")
+
+
+@contextmanager
+def watching(course: "Course", name: str, jobs: int | None, *, unconfined: bool) -> Iterator["Watch"]:
+    from autograder.base.console import say
+    from autograder.grading.run import Limits, open_runner
+
+    limits = Limits(cell_seconds=course.cell_timeout or Limits().cell_seconds)
+    private = [course.root, course.workdir]
+    with open_runner(course.kit_root, name, limits, private=private, unconfined=unconfined) as runner:
+        from autograder.grading.watch import Watch
+
+        watcher = Watch(course, name, runner, jobs or cores())
+        say(*filter(None, [runner.require_confinement(course.workdir)]))
+        yield watcher
+
+
 def send_results(course: "Course", results: "ClassResults", yes: bool) -> None:
     from autograder.grading.report.uploads import outgoing_grades
 
@@ -154,4 +195,4 @@ def _describe(change: "Change") -> str:
     return f"  {change.outgoing.name_and_id}: {', '.join(text for text, holds in parts.items() if holds)}"
 
 
-COMMANDS = (connect,)
+COMMANDS = (connect, watch)

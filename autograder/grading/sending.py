@@ -163,8 +163,8 @@ class Sending:
         posted, sent = change.posted, self._sent(change.member)
         if not _is_needed(change):
             return ""
-        if change.outgoing.is_missing and posted.handed_in:
-            return "as the LMS has work of theirs that was not graded"
+        if change.outgoing.is_missing and (posted.handed_in or posted.grade):
+            return "as they seem to have no work, and the LMS has work or a grade"
         if posted.grade not in (change.grade, sent.grade, *sent.tried):
             return posted.locked or CHANGED
         if posted.may_hide_feedback and sent == Sent():
