@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from autograder.core.course import Course
     from autograder.core.results import ClassResults
     from autograder.grading.report.uploads import OutgoingGrade
-    from autograder.grading.sending import Change
+    from autograder.grading.sending import Write
     from autograder.grading.watch import Watch
 
 
@@ -158,24 +158,22 @@ def send_grades(
     say("", f"Comparing with “{activity.title}” in {service.NAME}, which is out of {activity.maximum:g}.")
     sending = Sending(course, name, service, activity)
     preview = sending.preview(grades)
-    changes = sorted(
-        preview.changes, key=lambda each: (not each.outgoing.is_missing, each.outgoing.student_id)
-    )
-    say(*map(_describe, changes), *counted(preview.remarks, limit=len(grades)))
+    writes = sorted(preview.writes, key=lambda each: (not each.outgoing.is_missing, each.outgoing.student_id))
+    say(*map(_describe, writes), *counted(preview.remarks, limit=len(grades)))
     if preview.unchanged:
         say(f"{preview.unchanged} already have their grade and pages.")
-    if not changes:
+    if not writes:
         say("Nothing needs sending.")
         return
-    if not yes and not typer.confirm(f"Send to {len(changes)} of the students?"):
+    if not yes and not typer.confirm(f"Send to {len(writes)} of the students?"):
         say("Nothing was sent.")
         return
     failures = 0
-    for change in changes:
-        if problem := sending.send(change):
+    for write in writes:
+        if problem := sending.send(write):
             failures += 1
-            say(f"  {change.outgoing.name_and_id}: {problem}")
-    say(f"Sent to {len(changes) - failures} of {len(changes)}, and read back.")
+            say(f"  {write.outgoing.name_and_id}: {problem}")
+    say(f"Sent to {len(writes) - failures} of {len(writes)}, and read back.")
     if activity.hidden:
         say(f"Students may not see this yet: {activity.hidden}.")
     if failures:
@@ -184,15 +182,15 @@ def send_grades(
         )
 
 
-def _describe(change: "Change") -> str:
-    old, new = change.posted.grade or "no grade", change.grade
+def _describe(write: "Write") -> str:
+    old, new = write.posted.grade or "no grade", write.grade
     parts = {
         f"{old} → {new}" if old != new else f"stays {new}": True,
-        "no submission by their deadline": change.outgoing.is_missing,
-        f"{len(change.pages)} page{'s' * (len(change.pages) != 1)}": bool(change.pages),
-        f"matched to {change.member.name} by name alone": change.is_by_name,
+        "no submission by their deadline": write.outgoing.is_missing,
+        f"{len(write.pages)} page{'s' * (len(write.pages) != 1)}": bool(write.pages),
+        f"matched to {write.member.name} by name alone": write.is_by_name,
     }
-    return f"  {change.outgoing.name_and_id}: {', '.join(text for text, holds in parts.items() if holds)}"
+    return f"  {write.outgoing.name_and_id}: {', '.join(text for text, holds in parts.items() if holds)}"
 
 
 COMMANDS = (connect, watch)

@@ -1,5 +1,6 @@
 """`course demo`: an instructor's first run, on a simulated class and in a work folder of its own."""
 
+import os
 import shutil
 from pathlib import Path
 from typing import Annotated
@@ -26,31 +27,39 @@ def demo(
 
 
 def run_demo(root: Path, assignment: str = "", *, term: bool = False) -> None:
+    from unittest.mock import patch
+
     from autograder.base.console import say, short
     from autograder.core.assignment import Assignment
     from autograder.core.course import Course
     from autograder.demo.students import Simulation
-    from autograder.demo.term import play_term, write_download
+    from autograder.demo.term import play_term, simulated_lms, write_download
     from autograder.grading.judge.checks import Checks
+    from autograder.lms.connection import FILE_NAME, TOKEN_VARIABLE
+    from autograder.lms.simulated import NAME
 
     folder = root / "build" / "demo"
     _start_afresh(folder)
-    course, moodle = Course.load(root, folder / "gradebook"), folder / "moodle"
+    course, files = Course.load(root, folder / "gradebook"), folder / NAME.lower()
     simulation = Simulation.load(course.root, assignment)
-    name, download = simulation.assignment, moodle / "download.zip"
+    name, download = simulation.assignment, files / "download.zip"
     try:
-        write_download(
-            Assignment.load(course, name), moodle, simulation, Checks.load(course.root, name).variant_list
+        site = simulated_lms(
+            Assignment.load(course, name), simulation, Checks.load(course.root, name).variant_list
         )
     except LookupError as error:
         raise CourseError(f"The simulated students no longer fit solutions/{name}: {error}") from error
+    write_download(site, files)
     say(f"A simulated class of {len(simulation.cast)} has handed in {name}, as {short(download)}.")
-    grade_and_show(course, name, download, roster=moodle / "roster.csv")
+    grade_and_show(course, name, download, roster=files / "roster.csv", unconfined=True)
     if term and simulation.followed_by in course.assignments():
         later = Course.load(root, shutil.copytree(course.workdir, folder / "term"))
         say("", f"In a copy, {short(later.workdir)}, the class goes on through a short term:")
-        for event in play_term(later, simulation, folder / "later downloads", cores()):
-            say(f"  {event}")
+        # The instructor's own token must not go to the simulated LMS.
+        with site, patch.dict(os.environ, {TOKEN_VARIABLE: site.token}):
+            for event in play_term(later, simulation, site, folder / "by e-mail", cores()):
+                say(f"  {event}")
+        (later.workdir / FILE_NAME).unlink()  # Its LMS is gone.
         say(f"Term report   {short(later.workdir / 'out' / 'term.html')}")
         say(f"Similar work  {short(later.out(name) / 'similar.html')}")
     setting = f"COURSE_WORKDIR={short(course.workdir)}"
@@ -58,7 +67,7 @@ def run_demo(root: Path, assignment: str = "", *, term: bool = False) -> None:
         "",
         "Open the class report first: it links to each student's feedback. To try the rest of the week:",
         f"  {setting} course mark {name}",
-        f"  {setting} course export {name} --worksheet {short(moodle / 'worksheet.csv')}",
+        f"  {setting} course export {name} --worksheet {short(files / 'worksheet.csv')}",
     )
     for other in Simulation.names(course.root):
         if other != name and other in course.assignments():

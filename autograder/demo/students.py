@@ -35,17 +35,19 @@ class Approach:
     mistakes: Mapping[str, str] = field(default_factory=dict)  # By question. Empty for a right answer.
 
 
-def edited(notebook: NotebookNode, variants: Iterable[Approach]) -> NotebookNode:
+def edited(notebook: NotebookNode, approaches: Iterable[Approach]) -> NotebookNode:
     notebook = copy.deepcopy(notebook)
     cells = {grade_id(cell): cell for cell in notebook.cells}
-    for variant in variants:
-        for name, edit in variant.edits.items():
+    for approach in approaches:
+        for name, edit in approach.edits.items():
             if isinstance(edit, str):
                 cells[name].source = edit
                 continue
             for old, new in edit.items():
                 if old not in cells[name].source:
-                    raise LookupError(f"“{variant.label}” replaces {old!r}, which cell {name} does not hold.")
+                    raise LookupError(
+                        f"“{approach.label}” replaces {old!r}, which cell {name} does not hold."
+                    )
                 cells[name].source = cells[name].source.replace(old, new)
     return notebook
 
@@ -177,14 +179,14 @@ class Character:
     """A student of the demo: how they answer, and what happens to their files."""
 
     label: str
-    habits: tuple[str, ...] = ()  # The labels of their variants.
+    habits: tuple[str, ...] = ()  # The labels of their approaches.
     harms: tuple[Damage, ...] = ()
     file_names: tuple[str, ...] | None = None  # By default, the handout's.
     codes: bool = True
     writes: bool = True
     is_pdf: bool = False
     typed_id: str | None = None  # By default, their own.
-    copies: str = ""  # The id whose personal variant their answers are for.
+    copies: str = ""  # The id whose variant their answers are for.
 
 
 @dataclass(frozen=True)
@@ -217,8 +219,8 @@ class Simulation:
         modules = (each.name for each in iter_modules(_folders(root)))
         return [name.removesuffix(SUFFIX) for name in modules if name.endswith(SUFFIX)]
 
-    def variants(self, *labels: str) -> tuple[Approach, ...]:
-        by_label = {variant.label: variant for variant in self.right + self.wrong}
+    def approaches(self, *labels: str) -> tuple[Approach, ...]:
+        by_label = {approach.label: approach for approach in self.right + self.wrong}
         return tuple(by_label[label] for label in labels)
 
 
@@ -237,22 +239,20 @@ OWN_WORDS = (
 class SimulatedStudent:
     student_id: str
     name: str
-    variants: tuple[Approach, ...] = ()
+    approaches: tuple[Approach, ...] = ()
     codes: bool = True
     writes: bool = True  # Attempts the answers that a person marks.
     sentences: Sentences = field(default_factory=dict)
     typed_id: str | None = None  # By default, their own.
-    personal_variant: str = ""  # The one that their answers are for, if the assignment has any.
+    variant: str = ""  # The one that their answers are for, if the assignment has any.
 
     def notebooks(self, assignment: Assignment) -> dict[str, NotebookNode]:
         return {f"{template.name}.ipynb": self._notebook(template) for template in assignment.templates}
 
     def _notebook(self, template: Template) -> NotebookNode:
         names = {cells.grade_id(cell) for cell in template.source.cells}
-        solved = edited(template.source, [each for each in self.variants if each.edits.keys() <= names])
-        answers = {
-            cells.grade_id(cell): for_variant(cell, self.personal_variant).source for cell in solved.cells
-        }
+        solved = edited(template.source, [each for each in self.approaches if each.edits.keys() <= names])
+        answers = {cells.grade_id(cell): for_variant(cell, self.variant).source for cell in solved.cells}
         notebook = copy.deepcopy(template.released)
         for cell in notebook.cells:
             if cell.id == "identity":
@@ -270,28 +270,28 @@ class SimulatedStudent:
 
 
 def habits(*labels: str) -> tuple[Approach, ...]:
-    """The installed simulation's variants with these labels."""
-    return Simulation.load().variants(*labels)
+    """The installed simulation's approaches with these labels."""
+    return Simulation.load().approaches(*labels)
 
 
 def random_class(size: int, seed: int = 0, simulation: Simulation | None = None) -> list[SimulatedStudent]:
-    """Students who all differ. Each has a few right variants of their own, and up to three mistakes."""
+    """Students who all differ. Each has a few right approaches of their own, and up to three mistakes."""
     random, simulation = Random(seed), simulation or Simulation.load()
     mixes: dict[frozenset[str], tuple[Approach, ...]] = {}
     while len(mixes) < size:
         wrong = random.sample(simulation.wrong, random.randint(0, 3))
         mix = _without_clashes([*wrong, *random.sample(simulation.right, 4)])
-        mixes[frozenset(variant.label for variant in mix)] = mix
+        mixes[frozenset(approach.label for approach in mix)] = mix
     return [
         SimulatedStudent(f"sim{number:03}", f"Simulated {number:03}", mix, sentences=simulation.written)
         for number, mix in enumerate(mixes.values(), 1)
     ]
 
 
-def _without_clashes(variants: Sequence[Approach]) -> tuple[Approach, ...]:
-    """Leaves out each variant that edits a cell which an earlier one edits."""
+def _without_clashes(approaches: Sequence[Approach]) -> tuple[Approach, ...]:
+    """Leaves out each approach that edits a cell which an earlier one edits."""
     kept: list[Approach] = []
-    for variant in variants:
-        if all(variant.edits.keys().isdisjoint(other.edits) for other in kept):
-            kept.append(variant)
+    for approach in approaches:
+        if all(approach.edits.keys().isdisjoint(other.edits) for other in kept):
+            kept.append(approach)
     return tuple(kept)

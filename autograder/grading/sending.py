@@ -30,7 +30,7 @@ class Sent(BaseModel):
 
 
 @dataclass(frozen=True)
-class Change:
+class Write:
     member: Member
     outgoing: OutgoingGrade
     posted: Posted
@@ -41,7 +41,7 @@ class Change:
 
 @dataclass
 class Preview:
-    changes: list[Change] = field(default_factory=list)
+    writes: list[Write] = field(default_factory=list)
     unchanged: int = 0
     remarks: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))  # Students, by cause.
 
@@ -63,7 +63,7 @@ class Sending:
         matched, by_name = match_members(grades, ClassList(service.NAME, tuple(members)), source, self.name)
         lost = preview.remarks[f"are not among the students of {source}"] = unmatched(grades, matched)
         penalises = any(each.is_penalised for each in grades) and service.penalises(activity)
-        changes, causes = {}, {}
+        writes, causes = {}, {}
         for member in members:
             outgoing = matched.get(member)
             if outgoing is None or (outgoing.is_missing and lost):
@@ -73,46 +73,46 @@ class Sending:
             elif outgoing.is_penalised and penalises:
                 causes[member] = f"as {service.NAME} would take a second late penalty (grade again first)"
             else:
-                changes[member] = change = self._change(member, outgoing, member in by_name)
-                causes[member] = self._why_not(change)
+                writes[member] = write = self._write_for(member, outgoing, member in by_name)
+                causes[member] = self._why_not(write)
         if activity.shares_grades:
-            causes |= _split_groups(members, changes, causes)
+            causes |= _split_groups(members, writes, causes)
         for member in members:
             if cause := causes[member]:
                 preview.remarks[f"left unchanged, {cause}"].append(member.name)
                 continue
-            change = changes[member]
-            if change.outgoing.pages and activity.no_pages:
+            write = writes[member]
+            if write.outgoing.pages and activity.no_pages:
                 preview.remarks[f"get no page, as {activity.no_pages}"].append(member.name)
-            if self._edited_pages(member, change.posted):
+            if self._edited_pages(member, write.posted):
                 preview.remarks["keep a page that a person has replaced in the LMS"].append(member.name)
-            if _is_needed(change):
-                preview.changes.append(change)
+            if _is_needed(write):
+                preview.writes.append(write)
             else:
                 preview.unchanged += 1
         return preview
 
-    def send(self, planned: Change) -> str:
+    def send(self, planned: Write) -> str:
         """Returns what did not arrive, and why. Empty if all did."""
         member, sent = planned.member, self._sent(planned.member)
         # Someone may have been at work in the LMS since the preview.
-        change = self._change(member, planned.outgoing)
-        if cause := self._why_not(change):
+        write = self._write_for(member, planned.outgoing)
+        if cause := self._why_not(write):
             return f"Nothing was sent, {cause}."
-        if change.posted.handed_in != planned.posted.handed_in:
+        if write.posted.handed_in != planned.posted.handed_in:
             return "Nothing was sent, as newer work has just been handed in."
-        if _is_needed(change):
-            sent = sent.model_copy(update={"tried": [*sent.tried, change.grade], "is_writing": True})
+        if _is_needed(write):
+            sent = sent.model_copy(update={"tried": [*sent.tried, write.grade], "is_writing": True})
             self._save(member, sent)
-            is_news = change.grade not in (change.posted.grade, sent.notified)
-            replaced = {EARLY_PAGE, *(page.name for page in change.pages)}
+            is_news = write.grade not in (write.posted.grade, sent.notified)
+            replaced = {EARLY_PAGE, *(page.name for page in write.pages)}
             try:
-                self.post(member, change.posted, change.grade, change.pages, replaced, notify=is_news)
+                self.post(member, write.posted, write.grade, write.pages, replaced, notify=is_news)
             except Refused as cause:
                 return f"Neither grade nor page arrived. {cause}"
-            sent = sent.model_copy(update={"notified": change.grade})
+            sent = sent.model_copy(update={"notified": write.grade})
             self._save(member, sent)
-        return self._read_back(change, sent)
+        return self._read_back(write, sent)
 
     def post(
         self,
@@ -137,7 +137,7 @@ class Sending:
         except Refused:
             return None
 
-    def _change(self, member: Member, outgoing: OutgoingGrade, is_by_name: bool = False) -> Change:
+    def _write_for(self, member: Member, outgoing: OutgoingGrade, is_by_name: bool = False) -> Write:
         pages, sent = () if self.activity.no_pages else outgoing.pages, self._sent(member)
         posted = self.service.posted(self.activity, member, [page.name for page in pages])
         edited = self._edited_pages(member, posted)
@@ -148,7 +148,7 @@ class Sending:
 
         wanted = tuple(page for page in pages if page.name not in edited)
         grade = EXCUSED if outgoing.is_excused else grade_text(outgoing.out_of(self.activity.maximum))
-        return Change(
+        return Write(
             member, outgoing, posted, grade, () if all(map(is_there, wanted)) else wanted, is_by_name
         )
 
@@ -159,33 +159,33 @@ class Sending:
             file.name for file in files if file.name in sent.pages and file.size != sent.pages[file.name][1]
         }
 
-    def _why_not(self, change: Change) -> str:
-        posted, sent = change.posted, self._sent(change.member)
-        if not _is_needed(change):
+    def _why_not(self, write: Write) -> str:
+        posted, sent = write.posted, self._sent(write.member)
+        if not _is_needed(write):
             return ""
-        if change.outgoing.is_missing and (posted.handed_in or posted.grade):
+        if write.outgoing.is_missing and (posted.handed_in or posted.grade):
             return "as they seem to have no work, and the LMS has work or a grade"
-        if posted.grade not in (change.grade, sent.grade, *sent.tried):
+        if posted.grade not in (write.grade, sent.grade, *sent.tried):
             return posted.locked or CHANGED
         if posted.may_hide_feedback and sent == Sent():
             return "as marking has begun in the LMS"
         return posted.locked
 
-    def _read_back(self, change: Change, sent: Sent) -> str:
-        pages = () if self.activity.no_pages else change.outgoing.pages
-        posted = self.service.posted(self.activity, change.member, [page.name for page in pages])
-        arrived = {page.name: _fingerprint(page) for page in change.pages if self.has_arrived(page, posted)}
-        is_graded = posted.grade == change.grade
-        update = {"grade": change.grade, "tried": []} if is_graded else {}
+    def _read_back(self, write: Write, sent: Sent) -> str:
+        pages = () if self.activity.no_pages else write.outgoing.pages
+        posted = self.service.posted(self.activity, write.member, [page.name for page in pages])
+        arrived = {page.name: _fingerprint(page) for page in write.pages if self.has_arrived(page, posted)}
+        is_graded = posted.grade == write.grade
+        update = {"grade": write.grade, "tried": []} if is_graded else {}
         self._save(
-            change.member,
+            write.member,
             sent.model_copy(update={**update, "pages": sent.pages | arrived, "is_writing": False}),
         )
         problems = []
         if not is_graded:
             cause = posted.locked or "perhaps as the assignment is marked by a rubric"
-            problems.append(f"The LMS holds {posted.grade or 'no grade'}, not {change.grade}, {cause}.")
-        if dropped := [page.name for page in change.pages if page.name not in arrived]:
+            problems.append(f"The LMS holds {posted.grade or 'no grade'}, not {write.grade}, {cause}.")
+        if dropped := [page.name for page in write.pages if page.name not in arrived]:
             problems.append(
                 f"The LMS dropped {', '.join(dropped)}, which may be over the course's size limit."
             )
@@ -202,8 +202,8 @@ class Sending:
         save_sent(self.course, self.name, self._key(member), text)
 
 
-def _is_needed(change: Change) -> bool:
-    return bool(change.pages) or change.posted.grade != change.grade
+def _is_needed(write: Write) -> bool:
+    return bool(write.pages) or write.posted.grade != write.grade
 
 
 def _fingerprint(page: Path) -> tuple[str, int]:
@@ -212,12 +212,12 @@ def _fingerprint(page: Path) -> tuple[str, int]:
 
 
 def _split_groups(
-    members: Sequence[Member], changes: Mapping[Member, Change], causes: Mapping[Member, str]
+    members: Sequence[Member], writes: Mapping[Member, Write], causes: Mapping[Member, str]
 ) -> dict[Member, str]:
     """Where the LMS copies one member's grade to all, they must all be ready for the same one."""
     grades = defaultdict(set)
     for member in members:
-        grades[member.group_id].add(None if causes[member] else changes[member].grade)
+        grades[member.group_id].add(None if causes[member] else writes[member].grade)
     split = [
         each for each in members if each.group_id and len(grades[each.group_id]) > 1 and not causes[each]
     ]

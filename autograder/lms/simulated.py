@@ -116,7 +116,7 @@ class SimulatedLms:
         return self.activities.setdefault(number, added)
 
     def write_files(self, activity: SimulatedActivity, folder: Path, zone: tzinfo | None = None) -> None:
-        """download.zip and worksheet.csv. With a zone, the worksheet has times."""
+        """Writes download.zip and worksheet.csv. With a zone, the worksheet has times."""
         rows: list[tuple[str, ...]] = [WORKSHEET_COLUMNS]
         folder.mkdir(parents=True, exist_ok=True)
         with zipfile.ZipFile(folder / "download.zip", "w", zipfile.ZIP_DEFLATED) as archive:

@@ -1,10 +1,8 @@
 """The connection and the simulated Moodle against a real Moodle's replies, where those are at hand."""
 
 import json
-import os
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
-from pathlib import Path
 
 import pytest
 import requests
@@ -16,12 +14,8 @@ from autograder.lms.service import RemoteFile
 from autograder.lms.sheets import read_sheets
 from autograder.lms.simulated import SimulatedMark
 from tests.lms.stand_ins import Moodle
-from tests.paths import ROOT
+from tests.paths import outside_data
 
-RECORDED = Path(os.environ.get("COURSE_RECORDINGS", ROOT.parent / "shared" / "data" / "moodle"))
-pytestmark = pytest.mark.skipif(
-    not RECORDED.is_dir(), reason="The recordings are not part of the repository."
-)
 TAIPEI = timezone(timedelta(hours=8))
 # By user: the day and hour of December 2026 at which they handed in, and the day of their own deadline.
 HANDED_IN = {21: (1, 20), 22: (3, 10), 23: (4, 10), 24: (4, 11), 25: (1, 21), 27: (3, 12), 28: (1, 19)}
@@ -29,7 +23,7 @@ DUE_DAYS = {21: 1, 22: 1, 23: 5, 24: 6, 25: 1, 26: 1, 27: 4}
 
 
 def recording(name):
-    return json.loads((RECORDED / f"{name}.json").read_text())
+    return json.loads(outside_data(f"moodle/{name}.json").read_text())
 
 
 def as_reply(name):
@@ -161,7 +155,7 @@ def test_the_real_replies_and_the_real_worksheet_give_the_same_class(replaying):
     assert {each.ids[0][-1] for each in members} == set("1234567")
     listed = {
         each.accounts[0].key: each
-        for each in lms.read_class_list(read_sheets(RECORDED / "worksheet.csv")[0]).members
+        for each in lms.read_class_list(read_sheets(outside_data("moodle/worksheet.csv"))[0]).members
     }
     deadlines = service.deadlines(replace(activity, due=None), members, hand_ins)
     for member, due in zip(members, deadlines, strict=True):

@@ -1,0 +1,119 @@
+"""A class goes from the LMS to grades and back, with no file and no roster."""
+
+from datetime import timedelta, timezone
+
+from autograder.base.files import write_whole
+from autograder.lms.simulated import SimulatedWork
+from tests.commands import call
+from tests.grading.classroom import read_grades
+from tests.lms.stand_ins import DUE, HOUR, users
+
+POLICY = 'timezone = "Asia/Taipei"\npercent_per_day = 10\n'
+DAY = 24 * HOUR
+
+
+def totals(course):
+    return {key: (row["status"], row["total"]) for key, row in read_grades(course, "ps1").items()}
+
+
+def grades_in(activity):
+    return {user: mark.grade for (user, _), mark in activity.marks.items()}
+
+
+def test_a_week_with_moodle(course, moodle, work):
+    moodle.users = {each.id: each for each in users(8)}
+    ps1, people = moodle.ps1, moodle.users
+    for user, late in {21: -HOUR, 22: DAY + HOUR, 23: 2 * DAY, 24: 2 * DAY, 28: 0}.items():
+        ps1.hand_in(people[user], work(), DUE + late)
+    ps1.hand_in(people[25], work(), DUE - HOUR, "draft")
+    ps1.work[27] = [SimulatedWork(work(parity="odd"), DUE - HOUR), SimulatedWork({}, DUE + DAY, "reopened")]
+    ps1.extensions[23] = ps1.overrides[24] = DUE + 3 * DAY
+    ps1.settings["attemptreopenmethod"], ps1.filtered_out, people[28].is_active = "manual", {24}, False
+    write_whole(course.workdir / "deadlines.toml", POLICY)
+    call(course, "connect", moodle.url)
+    assert "clear its filters" in call(course, "grade", "ps1", status=1)
+    ps1.filtered_out = set()
+    call(course, "grade", "ps1")
+    assert totals(course) == {
+        **dict.fromkeys(["S001", "S003", "S004"], ("graded", "10")),
+        **dict.fromkeys(["S002", "S007"], ("graded", "8")),
+        **dict.fromkeys(["S005", "S006"], ("missing", "")),
+    }
+    assert moodle.count("pluginfile") == 6
+
+    ps1.hand_in(people[23], work("return 4"), DUE + 2 * DAY + HOUR)
+    printed = call(course, "export", "ps1", "--send", "--yes")
+    assert grades_in(ps1) == {21: 10, 22: 8, 24: 10, 25: 0, 26: 0, 27: 8}
+    assert printed.index("(S006): no grade → 0") < printed.index("(S001): no grade → 10")
+    assert ps1.marks[21, 0].files == {
+        "work.html": (course.feedback("S001", "ps1") / "work.html").read_bytes()
+    }
+
+    ps1.extensions[22] = DUE + 2 * DAY
+    call(course, "grade", "ps1")
+    call(course, "export", "ps1", "--send", "--yes")
+    assert (grades_in(ps1)[22], grades_in(ps1)[23], moodle.notified.count(21)) == (10, 2, 1)
+    stored = (path.read_bytes() for path in course.workdir.rglob("*") if path.is_file())
+    assert not any(moodle.token.encode() in each for each in stored)
+
+
+def test_a_class_goes_from_files_to_the_connection_and_back(course, moodle, work, tmp_path):
+    ps1, folder = moodle.ps1, tmp_path / "files"
+    moodle.users[22].name = moodle.users[21].name
+    ps1.hand_in(moodle.users[21], work(), DUE - HOUR)
+    ps1.hand_in(moodle.users[22], work(parity="odd"), DUE - HOUR)
+    write_whole(course.workdir / "deadlines.toml", POLICY)
+
+    def by_name():
+        return sorted(
+            (row["name"], row["total"]) for row in read_grades(course, "ps1").values() if row["total"]
+        )
+
+    def grade_from_files():
+        moodle.write_files(ps1, folder, timezone(timedelta(hours=8)))
+        return call(course, "grade", "ps1", folder / "download.zip", "--worksheet", folder / "worksheet.csv")
+
+    grade_from_files()
+    call(
+        course,
+        "decide",
+        "ps1",
+        next(key for key, each in totals(course).items() if each[1] == "8"),
+        "--adjust",
+        1,
+        "--reason",
+        "A misprint",
+    )
+    call(course, "connect", moodle.url)
+    assert "Graded 0" in call(course, "grade", "ps1")
+    assert "Graded 0" in grade_from_files()
+    assert (by_name(), len(totals(course))) == ([("Simulated One", "10"), ("Simulated One", "9")], 4)
+    call(course, "export", "ps1", "--send", "--yes")
+    assert grades_in(ps1) == {21: 10, 22: 9, 23: 0, 24: 0}
+
+
+def test_moodles_teams(course, moodle, work):
+    ps1, people = moodle.ps1, moodle.users
+    ps1.settings["teamsubmission"], people[21].group, people[22].group = 1, (5, "Team A"), (5, "Team A")
+    ps1.hand_in(people[21], work(), DUE)
+    ps1.hand_in(people[23], work(parity="odd"), DUE)
+    call(course, "connect", moodle.url)
+    assert "Graded 2" in call(course, "grade", "ps1")
+    call(course, "decide", "ps1", "S002", "--adjust", -3, "--reason", "Did less")
+    call(course, "export", "ps1", "--send", "--yes")
+    assert grades_in(ps1) == {21: 10, 22: 7}
+    assert totals(course)["S004"][0] == "needs-attention"
+
+
+def test_a_week_with_canvas_and_its_own_late_policy(course, canvas, work):
+    canvas.hand_in([21, 22], work("return 4"), DUE - DAY, {"id": 5, "name": "Team_1"})
+    canvas.hand_in([21, 22], work(), DUE - HOUR, {"id": 5, "name": "Team_1"})
+    canvas.hand_in([23], work(), DUE + HOUR)
+    write_whole(course.workdir / "deadlines.toml", POLICY)
+    call(course, "connect", canvas.url)
+    call(course, "grade", "ps1")
+    assert [total for _, total in totals(course).values()] == ["10", "10", "9", ""]
+    assert len(canvas.store.received) == 3
+    canvas.late_policy = True
+    call(course, "export", "ps1", "--send", "--yes")
+    assert [each.get("entered_score") for each in canvas.submissions.values()] == [10, 10, 10, 0]
