@@ -167,12 +167,11 @@ def _titled_header(sheet: Sheet) -> Row | None:
 def _header_by_contents(sheet: Sheet) -> Row | None:
     """The row above the first student, or an empty one if the sheet has no titles."""
     wide = [row for row in sheet.rows if sum(bool(cell.strip()) for cell in row.cells) > 1]
-    for position in range(min(len(wide), 20)):
-        rows = [row for row in wide[position:] if not _is_footer(row, "", "?")]
-        if columns := _distinct(rows, sheets.EMAIL_ADDRESS) or _distinct(rows, ID):
-            if not rows[0][columns[0]]:
-                continue
-            return wide[position - 1] if position else Row(wide[0].line - 1, ("?",) * len(wide[0].cells))
+    rows = [row for row in wide[1:] or wide if not _is_footer(row, "", "?")]
+    telling = [(column, each) for each in (sheets.EMAIL_ADDRESS, ID) for column in _distinct(rows, each)]
+    for position, row in enumerate(wide[:20]):
+        if any(pattern.fullmatch(row[column]) for column, pattern in telling):
+            return wide[position - 1] if position else Row(row.line - 1, ("?",) * len(row.cells))
     return None
 
 
@@ -202,7 +201,8 @@ def _columns(header: Row, rows: Sequence[Row]) -> _Columns:
         email = next((each for each in _distinct(rows, sheets.EMAIL_ADDRESS) if each not in ids), None)
     if is_untitled:
         logins = _distinct(rows, ID)
-        ids = [column for column in logins if email is None or column < email]
+        # Of several such columns, any may be a telephone number.
+        ids = logins[:1] if email is None or len(logins) == 1 else []
         logins = [column for column in logins if column not in ids[:1]]
     if not names:
         texts = [each for each in _distinct(rows, NAME) if each not in (*ids, *_group_columns(header))]

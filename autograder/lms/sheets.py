@@ -200,13 +200,10 @@ def find_column(header: Row, titles: Sequence[str]) -> int | None:
 
 
 def columns_holding(rows: Sequence[Row], pattern: re.Pattern[str]) -> list[int]:
-    """Those in which most rows have a cell, and every cell fits the pattern."""
+    """Those in which the cells of most rows fit the pattern."""
     columns = range(max((len(row.cells) for row in rows), default=0))
-    filled = {column: [row[column] for row in rows if row[column]] for column in columns}
     return [
-        column
-        for column, cells in filled.items()
-        if 2 * len(cells) > len(rows) and all(map(pattern.fullmatch, cells))
+        each for each in columns if 2 * sum(bool(pattern.fullmatch(row[each])) for row in rows) > len(rows)
     ]
 
 

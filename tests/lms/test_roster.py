@@ -91,9 +91,10 @@ def test_names_in_two_columns(read):
     [
         ("Nome,Sobrenome,Endereço de email\nAna,Sá,a@example.edu\nBia,Luz,b@example.edu", "{}@example.edu"),
         ("Turma 2026\nNº;Matrícula;Aluno;Curso\n1;100a;Ana Sá;MAT\n2;100b;Bia Luz;MAT\nTotal: 2", "100{}"),
+        ("Nome,Correio,Matrícula\nAna Sá,a@example.edu,100a\nBia Luz,b@example.edu,100b", "100{}"),
         ("100a,Ana Sá\n100b,Bia Luz", "100{}"),
         (
-            "Aluno,Correio,Telefone\nAna Sá,a@example.edu,5551234\nBia Luz,b@example.edu,5551235",
+            "Aluno,Correio,Telefone,Conta\nAna Sá,a@example.edu,555,a100\nBia Luz,b@example.edu,556,b100",
             "{}@example.edu",
         ),
     ],
