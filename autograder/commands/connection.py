@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from autograder.grading.report.uploads import OutgoingGrade
     from autograder.grading.sending import Write
     from autograder.grading.watch import Watch
+    from autograder.lms.service import Activity
 
 
 def connect(
@@ -63,7 +64,7 @@ def connect(
         raise CourseError("No course was chosen. Give the address of your course's own page.")
     service = connection.signed_in(system, site, token, course_id)
     activities = service.activities()
-    titles, pairs = {each.id: each.title for each in activities}, {}
+    titles, pairs = {each.id: each.title for each in activities}, dict[str, "Activity"]()
     say(f"The assignments of {courses[course_id]}:")
     _show(titles)
     say("Give the number for each of this course's, or 0 for none. `term` takes the totals of the term.")

@@ -114,7 +114,7 @@ class Watch:
         return self._refreshed, times, set(inbound_folders(self.course, self.name))
 
     def _answer(self, upload: LatestUpload, count: EarlyCount, graded: Graded) -> str:
-        who, handed_in = upload.submission.student_id, upload.submission.time
+        who, handed_in = upload.submission.student_id, upload.time
         used = count.pages + any(each.was_run for each in graded.notebooks)
         left, path = self.deadline.early_pages - used, self.course.out(self.name) / "early" / who / EARLY_PAGE
         try:

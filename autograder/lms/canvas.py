@@ -315,7 +315,7 @@ class Canvas(Service):
         return members
 
     def hand_ins(self, activity: Activity, members: Sequence[Member]) -> list[HandIn]:
-        submissions, found = self._submissions(activity, "submission_history"), {}
+        submissions, found = self._submissions(activity, "submission_history"), dict[object, HandIn]()
         for member in members:
             account, team = member.accounts[0], tuple[Account, ...]()
             if member.group_id:

@@ -423,7 +423,7 @@ class Moodle(Service):
         feedback = status.get("feedback", {})
         row, files = feedback.get("grade"), _files(feedback.get("plugins", ()))
         items = [each for report in self._gradebook(userid=user) for each in report["gradeitems"]]
-        item = next(
+        item: Json = next(
             (
                 each
                 for each in items

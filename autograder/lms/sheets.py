@@ -95,11 +95,11 @@ def changed_line(row: Row, changes: Mapping[int, str | None], separator: str) ->
     *saved, ending = as_saved.groups()
     fields = dict(enumerate(saved))
     for column, cell in changes.items():
-        fields[column] = csv_line([cell], separator).removesuffix("\r\n")
-    return (
-        separator.join(each for column, each in fields.items() if changes.get(column, "") is not None)
-        + ending
-    )
+        if cell is None:
+            del fields[column]
+        else:
+            fields[column] = csv_line([cell], separator).removesuffix("\r\n")
+    return separator.join(fields.values()) + ending
 
 
 def parse_number(cell: str) -> float | None:

@@ -201,10 +201,10 @@ class SimulatedLms:
     def _file(self, path: str) -> bytes:
         *_, number, name = path.split("/", 7)
         for activity in self.activities.values():
-            for holder in (
-                *activity.marks.values(),
-                *(each for own in activity.work.values() for each in own),
-            ):
+            holders: list[SimulatedWork | SimulatedMark] = [
+                each for own in activity.work.values() for each in own
+            ]
+            for holder in [*holders, *activity.marks.values()]:
                 if holder.id == int(number) and name in holder.files:
                     return holder.files[name]
         raise _Failure("filenotfound")

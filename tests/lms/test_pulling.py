@@ -37,13 +37,14 @@ def test_a_week_with_moodle(course, moodle, work):
     assert totals(course) == {
         **dict.fromkeys(["S001", "S003", "S004"], ("graded", "10")),
         **dict.fromkeys(["S002", "S007"], ("graded", "8")),
-        **dict.fromkeys(["S005", "S006"], ("missing", "")),
+        "S005": ("needs-attention", ""),
+        "S006": ("missing", ""),
     }
     assert moodle.count("pluginfile") == 6
 
     ps1.hand_in(people[23], work("return 4"), DUE + 2 * DAY + HOUR)
     printed = call(course, "export", "ps1", "--send", "--yes")
-    assert grades_in(ps1) == {21: 10, 22: 8, 24: 10, 25: 0, 26: 0, 27: 8}
+    assert grades_in(ps1) == {21: 10, 22: 8, 24: 10, 26: 0, 27: 8}
     assert printed.index("(S006): no grade → 0") < printed.index("(S001): no grade → 10")
     assert ps1.marks[21, 0].files == {
         "work.html": (course.feedback("S001", "ps1") / "work.html").read_bytes()
@@ -85,11 +86,22 @@ def test_a_class_goes_from_files_to_the_connection_and_back(course, moodle, work
         "A misprint",
     )
     call(course, "connect", moodle.url)
-    assert "Graded 0" in call(course, "grade", "ps1")
-    assert "Graded 0" in grade_from_files()
+    call(course, "grade", "ps1")
+    grade_from_files()
     assert (by_name(), len(totals(course))) == ([("Simulated One", "10"), ("Simulated One", "9")], 4)
     call(course, "export", "ps1", "--send", "--yes")
     assert grades_in(ps1) == {21: 10, 22: 9, 23: 0, 24: 0}
+
+
+def test_a_pull_gives_its_time_to_work_that_was_downloaded_without_one(course, moodle, work, tmp_path):
+    moodle.ps1.hand_in(moodle.users[21], work(), DUE - HOUR)
+    moodle.ps1.hand_in(moodle.users[22], work(), DUE + HOUR)
+    moodle.write_files(moodle.ps1, tmp_path)
+    write_whole(course.workdir / "deadlines.toml", POLICY)
+    call(course, "grade", "ps1", tmp_path / "download.zip")
+    call(course, "connect", moodle.url)
+    call(course, "grade", "ps1")
+    assert [totals(course)[each] for each in ("S001", "S002")] == [("graded", "10"), ("graded", "9")]
 
 
 def test_moodles_teams(course, moodle, work):

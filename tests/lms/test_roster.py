@@ -64,11 +64,11 @@ def test_the_same_class_however_it_was_saved(read, content):
     [
         ("cp950", ["王小明", "許功蓋", "陳怡君"]),
         ("gbk", ["张伟", "刘洋", "陈静", "李娜"]),
-        ("cp1252", ["José Núñez", "Zoë Müller", "Ada Lin"]),
+        ("cp1252", ["José Núñez", "María Peña", "Iñigo Muñoz", "Ada Lin"]),
         ("cp1252", ["Ada Lin", "René Roy"]),
         ("cp1252", ["François Lefèvre", "Ada Lin"]),
         ("cp1252", ["Hélène Bézier"]),
-        ("gbk", ["朱镕基", "张伟"]),
+        ("gbk", ["朱镕基", "张伟", "王芳", "李明"]),
         ("cp950", ["Ada Lin", "王小明"]),
         ("cp932", ["山田太郎", "佐藤花子", "田中さくら"]),
     ],

@@ -313,7 +313,7 @@ def _labelled_upload(labelled: list[tuple[Label, ArrivedFile]]) -> Upload:
     upload = Upload(label.account, tuple(file for _, file in labelled), is_late=label.is_late)
     if not label.account.is_from_lms:
         upload = with_time(upload, label.attempt, read_time)
-        return replace(upload, order=upload.time and float(f"{upload.time:%Y%m%d%H%M}"))
+        return replace(upload, order=float(f"{upload.time:%Y%m%d%H%M}") if upload.time else None)
     if label.is_ordered_by_date:
         dated = [
             (each.uploaded.timestamp(), each.is_zipped)

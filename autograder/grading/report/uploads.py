@@ -310,10 +310,8 @@ def write_feedback_zip(course: Course, results: ClassResults, path: Path) -> lis
     students = [each for each in results.students if _pages(course, results, each)]
     has_teams = any(each.group_account for each in results.students)
     prefixes = {each.student_id: _prefix(each, has_teams) for each in students}
-    # The LMS hands a group's one file to every member, so it must hold nothing personal.
-    recipients: dict[str, StudentResult] = {}
-    for student in sorted(students, key=lambda each: (not each.marks, bool(each.adjustment))):
-        recipients.setdefault(prefixes[student.student_id] or f"{student.student_id}/", student)
+    # The LMS hands a group's one file to every member. Their pages hold nothing personal.
+    recipients = {prefixes[each.student_id] or f"{each.student_id}/": each for each in reversed(students)}
     content = io.BytesIO()
     # The fastest level: most of a page is pictures, which hardly shrink.
     with zipfile.ZipFile(

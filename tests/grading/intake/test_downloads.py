@@ -221,7 +221,7 @@ def unflagged(names, encoding):
         ("utf-8", ["王小明", "José Müller"]),
         ("utf-8", ["Zoë"]),
         ("cp950", ["王小明", "許功蓋", "陳怡君"]),
-        ("gbk", ["张伟", "刘洋", "陈静", "李娜"]),
+        ("gbk", ["张伟", "刘洋", "陈静", "李娜", "王小明", "赵国强", "杨文华", "周建平"]),
     ],
 )
 def test_names_in_a_zip_without_the_utf8_flag(course, tmp_path, encoding, names):
