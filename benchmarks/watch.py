@@ -5,7 +5,6 @@ python -m benchmarks.watch [--students N] [--uploads N]
 
 import argparse
 import os
-import signal
 import subprocess
 import sys
 import tempfile
@@ -51,7 +50,7 @@ def main() -> None:
                         time.sleep(0.1)
                     waits.append(time.monotonic() - started)
             finally:
-                watch.send_signal(signal.SIGINT)
+                watch.terminate()
     print(
         f"From upload to page, in a class of {len(users)}: "
         f"median {median(waits):.1f} s, longest {max(waits):.1f} s."

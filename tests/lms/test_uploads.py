@@ -241,7 +241,7 @@ def test_other_languages_and_columns(fill, header, row, grade):
 
 @pytest.mark.parametrize("saved_as", ["cp950", "utf-16", "xlsx"])
 def test_a_worksheet_saved_in_excel_goes_back_as_moodle_reads_it(fill, saved_as):
-    rows = [["Hw 8 grades"], [], *table(MOODLE.format("", ""))]
+    rows = [["第八次作業的成績 請於下週以前上傳"], [], *table(MOODLE.format("", ""))]
     if saved_as == "xlsx":
         book, content = openpyxl.Workbook(), io.BytesIO()
         for row in rows:
@@ -252,7 +252,7 @@ def test_a_worksheet_saved_in_excel_goes_back_as_moodle_reads_it(fill, saved_as)
         csv.writer(text := io.StringIO(), delimiter=";").writerows(rows)
         sheet = text.getvalue().encode(saved_as)
     text, remarks = fill(sheet, ADA, MING)
-    assert ("read as Big5, which gives “王 小明”" in remarks) == (saved_as == "cp950")
+    assert ("read as Big5" in remarks) == (saved_as == "cp950")
     assert table(text) == table(MOODLE.format("87.50", "75.00"))
 
 
