@@ -183,6 +183,7 @@ def play_term(
     yield f"{four.student_id} was late by the LMS's own times: deadlines.toml gives the penalty"
     stranger = next(each for each in export(course, second.name).results.students if each.name == guest.name)
     decide(course, second.name, stranger.student_id, "withdraw", by=BY, reason="A trial upload")
+    users[guest.student_id].is_active = False
     yield f"A guest made a trial upload: course withdraw {second.name} {stranger.student_id}"
     reassign(course, second.name, unreadable.student_id, five.student_id, by=BY)
     grade(second, course.workdir / "submitted")

@@ -1,4 +1,5 @@
 import csv
+import re
 import shutil
 import zipfile
 
@@ -27,6 +28,8 @@ def demo(tmp_path_factory):
     shutil.rmtree(real.workdir)
     printed = commands.run("autograder", real, "demo")
     assert not real.workdir.exists() and "report.html" in printed
+    assert "12 students got early feedback" in printed
+    assert len(re.findall(r"[1-9]\d* grades were sent", printed)) == 2
     return Course.load(root, root / "build" / "demo" / "gradebook")
 
 
@@ -88,6 +91,14 @@ def test_the_term_has_each_odd_case_and_a_total_for_everyone(demo):
     assert labs == {"statsmodels": "50", "pipeline": "50", "duplicated": "40", "leaky": "50", "PDF": "0"}
     [_, pair] = (term.out("hw8") / "similar.csv").read_text().splitlines()
     assert pair.startswith("sim02,sim07,")
+
+
+def test_early_feedback_names_the_mistake_and_gives_no_points(demo):
+    student = by_role(demo)["duplicated"]["student_id"]
+    page = (demo.workdir.with_name("term") / "out/hw8/early" / student / "early-feedback.html").read_text()
+    assert "Which argument comes first?" in page and not re.search(
+        r"\d (of|/) \d", page.partition("<main>")[2]
+    )
 
 
 def test_export_uploads_only_final_grades(demo):

@@ -156,14 +156,16 @@ class _TypedText:
             for parts in self.with_gaps
             if len(sentence) < 400 and all(part in sentence for part in parts)
         )
-        matches = (re.fullmatch("(.{0,60}?)".join(map(re.escape, parts)), sentence) for parts in fitting)
+        matches = (re.fullmatch("(.{0,120}?)".join(map(re.escape, parts)), sentence) for parts in fitting)
         return sentence in self.whole or any(
             match and all(map(self._is_public, match.groups())) for match in matches
         )
 
     def _is_public(self, value: str) -> bool:
         words = re.findall(r"\w+(?:\.\d+)?", value)
-        return value in self.whole or (len(words) <= 3 and self.words.issuperset(words) and value.isascii())
+        return _bare(value.strip()) in self.whole or (
+            len(words) <= 3 and self.words.issuperset(words) and value.isascii()
+        )
 
 
 def _texts(tree: ast.AST) -> Iterator[str]:
