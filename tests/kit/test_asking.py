@@ -1,4 +1,4 @@
-"""`check` and `hint` when they are given no question's name, and under Validate."""
+"""What `check`, `hint` and `ready_made` show in a notebook, and do under Validate."""
 
 import sys
 
@@ -6,7 +6,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from IPython.utils.capture import capture_output
 
-SET_UP = "from binclass.assignments.hw8.sigmoid import check, hint\ndef sigmoid(x): pass"
+SET_UP = "from binclass.assignments.hw8.sigmoid import check, check_all, hint\ndef sigmoid(x): pass"
 
 
 @pytest.fixture
@@ -44,3 +44,26 @@ def test_validate_gets_one_line_for_an_open_question(run, monkeypatch):
     error, _ = run('check("sigmoid_code")')
     (line,) = error._render_traceback_()
     assert "not attempted" in line and "\n" not in line
+
+
+def test_a_check_of_form_does_not_say_passed(run):
+    shown = run('def sigmoid(z): return z * 0 + 0.5\ncheck("sigmoid_code")\ncheck_all()')[1]
+    assert "◇ 3.1 Code the sigmoid: in the right form" in shown
+    assert "1 of 10 answers are in the right form" in shown
+    assert "passed" not in shown and "✓" not in shown
+
+
+@pytest.mark.parametrize(("below", "words"), [("", "not attempted"), ("return z", "Delete that line")])
+def test_an_answer_below_a_leftover_placeholder_is_not_called_blank(run, below, words):
+    run(f"def sigmoid(z):\n    raise NotImplementedError()\n    {below}")
+    assert words in run('check("sigmoid_code")')[1]
+
+
+@pytest.mark.parametrize(
+    ("given", "words"),
+    [("bin_edges", "You now have `bin_edges`"), ("'bin_edge'", "Did you mean"), ("[1]", "in quotes")],
+)
+def test_ready_made_forgives_missing_quotes_and_shows_the_right_names(run, given, words):
+    run("from binclass.assignments.lab4_scorecard import check, ready_made\ndef bin_edges(x, n_bins): pass")
+    error, shown = run(f"ready_made({given})")
+    assert error is None and words in shown
