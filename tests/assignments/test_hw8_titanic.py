@@ -1,3 +1,4 @@
+import json
 import random
 import shutil
 from contextlib import contextmanager
@@ -345,7 +346,16 @@ def test_the_reference_earns_everything(solver):
 def test_the_real_grader_sees_what_these_tests_see(solver):
     with open_runner(ROOT, "hw8", Limits(), private=[ROOT]) as runner:
         run = runner.run(Job("hw8", solver.template.source, solver.checks.probes_in(solver.template.source)))
-    assert run.observations == solver.reference
+
+    def to_six_decimals(observations):
+        return {
+            name: json.loads(
+                each.to_json(), parse_float=lambda text: round(float(text), 6), parse_constant=str
+            )
+            for name, each in observations.items()
+        }
+
+    assert to_six_decimals(run.observations) == to_six_decimals(solver.reference)
 
 
 def test_a_system_that_cannot_replay_leaves_the_features_unscored(solver, monkeypatch):

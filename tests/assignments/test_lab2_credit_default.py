@@ -43,6 +43,7 @@ effects = pd.Series({name: change(name) for name in rows.columns[1:]})
 FORMULA_FIT = "smf.logit(formula, drivers(train))"
 # The model answers end by showing a result, which some other models do not have.
 NOT_SHOWN = {"print(": "# print("}
+NOT_SCORED = {'score(test["default"], p_paper)': "{}"}
 NO_INTERCEPT_DROPPED = {'.drop("Intercept")': ""}
 MATRIX = 'metrics.confusion_matrix(test["default"], frozen)'
 
@@ -135,12 +136,16 @@ WRONG = [
     ),
     ("paper_measures", "score = lambda y, p: {'error': 0.18, 'area ratio': 0.44}", "wrong error rate"),
     ("paper_measures", {"return ": "result = "}, "nothing returned"),
-    ("paper_logit", {"predict_proba(test": "predict_proba(train"}, "scored on the training rows"),
+    (
+        "paper_logit",
+        {"predict_proba(test": "predict_proba(train"} | NOT_SCORED,
+        "scored on the training rows",
+    ),
     ("paper_logit", {FIT_PAPER: FIT_PAPER.replace("train", "clients")}, "fitted on the test rows"),
     ("paper_logit", {"PREDICTORS": "[*PREDICTORS, 'default']"}, "outcome among the features"),
     ("paper_logit", {"PREDICTORS": "CONDUCT"}, "wrong columns"),
     ("paper_logit", {"[:, 1]": "[:, 0]"}, "probability of paying"),
-    ("paper_logit", {"[:, 1]": ""}, "both columns kept"),
+    ("paper_logit", {"[:, 1]": ""} | NOT_SCORED, "both columns kept"),
     ("paper_logit", {"[:, 1]": ".argmax(axis=1)"}, "labels, not probabilities"),
     ("paper_logit", {"Regression()": "Regression(class_weight='balanced')"}, "classes reweighted"),
     ("paper_logit", {"StandardScaler(), ": ""}, "not the paper's logit"),
