@@ -9,7 +9,7 @@ from tests.grading.classroom import read_grades
 from tests.paths import ROOT
 from tests.small_course import cell
 
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CHANGELOG.md", *sorted(ROOT.glob("docs/**/*.md"))]
 
 
 def anchors(page):

@@ -1,4 +1,4 @@
-"""The example of docs/variants.md as a course, and simulated students' answers to it."""
+"""The example of docs/reference/variants.md as a course, and simulated students' answers to it."""
 
 import re
 from itertools import count
@@ -26,7 +26,7 @@ def id_with(variant, stem):
 
 
 def create(folder):
-    root, page = copy_kit(folder / "course"), (ROOT / "docs" / "variants.md").read_text()
+    root, page = copy_kit(folder / "course"), (ROOT / "docs" / "reference" / "variants.md").read_text()
     write_files(root, dict(re.findall(r"```python\n# (\S+)\n(.*?)```", page, re.DOTALL)))
     task, solution, written = re.findall(r"```(?:python|markdown)\n(.*?)```", page, re.DOTALL)[1:4]
     write_notebook(

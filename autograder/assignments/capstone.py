@@ -11,8 +11,8 @@ from binclass.assignments.capstone import COST, MARGIN, PLACES, call_list, clien
 from binclass.checks import area_under_roc, judge, refuse_if
 from binclass.checks.questions import Seen, Undecided
 
-# The handout states these four. An AUC by chance has a standard error of 0.011.
-LEAST_AUC, LEVEL_GAP, LEAST_LIFT, SHARE_OF_BEST = 0.55, 0.2, 0.02, 0.8
+# The handout states these three. An AUC by chance has a standard error of 0.011.
+LEAST_AUC, LEVEL_GAP, LEAST_LIFT = 0.55, 0.2, 0.02
 # A logit that is cross-validated on the outcomes of 2010 themselves has an AUC of 0.74, and the length of the
 # call alone has 0.77. The best honest lists have a success rate of about 0.8.
 TOO_GOOD_AUC, TOO_GOOD_RATE, FEWEST_TO_TELL = 0.76, 0.88, 200
@@ -34,10 +34,6 @@ def _is_reversed(seen: Seen) -> bool:
     return area_under_roc(outcomes(), seen.probability) <= 1 - LEAST_AUC
 
 
-def _is_listed(seen: Seen) -> NDArray[np.bool_]:
-    return np.isin(client_numbers(), seen.listed)
-
-
 @judge(ranking)
 def ranks_better_than_chance(seen: Seen) -> None:
     area = area_under_roc(outcomes(), seen.probability)
@@ -57,19 +53,8 @@ def is_near_the_success_rate(seen: Seen) -> None:
 
 
 @judge(call_list)
-def uses_the_budget_well(seen: Seen) -> None:
-    gains = np.asarray(seen.probability) * MARGIN - COST
-    best, expected = np.sort(gains.clip(min=0))[-PLACES:].sum(), gains[_is_listed(seen)].sum()
-    advice = (
-        f"By your own probabilities it earns €{expected:,.0f}, and another list earns €{best:,.0f}. "
-        "Which clients pay for their call, and how many does the budget allow?"
-    )
-    refuse_if(expected < SHARE_OF_BEST * best, "budget not used well", advice)
-
-
-@judge(call_list)
 def beats_a_random_list(seen: Seen) -> None:
-    listed = _is_listed(seen)
+    listed = np.isin(client_numbers(), seen.listed)
     _hold_if(listed.sum() >= FEWEST_TO_TELL and outcomes()[listed].mean() > TOO_GOOD_RATE)
     if (np.asarray(seen.probability) * MARGIN > COST).sum() < FEWEST_TO_TELL:
         # A level that is far too low leaves too short a list to judge, and has cost its own points.

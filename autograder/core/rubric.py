@@ -1,4 +1,4 @@
-"""A source cell's model answer and its rubric. docs/marking.md describes the format."""
+"""A source cell's model answer and its rubric. docs/reference/marking.md describes the format."""
 
 import re
 from collections.abc import Collection, Iterable, Sequence

@@ -15,6 +15,7 @@ check, check_all, hint = visible_checks(__name__)
 
 COST, MARGIN, BUDGET = 12, 40, 9600  # In euros: of one listed client, of one deposit, and of the year.
 PLACES = BUDGET // COST
+SHARE_OF_BEST = 0.8
 
 
 @cache
@@ -92,3 +93,15 @@ def keeps_within_the_budget(seen: Seen) -> None:
     count = len(np.unique(seen.listed))
     advice = f"Calling {count:,} clients costs €{count * COST:,}, and the budget is €{BUDGET:,}."
     refuse_if(count > PLACES, "over the budget", advice)
+
+
+@judge(call_list)
+def uses_the_budget_well(seen: Seen) -> None:
+    gains = np.asarray(seen.probability) * MARGIN - COST
+    best = np.sort(gains.clip(min=0))[-PLACES:].sum()
+    expected = gains[np.isin(client_numbers(), seen.listed)].sum()
+    advice = (
+        f"By your own probabilities it earns €{expected:,.0f}, and another list earns €{best:,.0f}. "
+        "Which clients pay for their call, and how many does the budget allow?"
+    )
+    refuse_if(expected < SHARE_OF_BEST * best, "budget not used well", advice)

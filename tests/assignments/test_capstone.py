@@ -134,10 +134,10 @@ def test_every_measure_in_the_model_report_is_in_its_evidence(tmp_path):
     ]
     shown = figures(" ".join(each.get("text") or each.data["text/plain"] for each in outputs))
     findings = [cell.source.partition("**Rubric")[0] for cell in notebook.cells if "**Rubric" in cell.source]
-    quoted = figures(" ".join(re.findall(r"\b\d\.\d\d+", " ".join(findings))))
-    shares = {each / 100 for each in figures(" ".join(re.findall(r"\d+(?=%)", " ".join(findings))))}
-    levels_and_differences = {0.25, 0.3, 0.55, 0.95, 0.37, 0.02}
-    assert len(quoted) > 25 and (quoted | shares) - levels_and_differences - shown - {
-        round(each, 2) for each in shown
-    } == {0.93}
-    assert {93, 9600, 5100, 12700, 2500, 2221, 936, 193, 743, 133} <= shown
+    text = " ".join(findings)
+    measures = figures(" ".join(re.findall(r"\b\d\.\d\d+|(?<=€)[\d,]{5,}", text)))
+    shares = {each / 100 for each in figures(" ".join(re.findall(r"(?<![.\d])\d+(?=%)", text)))}
+    levels_and_differences = {0.25, 0.3, 0.55, 0.95, 0.37, 0.02, 2000}
+    assert len(measures) > 30
+    assert (measures | shares) - levels_and_differences <= shown | {round(each, 2) for each in shown}
+    assert {2221, 716, 936, 193, 743, 133, 9.6} <= shown

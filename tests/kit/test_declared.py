@@ -1,4 +1,4 @@
-"""Declared questions, tried through the examples in docs/check-library.md."""
+"""Declared questions, tried through the examples in docs/reference/check-library.md."""
 
 import re
 import sys
@@ -10,7 +10,9 @@ from binclass.checks.judging import SEEN, Observation, Outcome, as_plain, decide
 from binclass.checks.questions import catalogue
 from tests.paths import ROOT
 
-EXAMPLES = re.findall(r"```python\n# (\S+)\.py\n(.*?)```", (ROOT / "docs/check-library.md").read_text(), re.S)
+EXAMPLES = re.findall(
+    r"```python\n# (\S+)\.py\n(.*?)```", (ROOT / "docs/reference/check-library.md").read_text(), re.S
+)
 SOLUTION = """
 import numpy as np, pandas as pd, scipy.special
 def odds(p): return p / (1 - p)

@@ -13,7 +13,7 @@ from binclass.checks.judging import Observation, Outcome, decide, observe
 from binclass.checks.questions import catalogue
 from tests.paths import ROOT
 
-PAGE = (ROOT / "docs" / "proofs.md").read_text()
+PAGE = (ROOT / "docs" / "reference" / "proofs.md").read_text()
 PUBLIC, HIDDEN, ANSWER = re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL)
 
 

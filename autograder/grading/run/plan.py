@@ -13,7 +13,7 @@ MB = 2**20
 
 @dataclass(frozen=True)
 class Limits:
-    """What one notebook may use. docs/isolation.md says what happens at each limit."""
+    """What one notebook may use. docs/reference/isolation.md says what happens at each limit."""
 
     cell_seconds: float = 60  # Of CPU time, in all its processes.
     notebook_seconds: float | None = None  # By default ten cells' worth, and at least ten minutes.
