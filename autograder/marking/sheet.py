@@ -314,17 +314,17 @@ class _SheetLoader:
         if written and ROUNDED_ID.fullmatch(typed):
             found = {each for each in by_work.values() if each.startswith(written[1])}
         else:
-            named = (
-                [students[typed]]
-                if typed in students
-                else [
-                    each
-                    for each in students.values()
-                    if id_key(typed) in map(id_key, (each.student_id, *each.ids))
-                ]
+            alike = (
+                each
+                for each in students.values()
+                if id_key(typed) in map(id_key, (each.student_id, *each.ids))
             )
+            named = [students[typed]] if typed in students else alike
             found = {by_work[each.work_id] for each in named if each.work_id in by_work}
         if len(found) != 1:
+            ids = (each.id for each in self.classwork.all_answers(question))
+            if written and any(each.startswith(written[1]) and each not in by_work.values() for each in ids):
+                raise Conflict("This work has been set aside since, or its student excused.")
             raise CourseError(f"No graded work has the student id “{typed:.60}”.")
         answer = self.classwork.answer(question, found.pop())
         # The same work has other ids in a work folder that graded it by itself.

@@ -180,6 +180,10 @@ def test_only_what_both_computers_changed_differently_is_a_conflict(session, cop
     (conflict,) = send_back(copy, session).conflicts
     assert "bo, why: Ann gave this answer 2" in conflict
     assert marks(session) == {"bo": (2, ""), "cy": (1.5, ""), "di": (0.5, "After")}
+    commands.call(session.course, "withdraw", "ps1", "bo")
+    session.refresh()
+    (conflict,) = send_back(copy, session).conflicts
+    assert "bo, why: This work has been set aside" in conflict
 
 
 @pytest.mark.parametrize("side", ["here", "copy"])
