@@ -58,7 +58,7 @@ def beats_a_random_list(seen: Seen) -> None:
     _hold_if(listed.sum() >= FEWEST_TO_TELL and outcomes()[listed].mean() > TOO_GOOD_RATE)
     if (np.asarray(seen.probability) * MARGIN > COST).sum() < FEWEST_TO_TELL:
         # A level that is far too low leaves too short a list to judge, and has cost its own points.
-        listed = np.argsort(seen.probability)[-PLACES:]
+        listed = np.asarray(seen.probability) >= np.sort(seen.probability)[-PLACES]
     rate = outcomes()[listed].mean() if listed.any() else 0.0
     advice = f"Of its clients, {rate:.0%} subscribed. Does it hold those with the highest probabilities?"
     is_short_of_bar = rate < outcomes().mean() + LEAST_LIFT
