@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
 from dataclasses import KW_ONLY, dataclass, replace
+from itertools import combinations
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -124,9 +125,10 @@ def _holds_containers(grid: Grid) -> bool:
 def _is_on_its_side(own: Grid, wanted: Grid) -> bool:
     rows, columns = own.labels
     return (
-        not _is_numbered(wanted.labels[1])
+        not all(map(_is_numbered, wanted.labels))
         and _same_labels(rows, wanted.labels[1])
         and not _same_labels(columns, wanted.labels[1])
+        and (not _is_numbered(rows) or _same_labels(columns, wanted.labels[0]))
     )
 
 
@@ -348,7 +350,7 @@ def _pattern_in_numbers(given: np.ndarray, right: np.ndarray, within: Tolerance)
     if given.size > 1 and matches(np.sort(given, None), np.sort(right, None), within):
         return "has the right values, in another order"
     if np.allclose(given, right, NEARLY, 0):
-        return "is close, but not close enough. It may have been rounded"
+        return "is close, but not close enough. It may be rounded, or come from another formula"
     return _sign_or_scale(given, right, "is" if given.size == 1 else "has entries that are all")
 
 
@@ -381,6 +383,7 @@ def _entries(own: Grid, wanted: Grid, within: Tolerance) -> str:
 # Naming the mistake: a slip, too much rounding, or a doubt.
 
 WRONG_VALUE, TOO_ROUNDED, FOUR_DIGITS = "wrong value", "rounded too much", "right to four digits"
+OTHER_SPELLING = "written another way"
 # A number such as 0.85 is near to many things by chance, so it is no evidence of any one slip.
 FEWEST_DIGITS = 3
 
@@ -464,6 +467,9 @@ def mistake_in(
         mistake = fitting[0].mistake()
     elif isinstance(within, Tolerance) and (near := _near_miss(cases, name, within, otherwise.credit)):
         mistake = near
+    elif isinstance(within, Tolerance) and all(_may_mean_the_same(case, within) for case in cases):
+        hint = f"{_difference_in(cases, name, within)} It may only be written in another way."
+        mistake = Undecided(OTHER_SPELLING, hint)
     else:
         # Whichever of several fitting slips it was, the student keeps what each of them would leave.
         credit = max(otherwise.credit, min((slip.credit for slip in fitting), default=0))
@@ -540,6 +546,8 @@ def _near_miss(cases: Sequence[Case], name: str, within: Tolerance, credit: floa
         # An author who sets limits of their own has decided how near is near enough.
         kind = Undecided if within in (CLOSE, ROUNDED, RATE, ESTIMATE) else Mistake
         return kind(FOUR_DIGITS, hint, credit=credit)
+    if within == ESTIMATE and np.allclose(given, right, NEARLY, 0):
+        return Undecided("within 1%", f"{subject} is within 1%, which another sound method could explain.")
     if within.decimals is None or not replace(within, decimals=1).accepts(given, right, digits=0).all():
         return None
     needed = f"at least {within.decimals} decimals, and two significant digits of a small number"
@@ -547,6 +555,35 @@ def _near_miss(cases: Sequence[Case], name: str, within: Tolerance, credit: floa
     is_likely_right = (agree & is_inexact).any() and within.accepts(given, right, digits=0).all()
     hint = f"{subject} has too few digits to tell whether it is right. Keep {needed}."
     return (Undecided if is_likely_right else Mistake)(TOO_ROUNDED, hint, credit=credit)
+
+
+def _may_mean_the_same(case: Case, within: Tolerance) -> bool:
+    """But for capitals, numbers that are written as text, or own names for two classes, in either order."""
+    try:
+        own, wanted = align(case.given, case.right, ordered=within.ordered)
+        named = Grid.of(case.given).squeezed().labels
+    except (DoesNotAlign, Mistake):
+        return False
+    given, right = (
+        _cells(_vector([*map(_respelled, each.cells.flat)])).reshape(each.cells.shape)
+        for each in (own, wanted)
+    )
+    renamed = [
+        axis
+        for axis, (labels, classes) in enumerate(zip(named, wanted.labels, strict=False))
+        if classes == [0, 1] and labels and all(isinstance(label, str) for label in labels)
+    ]
+    orders = (axes for count in range(len(renamed) + 1) for axes in combinations(renamed, count))
+    flipped = (np.flip(given, axes) if axes else given for axes in orders)
+    return not np.all(pd.isna(right)) and any(agreeing_entries(each, right, within).all() for each in flipped)
+
+
+def _respelled(cell: Any) -> Any:
+    if not isinstance(cell, str):
+        return cell
+    if number := re.fullmatch(r"\s*(-?\d*\.?\d+)\s*(%?)\s*", cell):
+        return float(number[1]) / (100 if number[2] else 1)
+    return " ".join(cell.casefold().split())
 
 
 def _as_text(value: Any) -> str:

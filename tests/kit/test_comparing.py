@@ -192,6 +192,34 @@ def test_a_near_miss_is_named_and_doubt_goes_to_a_person(given, right, within, n
     assert (mistake.name, isinstance(mistake, Undecided)) == (name, is_undecided)
 
 
+BY_AUTOPAY = pd.DataFrame({0: [0.31, 0.42, 0.53], 1: [0.14, 0.25, 0.36]}, index=["basic", "plus", "top"])
+RENAMED = BY_AUTOPAY.rename(columns={0: "No autopay", 1: "Autopay"}).sort_index(axis=1)
+
+
+@pytest.mark.parametrize(
+    ("given", "right", "within", "is_undecided"),
+    [
+        ("Down", "down", ROUNDED, True),
+        ("Up", "down", ROUNDED, False),
+        ("32.2%", 0.32174, RATE, True),
+        ("23.2%", 0.32174, RATE, False),
+        (RENAMED, BY_AUTOPAY, RATE, True),
+        (RENAMED * 2, BY_AUTOPAY, RATE, False),
+        (BY_AUTOPAY.iloc[:, ::-1].set_axis([0, 1], axis=1), BY_AUTOPAY, RATE, False),
+        (0.012417, 0.012345, ESTIMATE, True),
+        (0.013417, 0.012345, ESTIMATE, False),
+    ],
+)
+def test_what_may_be_another_way_to_write_the_right_value_goes_to_a_person(
+    given, right, within, is_undecided
+):
+    assert isinstance(raised(given, right, within=within), Undecided) == is_undecided
+
+
+def test_a_table_by_two_classes_may_lie_on_its_side():
+    assert matches(BY_AUTOPAY.T, BY_AUTOPAY)
+
+
 def test_an_estimate_may_come_from_any_optimiser_and_be_rounded():
     spector = data.load_spector()
     X, y = sm.add_constant(spector[["GPA", "TUCE", "PSI"]]), spector.GRADE

@@ -61,7 +61,7 @@ loss = matches_formula(
     on=CASES,
     slips=[*logit_formulas.LOSS_SLIPS, FLIPPED.giving(logit_formulas.loss_with_scores_negated)],
     within=NEAR,
-    otherwise=Mistake("not the log loss", "With every coefficient 0, what should each row's loss be? Is it?"),
+    otherwise=Mistake("not the log loss", "What should one row's loss be at a score of 0, and at 2? Is it?"),
     weight=0,
     follows=[sigmoid_judges],
 )
