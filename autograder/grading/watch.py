@@ -48,8 +48,10 @@ class Watch:
             raise CourseError(f"{name} was due on {self.due_text}. Early feedback ends then.")
         if not self.deadline.early_pages:
             raise CourseError(f"deadlines.toml gives {name} no early pages.")
-        self.grader = Grader.prepare(course, assignment, checks, runner, Keys.of(course, name).run)
         self.pages = EarlyPages(assignment, checks)
+        if self.pages.is_empty:
+            raise CourseError(f"Every question of {name} is marked by hand or left out of early feedback.")
+        self.grader = Grader.prepare(course, assignment, checks, runner, Keys.of(course, name).run)
         self._members: list[Member] = []
         self._seen: object = None
         self._refreshed = -float(REFRESH_SECONDS)

@@ -431,9 +431,7 @@ class Moodle(Service):
             ),
             {},
         )
-        if is_unlisted := not feedback and bool(
-            activity.settings["markingworkflow"] or item.get("gradeishidden")
-        ):
+        if is_unlisted := not feedback and activity.settings["markingworkflow"]:
             row = next(
                 (each for each in self._rows("get_grades", activity, "grades") if each["userid"] == user),
                 None,
@@ -518,7 +516,7 @@ class Moodle(Service):
         return item
 
     def _unlisted_files(self, activity: Activity, grade_id: int, names: Collection[str]) -> list[RemoteFile]:
-        """Moodle lists no feedback that the student cannot see yet, but gives a teacher a file by name."""
+        """Moodle lists no feedback until a workflow releases it, but gives a teacher a file by name."""
         module = {"options[0][name]": "cmid", "options[0][value]": activity.settings["cmid"]}
         sections = self._call("core_course_get_contents", courseid=self.course, **module)
         context = next(each["contextid"] for section in sections for each in section["modules"])

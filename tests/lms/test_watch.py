@@ -2,6 +2,7 @@
 
 import time
 
+import nbformat
 import pytest
 from bs4 import BeautifulSoup
 from nbgrader.exchange import default
@@ -14,6 +15,7 @@ from autograder.publish.release import release
 from tests.commands import call
 from tests.grading.report.test_returning import as_student
 from tests.lms.stand_ins import HOUR
+from tests.small_course import find
 
 SHOWS_THE_TEST = """import inspect
     print(x)
@@ -91,6 +93,13 @@ def test_each_new_upload_gets_a_page_until_none_is_left(course, connected, work)
 def test_it_refuses_where_a_page_would_do_harm_or_nothing(course, connected, settings, cause):
     connected.ps1.settings |= settings
     assert cause in call(course, "watch", "ps1", status=1)
+
+
+def test_a_tag_leaves_a_question_out_and_a_page_of_nothing_is_refused(course, connected):
+    notebook = nbformat.read(path := course.source("ps1") / "work.ipynb", as_version=4)
+    find(notebook, "twice").metadata.tags = ["no-early-feedback"]
+    nbformat.write(notebook, path)
+    assert "left out of early feedback" in call(course, "watch", "ps1", status=1)
 
 
 def test_it_outlasts_maintenance_and_ends_at_the_due_time(course, connected, work, monkeypatch):

@@ -47,6 +47,10 @@ class EarlyPages:
         }
         self.withheld = {each.name: _withheld(each, checks) for each in assignment.templates}
 
+    @property
+    def is_empty(self) -> bool:
+        return all(len(self.withheld[notebook]) == len(titles) for notebook, titles in self.titles.items())
+
     def render(self, graded: Graded, handed_in: datetime | None, pages_left: int) -> str:
         """Of work that could not be read, it says only that."""
         withheld = [
