@@ -6,6 +6,7 @@ from autograder.base.files import write_whole
 from autograder.lms.simulated import SimulatedWork
 from tests.commands import call
 from tests.grading.classroom import read_grades
+from tests.grading.intake.downloads import write
 from tests.lms.stand_ins import DUE, HOUR, users
 
 POLICY = 'timezone = "Asia/Taipei"\npercent_per_day = 10\n'
@@ -129,3 +130,25 @@ def test_a_week_with_canvas_and_its_own_late_policy(course, canvas, work):
     canvas.late_policy = True
     call(course, "export", "ps1", "--send", "--yes")
     assert [each.get("entered_score") for each in canvas.submissions.values()] == [10, 10, 10, 0]
+
+
+def test_downloads_of_other_systems_reach_the_rosters_students(course, work, tmp_path):
+    [right], [wrong] = work().values(), work(parity="odd").values()
+    write_whole(course.workdir / "deadlines.toml", f'{POLICY}[ps1]\ndue = "2020-12-01 23:59"\n')
+    roster = "id,name,group\nS1,Ada Lin,\nS2,Bo Wu,\nS3,Cy Ray,Team_1\nS4,Di Fox,Team_1\n"
+    write_whole(course.workdir / "roster.csv", roster)
+    downloads = [
+        {
+            "1-5 - Ada Lin - Dec 1, 2020 905 AM/a.ipynb": wrong,
+            "1-5 - Ada Lin - Dec 1, 2020 1105 PM/a.ipynb": right,
+        },
+        {"PS 1/Wu, Bo(S2)/Files/a.ipynb": right, "PS 1/Wu, Bo(S2)/timestamp.txt": "20201201160533123"},
+        {"team_1_12_900_work.ipynb": wrong},
+    ]
+    for number, files in enumerate(downloads):
+        call(course, "grade", "ps1", write(tmp_path / f"{number}.zip", files))
+    assert totals(course) == {
+        "S1": ("graded", "10"),
+        "S2": ("graded", "9"),
+        **dict.fromkeys(["S3", "S4"], ("graded", "8")),
+    }

@@ -4,15 +4,19 @@ import json
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
+import nbformat
 import pytest
 import requests
 
 from autograder import lms
 from autograder.base.errors import CourseError
+from autograder.base.files import write_whole
 from autograder.lms.class_list import read_time
 from autograder.lms.service import RemoteFile
 from autograder.lms.sheets import read_sheets
 from autograder.lms.simulated import SimulatedMark
+from tests import small_course
+from tests.commands import call
 from tests.lms.stand_ins import Moodle
 from tests.paths import outside_data
 
@@ -208,3 +212,19 @@ def test_a_real_file_is_told_from_a_real_error(site, replaying):
     for name in ("error-download-bad-token", "error-download-missing-file", "error-maintenance-download"):
         with pytest.raises(CourseError):
             replaying(ipynb=name).fetch(file)
+
+
+def test_the_real_download_is_graded_by_each_students_own_deadline(course):
+    def rename(cell):
+        return cell if cell.id != "twice" else small_course.cell("t", "assert twice(2) == 4", points=10)
+
+    notebook = nbformat.read(path := course.source("ps1") / "work.ipynb", as_version=4)
+    notebook.cells = [rename(cell) for cell in notebook.cells if cell.id in ("a", "twice")]
+    nbformat.write(notebook, path)
+    policy = 'timezone = "Asia/Taipei"\npercent_per_day = 10\n[ps1]\ndue = "2026-12-01 23:59"\n'
+    write_whole(course.workdir / "deadlines.toml", policy)
+    worksheet = ("--worksheet", outside_data("moodle/worksheet.csv"))
+    call(course, "grade", "ps1", outside_data("moodle/download.zip"), *worksheet)
+    assert "held until you decide or dismiss: Simulated Five" in call(course, "export", "ps1", *worksheet)
+    filled = lms.read_class_list(read_sheets(course.out("ps1") / "worksheet.csv")[0]).members
+    assert [each.row[7] for each in filled] == ["10.00", "8.00", "10.00", "10.00", "", "0.00", "10.00"]
