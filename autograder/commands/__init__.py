@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from autograder.base.errors import CourseError
+
 if TYPE_CHECKING:
     from autograder.core.course import Course
 
@@ -30,8 +32,16 @@ def term_kept_current() -> Iterator[None]:
 
     totals = default_workdir(Path.cwd()) / "out" / "term.csv"
     were_written = totals.exists()
-    yield
-    if were_written and not totals.exists():
-        from autograder.commands.term import rewrite_term
 
-        rewrite_term(current_course())
+    def rewrite() -> None:
+        if were_written and not totals.exists():
+            from autograder.commands.term import rewrite_term
+
+            rewrite_term(current_course())
+
+    try:
+        yield
+    except (typer.Exit, CourseError):  # It may have changed marks before it failed.
+        rewrite()
+        raise
+    rewrite()

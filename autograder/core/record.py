@@ -10,8 +10,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
-from autograder.core.accounts import Account
-from autograder.core.model import Note, Score
+from autograder.core.model import Account, Note, Score
 from autograder.core.notebook_file import Typed
 from autograder.core.results import Item
 from autograder.core.variants import VariantList
@@ -159,7 +158,7 @@ class AssignmentRecord(Fact):
     items: tuple[Item, ...] = ()
     variants: VariantList = VariantList()
     timeout: float = 0  # The largest limit that it has been graded with.
-    imported: dict[str, ImportedMark] | None = None  # By student, if the marks were given elsewhere.
+    imported: dict[str, ImportedMark | None] | None = None  # By student, for marks given elsewhere.
     # What downloads, sheets and the LMS said about the class.
     unowned: dict[str, tuple[Note, ...]] = Field(default={})  # By source.
     groups: tuple[Group, ...] = ()

@@ -5,8 +5,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from enum import StrEnum
 
-from autograder.core.accounts import Account
-from autograder.core.model import Note
+from autograder.core.model import Account, Note
 from autograder.core.rubric import MarkDetails
 from binclass.checks.judging import Verdict
 

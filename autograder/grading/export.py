@@ -156,11 +156,8 @@ def store_imported(
             (people[key] if key in people.students else people.add(key)).key: each
             for key, each in marks.items()
         }
-        assignment.imported = {
-            key: each if each == "excused" else float(each)
-            for key, each in (stored | given).items()
-            if each is not None
-        }
+        numbers = {key: each + 0.0 for key, each in given.items() if isinstance(each, float | int)}
+        assignment.imported = stored | given | numbers
         assignment.items = (Item("", "mark", "mark", "Mark", max_points, is_manual=True),)
         if assignment.imported != stored or not assignment.deliveries:
             assignment.deliveries.append(Delivery(source=source, taken=datetime.now(UTC)))

@@ -10,6 +10,8 @@ from itertools import zip_longest
 from pathlib import Path
 from statistics import mode
 
+from nbgrader.api import Gradebook
+
 from autograder.base.errors import CourseError
 from autograder.base.names import listing
 from autograder.core.assignment import Assignment
@@ -79,54 +81,55 @@ def grade(
     checks = Checks.load(course.root, name)
     with open_gradebook(course, f"grade {name}") as gradebook:
         intake = open_intake(gradebook, course, name, roster)
+        before = read_results(gradebook, Freshness(course, intake.all_work(), keys.score), {})
         with intake.receiving() as receiver:
-            # Take in, in memory. Until the record is saved, a refusal changes nothing.
-            before = read_results(gradebook, Freshness(course, intake.all_work(), keys.score), {})
+            # In memory, so that a refusal changes nothing.
             receiver.take_work(assignment, path)
             receiver.take_sheets(sheets, roster)
             chosen = _chosen_work(intake, student)
             unconfined = runner.require_confinement(course.real_workdir)
+            if (limit := _cell_limit(intake, timeout, is_given=is_timeout_given)) != timeout:
+                runner = runner.with_timeout(limit)
 
-            # Record what came in, and the questions as they are now.
-            record, remarks = intake.assignment, intake.remarks
-            if record.timeout > timeout and not is_timeout_given:
-                timeout, runner = record.timeout, runner.with_timeout(record.timeout)
-                remarks.append(f"The limit for each cell is {timeout:g} s, as in an earlier run.")
-            record.items, record.variants = (
-                items_of(assignment, checks.titles, checks.variant_list),
-                checks.variant_list,
-            )
-            record.timeout = max(record.timeout, timeout)
-            write_example(course)
-            back_up(course, f"before grade {name}", even_if_empty=True)
-            if roster:
-                install_roster(course, roster)
-            remarks += [*roster_remarks(course), *record_questions(gradebook, course, assignment)]
+            _record_assignment(gradebook, intake, assignment, checks, roster)
             save_intake(gradebook, receiver)
-
-            # Repair, run, judge and record each attempt whose scores do not hold.
-            freshness = Freshness(course, intake.all_work(), keys.score)
-            recorder, reused = Recorder(gradebook, course, freshness), 0
+            recorder = Recorder(gradebook, course, Freshness(course, intake.all_work(), keys.score))
             recorder.arrange()
-            if due := _due(freshness, SubmissionRows(gradebook, freshness.all_work), timeout, chosen):
-                remarks += remove_uploads(course, name)
+
+            due, reused = _due(gradebook, recorder.freshness, limit, chosen), 0
+            if due:
+                intake.remarks += remove_uploads(course, name)
                 grader = Grader.prepare(course, assignment, checks, runner, keys.run, is_afresh=bool(student))
-                with closing(_grade_in_rounds(grader, intake, freshness.all_work, due, jobs)) as results:
+                with closing(_grade_in_rounds(grader, intake, recorder.all_work, due, jobs)) as results:
                     for graded in progress(results, len(due)):
-                        fingerprint = freshness.fingerprint(*due[graded.submission.attempt])
-                        recorder.save(
-                            graded,
-                            assignment.files,
-                            fingerprint=fingerprint,
-                            timeout=timeout,
-                            unconfined=unconfined,
-                        )
+                        recorder.save(graded, *due[graded.submission.attempt], assignment, limit, unconfined)
                         reused += sum(each.is_kept for each in graded.notebooks)
 
-            # Report.
             written = write_outputs(gradebook, receiver, key=keys.score)
-    skipped = len(freshness.counted - due.keys())
+    skipped = len(recorder.freshness.counted - due.keys())
     return Grading(before, written.results, len(due), skipped, written.remarks, reused, written.changes)
+
+
+def _cell_limit(intake: Intake, timeout: float, *, is_given: bool) -> float:
+    intake.assignment.timeout = largest = max(intake.assignment.timeout, timeout)
+    if is_given or largest == timeout:
+        return timeout
+    intake.remarks.append(f"The limit for each cell is {largest:g} s, as in an earlier run.")
+    return largest
+
+
+def _record_assignment(
+    gradebook: Gradebook, intake: Intake, assignment: Assignment, checks: Checks, roster: Path | None
+) -> None:
+    """The first step that writes. Its backup lets even the first grading be taken back."""
+    course, record = intake.course, intake.assignment
+    write_example(course)
+    back_up(course, f"before grade {assignment.name}", even_if_empty=True)
+    if roster:
+        install_roster(course, roster)
+    record.items = items_of(assignment, checks.titles, checks.variant_list)
+    record.variants = checks.variant_list
+    intake.remarks += [*roster_remarks(course), *record_questions(gradebook, course, assignment)]
 
 
 def _chosen_work(intake: Intake, student: str | None) -> str:
@@ -145,8 +148,9 @@ def _chosen_work(intake: Intake, student: str | None) -> str:
 
 
 def _due(
-    freshness: Freshness, rows: SubmissionRows, timeout: float, chosen: str
+    gradebook: Gradebook, freshness: Freshness, timeout: float, chosen: str
 ) -> dict[str, tuple[Work, Attempt]]:
+    rows = SubmissionRows(gradebook, freshness.all_work)
     return {
         attempt.key: (work, attempt)
         for work in freshness.all_work.works
@@ -180,7 +184,8 @@ def take_in_new_work(course: Course, name: str) -> None:
     if name not in course.assignments():
         return  # Imported marks.
     assignment = Assignment.load(course, name)
-    with open_gradebook(course, f"taking in {name}") as gradebook:
+    # It only adds, and a backup for each upload would push the older ones out.
+    with open_gradebook(course, backs_up=False) as gradebook:
         intake = open_intake(gradebook, course, name)
         with intake.receiving() as receiver:
             receiver.take_work(assignment, None)

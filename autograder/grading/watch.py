@@ -11,11 +11,10 @@ from pydantic import BaseModel
 
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
-from autograder.core.accounts import FOLDER
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.exchange import SECRET, inbound_folders, release_feedback
-from autograder.core.model import Graded
+from autograder.core.model import FOLDER, Graded
 from autograder.grading.grader import Grader, grade_all
 from autograder.grading.judge.checks import Checks
 from autograder.grading.keys import Keys

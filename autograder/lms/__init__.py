@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from autograder.base.names import may_be_one
-from autograder.core.accounts import Account
+from autograder.core.model import Account
 from autograder.lms import blackboard, canvas, moodle
 from autograder.lms.class_list import ClassList, GradeColumn, Label, Tops
 from autograder.lms.sheets import Sheet

@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
 
-from autograder.core.accounts import Account
+from autograder.core.model import Account
 from autograder.lms.class_list import Label, Tops
 
 NAME = "Blackboard"

@@ -14,7 +14,7 @@ from typing import Any
 import requests
 
 from autograder.base.names import squashed, words
-from autograder.core.accounts import Account
+from autograder.core.model import Account
 from autograder.lms import service, sheets
 from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Tops
 from autograder.lms.service import (

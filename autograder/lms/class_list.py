@@ -8,7 +8,7 @@ from functools import cache
 from typing import Any, Protocol
 
 from autograder.base.moments import NOT_A_DATE, parse_moment
-from autograder.core.accounts import Account
+from autograder.core.model import Account
 from autograder.lms import sheets
 from autograder.lms.sheets import Row, Sheet
 

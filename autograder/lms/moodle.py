@@ -18,7 +18,7 @@ import requests
 
 from autograder.base.errors import CourseError
 from autograder.base.names import listing, safe_name, squashed
-from autograder.core.accounts import Account
+from autograder.core.model import Account
 from autograder.lms import sheets
 from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Tops
 from autograder.lms.service import (

@@ -9,9 +9,8 @@ from autograder import lms
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
 from autograder.base.names import folded, safe_id, squashed
-from autograder.core.accounts import Account
 from autograder.core.course import Course
-from autograder.core.model import Person
+from autograder.core.model import Account, Person
 from autograder.lms import sheets
 from autograder.lms.class_list import ClassList, GradeColumn, Member
 from autograder.lms.sheets import Row, Sheet, encoding_remarks, read_sheets

@@ -13,7 +13,7 @@ from urllib.parse import quote_plus, urlsplit
 import requests
 
 from autograder.base.errors import CourseError
-from autograder.core.accounts import Account
+from autograder.core.model import Account
 from autograder.lms.class_list import Member
 
 TIMEOUT_SECONDS = (15, 120)  # To connect, and between two parts of a reply.

@@ -12,8 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autograder.base.errors import CourseError
-from autograder.core.accounts import Account
-from autograder.core.model import Note
+from autograder.core.model import Account, Note
 from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
 from autograder.grading.intake.download import read_download
 from autograder.grading.intake.entries import Reader

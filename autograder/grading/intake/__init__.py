@@ -11,10 +11,9 @@ from pathlib import Path
 from autograder.base.errors import CourseError
 from autograder.base.moments import nbgrader_timestamp
 from autograder.base.names import listing
-from autograder.core.accounts import FOLDER, UNSIGNED
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.model import Person, Submission
+from autograder.core.model import FOLDER, UNSIGNED, Person, Submission
 from autograder.core.record import Attempt, Record
 from autograder.grading.intake.attempts import (
     AttemptStore,

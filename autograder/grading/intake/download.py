@@ -12,10 +12,9 @@ from autograder import lms
 from autograder.base.errors import CourseError
 from autograder.base.files import digest, write_whole
 from autograder.base.names import id_key, spellings, squashed, words
-from autograder.core.accounts import FOLDER, TYPED, UNSIGNED, Account
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.model import Note, Person
+from autograder.core.model import FOLDER, TYPED, UNSIGNED, Account, Note, Person
 from autograder.core.notebook_file import Typed
 from autograder.grading.intake.entries import (
     MAX_FILE_BYTES,

@@ -22,9 +22,8 @@ from autograder.base.errors import CourseError
 from autograder.base.moments import parse_moment
 from autograder.base.names import folded, safe_name
 from autograder.base.text_files import decoded
-from autograder.core.accounts import FOLDER, Account
 from autograder.core.course import QUIET, Course
-from autograder.core.model import Note
+from autograder.core.model import FOLDER, Account, Note
 from autograder.core.notebook_file import HEAD_BYTES, Typed, looks_like_notebook, typed_in
 from autograder.lms.class_list import ClassList
 

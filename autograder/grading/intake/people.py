@@ -9,8 +9,7 @@ from typing import TypeVar
 from autograder import lms
 from autograder.base.errors import CourseError
 from autograder.base.names import folded, id_key, may_be_one, safe_id, spellings, squashed
-from autograder.core.accounts import FOLDER, TYPED, UNSIGNED, Account
-from autograder.core.model import Note
+from autograder.core.model import FOLDER, TYPED, UNSIGNED, Account, Note
 from autograder.core.notebook_file import Typed
 from autograder.core.record import AssignmentRecord, Attempt, Record, Student
 from autograder.lms.roster import Enrolled

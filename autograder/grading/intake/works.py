@@ -11,8 +11,7 @@ from datetime import UTC, datetime, timedelta
 
 from autograder import lms
 from autograder.base.names import id_key, listing, may_be_one, safe_id, spellings, squashed
-from autograder.core.accounts import FOLDER, TYPED, UNSIGNED, Account
-from autograder.core.model import Note
+from autograder.core.model import FOLDER, TYPED, UNSIGNED, Account, Note
 from autograder.core.notebook_file import Typed
 from autograder.core.record import AssignmentRecord, Attempt, AttemptScores, Group, Student
 from autograder.grading.intake.attempts import in_order
@@ -325,52 +324,48 @@ class AllWork:
         members = {
             id(each): list(dict.fromkeys(self.student(key).key for key in each.members)) for each in groups
         }
-        versions = {
-            id(each): {own[key][-1].answers for key in members[id(each)] if own[key]} for each in groups
-        }
-        may_be_group_work = all(len(each) < 2 for each in versions.values())
+        versions = ({own[key][-1].answers for key in keys if own[key]} for keys in members.values())
+        may_be_group_work = all(len(each) < 2 for each in versions)
         kept = {squashed(each.name) or each.members: each for each in self.assignment.groups}
         for group in groups:
             keys, attempts = [key for key in members[id(group)] if key not in taken], labelled[id(group)]
-            senders = [key for key in keys if own[key]]
+            latest = {key: own[key][-1] for key in keys if own[key]}
             if attempts:
-                answers = {each.answers for each in attempts}
-                apart = [key for key in senders if own[key][-1].answers not in answers]
-                for key in apart:
-                    text = f"Also in {group.name}, which has handed in other work. To give them that grade:"
-                    self.notes[key].append(
-                        Note(f"{text} `course withdraw {self.name} {self.people[key].student_id}`.", True)
-                    )
-                keys = [key for key in keys if key not in apart]
-            elif len(keys) < 2 or not senders:
-                continue
-            elif not (
-                group.shares_uploads or self._shows_the_group(group, keys, [own[key][-1] for key in senders])
-            ):
-                if (
-                    may_be_group_work
-                    and len(senders) < len(keys) <= LARGEST_LIKELY_GROUP
-                    and not group.is_only_a_label
-                ):
-                    self._note_all(keys, self._unsure_of(group))
-                continue
-            elif len(versions[id(group)]) > 1:
-                ids = listing([self.people[key].student_id for key in senders])
-                text = (
-                    f"Members of {group.name} handed in different work ({ids}), so each counts for its sender"
-                )
-                self._note_all(
-                    keys, f"{text} alone. To share one, `course withdraw {self.name} ID` the rest."
-                )
+                keys = self._without_own_work(group, keys, latest, {each.answers for each in attempts})
+            elif not self._shares_an_upload(group, keys, latest, may_be_group_work=may_be_group_work):
                 continue
             if keys:
                 used = group if attempts else group.model_copy(update={"shares_uploads": True})
                 kept[squashed(group.name) or group.members] = used
-                account = in_order(attempts)[-1].account if attempts else None
-                yield self._joined(
-                    keys, attempts, own, taken, account if account and account.is_from_lms else None
-                )
+                yield self._joined(keys, attempts, own, taken)
         self.assignment.groups = tuple(kept.values())
+
+    def _without_own_work(
+        self, group: Group, keys: Sequence[str], latest: dict[str, Attempt], answers: set[str]
+    ) -> list[str]:
+        apart = [key for key, attempt in latest.items() if attempt.answers not in answers]
+        for key in apart:
+            text = f"Also in {group.name}, which has handed in other work. To give them that grade:"
+            self._note_all([key], f"{text} `course withdraw {self.name} {self.people[key].student_id}`.")
+        return [key for key in keys if key not in apart]
+
+    def _shares_an_upload(
+        self, group: Group, keys: Sequence[str], latest: dict[str, Attempt], *, may_be_group_work: bool
+    ) -> bool:
+        """Where that would be a guess, the members are held."""
+        if len(keys) < 2 or not latest:
+            return False
+        if not (group.shares_uploads or self._shows_the_group(group, keys, list(latest.values()))):
+            is_likely = may_be_group_work and not group.is_only_a_label
+            if is_likely and len(latest) < len(keys) <= LARGEST_LIKELY_GROUP:
+                self._note_all(keys, self._unsure_of(group))
+            return False
+        if len({each.answers for each in latest.values()}) == 1:
+            return True
+        ids = listing([self.people[key].student_id for key in latest])
+        text = f"Members of {group.name} handed in different work ({ids}), so each counts for its sender"
+        self._note_all(keys, f"{text} alone. To share one, `course withdraw {self.name} ID` the rest.")
+        return False
 
     def _shows_the_group(self, group: Group, keys: Sequence[str], latest: Sequence[Attempt]) -> bool:
         """A notebook names every member, or the LMS has put the group's name before a member's."""
@@ -403,12 +398,7 @@ class AllWork:
         return [self._joined(keys, [], own, taken) for keys in sharing.values() if len(keys) > 1]
 
     def _joined(
-        self,
-        keys: Sequence[str],
-        attempts: Sequence[Attempt],
-        own: dict[str, list[Attempt]],
-        taken: set[str],
-        account: Account | None = None,
+        self, keys: Sequence[str], attempts: Sequence[Attempt], own: dict[str, list[Attempt]], taken: set[str]
     ) -> Work:
         senders = {key for key in keys if own[key]}
         uploads = in_order([*attempts, *(each for key in keys for each in own.pop(key))])
@@ -416,7 +406,8 @@ class AllWork:
             (self.people[key] for key in keys), key=lambda each: (each.key not in senders, each.student_id)
         )
         taken.update(keys)
-        return Work(members, uploads, is_group=True, group_account=account)
+        accounts = (each.account for each in reversed(in_order(attempts)) if each.account.is_from_lms)
+        return Work(members, uploads, is_group=True, group_account=next(accounts, None))
 
     def _without_leavers(self, works: Sequence[Work]) -> Iterator[Work]:
         """Work that is set aside keeps its files and its marks."""
@@ -490,6 +481,8 @@ class AllWork:
             text = f"There is only a draft, which was not submitted. To grade it all the same: `{command} 1`."
             work.notes.append(Note(text, attention=True))
         if work.counted:
+            if work.attempts[-1].is_draft and work.attempts[-1] is not work.counted:
+                work.notes.append(Note("A later draft was not submitted, and does not count."))
             repeats = [each for each in work.uploads if stands_for.get(each.key) is work.counted]
             work.notes += self._about(work, work.counted, repeats)
 

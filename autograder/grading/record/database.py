@@ -50,7 +50,7 @@ STUDENTS, ASSIGNMENTS, DELIVERIES, ATTEMPTS, SCORES, SENT = (
 
 
 @contextmanager
-def open_gradebook(course: Course, reason: str = "") -> Iterator[Gradebook]:
+def open_gradebook(course: Course, reason: str = "", *, backs_up: bool = True) -> Iterator[Gradebook]:
     """Locks the work folder, and backs up what has changed, before and after. `reason` names the backup."""
     with locked(course):
         _prepare(course)
@@ -62,11 +62,14 @@ def open_gradebook(course: Course, reason: str = "") -> Iterator[Gradebook]:
                 )
             TABLES.create_all(gradebook.engine)
             marks.create_tables(gradebook)
+            internals.add_indexes(gradebook)
             if found < FORMAT:
                 _upgrade(gradebook, course, found)
-            back_up(course, f"before {reason}" if reason else "as found")
+            if backs_up:
+                back_up(course, f"before {reason}" if reason else "as found")
             yield gradebook
-        back_up(course, f"after {reason}" if reason else "changed")
+        if backs_up:
+            back_up(course, f"after {reason}" if reason else "changed")
 
 
 @contextmanager

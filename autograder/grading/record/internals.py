@@ -46,6 +46,16 @@ def row_count(path: Path, table: str, where: str = "true") -> int:
         return connection.exec_driver_sql(f"SELECT count(*) FROM {table} WHERE {where}").scalar_one()
 
 
+def add_indexes(gradebook: api.Gradebook) -> None:
+    """Without these, saving one student's scores reads those of the whole class."""
+    columns = {"grade": "notebook_id", "comment": "notebook_id", "submitted_notebook": "assignment_id"}
+    with gradebook.engine.begin() as connection:
+        for table, column in columns.items():
+            connection.exec_driver_sql(
+                f"CREATE INDEX IF NOT EXISTS course_{table}_index ON {table} ({column})"
+            )
+
+
 def format_of(path: Path) -> int:
     """0 if `course` has never written to it."""
     with connect(path) as connection:

@@ -17,9 +17,8 @@ from sqlalchemy import literal_column
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
 from autograder.base.names import may_be_one, safe_id, spellings
-from autograder.core.accounts import Account
 from autograder.core.course import Course
-from autograder.core.model import Note
+from autograder.core.model import Account, Note
 from autograder.core.notebook_file import Typed
 from autograder.core.record import (
     AssignmentRecord,

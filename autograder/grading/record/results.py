@@ -13,9 +13,8 @@ from nbgrader import api
 from autograder import lms
 from autograder.base.files import digest
 from autograder.base.names import id_key
-from autograder.core.accounts import FOLDER, UNSIGNED, Account
 from autograder.core.course import QUIET, Course
-from autograder.core.model import Note
+from autograder.core.model import FOLDER, UNSIGNED, Account, Note
 from autograder.core.record import Attempt, AttemptScores, Student
 from autograder.core.results import AttemptResult, ClassResults, Item, Mark, Status, StudentResult
 from autograder.core.rubric import MarkDetails
@@ -24,7 +23,7 @@ from autograder.grading.intake.works import AllWork, Work
 from autograder.grading.record.marks import mark_details
 
 ASIDE = "-aside-"  # In nbgrader's id of work that is set aside, and whose id other work has taken.
-MARKER = ".attempt"  # In a folder of graded notebooks: the attempt's key, and the fingerprint of its grading.
+MARKER = ".attempt"  # In a folder of graded notebooks: the attempt's key, its fingerprint, and their digest.
 NOT_GRADED = Note("Not graded yet: run `course grade` for the whole class.", attention=True)
 
 
@@ -137,12 +136,9 @@ class Freshness:
             return "Another attempt counts now"
         if scores.points != {key: each.auto_score for key, each in rows.grades[scores.row].items()}:
             return "nbgrader's own Autograde has changed them since"
-        marker = marker_in(self.course.autograded(rows.ids[scores.row], self.all_work.name))
-        return (
-            ""
-            if marker in ("", f"{work.counted.key} {scores.fingerprint}")
-            else "The graded notebooks are another run's"
-        )
+        marker = marker_in(self.course.autograded(rows.ids[scores.row], self.all_work.name)).split()
+        is_its_own = marker[:1] == [work.counted.key] and {scores.fingerprint, scores.saved} & set(marker)
+        return "" if is_its_own or not marker else "The graded notebooks are another run's"
 
     def to_grade(self, work: Work, rows: SubmissionRows, timeout: float) -> Iterator[Attempt]:
         """What is outdated, and what a second try, more time or a deleted file gives a reason to grade."""

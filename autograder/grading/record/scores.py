@@ -25,9 +25,10 @@ from autograder.core.assignment import Assignment, keep_handouts
 from autograder.core.cells import question_titles
 from autograder.core.course import Course
 from autograder.core.model import Graded, Judged, Score
-from autograder.core.record import AttemptScores, NotebookScores
+from autograder.core.record import Attempt, AttemptScores, NotebookScores
 from autograder.core.results import FIXED_COLUMNS, VARIANT_COLUMN, ClassResults, Item
 from autograder.core.variants import NO_VARIANTS, VariantList
+from autograder.grading.intake.works import Work
 from autograder.grading.record.backups import back_up
 from autograder.grading.record.database import save_scores
 from autograder.grading.record.internals import rows_for
@@ -166,13 +167,22 @@ class Recorder:
             if work.counted and self.freshness.can_be_shown(work, work.counted, self.scored):
                 self._show(work.student_id, work.counted.key)
 
-    def save(self, graded: Graded, files: Mapping[str, Path], **how: Any) -> None:
-        """`how` has the fingerprint, timeout and confinement. After a failure, earlier scores stay."""
-        key, student_id = graded.submission.attempt, graded.submission.student_id
+    def save(
+        self,
+        graded: Graded,
+        work: Work,
+        attempt: Attempt,
+        assignment: Assignment,
+        timeout: float,
+        unconfined: str,
+    ) -> None:
+        """If nothing could be graded, earlier scores stay as they are."""
+        key, student_id, files = attempt.key, work.student_id, assignment.files
         earlier = self.scores.get(key, AttemptScores())
-        scores = earlier.model_copy(
-            update=how | {"failure": graded.failure, "is_worth_retrying": graded.is_worth_retrying}
-        )
+        scores = earlier.model_copy()
+        scores.fingerprint, scores.timeout = self.freshness.fingerprint(work, attempt), timeout
+        scores.failure, scores.is_worth_retrying = graded.failure, graded.is_worth_retrying
+        scores.unconfined = unconfined
         self.scores[key] = scores
         if not graded.failure:
             scores.notebooks = {each.name: _stored(each) for each in graded.notebooks}
@@ -182,7 +192,7 @@ class Recorder:
             folder = self.course.autograded(student_id, self.name) if is_shown else self._aside(key)
             contents = {f"{each.name}.ipynb": json.dumps(each.notebook).encode() for each in graded.notebooks}
             scores.saved = digest(contents.values())[:32]
-            write_if_changed(folder / MARKER, f"{key} {scores.fingerprint}".encode())
+            write_if_changed(folder / MARKER, f"{key} {scores.fingerprint} {scores.saved}".encode())
             for name, content in (
                 contents | {name: path.read_bytes() for name, path in files.items()}
             ).items():
@@ -190,7 +200,7 @@ class Recorder:
             if is_shown:
                 self._set_scores(scores, earlier)
         save_scores(self.gradebook, self.name, key, scores)
-        if not graded.failure and key in self.freshness.counted:
+        if not graded.failure and attempt is work.counted:
             self._show(student_id, key)
         self.session.commit()
 

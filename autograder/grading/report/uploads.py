@@ -12,10 +12,10 @@ from autograder import lms
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
 from autograder.base.names import id_key, listing, spellings, squashed
-from autograder.core.accounts import Account
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.exchange import inbound_folders, release_feedback, secrets_of
+from autograder.core.model import Account
 from autograder.core.results import ClassResults, Status, StudentResult
 from autograder.grading.report.feedback import WholeFeedback
 from autograder.lms.class_list import ClassList, GradeColumn, Member

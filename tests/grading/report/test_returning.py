@@ -13,6 +13,7 @@ from autograder.base.files import write_whole
 from autograder.core.course import QUIET
 from autograder.demo.students import as_file
 from autograder.grading import pipeline
+from autograder.grading.decide import decide
 from autograder.grading.export import export
 from autograder.publish.release import release
 from tests.small_course import SmallCourse
@@ -53,6 +54,7 @@ def returned(tmp_path_factory, runner):
             )
         as_student(course, folder / student, default.ExchangeSubmit)
     pipeline.grade(course, "ps1", None, runner, jobs=1, timeout=60)
+    decide(course, "ps1", "half", "dismiss")
     remarks = export(course, "ps1").remarks
     for student in SUBMITTED:
         as_student(course, folder / student, default.ExchangeFetchFeedback)
