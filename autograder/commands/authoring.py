@@ -133,19 +133,19 @@ def build(
     """Write labs/ and homework/ from the solutions, and bring the Colab links up to date."""
     from autograder.authoring.checking import require_sound
     from autograder.base import console
-    from autograder.publish import build
+    from autograder.publish import release
     from autograder.publish.material import Material, offer_origin
 
     course = current_course()
     material = Material.load(course)
     console.say(*require_sound(course, material.assignments, "Nothing was built."))
     if check:
-        if drift := build.drift(course, build.generated(material)):
+        if drift := release.drift(course, release.generated(material)):
             console.say(*(f"{name} {flaw}." for name, flaw in drift.items()))
             raise CourseError("Run `course build` to bring them up to date.")
     else:
         offer_origin(course)
-        changed, aside = build.build(course, material)
+        changed, aside = release.build(course, material)
         console.say(*(f"Updated {name}" for name in changed))
         if aside:
             console.say(f"The files that were replaced are in {console.short(aside)}.")

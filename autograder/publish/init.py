@@ -25,7 +25,7 @@ PACKAGE = Path(__file__).resolve().parents[1]
 # Inside the package, because a student's code may read every other part of an installation.
 PACKED = "starter/course"
 FOLDERS = ("lectures", "solutions", "labs", "homework", "docs")
-FILES = ("nbgrader_config.py", "course.toml", "autotests.yml", "LICENSE")
+FILES = ("nbgrader_config.py", "course.toml", "autotests.yml", "CHANGELOG.md", "LICENSE")
 DRAFT = ".course-init"
 SHIPPED = ".shipped.json"  # In the course: the hash of each file as it came, so that an upgrade sees edits.
 RELEASES = PACKAGE / "starter" / "releases.json"  # The same, for the two releases that wrote no such list.

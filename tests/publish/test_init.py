@@ -40,6 +40,7 @@ def test_it_holds_the_course_and_not_the_tool(mine):
         ".gitattributes",
         ".gitignore",
         ".shipped.json",
+        "CHANGELOG.md",
         "LICENSE",
         "README.md",
         "autotests.yml",
