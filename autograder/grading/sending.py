@@ -13,7 +13,16 @@ from autograder.core.course import Course
 from autograder.grading.record.database import load_sent, save_sent
 from autograder.grading.report.uploads import NO_SUBMISSION, OutgoingGrade, match_members, unmatched
 from autograder.lms.class_list import ClassList, Member
-from autograder.lms.service import EXCUSED, Activity, Posted, Refused, RemoteFile, Service, grade_text
+from autograder.lms.service import (
+    EXCUSED,
+    Activity,
+    Posted,
+    Posting,
+    Refused,
+    RemoteFile,
+    Service,
+    grade_text,
+)
 
 EARLY_PAGE = "early-feedback.html"
 CHANGED = "as a person has set or changed the grade in the LMS"
@@ -125,7 +134,7 @@ class Sending:
         notify: bool,
     ) -> None:
         others = [posted.files[name] for name in sorted(posted.files.keys() - set(replaced))]
-        self.service.post(self.activity, member, grade, pages, others, notify=notify)
+        self.service.post(self.activity, member, Posting(grade, pages, others, notify))
 
     def has_arrived(self, page: Path, posted: Posted) -> bool:
         file, content = posted.files.get(page.name), page.read_bytes()

@@ -7,7 +7,6 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from datetime import datetime
-from pathlib import Path
 from statistics import median
 from typing import Any
 
@@ -22,6 +21,7 @@ from autograder.lms.service import (
     GuardedSession,
     HandIn,
     Posted,
+    Posting,
     Refused,
     RemoteFile,
     Service,
@@ -366,16 +366,7 @@ class Canvas(Service):
             own.get("submitted_at") or "",
         )
 
-    def post(
-        self,
-        activity: Activity,
-        member: Member,
-        grade: str,
-        pages: Sequence[Path],
-        others: Sequence[RemoteFile],
-        *,
-        notify: bool,
-    ) -> None:
+    def post(self, activity: Activity, member: Member, posting: Posting) -> None:
         """A comment is added to those that are there. Each student has chosen how Canvas notifies them."""
         from canvasapi.submission import Submission
         from canvasapi.upload import Uploader
@@ -383,14 +374,14 @@ class Canvas(Service):
         user, change = member.accounts[0].id, dict[str, Any]()
         place = f"courses/{self.course}/assignments/{activity.id}/submissions/{user}/comments/files"
         with self._asking():
-            uploaded = [Uploader(self._requester, place, page).start()[1] for page in pages]
+            uploaded = [Uploader(self._requester, place, page).start()[1] for page in posting.pages]
             if not all("id" in each for each in uploaded):
                 raise Refused("Canvas did not take the page.")
             if uploaded:
                 change["comment"] = {"text_comment": COMMENT, "file_ids": [each["id"] for each in uploaded]}
-            if grade:
+            if posting.grade:
                 change["submission"] = (
-                    {"excuse": True} if grade == service.EXCUSED else {"posted_grade": grade}
+                    {"excuse": True} if posting.grade == service.EXCUSED else {"posted_grade": posting.grade}
                 )
             ids = {"course_id": self.course, "assignment_id": activity.id, "user_id": user}
             Submission(self._requester, ids).edit(**change)

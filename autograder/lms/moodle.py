@@ -10,7 +10,6 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
-from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
@@ -27,6 +26,7 @@ from autograder.lms.service import (
     GuardedSession,
     HandIn,
     Posted,
+    Posting,
     Refused,
     RemoteFile,
     Service,
@@ -470,23 +470,18 @@ class Moodle(Service):
             grader > 0,
         )
 
-    def post(
-        self,
-        activity: Activity,
-        member: Member,
-        grade: str,
-        pages: Sequence[Path],
-        others: Sequence[RemoteFile],
-        *,
-        notify: bool,
-    ) -> None:
+    def post(self, activity: Activity, member: Member, posting: Posting) -> None:
         user = member.accounts[0].id
         # What the form leaves out is kept: the grade, the comment and the workflow's state.
-        form: dict[str, object] = {"attemptnumber": -1, "applytoall": 0} | ({"grade": grade} if grade else {})
-        form["sendstudentnotifications"] = int(notify and bool(activity.settings["sendstudentnotifications"]))
-        if pages:  # New files replace all the old ones.
-            contents = {file.name: self.fetch(file) for file in others} | {
-                page.name: page.read_bytes() for page in pages
+        form: dict[str, object] = {"attemptnumber": -1, "applytoall": 0} | (
+            {"grade": posting.grade} if posting.grade else {}
+        )
+        form["sendstudentnotifications"] = int(
+            posting.notify and bool(activity.settings["sendstudentnotifications"])
+        )
+        if posting.pages:  # New files replace all the old ones.
+            contents = {file.name: self.fetch(file) for file in posting.others} | {
+                page.name: page.read_bytes() for page in posting.pages
             }
             form[f"files_{user}_filemanager"] = self._upload(contents)
         data = json.dumps(urlencode(form))

@@ -137,6 +137,16 @@ class Posted:
     may_hide_feedback: bool = False  # Someone has begun to mark, and the LMS does not list their files.
 
 
+@dataclass(frozen=True)
+class Posting:
+    """One write for one student."""
+
+    grade: str  # Empty leaves the LMS's as it is.
+    pages: Sequence[Path]
+    others: Sequence[RemoteFile]  # Feedback files that must stay.
+    notify: bool
+
+
 EXCUSED = "excused"
 
 
@@ -205,14 +215,5 @@ class Service(ABC):
         """`names` are of files to look for, where the LMS does not list them."""
 
     @abstractmethod
-    def post(
-        self,
-        activity: Activity,
-        member: Member,
-        grade: str,
-        pages: Sequence[Path],
-        others: Sequence[RemoteFile],
-        *,
-        notify: bool,
-    ) -> None:
-        """An empty grade leaves the LMS's as it is. `others` are feedback files that must stay."""
+    def post(self, activity: Activity, member: Member, posting: Posting) -> None:
+        """A page replaces the LMS's file of the same name."""

@@ -158,7 +158,10 @@ def _workbook(content: bytes) -> list[Sheet]:
 
 
 def _shown(cell: Any) -> str:
-    """A whole number keeps the leading zeros that its format shows."""
+    """A percentage keeps its sign, and a whole number the leading zeros that its format shows."""
+    # A sign in quotes or after a backslash is only text, and the number is not a share.
+    if type(cell.value) in (int, float) and "%" in re.sub(r'"[^"]*"|\\.', "", cell.number_format):
+        return f"{cell.value * 100:.10g}%"
     if type(cell.value) in (int, float) and cell.value == int(cell.value):
         return str(int(cell.value)).zfill(len(cell.number_format) if set(cell.number_format) == {"0"} else 0)
     return "" if cell.value is None else str(cell.value)

@@ -95,8 +95,8 @@ class SimulatedActivity:
         return self.marks.get((user.id, max(len(self.attempts(user)) - 1, 0)))
 
 
-class _Failure(Exception):
-    """Its text is Moodle's code for the error."""
+class _ErrorCode(Exception):
+    """It becomes a reply with this code."""
 
 
 class SimulatedLms:
@@ -178,10 +178,10 @@ class SimulatedLms:
         try:
             if path == "/login/token.php":
                 if form.get("password") != self.password:
-                    raise _Failure("invalidlogin")
+                    raise _ErrorCode("invalidlogin")
                 answer: Any = {"token": self.token}
             elif form.get("wstoken", form.get("token")) != self.token:
-                raise _Failure("invalidtoken")
+                raise _ErrorCode("invalidtoken")
             elif path == "/webservice/upload.php":
                 item, (name, content) = int(form.get("itemid", 0)) or next(_ids), form["file_1"]
                 self._drafts.setdefault(item, {})[form.get("filepath", "/")[1:] + name] = content
@@ -190,7 +190,7 @@ class SimulatedLms:
                 return 200, {"Content-Disposition": "attachment"}, self._file(unquote(path))
             else:
                 answer = self._call(form["wsfunction"].removeprefix("mod_assign_"), form)
-        except _Failure as code:
+        except _ErrorCode as code:
             text = "message" if "wsfunction" in form else "error"
             status, answer = (
                 404 if str(code) == "filenotfound" else 200,
@@ -207,7 +207,7 @@ class SimulatedLms:
             for holder in [*holders, *activity.marks.values()]:
                 if holder.id == int(number) and name in holder.files:
                     return holder.files[name]
-        raise _Failure("filenotfound")
+        raise _ErrorCode("filenotfound")
 
     def _call(self, function: str, form: Form) -> Any:
         """The functions about the whole course."""
@@ -235,7 +235,7 @@ class SimulatedLms:
                 return {"usergrades": [self._report(each) for each in users if each.is_active]}
         number = form.get("assignid") or form.get("assignmentid") or form.get("assignmentids[0]")
         if number is None:
-            raise _Failure("accessexception")
+            raise _ErrorCode("accessexception")
         activity = self.activities[int(number)]
         if "userid" in form:
             return self._call_for(self.users[int(form["userid"])], activity, function, form)
@@ -267,7 +267,7 @@ class SimulatedLms:
             return self._save(activity, user, dict(parse_qsl(json.loads(form["jsonformdata"]))))
         if function == "get_participant":
             if not user.is_active or user.id in activity.filtered_out:
-                raise _Failure("userisfilteredout" if user.is_active else "usernotincourse")
+                raise _ErrorCode("userisfilteredout" if user.is_active else "usernotincourse")
             return {"id": user.id, "duedate": activity.overrides.get(user.id, activity.settings["duedate"])}
         numbers = range(len(activity.attempts(user)))
         submissions = [self._submission(activity, activity.owner(user), each) for each in numbers]

@@ -55,6 +55,13 @@ def test_a_week_with_moodle(course, moodle, work):
     call(course, "grade", "ps1")
     call(course, "export", "ps1", "--send", "--yes")
     assert (grades_in(ps1)[22], grades_in(ps1)[23], moodle.notified.count(21)) == (10, 2, 1)
+    term = moodle.add("Course total", grade=50)
+    assert "term is not paired" in call(course, "term", "--send", "--yes", status=1)
+    call(course, "term", "--send", "--yes", "--column", "course total")
+    assert grades_in(term) == {21: 50, 22: 50, 23: 10, 24: 50, 26: 0, 27: 40}
+    assert term.marks[27, 0].files == {
+        "S007.html": (course.workdir / "out/statements/S007.html").read_bytes()
+    }
     stored = (path.read_bytes() for path in course.workdir.rglob("*") if path.is_file())
     assert not any(moodle.token.encode() in each for each in stored)
 

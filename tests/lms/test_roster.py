@@ -182,6 +182,16 @@ def test_a_workbook_with_numbers_for_ids_and_a_sheet_for_each_section(tmp_path):
     assert read_roster(path) == CLASS
 
 
+@pytest.mark.parametrize(
+    ("value", "form", "shown"), [(0.91, "0%", "91%"), (1, "0.0%", "100%"), (91, '0"%"', "91")]
+)
+def test_a_percentage_in_a_workbook_is_not_taken_for_points(tmp_path, value, form, shown):
+    book = openpyxl.Workbook()
+    book.active.cell(1, 1, value).number_format = form
+    book.save(tmp_path / "a.xlsx")
+    assert read_sheets(tmp_path / "a.xlsx")[0].rows[0][0] == shown
+
+
 def test_a_canvas_gradebook_serves_as_the_roster(read):
     people = read(
         "Student,ID,SIS User ID,SIS Login ID,Section,Hw 8 (77)\n    Points Possible,,,,,10.00\n"
