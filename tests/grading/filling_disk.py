@@ -17,7 +17,7 @@ def main(folder):
     small = SmallCourse.create(folder)
     disk, saved = small.course.workdir, folder / "saved"
     disk.mkdir()
-    subprocess.run(["mount", "-t", "tmpfs", "none", disk], check=True)
+    subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=700", "none", disk], check=True)
 
     def resize(size):
         subprocess.run(["mount", "-o", f"remount,size={size}", disk], check=True)
