@@ -71,10 +71,13 @@ def _load(classwork: "Classwork", path: Path, marker: str) -> None:
     from autograder.base.console import say
     from autograder.commands import summary
     from autograder.grading.export import export
+    from autograder.grading.record.backups import back_up
     from autograder.grading.report.rendering import counted
     from autograder.marking.sheet import load_sheet
 
+    back_up(classwork.course, f"before loading marks of {classwork.assignment}")
     loaded = load_sheet(classwork, path, marker)
+    back_up(classwork.course, f"after loading marks of {classwork.assignment}")
     say(*loaded.remarks, f"Loaded the marks or comments of {counted(loaded.changed, 'answer')}.")
     if loaded.conflicts:
         say(f"Not loaded: {counted(len(loaded.conflicts), 'row')}. Mark them on a new sheet, or on the site.")

@@ -99,6 +99,7 @@ class Attempt(Fact):
     clock: str = ""
     date_line: str = ""
     given_time: GivenTime | None = None
+    replaced: str = ""  # The time of a later upload that a worksheet shows, until a new download comes.
     # From the exchange.
     secret: str = ""
     owner: str = ""  # The system account that owns its folder: a name, or else a number.
@@ -164,11 +165,11 @@ class AssignmentRecord(Fact):
     groups: tuple[Group, ...] = ()
     accounts: dict[str, tuple[Account, ...]] = Field(default={})  # By student.
     dues: dict[str, datetime] = Field(default={})  # By student, their own deadline in the LMS.
+    shown_as_submitted: dict[str, str] = Field(default={})  # By student, a time for which no files came.
     is_pulled: bool = False
     lms_penalises: bool = False
     named: dict[str, str] = Field(default={})  # Whom each line that the instructor typed meant at first.
     has_our_due_date: bool = False  # nbgrader's due date is a copy of the one in deadlines.toml.
-    worksheet: str = ""  # A digest of the grades that were filled into worksheet.csv.
     column: str = ""  # The title that `--column` chose.
 
 

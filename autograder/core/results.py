@@ -55,6 +55,11 @@ class Mark:
     is_pending: bool = False  # It waits to be marked, or to be marked again.
     details: MarkDetails = field(default_factory=MarkDetails)  # Who marked it, and by which rubric items.
 
+    @property
+    def counted(self) -> float:
+        """A mark that waits to be given again is kept, but is in no total."""
+        return 0 if self.is_pending else self.points or 0
+
 
 @dataclass(frozen=True)
 class AttemptResult:
@@ -135,13 +140,13 @@ class StudentResult:
     def total(self) -> float | None:
         if not self.marks:
             return None if self.given_grade is None else round(max(0, self.given_grade + self.adjustment), 2)
-        earned = sum(mark.points or 0 for mark in self.marks)
+        earned = sum(mark.counted for mark in self.marks)
         return round(max(0, earned - self.late_penalty + self.adjustment), 2)
 
     def _sum(self, *, is_manual: bool) -> float | None:
         if not self.marks:
             return None
-        return round(sum(mark.points or 0 for mark in self.marks if mark.item.is_manual == is_manual), 2)
+        return round(sum(mark.counted for mark in self.marks if mark.item.is_manual == is_manual), 2)
 
 
 @dataclass(frozen=True)

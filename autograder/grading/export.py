@@ -213,9 +213,10 @@ def write_outputs(
         filled = fill_worksheet(
             results, worksheet, course.out(intake.name) / WORKSHEET, column or record.column
         )
-        record.worksheet, record.column = _final_grades(results), filled.title if column else record.column
+        record.column = filled.title if column else record.column
+        _remember(course, intake.name, worksheet=_final_grades(results))
         remarks += filled.remarks
-    elif record.worksheet != _final_grades(results):
+    elif _remembered(course, intake.name).get("worksheet") != _final_grades(results):
         remarks += remove_uploads(course, intake.name)
     save_record(gradebook, intake.record)
     changes = _changes(course, results, intake.people)
@@ -223,7 +224,7 @@ def write_outputs(
         remove_term_outputs(course)
     if not course.copied_from:  # Nobody would read the outputs of a dry run.
         remarks += _write_files(course, source, results)
-        _remember(course, results, intake.people)
+        _remember(course, intake.name, totals=_totals(results), basis=_basis(course, intake.people))
         if source and to_exchange:
             remarks += return_feedback(course, source, results)
         if rewrites_others:
@@ -241,14 +242,16 @@ def rewrite_all_outputs(course: Course) -> tuple[list[str], dict[str, tuple[Tota
         for name in sorted(
             {path.parent.name for path in course.workdir.glob("out/*/grades.csv")} | set(graded)
         ):
-            remarks += remove_uploads(course, name)
             intake = open_intake(gradebook, course, name)
             with intake.receiving(takes_edits=name in graded) as receiver:
+                has_source = intake.assignment.imported is not None or name in course.assignments()
+                if name not in graded or not has_source:
+                    remarks += remove_uploads(course, name)
                 if name not in graded:
                     remarks.append(f"{name} had not been graded then, so its outputs were removed.")
                     receiver.show(intake.all_work())
                     _remove_outputs(course, name)
-                elif intake.assignment.imported is not None or name in course.assignments():
+                elif has_source:
                     written = write_outputs(gradebook, receiver, rewrites_others=False)
                     remarks += written.remarks
                     changes |= written.changes
@@ -297,8 +300,8 @@ def _rewrite_others(
         ):
             continue
         intake = open_intake(gradebook, course, each.name)
-        if _totals(results := results_of(gradebook, intake)) == last["totals"]:
-            _remember(course, results, people)
+        if _totals(results_of(gradebook, intake)) == last.get("totals"):
+            _remember(course, each.name, basis=basis)
             continue
         with intake.receiving() as receiver:
             changes |= write_outputs(gradebook, receiver, rewrites_others=False).changes
@@ -364,9 +367,8 @@ def _last_totals(course: Course, name: str) -> dict[str, Any] | None:
     return _remembered(course, name).get("totals")
 
 
-def _remember(course: Course, results: ClassResults, people: People) -> None:
-    shown = {"totals": _totals(results), "basis": _basis(course, people)}
-    write_if_changed(course.out(results.assignment) / LAST_TOTALS, json.dumps(shown).encode())
+def _remember(course: Course, name: str, **shown: object) -> None:
+    write_if_changed(course.out(name) / LAST_TOTALS, json.dumps(_remembered(course, name) | shown).encode())
 
 
 def _remembered(course: Course, name: str) -> dict[str, Any]:

@@ -106,8 +106,9 @@ def grade(
                         reused += sum(each.is_kept for each in graded.notebooks)
 
             written = write_outputs(gradebook, receiver, key=keys.score)
-    skipped = len(recorder.freshness.counted - due.keys())
-    return Grading(before, written.results, len(due), skipped, written.remarks, reused, written.changes)
+    works = {work for work, _ in due.values()}
+    skipped = len(recorder.freshness.counted) - len(works)
+    return Grading(before, written.results, len(works), skipped, written.remarks, reused, written.changes)
 
 
 def _cell_limit(intake: Intake, timeout: float, *, is_given: bool) -> float:

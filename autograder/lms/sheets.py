@@ -24,7 +24,7 @@ BOM = "\ufeff"
 
 @dataclass(frozen=True)
 class Row:
-    line: int
+    line: int  # As a spreadsheet numbers it. In a CSV file, a cell may span several lines.
     cells: tuple[str, ...]
     text: str = ""  # As it stood in a CSV file, with its line ending.
 
@@ -118,9 +118,9 @@ def _csv(content: bytes) -> Sheet:
 
 def _rows(lines: Sequence[str], separator: str) -> tuple[Row, ...]:
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    rows, start = [], 0
+    rows, start = list[Row](), 0
     for cells in reader:
-        rows.append(Row(start + 1, tuple(cells), "".join(lines[start : reader.line_num])))
+        rows.append(Row(len(rows) + 1, tuple(cells), "".join(lines[start : reader.line_num])))
         start = reader.line_num
     return _filled(rows)
 

@@ -325,7 +325,9 @@ def read_term(course: Course) -> Term:
         )
     if not graded:
         raise CourseError(f"Nothing has been graded in {course.workdir}. Run `course grade` first.")
-    return tabulate(assignments, graded, categories, letters)
+    listed = {name for each in categories.values() for name in each.assignments}
+    begun = listed | graded.keys() | {each.name for each in course.workdir.glob("release/*")}
+    return tabulate([each for each in assignments if each in begun], graded, categories, letters)
 
 
 # What shows only across assignments: who is falling behind, and which mistakes come back.

@@ -44,7 +44,7 @@ def test_late_work_that_differs_is_held_until_one_attempt_is_chosen_and_marks_re
         "right"
     }
     assert "Choose from 1 to 2" in due.run("decide", "wrong", "--attempt", 3, status=1)
-    assert "7 → 11.4" in due.run("decide", "wrong", "--attempt", 2)
+    assert "7 → 10.4" in due.run("decide", "wrong", "--attempt", 2)
     assert due.row("wrong", "status") == ("needs-marking",)
     due.mark("wrong", why=4, table=1)
     for number, total, text in ((1, "7", "wild value"), (2, "14.4", "towards the outlier")):

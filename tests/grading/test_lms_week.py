@@ -1,11 +1,14 @@
 """Groups, times and columns, from the download to the upload."""
 
 import csv
+import shutil
 import zipfile
 
 from autograder.demo.students import as_file
 from autograder.grading import pipeline
+from autograder.grading.record.backups import list_backups
 from tests.commands import call
+from tests.grading.classroom import read_grades
 from tests.grading.intake.downloads import moodle, write
 
 DEADLINES = 'timezone = "Europe/Amsterdam"\n[ps1]\ndue = "2020-12-01 12:00"\npercent_per_day = 25\n'
@@ -69,3 +72,20 @@ def test_canvas_takes_a_flat_penalty_then_a_time_and_remembers_its_column(instru
     assert uploaded(course)[-1] == "14.00"
     call(course, *export, "--times", tmp_path / "times.csv")
     assert uploaded(course)[-1] == "10.00"
+
+
+def test_work_that_only_the_worksheet_shows_is_not_missing_in_the_term(instructor, tmp_path):
+    course = instructor.course
+    write(
+        course.workdir, {"roster.csv": "id,name\na,Simulated A\nb,Simulated B\n", "deadlines.toml": DEADLINES}
+    )
+    shutil.copytree(course.source("ps1"), course.source("never_released"))
+    grade(instructor, moodle("Simulated A", 11, "{}.ipynb"))
+    sheet = write(tmp_path, {"sheet.csv": WORKSHEET}) / "sheet.csv"
+    assert "newer than your download" in instructor.run("export", "--worksheet", sheet)
+    call(course, "term")
+    row = read_grades(course, "", "term.csv")["b"]
+    assert (uploaded(course, 4)[2], row["total"], "never_released" in row) == ("", "", False)
+    assert "held earlier grades" not in call(course, "restore", list_backups(course)[0].name)
+    grade(instructor, moodle("Simulated B", 12, "{}.ipynb"))
+    assert instructor.row("b", "status") == ("needs-marking",)

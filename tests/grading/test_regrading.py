@@ -148,6 +148,7 @@ def test_a_marked_answer_that_changed_is_flagged_and_keeps_its_mark(marked):
     status, notes = marked.row("right", "status", "notes")
     assert (status, marks_survive(marked)) == ("needs-marking", True)
     assert notes.endswith("changed after marking: why.")
+    assert marked.row("right", "total") == ("11.5",)  # As the feedback has it.
     marked.mark("right", why=4)
     marked.grade()
     assert marked.row("right", "status", "total") == ("graded", "15.5")

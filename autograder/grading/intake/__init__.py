@@ -159,7 +159,7 @@ class Receiver:
             is_roster = path == roster or (path.is_file() and is_installed(self.course, path))
             sheet, before = read_given(path, is_roster=is_roster), self._state()
             if sheet.class_list:
-                self.remarks += self.lists.take_worksheet(sheet.class_list, sheet.name)
+                self.remarks += self.lists.take_worksheet(sheet.class_list, sheet.name, self.arrived)
             if sheet.times:
                 uploads = {key: work.uploads for key, work in self.intake.all_work().work_of.items()}
                 self.remarks += self.lists.take_times(sheet, uploads)

@@ -74,12 +74,28 @@ def in_order(attempts: Iterable[Attempt]) -> list[Attempt]:
     """The earliest first: as they arrived, except where an attempt is known to be older."""
     ordered: list[Attempt] = []
     for attempt in sorted(attempts, key=lambda each: each.position):
-        later = (place for place, other in enumerate(ordered) if _is_before(attempt, other))
+        later = (place for place, other in enumerate(ordered) if _is_made_before(attempt, other))
         ordered.insert(next(later, len(ordered)), attempt)
     return ordered
 
 
+def _is_made_before(one: Attempt, other: Attempt) -> bool:
+    """A worksheet's times come first, as a zip may date its files by the download."""
+    given = (each.given_time for each in (one, other))
+    times = [each.moment for each in given if each and each.source == "worksheet" and each.moment]
+    if len(times) == 2 and times[0] != times[1] and bool(times[0].tzinfo) == bool(times[1].tzinfo):
+        return times[0] < times[1]
+    return _is_before(one, other)
+
+
+def is_order_in_doubt(earlier: Attempt, later: Attempt) -> bool:
+    """Only a worksheet says that the files which were downloaded last are the older ones."""
+    is_by_worksheet = _is_made_before(earlier, later) and not _is_before(earlier, later)
+    return is_by_worksheet and earlier.seen > later.seen and earlier.answers != later.answers
+
+
 def _is_before(one: Attempt | Upload, other: Attempt | Upload) -> bool:
+    """By what the source itself says."""
     if one.time and other.time and bool(one.time.tzinfo) == bool(other.time.tzinfo):
         return one.time < other.time
     if one.account.key != other.account.key or one.order is None or other.order is None:
@@ -167,6 +183,8 @@ class AttemptStore:
         latest = in_order(stored)[-1]
         if latest.signature in signatures:
             return latest
+        if again := [each for each in same if upload.order is not None and each.order == upload.order]:
+            return again[-1]  # The very same download.
         deliveries = self.assignment.deliveries
         is_same_source = latest.delivery < len(deliveries) and deliveries[latest.delivery].source == source
         has_gone_back = is_same_source and not latest.time and not _is_before(upload, latest)
@@ -179,7 +197,7 @@ class AttemptStore:
         elif not attempt.given_time:
             attempt.notes = tuple(dict.fromkeys((*attempt.notes, *upload.notes)))
         if upload.is_order_firm and (not attempt.is_order_firm or _is_before(attempt, upload)):
-            attempt.order, attempt.is_order_firm = upload.order, True
+            attempt.order, attempt.is_order_firm, attempt.replaced = upload.order, True, ""
         if upload.time:
             attempt.is_draft = upload.is_draft
         known = attempt.account
@@ -189,7 +207,10 @@ class AttemptStore:
             prefix=upload.account.prefix or known.prefix,
         )
         attempt.is_late, given = upload.is_late, attempt.given_time
-        if attempt != before or (given and given.source == "worksheet" and given.given > attempt.seen):
+        # A download settles a worksheet's doubts: about a later change, and about the order of attempts.
+        others = (each.seen for each in self.by_account[upload.account.key])
+        is_doubted = given and given.source == "worksheet" and max(given.given, *others) > attempt.seen
+        if attempt != before or (is_doubted and not attempt.replaced):
             attempt.seen, self.has_changed = self.now, True
 
     def _new(

@@ -4,7 +4,7 @@ A list is the roster, an LMS's worksheet or gradebook, a sheet of times, or the 
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
@@ -128,7 +128,7 @@ class ListReader:
                 )
                 attempt.time = next((first[each].time for each in keys if each in first), None)
 
-    def take_worksheet(self, class_list: ClassList, name: str) -> list[str]:
+    def take_worksheet(self, class_list: ClassList, name: str, arrived: Collection[str]) -> list[str]:
         """It is this assignment's only if stored work came under its accounts, or under its groups' names."""
         by_account, by_name = self._attempts_by(lambda each: each.account.key), self._attempts_by(_label)
         in_group = {
@@ -148,6 +148,9 @@ class ListReader:
             return []
         members = self._students_of(own, {each for each, attempts in in_group.items() if attempts})
         self._take_members(members)
+        for key, member in members.items():
+            if member.submitted and not (member.is_draft or in_group[member] or own[member]):
+                self.assignment.shown_as_submitted[key] = member.submitted[:80]
         if any(in_group.values()):
             rows = {key: person_in(each) for key, each in members.items()}
             named = groups_in(rows, self.assignment.name, is_roster=False)
@@ -162,7 +165,7 @@ class ListReader:
             for each in class_list.members
             if (attempts := in_group[each] or own[each])
         }
-        remarks, outdated = self._take_times(times.values(), "worksheet", name)
+        remarks, outdated = self._take_times(times.values(), "worksheet", name, arrived)
         for key in drafts.keys() - outdated:
             attempt = self.assignment.attempts[key]
             attempt.is_draft, attempt.was_draft = drafts[key], attempt.was_draft or drafts[key]
@@ -249,6 +252,7 @@ class ListReader:
         times: Iterable[tuple[list[Attempt], list[str]]],
         source: Literal["worksheet", "sheet"],
         name: str,
+        arrived: Collection[str] = (),
     ) -> tuple[list[str], set[str]]:
         """A time is the latest upload's, unless it is known to be older. Also returns those uploads."""
         count, unreadable, newer = 0, [], {}
@@ -257,11 +261,15 @@ class ListReader:
                 (self._given(each, source) for each in texts),
                 key=lambda each: (bool(each.problem), str(self.deadline.in_zone(each.moment) or each.moment)),
             )
-            attempt = self._attempt_timed(given, earlier, latest)
+            older = [each for each in earlier if each.key in arrived and latest.key not in arrived]
+            is_of_older = older and not _is_since(given, latest.given_time)  # It came with that download.
+            attempt = older[-1] if is_of_older else self._attempt_timed(given, earlier, latest)
             unreadable += [f"“{given.text}” {given.problem}"] if given.problem else []
             if attempt is not latest:
                 newer[latest.key] = self.people[latest.sender].student_id
-            if attempt:
+            if attempt and _shows_later_upload(given, attempt):
+                attempt.replaced = given.text
+            elif attempt:
                 count += not given.problem
                 before = attempt.given_time
                 if before and before.source == source == "worksheet" and not attempt.is_draft:
@@ -298,6 +306,20 @@ class ListReader:
                 each.given_time = had.model_copy(update={"moment": had.earliest}) if had.earliest else None
         in_time = [each for each in earlier if not each.is_late]
         return in_time[-1] if in_time and latest.is_late and is_on_time else latest
+
+
+def _is_since(given: GivenTime, before: GivenTime | None) -> bool:
+    if not (before and before.moment and given.moment and before.source == given.source == "worksheet"):
+        return False
+    return given.moment.replace(tzinfo=None) >= before.moment.replace(tzinfo=None)
+
+
+def _shows_later_upload(given: GivenTime, attempt: Attempt) -> bool:
+    """A worksheet's time has moved on, and the files have not been downloaded since."""
+    before = attempt.given_time
+    if before is None or not _is_since(given, before) or given.moment == before.moment:
+        return False
+    return attempt.seen <= before.given and not attempt.is_draft
 
 
 def _label(attempt: Attempt) -> str:

@@ -14,7 +14,7 @@ from autograder.base.names import id_key, listing, may_be_one, safe_id, spelling
 from autograder.core.model import FOLDER, TYPED, UNSIGNED, Account, Note
 from autograder.core.notebook_file import Typed
 from autograder.core.record import AssignmentRecord, Attempt, AttemptScores, Group, Student
-from autograder.grading.intake.attempts import in_order
+from autograder.grading.intake.attempts import in_order, is_order_in_doubt
 from autograder.grading.intake.lists import roster_groups
 from autograder.grading.intake.people import People
 from autograder.lms.deadlines import Deadline
@@ -90,6 +90,11 @@ class AllWork:
         for work in self.works:
             self._choose(work)
         _Signatures(self).check()
+        for key, time in assignment.shown_as_submitted.items():
+            student = self.student(key).key
+            if not (student in self.work_of or self.sent.get(student) or self.withdrawn.get(student)):
+                text = f"The worksheet shows an upload at “{time}”, which is newer than your download."
+                self._note_all([student], f"{text} Download again.")
 
     def student(self, key: str) -> Student:
         student = self.people[key]
@@ -590,6 +595,13 @@ class AllWork:
         yield from attempt.notes
         if problem:
             yield problem
+        latest = work.uploads[-1]
+        if latest.replaced:
+            text = f"The worksheet shows an upload at “{latest.replaced}”, which is newer than your download."
+            yield Note(f"{text} Download again.", attention=True)
+        if any(is_order_in_doubt(each, latest) for each in work.uploads[:-1]):
+            text = "By its worksheet, the last download is older than work that was stored, so it does not"
+            yield Note(f"{text} count. To be sure, give a new download with its worksheet.", attention=True)
         if attempt.claimed and not attempt.given_time:
             text = f"Its folder on the exchange says {attempt.claimed:%Y-%m-%d %H:%M %Z}, but its"
             yield Note(f"{text} files were written at {time:%Y-%m-%d %H:%M %Z}. That time counts.", is_late)

@@ -368,7 +368,7 @@ class _Reading:
         )
         if self.record.lms_penalises or (due and late_by is None):
             return result
-        earned = sum(mark.points or 0 for mark in marks)
+        earned = sum(mark.counted for mark in marks)
         penalty = (
             self.deadline.penalty(late_by or timedelta(0), earned, self.max_points)
             if due
@@ -559,7 +559,7 @@ def _mark_notes(marks: Sequence[Mark]) -> list[Note]:
     if later := [mark.item.column for mark in marks if mark.details.come_back]:
         notes.append(Note(f"A marker wants to come back to {', '.join(later)}.", attention=True))
     if again := [mark.item.column for mark in marks if mark.is_by_hand and mark.is_pending]:
-        text = "Mark again, as the answer, its points or its rubric changed after marking"
+        text = "Not in the total. Mark again, as the answer, its points or its rubric changed after marking"
         notes.append(Note(f"{text}: {', '.join(again)}."))
     return notes
 

@@ -126,3 +126,32 @@ def test_canvas_needs_a_sheet_of_times(course, tmp_path, learn, sheet):
     assert (ada.time, ada.notes, "no submission: 9." in remarks) == (TIME, (), True)
     with pytest.raises(CourseError, match="sheet of times"):
         learn("id,when\n101,2020-12-01 21:05")
+
+
+def test_an_older_download_is_known_by_its_worksheet_whatever_the_dates_in_its_zip(course, tmp_path, learn):
+    def give(text, time, day):
+        path = write(tmp_path / f"{text}.zip", {moodle("Ada Lin", 11): notebook(text)}, day)
+        sheets = [write(tmp_path, {"s.csv": WORKSHEET.format(time)}) / "s.csv"] if time else []
+        [ada] = take(course, path, sheets=sheets).submissions
+        return work(ada.files), ada.attempts, "download is older" in attention(ada)
+
+    write(course.workdir, {"deadlines.toml": DEADLINES.replace("12-01", "12-02")})
+    give("new", ENGLISH, 1)
+    assert give("old", EARLY, 2) == give("old", None, 2) == (["new"], 2, True)
+    assert give("new", ENGLISH, 1) == (["new"], 2, False)
+    assert give("old", "Tuesday, 1 December 2020, 11:30 PM", 2)[0] == ["new"]
+
+
+@pytest.mark.parametrize("resubmitted", ["first", "second"])
+def test_a_later_time_in_the_worksheet_holds_the_grade_until_a_new_download(
+    course, tmp_path, learn, resubmitted
+):
+    write(course.workdir, {"deadlines.toml": DEADLINES.replace("12-01", "12-02")})
+    first = write(tmp_path / "a.zip", {moodle("Ada Lin", 11): notebook("first")})
+    take(course, first)
+    assert not attention(learn(WORKSHEET.format(EARLY))[0])
+    assert "newer than your download" in attention(learn(WORKSHEET.format(ENGLISH))[0])
+    assert "newer than your download" in attention(take(course, first).submissions[0])
+    take(course, write(tmp_path / "b.zip", {moodle("Ada Lin", 11): notebook(resubmitted)}, day=2))
+    ada, _ = learn(WORKSHEET.format(ENGLISH))
+    assert (work(ada.files), attention(ada)) == ([resubmitted], "")
