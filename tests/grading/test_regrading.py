@@ -171,7 +171,7 @@ def test_a_score_that_a_partial_run_left_behind_is_not_final(marked):
     right, _ = marked.grade(student="wrong").after.students
     assert (right.status, right.is_final, right.total) == ("needs-attention", False, 14.5)
     right, _ = marked.grade().after.students
-    assert (right.is_outdated, right.total) == (False, 9.5)
+    assert (right.is_outdated, right.total) == (False, 9)  # The override of `rows` waits to be given again.
 
 
 def test_deleted_outputs_come_back(marked):

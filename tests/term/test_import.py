@@ -141,7 +141,7 @@ def test_with_no_roster_the_first_sheet_makes_the_class(course):
     shutil.rmtree(course.workdir)
     assert "counts 0: 008" in call(course, "import", "midterm", sheet(course, PLAIN), "--max", 50)
     call(course, "term")
-    assert [row["total"] for row in term_rows(course).values()] == ["91", "60"]
+    assert [row["total"] for row in term_rows(course).values()] == ["91", "0", "60"]
     for name, message in {
         "ps1": "notebooks",
         "Midterm": "already",
