@@ -228,7 +228,6 @@ def _folders(root: Path | None) -> list[str]:
     return [*([str(root / "autograder" / "assignments")] if root else []), str(INSTALLED)]
 
 
-DELIMITER = re.compile(r"^.*### (BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
 
 OWN_WORDS = (
     "A simulated answer, to give the marker something to read: $p = 1/(1 + e^{-z})$ rises with the score."
