@@ -2,7 +2,6 @@
 
 import copy
 import json
-import re
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -226,7 +225,6 @@ class Simulation:
 
 def _folders(root: Path | None) -> list[str]:
     return [*([str(root / "autograder" / "assignments")] if root else []), str(INSTALLED)]
-
 
 
 OWN_WORDS = (

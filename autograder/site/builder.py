@@ -184,6 +184,7 @@ def _configuration(title: str, settings: Settings, libraries: Mapping[str, str])
         "language": "en",
         "extensions": ["myst_nb", "sphinx.ext.githubpages"],
         "nb_execution_mode": "off",
+        "nb_render_markdown_format": "myst",  # An output's tables and maths.
         "myst_enable_extensions": ["dollarmath"],
         "myst_heading_anchors": 3,
         "html_theme": "sphinx_book_theme",

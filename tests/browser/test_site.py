@@ -20,7 +20,7 @@ PAGES = [
     *("index.html", "docs/students.html", "lectures/README.html", "lectures/glossary.html"),
     *(f"lectures/{lecture}.html" for lecture in LECTURES),
     *(
-        "homework/hw9/hw9.html",
+        "solutions/hw9/hw9.html",
         "homework/capstone/capstone.html",
         "labs/lab1_from_scratch/lab1_from_scratch.html",
     ),
@@ -36,6 +36,7 @@ FAULTS = """() => {
     const hides = (each) => scrolls(each) && getComputedStyle(each).overflowX !== "auto";
     return {
         brokenFormulas: texts("mjx-container", (each) => each.querySelector("mjx-linestack, mjx-break")),
+        rawTex: texts("p", (each) => each.textContent.includes("$") && !each.querySelector("code")),
         badTex: texts("mjx-merror", () => true),
         notTypeset: texts(".math", (each) => !each.querySelector("mjx-container")),
         pastTheEdge: texts("mjx-container, .reason, p, img", (each) =>
@@ -65,7 +66,7 @@ def root(tmp_path_factory):
     for name in ("binclass", "docs", "lectures", "solutions"):
         shutil.copytree(ROOT / name, root / name)
     shutil.copy(ROOT / "nbgrader_config.py", root)
-    write(root / "course.toml", 'repo = "ada/course"\nhold_back = ["hw8_models"]\nsolutions = ["hw8"]')
+    write(root / "course.toml", 'repo = "ada/course"\nhold_back = ["hw8_models"]\nsolutions = ["hw8", "hw9"]')
     return root
 
 

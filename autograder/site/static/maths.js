@@ -14,17 +14,20 @@ function shrinkToFit(elements, inner) {
 const fitMaths = (within) =>
   shrinkToFit([...within.querySelectorAll("mjx-container")], (each) => each.querySelector("mjx-math"));
 
-// A browser may break a line after a formula, which would leave its comma or full stop at the start of the next.
+// A browser may break a line beside a formula, and so part it from its bracket, comma or full stop.
 function keepPunctuation() {
+  const textOf = (node) => (node?.nodeType === Node.TEXT_NODE ? node.data : "");
   for (const maths of document.querySelectorAll("mjx-container:not([display])")) {
     const formula = maths.closest("span.math") ?? maths;
-    const text = formula.nextSibling;
-    const signs = text?.nodeType === Node.TEXT_NODE && text.data.match(/^[.,;:?!)"”]+/);
-    if (!signs) continue;
-    text.splitText(signs[0].length);
-    const both = Object.assign(document.createElement("span"), { className: "unbroken" });
-    formula.before(both);
-    both.append(formula, text);
+    const [before, after] = [formula.previousSibling, formula.nextSibling];
+    const [opening] = textOf(before).match(/[("“]*$/);
+    const [closing] = textOf(after).match(/^[.,;:?!)"”]*/);
+    if (!opening && !closing) continue;
+    if (opening) before.data = before.data.slice(0, -opening.length);
+    if (closing) after.data = after.data.slice(closing.length);
+    const whole = Object.assign(document.createElement("span"), { className: "unbroken" });
+    formula.before(whole);
+    whole.append(opening, formula, closing);
   }
 }
 

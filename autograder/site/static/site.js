@@ -10,6 +10,11 @@ const boxes = inColumns.map((each) => {
   return box;
 });
 
+// A long name of a column may wrap after an underscore.
+for (const title of all(".dataframe thead th").filter((each) => !each.children.length)) {
+  title.replaceChildren(...title.textContent.split(/(?<=_)/).flatMap((part) => [part, document.createElement("wbr")]));
+}
+
 const written = all("table").filter((table) => table.tHead && !table.closest(".cell_output"));
 for (const table of written) {
   for (const cell of table.querySelectorAll("td")) {
