@@ -62,4 +62,6 @@ def beats_a_random_list(seen: Seen) -> None:
     rate = outcomes()[listed].mean() if listed.any() else 0.0
     advice = f"Of its clients, {rate:.0%} subscribed. Does it hold those with the highest probabilities?"
     is_short_of_bar = rate < outcomes().mean() + LEAST_LIFT
-    refuse_if(is_short_of_bar and not _is_reversed(seen), "list no better than a random one", advice)
+    refuse_if(
+        is_short_of_bar and not _is_reversed(seen), "list no better than a random one", advice, credit=0.5
+    )

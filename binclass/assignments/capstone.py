@@ -95,7 +95,7 @@ def keeps_within_the_budget(seen: Seen) -> None:
     refuse_if(count > PLACES, "over the budget", advice)
 
 
-@judge(call_list)
+@judge(call_list, weight=0)
 def uses_the_budget_well(seen: Seen) -> None:
     gains = np.asarray(seen.probability) * MARGIN - COST
     best = np.sort(gains.clip(min=0))[-PLACES:].sum()

@@ -62,6 +62,7 @@ def function_question(
     without: Sequence[str] = (),
     call: Callable[..., Any] | None = None,
     measure: Callable[[Any], Data] | None = None,
+    is_checked_whole: bool = False,
     after: Iterable[Question] = (),
     hint: str = "",
     revisit: str = "",
@@ -70,7 +71,7 @@ def function_question(
 
     `lend` gives working versions of the student's earlier functions, and `without` lists modules that it may
     not call. `call(function, name, *arguments)` replaces the plain call, and `measure(function)` returns
-    more data for a judge of your own.
+    more data for a judge of your own. `is_checked_whole` says that the visible check tests its values.
     """
     variable = function or name
 
@@ -84,7 +85,16 @@ def function_question(
         return read_alone(answer, results, _versions(answers, lend, lent), without)
 
     question = DeclaredQuestion(
-        name, title or name, read, lambda: as_inputs(examples), tuple(after), hint, revisit, variable, True
+        name,
+        title or name,
+        read,
+        lambda: as_inputs(examples),
+        tuple(after),
+        hint,
+        revisit,
+        variable,
+        True,
+        is_checked_whole=is_checked_whole,
     )
     declare(question)
     if without:

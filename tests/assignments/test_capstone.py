@@ -92,7 +92,7 @@ def test_a_mistake_is_named_and_costs_once():
     assert graded(1 - p) == ([6, 8, 10], {"probability of a refusal"})
     assert graded(p, p[p > 0.3].index) == ([12, 8, 0], {"over the budget"})
     assert graded(p, np.argsort(-p.to_numpy())[:800]) == ([12, 8, 0], {"not client numbers"})
-    assert graded(p, best(p)[:200]) == ([12, 8, 5], {"budget not used well"})
+    assert graded(p, best(p)[:200]) == ([12, 8, 0], {"budget not used well"})
     assert graded(p, CLIENTS.index[:800])[0] == [12, 8, 0]
     assert graded(p.round())[1] == {"classes, not probabilities"}
 

@@ -316,6 +316,7 @@ inverse_link = function_question(
     examples={"z": SCORES},
     call=_in_numpy(call_for_vector),
     without=LIBRARIES,
+    is_checked_whole=True,
     hint="Copy F(z) from your table, with NumPy's functions: `np.exp`, `np.sqrt`, `np.arctan`, `np.pi`.",
 )
 density = function_question(
@@ -324,6 +325,7 @@ density = function_question(
     call=_in_numpy(call_for_vector),
     lend={"inverse_link": curve_at},
     without=LIBRARIES,
+    is_checked_whole=True,
     hint="Use any line of your chain in 1.1 that has no derivative left in it.",
 )
 log_likelihood = function_question(
