@@ -33,11 +33,15 @@ def digest(parts: Iterable[str | bytes]) -> str:
     return summary.hexdigest()
 
 
-def files_under(folder: Path) -> dict[str, Path]:
+def files_under(folder: Path, *, follows_links: bool = False) -> dict[str, Path]:
     """Every file below the folder, by relative name, without caches and hidden files."""
-    named = {
-        path.relative_to(folder).as_posix(): path for path in sorted(folder.rglob("*")) if path.is_file()
-    }
+    named = dict[str, Path]()
+    for path in sorted(folder.rglob("*")):
+        name = path.relative_to(folder).as_posix()
+        if path.is_file():
+            named[name] = path
+        elif follows_links and path.is_symlink() and not path.parent.resolve().is_relative_to(path.resolve()):
+            named |= {f"{name}/{inner}": each for inner, each in files_under(path).items()}
     return {
         name: path
         for name, path in named.items()

@@ -181,7 +181,9 @@ def edition(material: Material, settings: Settings) -> dict[str, bytes]:
 
 
 def _files_copied_as_they_are(course: Course) -> dict[str, bytes]:
-    beside_lectures = (f"lectures/{name}" for name in files_under(course.root / "lectures"))
+    beside_lectures = (
+        f"lectures/{name}" for name in files_under(course.root / "lectures", follows_links=True)
+    )
     paths = ["LICENSE", GUIDE, *(path for path in beside_lectures if not path.endswith(".ipynb"))]
     return {path: (course.root / path).read_bytes() for path in paths if (course.root / path).exists()}
 

@@ -71,7 +71,9 @@ def kit_files(
 ) -> dict[str, bytes]:
     """What these assignments need. With the lectures, also all that belongs to no assignment."""
     root = material.course.root
-    paths = {f"binclass/{name}": path for name, path in files_under(root / "binclass").items()}
+    paths = {
+        f"binclass/{name}": path for name, path in files_under(root / "binclass", follows_links=True).items()
+    }
     templates = [template for each in assignments for template in each.templates]
     lectures = list(material.lectures.values()) * with_lectures
     handouts, sources = (

@@ -46,7 +46,7 @@ LISTED_LEAKS = 20
 WORK_FILES = re.compile(r"gradebook\.db|feedback\.zip|submission_secret\.txt|quiz\.secret|decisions\.toml")
 UNSEEN = {".git": "git's history", ".env": "private settings"}  # An author does not see these in a folder.
 # An exercise's data may have such a name too, so it must also have a column that tells people apart.
-CLASS_SHEETS = re.compile(r"(grades|roster|worksheet)\.(csv|xlsx)")
+CLASS_SHEETS = re.compile(r"(?<![a-z])(grades|roster|worksheet)\.(csv|xlsx)")
 PERSONAL_COLUMN = re.compile(r"student.?id|e-?mail|identifier|\bsis\b|username|id number", re.IGNORECASE)
 MAY_SHARE = f"add this to {FILE_NAME}: may_share ="
 # By a phrase in a leak's sentence.
@@ -63,20 +63,22 @@ def require_no_leaks(
 ) -> None:
     """`files` are by their path in the student edition."""
     course, gate = material.course, Gate(material, settings)
-    # The file to mend is the source.
-    beside, handouts = dict[str, str](), dict[str, str]()
+    sources = dict[str, str]()  # The file to mend is the source.
+    beside, handouts = dict[str, str](), set[str]()
     for each in material.assignments:
         source = course.source(each.name)
         source = source.relative_to(course.root) if source.is_relative_to(course.root) else source
-        beside |= {f"{folder_of(each.name)}/{name}": (source / name).as_posix() for name in each.files}
-        notebooks = (f"{template.name}.ipynb" for template in each.templates)
-        handouts |= {f"{folder_of(each.name)}/{name}": (source / name).as_posix() for name in notebooks}
+        folder, notebooks = folder_of(each.name), {f"{one.name}.ipynb": one.source for one in each.templates}
+        sources |= {f"{folder}/{name}": (source / name).as_posix() for name in (*each.files, *notebooks)}
+        handouts |= {f"{folder}/{name}" for name in notebooks}
+        # A notebook with none of nbgrader's cells may be where the author tried the answers.
+        plain = (name for name, notebook in notebooks.items() if not any(map(grade_id, notebook.cells)))
+        beside |= {f"{folder}/{name}": each.name for name in (*each.files, *plain)}
     leaks, is_beside, shared = list[str](), False, [each for each in settings.may_share if "/" in each]
     for path, content in files.items():
         if path.partition("/")[2] in shared:
             continue
-        source_path = beside.get(path) or handouts.get(path, path)
-        found = list(gate.leaks(source_path, content, path in beside, path in handouts))
+        found = list(gate.leaks(sources.get(path, path), content, beside.get(path, ""), path in handouts))
         is_beside |= bool(found) and path in beside
         leaks += found
     if leaks:
@@ -101,7 +103,7 @@ class Gate:
         self.secrets = Secrets.of(material, settings)
         self.students = Students.of(self.course, settings.may_share)
         self.given = _allowed_cell_texts(material, settings)
-        self.markers = [*_markers(self.course), *_markers(self.course, "end")]
+        self.markers = _markers(self.course)
         self.grader_only = {
             digest([content]): f"{each.name}/{GRADER_ONLY}/{name}"
             for each in material.assignments
@@ -109,16 +111,16 @@ class Gate:
             if (content := path.read_bytes()).strip()
         }
 
-    def leaks(self, path: str, content: bytes, is_beside: bool, is_handout: bool) -> Iterator[str]:
-        """A sentence for each thing in this file that students must not get."""
+    def leaks(self, path: str, content: bytes, beside: str, is_handout: bool) -> Iterator[str]:
+        """A sentence for each thing that students must not get. `beside` is an assignment's name, or ""."""
         try:
             for name, inner in _unpacked(path, content):
-                found = self._found_in(name, inner, is_beside, is_handout)
+                found = self._found_in(name, inner, beside, is_handout)
                 yield from (f"{name} holds {what}." for what in dict.fromkeys(found))
         except Unsearchable as cause:
             yield f"{path} cannot be searched: {cause}."
 
-    def _found_in(self, path: str, content: bytes, is_beside: bool, is_handout: bool) -> Iterator[str]:
+    def _found_in(self, path: str, content: bytes, beside: str, is_handout: bool) -> Iterator[str]:
         name = posixpath.basename(path).lower()
         if original := self.grader_only.get(digest([content])):
             yield f"a copy of {original}"
@@ -138,8 +140,8 @@ class Gate:
         text = "\n".join(_strings(cells)) if cells else _without_tags(raw)
         words = words_of(text)
         yield from self.secrets.found_in(words, is_lecture=path in self.lectures)
-        if is_beside:
-            yield from self.secrets.answers_in(text)
+        if beside:
+            yield from self.secrets.answers_in(text, beside)
         yield from [f"the marker “{each}”" for each in self.markers if each in text][:1]
         yield from (f"“{line}”, which is nearly a marker" for line in near_markers(text, self.course))
         if RUBRIC.search(text):
@@ -269,32 +271,42 @@ def _strings(value: object) -> Iterator[str]:
 
 # nbgrader's markers, and what was meant to be one.
 
-NEAR_RATIO = 85  # Of 100. One wrong letter in a marker gives 92, and “Binary solution” 81.
-MAY_BE_A_MARKER = re.compile(r"^(?:.*#|[ \t=*%/<!-]*)([^\n#,]{8,40})$", re.MULTILINE)
+# Of 100. A missing letter gives 96. “Beginner solutions” gives 87, and “start evolution” 89.
+NEAR_RATIO, NEAR_RATIO_IN_CAPITALS = 93, 85
+MAY_BE_A_MARKER = re.compile(r"^(?:.*#)?[ \t=*%/<!-]*+([^\n#,]{8,40}?)[ \t\r#=*-]*+$", re.MULTILINE)
+# With a line that closes it, the line that opens a region may say more, or less.
+OPENS_A_REGION = re.compile(
+    r"^(?:.*#)?[^\w\n#]*+(?:begin|start|strat)\b.{0,12}\b(solu|sol\b|hid+en|mark(?=\w* scheme)).*"
+    r"(?=(?:\n.*){0,400}?\n[^\w\n]*+end\b.{0,12}\b\1)",
+    re.MULTILINE | re.IGNORECASE,
+)
 IS_CODE = re.compile(r"\w *= *[^\s=]|\w\(")
 OPENS = re.compile(r"(?<![a-z])(?:begin|start)s?(?![a-z])")
 
 
-def _markers(course: Course, side: str = "begin") -> list[str]:
+def _markers(course: Course, sides: Sequence[str] = ("begin", "end")) -> list[str]:
     kinds = {"solution": ClearSolutions, "test": ClearHiddenTests, "mark_scheme": ClearMarkScheme}
-    names = {f"{side}_{name}_delimeter": kind for name, kind in kinds.items()}
+    names = {f"{side}_{name}_delimeter": kind for side in sides for name, kind in kinds.items()}
     own = (course.config[kind.__name__].get(name) for name, kind in names.items())
     return [*filter(None, own), *(getattr(kind, name).default() for name, kind in names.items())]
 
 
 def near_markers(text: str, course: Course) -> Iterator[str]:
     """Each line that was meant to open a hidden region. nbgrader itself refuses one that is never closed."""
-    exact = [*_markers(course), *_markers(course, "end")]
-    meant = set(filter(None, map(squashed, _markers(course))))
-    for found in MAY_BE_A_MARKER.finditer(text):
-        if any(marker in found[0] for marker in exact) or IS_CODE.search(found[1]):
-            continue
-        line, openers = OPENS.subn("", re.sub(r"\b(?:of|the|here)\b|\(.*\)", "", found[1].lower()))
-        line = "begin" * bool(openers) + re.sub(r"[\W\d_]", "", line)
+    exact, meant = _markers(course), set(filter(None, map(squashed, _markers(course, ["begin"]))))
+    alone = (found for found in MAY_BE_A_MARKER.finditer(text) if _is_spelt_like(found[1], meant))
+    for found in (*alone, *OPENS_A_REGION.finditer(text)):
         # Around the placeholder, such a line only shows the student where to write.
         is_for_students = re.match(r"\W*YOUR (CODE|ANSWER) HERE", text[found.end() : found.end() + 200])
-        if not is_for_students and any(fuzz.ratio(line, each) >= NEAR_RATIO for each in meant):
+        if not is_for_students and not any(marker in found[0] for marker in exact):
             yield found[0].strip()
+
+
+def _is_spelt_like(line: str, markers: Collection[str]) -> bool:
+    rest, openers = OPENS.subn("", re.sub(r"\b(?:of|the|here)\b|\(.*\)", "", line.lower()))
+    letters = "begin" * bool(openers) + re.sub(r"[\W\d_]", "", rest)
+    least = NEAR_RATIO_IN_CAPITALS if line.isupper() else NEAR_RATIO
+    return not IS_CODE.search(line) and any(fuzz.ratio(letters, each) >= least for each in markers)
 
 
 # What a source has that its handout lacks, and how to recognise it however it has been laid out.
@@ -326,7 +338,9 @@ PASSAGE_WORDS = 30
 # Elsewhere a shorter secret counts too, if all of it is there and it is too long to be there by chance.
 FEWEST_WORDS = 15
 # A file beside a notebook has no reason to hold even a short code answer, sign for sign.
-FEWEST_SIGNS = 15
+# It may well hold an import, or a line that is the whole answer in another assignment.
+FEWEST_SIGNS, FEWEST_SIGNS_ELSEWHERE = 15, 45
+IMPORT = re.compile(r"^[ \t]*(?:import|from) .*", re.MULTILINE)
 
 Words = tuple[str, ...]
 
@@ -334,7 +348,7 @@ Words = tuple[str, ...]
 @dataclass(frozen=True)
 class Secrets:
     passages: Mapping[Words, str]  # Each run of words that gives a secret away, with the secret's name.
-    answers: Mapping[str, str]  # The same for each code answer, without its spaces.
+    answers: Mapping[str, str]  # Each code answer's ASSIGNMENT/CELL, by its signs.
 
     @classmethod
     def of(cls, material: Material, settings: Settings) -> "Secrets":
@@ -346,25 +360,26 @@ class Secrets:
                     name = f"{assignment.name}/{grade_id(cell)}"
                     answer, rubric = answer_and_rubric(course, template.solution(grade_id(cell)))
                     secrets.append((f"the rubric of {name}", _lines_not_in_handout(rubric, cell.source)))
-                    hidden = _lines_not_in_handout(
-                        answer, cell.source, _markers(course) + _markers(course, "end")
-                    )
+                    hidden = _lines_not_in_handout(answer, cell.source, _markers(course))
                     if not is_answer(cell):
                         secrets.append((f"the hidden part of {name}", hidden))
                     elif assignment.name in settings.solutions or name in settings.may_share:
                         public.append(" ".join(words_of(answer)))
                     else:
                         secrets.append((f"the solution of {name}", hidden))
-                        signs = "".join(re.sub(r"\A\s*%%.*", "", answer).split())
+                        signs = _signs(re.sub(r"\A\s*%%.*", "", answer))
                         if cell.cell_type == "code" and hidden.strip() and len(signs) >= FEWEST_SIGNS:
-                            answers[signs] = f"the solution of {name}"
+                            answers[signs] = name
         runs = ((run, what) for what, text in secrets for run in _word_runs(words_of(text)))
         allowed = "\n".join(public)
         return cls({run: what for run, what in runs if " ".join(run) not in allowed}, answers)
 
-    def answers_in(self, text: str) -> Iterator[str]:
-        signs = "".join(text.split())
-        return (what for answer, what in self.answers.items() if answer in signs)
+    def answers_in(self, text: str, assignment: str) -> Iterator[str]:
+        signs = _signs(text)
+        for answer, name in self.answers.items():
+            is_telling = name.startswith(f"{assignment}/") or len(answer) >= FEWEST_SIGNS_ELSEWHERE
+            if is_telling and answer in signs:
+                yield f"the solution of {name}"
 
     def found_in(self, words: Words, *, is_lecture: bool) -> Iterator[str]:
         lengths = range(PASSAGE_WORDS if is_lecture else FEWEST_WORDS, PASSAGE_WORDS + 1)
@@ -380,6 +395,10 @@ class Secrets:
 
 def words_of(text: str) -> Words:
     return tuple(re.findall(r"\w+", text.casefold()))
+
+
+def _signs(code: str) -> str:
+    return "".join(IMPORT.sub("", code).split())
 
 
 def _word_runs(words: Words) -> Iterator[Words]:

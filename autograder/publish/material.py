@@ -303,7 +303,7 @@ class Material:
 
     def lecture_files(self, settings: Settings) -> dict[str, bytes]:
         """A lecture whose cells are already right keeps its bytes."""
-        files, beside = {}, files_under(self.course.root / "lectures")
+        files, beside = {}, files_under(self.course.root / "lectures", follows_links=True)
         has_files = any(not name.endswith((".ipynb", ".md")) for name in beside)
         for path, lecture in self.lectures.items():
             wanted = linked(lecture, settings, path, has_files=has_files)

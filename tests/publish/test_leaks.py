@@ -108,6 +108,27 @@ def test_shared_lines_and_a_students_namesake_are_no_leak(course, students):
     assert "Verified" in run("publish", students)
 
 
+def test_a_helper_may_hold_an_import_or_one_line_that_answers_another_assignment(course):
+    load = 'loans = pd.read_csv("loans.csv")'
+    add_cell(course.source("ps1") / "doubling.ipynb", answer("imports", "", "import pandas as pd"))
+    add_cell(course.source("ps2") / "median.ipynb", answer("load", "", load))
+    for name in ("ps1", "ps2"):
+        write(course.source(name) / "helper.py", f"import pandas as pd\n\n{load}\n")
+    assert "helper.py" in run("release", "ps1", "--no-run")
+    assert "helper.py holds the solution of ps2/load" in run("release", "ps2", "--no-run", status=1)
+
+
+def test_a_linked_folder_of_the_kit_or_the_lectures_goes_out_and_is_searched(course, students, tmp_path):
+    write(tmp_path / "elsewhere/loans.csv", "1")
+    for folder in ("binclass", "lectures"):
+        (course.root / folder / "tables").symlink_to(tmp_path / "elsewhere")
+        (course.root / folder / "up").symlink_to(course.root)
+    run("publish", students)
+    assert {"binclass/tables/loans.csv", "lectures/tables/loans.csv"} <= snapshot(students).keys()
+    write(tmp_path / "elsewhere/old.txt", SOLUTION)
+    assert "binclass/tables/old.txt holds the solution" in run("release", "ps1", "--no-run", status=1)
+
+
 def test_an_answer_or_a_person_can_be_allowed(course, students):
     write(course.workdir / "roster.csv", ROSTER)
     write(course.root / "lectures/staff.txt", "Your tutor is B Lin (0812341).")
@@ -149,6 +170,7 @@ def test_release_refuses_each_copy_of_the_solution_in_an_ordinary_course(tmp_pat
         "doubling.ipynb.bak": (source / "doubling.ipynb").read_bytes(),
         "doubling.py": f"# %%\n{code}".encode(),
         "doubling.pdf": as_pdf(code),
+        "Untitled.ipynb": nbformat.writes(unmarked).encode(),
         "written.py": b"def double(number):\r\n\treturn 2*number\r\n",
         ".doubling.py.swp": b"b0VIM\0\0" + code.encode(),
         "data/old.zip": zipped("inner.zip", zipped("a.md", code.encode("utf-16"))),
@@ -161,6 +183,7 @@ def test_release_refuses_each_copy_of_the_solution_in_an_ordinary_course(tmp_pat
     }
     harmless = {
         "grades.csv": b"school,grade\n1,7\n",
+        "upgrades.csv": b"email,plan\n",
         "loans.zip": zipped("a.csv", "1"),
         "task.pdf": as_pdf("Double"),
     }
@@ -177,7 +200,7 @@ def test_release_refuses_each_copy_of_the_solution_in_an_ordinary_course(tmp_pat
         (source / name).unlink()
     write(course.root / "course.toml", 'may_share = ["ps1/written.py"]')
     printed = commands.call(course, "release", "ps1", "--no-run")
-    assert printed.partition("The zip holds:")[2].split()[:7] == sorted(
+    assert printed.partition("The zip holds:")[2].split()[:8] == sorted(
         [*harmless, "averages.ipynb", "doubling.ipynb", "marks.csv", "written.py"]
     )
 
@@ -199,14 +222,30 @@ def test_release_refuses_each_copy_of_the_solution_in_an_ordinary_course(tmp_pat
             "# BEIGN HIDEN TESTS",
         ),
         *("<!-- Begin solution -->", "// start of the solution", "## BEGIN SOLUTION".lower() + " (2 points)"),
+        *("### Begin Solution ###", "#### START HIDDEN TEST ####", f"# {'-' * 30} Begin Solution {'-' * 30}"),
     ],
 )
 def test_a_marker_that_is_nearly_right_is_found(course, line):
     assert list(leaks.near_markers(f"a = 1\n    {line}\nb = 2", course)) == [line]
 
 
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("### BEGIN HIDDEN", "### END HIDDEN"),
+        ("### Begin solution, part a", "### End solution"),
+        ("# START HIDDEN TESTS (do not show these to the students)", "# End of the hidden tests"),
+        ("=== Begin marking scheme ===", "=== End marking scheme ==="),
+    ],
+)
+def test_a_looser_marker_is_found_if_a_line_closes_it(course, opening, closing):
+    assert list(leaks.near_markers(f"{opening}\nb = 2", course)) == []
+    assert list(leaks.near_markers(f"{opening}\nb = 2\n    {closing}", course)) == [opening]
+
+
 def test_ordinary_lines_are_not_taken_for_markers(course):
     text = """## Solution\n# hidden tests\n## Binary solution\n# Start solving\nstart_solution = 0
+    ## Beginner solutions\n## Start your solution\n# start evolution\n# Begin resolution\nstart_solution()
     # Best solution\n# START SOLUTION\n# YOUR CODE HERE
     # Begin the solution with a sketch of the curve\n### BEGIN SOLUTION"""
     assert list(leaks.near_markers(text, course)) == []
