@@ -140,6 +140,21 @@ def watching(course: "Course", name: str, jobs: int | None, *, unconfined: bool)
         yield watcher
 
 
+def take_in_for_term(course: "Course", title: str | None) -> None:
+    """No total goes out for a student who has uploaded again since, or has been given more time."""
+    from autograder.grading.export import graded_names
+    from autograder.grading.pipeline import take_in_new_work
+    from autograder.grading.record.database import read_gradebook
+    from autograder.grading.report.uploads import TERM
+    from autograder.lms.connection import open_target
+
+    open_target(course, TERM, title)
+    with read_gradebook(course) as gradebook:
+        names = graded_names(gradebook, course)
+    for name in names:
+        take_in_new_work(course, name)
+
+
 def send_results(course: "Course", results: "ClassResults", yes: bool) -> None:
     from autograder.grading.report.uploads import outgoing_grades
 
@@ -184,10 +199,11 @@ def send_grades(
 
 
 def _describe(write: "Write") -> str:
-    old, new = write.posted.grade or "no grade", write.grade
+    old, new = write.posted.grade or "no grade", write.grade or "no grade"
     parts = {
         f"{old} → {new}" if old != new else f"stays {new}": True,
-        "no submission by their deadline": write.outgoing.is_missing,
+        write.outgoing.why_not: not write.grade,
+        "no submission by their deadline": write.outgoing.is_missing and bool(write.grade),
         f"{len(write.pages)} page{'s' * (len(write.pages) != 1)}": bool(write.pages),
         f"matched to {write.member.name} by name alone": write.is_by_name,
     }

@@ -89,6 +89,7 @@ def term(
     from autograder.base.console import say, short
     from autograder.base.errors import CourseError
     from autograder.base.names import listing
+    from autograder.commands.connection import send_grades, take_in_for_term
     from autograder.grading.report.uploads import TERM, fill_grades
     from autograder.term.totals import WORKSHEET, open_work, outgoing_totals, write_term
 
@@ -98,6 +99,8 @@ def term(
         raise CourseError("--column chooses where the totals go with --worksheet FILE or --send.")
     if worksheet and worksheet.resolve() == out / WORKSHEET:
         raise CourseError(f"{short(out / WORKSHEET)} is written anew each time. Give the LMS's own sheet.")
+    if send:
+        take_in_for_term(course, column)
     whole = write_term(course)
     totals = [row.total for row in whole.rows if row.total is not None]
     waiting = open_work(whole)
@@ -122,8 +125,6 @@ def term(
     }
     say("", *(f"{title:<12} {short(out / name)}" for title, name in outputs.items() if (out / name).exists()))
     if send:
-        from autograder.commands.connection import send_grades
-
         send_grades(course, TERM, outgoing_totals(course, whole), yes, column)
 
 

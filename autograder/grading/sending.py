@@ -1,14 +1,14 @@
 """Grades and pages go to the LMS over the connection. Each write is planned first, and read back after."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from pydantic import BaseModel
 
 from autograder.base.errors import CourseError
-from autograder.base.files import digest
+from autograder.base.files import digest, write_whole
 from autograder.core.course import Course
 from autograder.grading.record.database import load_sent, save_sent
 from autograder.grading.report.uploads import NO_SUBMISSION, OutgoingGrade, match_members, unmatched
@@ -19,13 +19,13 @@ from autograder.lms.service import (
     Posted,
     Posting,
     Refused,
-    RemoteFile,
     Service,
     grade_text,
 )
 
 EARLY_PAGE = "early-feedback.html"
 CHANGED = "as a person has set or changed the grade in the LMS"
+WITHDRAWN = "<!DOCTYPE html>\n<title>Withdrawn</title>\n<p>This page was withdrawn by your instructor.</p>\n"
 
 
 class Sent(BaseModel):
@@ -43,7 +43,7 @@ class Write:
     member: Member
     outgoing: OutgoingGrade
     posted: Posted
-    grade: str
+    grade: str  # Empty takes back the one that was sent.
     pages: tuple[Path, ...]  # Empty if the LMS has them all.
     is_by_name: bool = False
 
@@ -63,7 +63,7 @@ class Sending:
         self.stored = load_sent(course, name)
 
     def preview(self, grades: Sequence[OutgoingGrade]) -> Preview:
-        """It writes nothing."""
+        """It writes nothing to the LMS."""
         service, activity, preview = self.service, self.activity, Preview()
         source = f"“{activity.title}” in {service.NAME}"
         if not activity.maximum:
@@ -75,20 +75,28 @@ class Sending:
         writes, causes = {}, {}
         for member in members:
             outgoing = matched.get(member)
-            if outgoing is None or (outgoing.is_missing and lost):
+            if outgoing and outgoing.is_missing and lost:
+                outgoing = replace(outgoing, share=None, why_not=NO_SUBMISSION)
+            if outgoing and outgoing.is_excused and not service.CAN_EXCUSE:
+                outgoing = replace(outgoing, share=None, pages=())
+            if outgoing is None:
                 causes[member] = NO_SUBMISSION
-            elif outgoing.share is None and not (outgoing.is_excused and service.CAN_EXCUSE):
+            elif outgoing.share is None and not (outgoing.is_excused or outgoing.is_missing):
                 causes[member] = outgoing.why_not or "not final"
             elif outgoing.is_penalised and penalises:
                 causes[member] = f"as {service.NAME} would take a second late penalty (grade again first)"
             else:
                 writes[member] = write = self._write_for(member, outgoing, member in by_name)
                 causes[member] = self._why_not(write)
-        if activity.shares_grades:
-            causes |= _split_groups(members, writes, causes)
+        for group in service.sharing_grades(activity, members):
+            if len({None if causes[each] else writes[each].grade for each in group}) > 1:
+                split = "as the LMS gives a whole group one grade, and its members differ"
+                causes |= {each: causes[each] or split for each in group}
         for member in members:
             if cause := causes[member]:
-                preview.remarks[f"left unchanged, {cause}"].append(member.name)
+                is_stale = member not in writes and self._sent(member).grade
+                outcome = "keep the grade that was sent earlier" if is_stale else "left unchanged"
+                preview.remarks[f"{outcome}, {cause}"].append(member.name)
                 continue
             write = writes[member]
             if write.outgoing.pages and activity.no_pages:
@@ -97,8 +105,10 @@ class Sending:
                 preview.remarks["keep a page that a person has replaced in the LMS"].append(member.name)
             if _is_needed(write):
                 preview.writes.append(write)
-            else:
+            elif write.grade:
                 preview.unchanged += 1
+            else:
+                preview.remarks[f"left unchanged, {write.outgoing.why_not}"].append(member.name)
         return preview
 
     def send(self, planned: Write) -> str:
@@ -114,9 +124,8 @@ class Sending:
             sent = sent.model_copy(update={"tried": [*sent.tried, write.grade], "is_writing": True})
             self._save(member, sent)
             is_news = write.grade not in (write.posted.grade, sent.notified)
-            replaced = {EARLY_PAGE, *(page.name for page in write.pages)}
             try:
-                self.post(member, write.posted, write.grade, write.pages, replaced, notify=is_news)
+                self.post(member, write.posted, write.grade, write.pages, notify=is_news)
             except Refused as cause:
                 return f"Neither grade nor page arrived. {cause}"
             sent = sent.model_copy(update={"notified": write.grade})
@@ -124,31 +133,33 @@ class Sending:
         return self._read_back(write, sent)
 
     def post(
-        self,
-        member: Member,
-        posted: Posted,
-        grade: str,
-        pages: Sequence[Path],
-        replaced: Iterable[str],
-        *,
-        notify: bool,
+        self, member: Member, posted: Posted, grade: str | None, pages: Sequence[Path], *, notify: bool
     ) -> None:
-        others = [posted.files[name] for name in sorted(posted.files.keys() - set(replaced))]
+        replaced = {EARLY_PAGE, *(page.name for page in pages)}
+        others = [posted.files[name] for name in sorted(posted.files.keys() - replaced)]
         self.service.post(self.activity, member, Posting(grade, pages, others, notify))
 
     def has_arrived(self, page: Path, posted: Posted) -> bool:
         file, content = posted.files.get(page.name), page.read_bytes()
-        return file is not None and file.size == len(content) and self._content(file) == content
-
-    def _content(self, file: RemoteFile) -> bytes | None:
         try:
-            return self.service.fetch(file)
+            return file is not None and file.size == len(content) and self.service.fetch(file) == content
         except Refused:
-            return None
+            return False
+
+    def _pages(self, member: Member, outgoing: OutgoingGrade) -> list[Path]:
+        """A page that was sent, and is no longer theirs, is replaced by a notice."""
+        gone = sorted(self._sent(member).pages.keys() - {page.name for page in outgoing.pages})
+        notices = [self.course.out(self.name) / "withdrawn" / name for name in gone]
+        for notice in notices:
+            write_whole(notice, WITHDRAWN)
+        return [] if self.activity.no_pages else [*outgoing.pages, *notices]
 
     def _write_for(self, member: Member, outgoing: OutgoingGrade, is_by_name: bool = False) -> Write:
-        pages, sent = () if self.activity.no_pages else outgoing.pages, self._sent(member)
+        pages, sent = self._pages(member, outgoing), self._sent(member)
         posted = self.service.posted(self.activity, member, [page.name for page in pages])
+        if outgoing.is_missing and (posted.handed_in or posted.is_graded_as_missing):
+            cause = "as they seem to have no work, and the LMS has work or a grade"
+            outgoing = replace(outgoing, share=None, why_not=cause)
         edited = self._edited_pages(member, posted)
 
         def is_there(page: Path) -> bool:
@@ -156,7 +167,9 @@ class Sending:
             return (is_known and page.name in posted.files) or self.has_arrived(page, posted)
 
         wanted = tuple(page for page in pages if page.name not in edited)
-        grade = EXCUSED if outgoing.is_excused else grade_text(outgoing.out_of(self.activity.maximum))
+        grade = EXCUSED if outgoing.is_excused and self.service.CAN_EXCUSE else ""
+        if outgoing.share is not None:
+            grade = grade_text(outgoing.out_of(self.activity.maximum))
         return Write(
             member, outgoing, posted, grade, () if all(map(is_there, wanted)) else wanted, is_by_name
         )
@@ -172,8 +185,6 @@ class Sending:
         posted, sent = write.posted, self._sent(write.member)
         if not _is_needed(write):
             return ""
-        if write.outgoing.is_missing and (posted.handed_in or posted.grade):
-            return "as they seem to have no work, and the LMS has work or a grade"
         if posted.grade not in (write.grade, sent.grade, *sent.tried):
             return posted.locked or CHANGED
         if posted.may_hide_feedback and sent == Sent():
@@ -181,8 +192,7 @@ class Sending:
         return posted.locked
 
     def _read_back(self, write: Write, sent: Sent) -> str:
-        pages = () if self.activity.no_pages else write.outgoing.pages
-        posted = self.service.posted(self.activity, write.member, [page.name for page in pages])
+        posted = self.service.posted(self.activity, write.member, [page.name for page in write.pages])
         arrived = {page.name: _fingerprint(page) for page in write.pages if self.has_arrived(page, posted)}
         is_graded = posted.grade == write.grade
         update = {"grade": write.grade, "tried": []} if is_graded else {}
@@ -193,7 +203,8 @@ class Sending:
         problems = []
         if not is_graded:
             cause = posted.locked or "perhaps as the assignment is marked by a rubric"
-            problems.append(f"The LMS holds {posted.grade or 'no grade'}, not {write.grade}, {cause}.")
+            held, wanted = posted.grade or "no grade", write.grade or "an empty one"
+            problems.append(f"The LMS holds {held}, not {wanted}, {cause}.")
         if dropped := [page.name for page in write.pages if page.name not in arrived]:
             problems.append(
                 f"The LMS dropped {', '.join(dropped)}, which may be over the course's size limit."
@@ -218,16 +229,3 @@ def _is_needed(write: Write) -> bool:
 def _fingerprint(page: Path) -> tuple[str, int]:
     content = page.read_bytes()
     return digest([content]), len(content)
-
-
-def _split_groups(
-    members: Sequence[Member], writes: Mapping[Member, Write], causes: Mapping[Member, str]
-) -> dict[Member, str]:
-    """Where the LMS copies one member's grade to all, they must all be ready for the same one."""
-    grades = defaultdict(set)
-    for member in members:
-        grades[member.group_id].add(None if causes[member] else writes[member].grade)
-    split = [
-        each for each in members if each.group_id and len(grades[each.group_id]) > 1 and not causes[each]
-    ]
-    return dict.fromkeys(split, "as the LMS gives a whole group one grade, and its members differ")

@@ -158,7 +158,7 @@ class Watch:
                 raise Refused(f"Nothing was sent, {cause}.")
         for member, posted in states.items():
             if not sending.has_arrived(page, posted):
-                sending.post(member, posted, "", [page], [page.name], notify=False)
+                sending.post(member, posted, None, [page], notify=False)
                 if not sending.has_arrived(page, service.posted(activity, member, [page.name])):
                     raise Refused("The LMS dropped it.")
 

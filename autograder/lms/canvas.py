@@ -336,6 +336,18 @@ class Canvas(Service):
     ) -> list[datetime | None]:
         return [datetime.fromisoformat(each.due) if each.due else None for each in members]
 
+    def sharing_grades(self, activity: Activity, members: Sequence[Member]) -> list[list[Member]]:
+        """As they are now. A submission has the group of its own day, and missing work has none."""
+        from canvasapi.group import GroupCategory
+
+        category = activity.settings.get("group_category_id")
+        if not category or activity.settings.get("grade_group_students_individually"):
+            return []
+        with self._asking():
+            groups = GroupCategory(self._requester, {"id": category}).get_groups()
+            users = [{str(user.id) for user in group.get_users()} for group in groups]
+        return [[each for each in members if each.accounts[0].id in ids] for ids in users]
+
     def fetch(self, file: RemoteFile) -> bytes:
         reply = self.session.get(file.url)
         if reply.status_code == 401 and "WWW-Authenticate" in reply.headers:
@@ -352,11 +364,11 @@ class Canvas(Service):
                 )
             )
         comments = sorted(own.get("submission_comments", ()), key=lambda each: each["id"])
-        # The policy for missing work gives a grade with no grader. It stands only until work comes.
-        is_automatic = own.get("grader_id", 0) is None and own.get("submitted_at")
-        grade = "" if is_automatic else grade_text(own.get("entered_score", own.get("score")))
+        # The policy for missing work gives a grade with no grader.
+        grade = grade_text(own.get("entered_score", own.get("score")))
+        is_automatic = bool(grade) and own.get("grader_id", 0) is None
         return Posted(
-            service.EXCUSED if own.get("excused") else grade,
+            service.EXCUSED if own.get("excused") else "" if is_automatic else grade,
             {
                 file.name: file
                 for each in comments
@@ -364,6 +376,7 @@ class Canvas(Service):
                 for file in _files(each)
             },
             own.get("submitted_at") or "",
+            is_graded_as_missing=is_automatic,
         )
 
     def post(self, activity: Activity, member: Member, posting: Posting) -> None:
@@ -379,7 +392,7 @@ class Canvas(Service):
                 raise Refused("Canvas did not take the page.")
             if uploaded:
                 change["comment"] = {"text_comment": COMMENT, "file_ids": [each["id"] for each in uploaded]}
-            if posting.grade:
+            if posting.grade is not None:
                 change["submission"] = (
                     {"excuse": True} if posting.grade == service.EXCUSED else {"posted_grade": posting.grade}
                 )
@@ -420,8 +433,7 @@ def _activity(settings: dict[str, Any]) -> Activity:
         datetime.fromisoformat(settings["due_at"]) if settings.get("due_at") else None,
         no_early_pages=hidden,
         hidden=hidden,
-        shares_grades=bool(settings.get("group_category_id"))
-        and not settings.get("grade_group_students_individually"),
+        settings=settings,
     )
 
 

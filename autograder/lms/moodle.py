@@ -473,9 +473,9 @@ class Moodle(Service):
     def post(self, activity: Activity, member: Member, posting: Posting) -> None:
         user = member.accounts[0].id
         # What the form leaves out is kept: the grade, the comment and the workflow's state.
-        form: dict[str, object] = {"attemptnumber": -1, "applytoall": 0} | (
-            {"grade": posting.grade} if posting.grade else {}
-        )
+        form: dict[str, object] = {"attemptnumber": -1, "applytoall": 0}
+        if posting.grade is not None:
+            form["grade"] = posting.grade
         form["sendstudentnotifications"] = int(
             posting.notify and bool(activity.settings["sendstudentnotifications"])
         )

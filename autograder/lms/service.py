@@ -101,7 +101,6 @@ class Activity:
     no_pages: str = ""  # Why it takes no feedback files.
     no_early_pages: str = ""  # Why a page without a grade would do harm, or would not be seen.
     hidden: str = ""  # Why students do not see a grade at once.
-    shares_grades: bool = False  # A grade for one member of a group goes to all.
     settings: Mapping[str, Any] = field(default_factory=dict, compare=False)  # As the LMS gave them.
 
 
@@ -135,13 +134,16 @@ class Posted:
     locked: str = ""  # Why nothing may be written. It completes "left unchanged, …".
     no_early_page: str = ""
     may_hide_feedback: bool = False  # Someone has begun to mark, and the LMS does not list their files.
+    is_graded_as_missing: bool = (
+        False  # By the LMS's own policy. That is nobody's grade, so `grade` is empty.
+    )
 
 
 @dataclass(frozen=True)
 class Posting:
     """One write for one student."""
 
-    grade: str  # Empty leaves the LMS's as it is.
+    grade: str | None  # None leaves the LMS's as it is, and an empty one clears it.
     pages: Sequence[Path]
     others: Sequence[RemoteFile]  # Feedback files that must stay.
     notify: bool
@@ -168,6 +170,10 @@ class Service(ABC):
         if found := next((each for each in self.activities() if each.id == activity_id), None):
             return found
         raise CourseError(f"{self.NAME} no longer has assignment {activity_id}. Run `course connect` again.")
+
+    def sharing_grades(self, activity: Activity, members: Sequence[Member]) -> list[list[Member]]:
+        """The groups in which a grade for one member goes to all."""
+        return []
 
     def signed_out(self) -> CourseError:
         return CourseError(

@@ -264,7 +264,9 @@ class SimulatedLms:
 
     def _call_for(self, user: SimulatedUser, activity: SimulatedActivity, function: str, form: Form) -> Any:
         if function == "submit_grading_form":
-            return self._save(activity, user, dict(parse_qsl(json.loads(form["jsonformdata"]))))
+            return self._save(
+                activity, user, dict(parse_qsl(json.loads(form["jsonformdata"]), keep_blank_values=True))
+            )
         if function == "get_participant":
             if not user.is_active or user.id in activity.filtered_out:
                 raise _ErrorCode("userisfilteredout" if user.is_active else "usernotincourse")
@@ -284,7 +286,7 @@ class SimulatedLms:
 
     def _save(self, activity: SimulatedActivity, user: SimulatedUser, form: Form) -> list[Any]:
         settings, attempts = activity.settings, activity.attempts(user)
-        if float(form.get("grade", 0)) > settings["grade"]:
+        if float(form.get("grade") or 0) > settings["grade"]:
             return [{"warningcode": "couldnotsavegrade"}]
         is_for_team = settings["teamsubmission"] and form.get("applytoall") != "0"
         for each in [
@@ -293,7 +295,7 @@ class SimulatedLms:
             mark = activity.marks.setdefault((each.id, max(len(attempts) - 1, 0)), SimulatedMark())
             mark.grader = TEACHER
             if "grade" in form and each.id not in activity.locked and not activity.has_rubric:
-                mark.grade = float(form["grade"])
+                mark.grade = float(form["grade"] or -1)
             if (item := form.get(f"files_{user.id}_filemanager")) and activity.takes_files:
                 drafts = self._drafts[int(item)].items()
                 mark.files = {name: content for name, content in drafts if len(content) <= activity.max_bytes}

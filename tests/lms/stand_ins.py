@@ -44,6 +44,7 @@ class Canvas(Moodle):
     def __init__(self, size=4):
         super().__init__(size)
         self.store, self.ids, self.late_policy = Storage(self), count(900), False
+        self.groups = {}  # The members of each, as they are now.
         self.settings = {"id": 77, "name": "PS 1", "points_possible": 10, "due_at": moment(DUE)}
         self.submissions = {
             user: {
@@ -64,6 +65,8 @@ class Canvas(Moodle):
             "submitted_at": moment(when),
             "attachments": [self.attachment(*each) for each in files.items()],
         }
+        if group:
+            self.groups[group["id"]] = list(user_ids)
         for user in user_ids:
             self.submissions[user]["submission_history"].append(attempt)
             self.submissions[user] |= attempt | {"group": group}
@@ -88,6 +91,8 @@ class Canvas(Moodle):
             "courses/7/assignments": [self.settings],
             "courses/7/search_users": people,
             "courses/7/assignments/77/submissions": list(self.submissions.values()),
+            "group_categories/1/groups": [{"id": each} for each in self.groups],
+            **{f"groups/{key}/users": [{"id": each} for each in ids] for key, ids in self.groups.items()},
         }
         if route in lists:
             page = int(query.get("page", 0))
@@ -109,17 +114,17 @@ class Canvas(Moodle):
         else:
             found = self.submissions[int(route.split("/")[-1])]
             if method == "PUT":
-                self.edit(found, parse_qsl(body.decode()))
+                self.edit(found, parse_qsl(body.decode(), keep_blank_values=True))
         return 200, JSON, json.dumps(found).encode()
 
     def edit(self, own, form):
         if files := [self.store.uploaded[int(value)] for key, value in form if key == "comment[file_ids][]"]:
             own["submission_comments"].append({"id": next(self.ids), "author_id": 19, "attachments": files})
-        if grade := dict(form).get("submission[posted_grade]"):
-            is_shared = own.get("group") and not self.settings.get("grade_group_students_individually")
-            for each in self.submissions.values():
-                if each is own or (is_shared and each.get("group") == own["group"]):
-                    each |= {"entered_score": float(grade), "grader_id": 19}
+        if (grade := dict(form).get("submission[posted_grade]")) is not None:
+            groups = () if self.settings.get("grade_group_students_individually") else self.groups.values()
+            for user in next((each for each in groups if own["user_id"] in each), [own["user_id"]]):
+                score = float(grade) if grade else None
+                self.submissions[user] |= {"entered_score": score, "grader_id": 19, "excused": None}
         if "submission[excuse]" in dict(form):
             own["excused"] = True
 

@@ -153,7 +153,8 @@ def test_a_zero_for_missing_work_goes_only_where_there_is_no_grade_and_no_work(m
     moodle.ps1.marks[22, 0] = SimulatedMark(4)
     moodle.ps1.hand_in(moodle.users[23], work())
     send(moodle, grade(1, 7))
-    absent = [replace(grade(each, 0, is_missing=True), pages=()) for each in (1, 2, 3, 4)]
+    assert "1 keep the grade that was sent earlier, held" in send(moodle, grade(1, None, why_not="held"))
+    absent = [replace(grade(each, 0, is_missing=True), pages=()) for each in (2, 3, 4)]
     send(moodle, *absent, grade(9, 5))  # Its student may be one of these.
     assert 24 not in held(moodle)
     send(moodle, *absent)
@@ -193,3 +194,22 @@ def test_canvas_never_copies_a_grade_to_a_member_who_should_have_another(canvas,
     assert canvas.count("PUT") == 0
     send(canvas, grade(1, 7), grade(2, 7))
     assert [len(canvas.submissions[each]["submission_comments"]) for each in (21, 22)] == [1, 1]
+
+
+def test_canvas_never_copies_the_zero_of_a_member_who_joined_after_the_upload(canvas, send, grade, work):
+    canvas.settings["group_category_id"] = 1
+    canvas.hand_in([21, 22], work(), DUE, {"id": 5, "name": "Team_1"})
+    canvas.groups[5].append(23)
+    printed = send(canvas, grade(1, 7), grade(2, 7), replace(grade(3, 0, is_missing=True), pages=()))
+    assert "its members differ" in printed and canvas.count("PUT") == 0
+
+
+def test_canvass_own_grade_for_missing_work_yields_to_all_but_our_zero(canvas, send, grade):
+    for user in (21, 22, 23):
+        canvas.submissions[user] |= {"entered_score": 2, "grader_id": None}
+    absent = [replace(grade(each, 0, is_missing=True), pages=()) for each in (3, 4)]
+    send(canvas, grade(1, 7), grade(2, None, is_excused=True), *absent)
+    assert canvas.submissions[22]["excused"]
+    assert [canvas.submissions[each]["entered_score"] for each in (21, 23, 24)] == [7, 2, 0]
+    send(canvas, replace(absent[1], share=None))  # They have been given more time.
+    assert canvas.submissions[24]["entered_score"] is None
