@@ -83,6 +83,8 @@ def _files_beside(folder: Path, ignored: list[str], above: tuple[Path, ...] = ()
             files |= {f"{path.name}/{name}": each for name, each in inner.items()}
         elif path.is_file():
             files[path.name] = path
+        elif path.is_symlink() and not path.name.startswith("."):  # An editor's lock is such a link.
+            raise CourseError(f"{path} is a link to {target}, which is not there. Restore or delete it.")
     return files
 
 

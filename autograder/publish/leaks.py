@@ -276,7 +276,7 @@ NEAR_RATIO, NEAR_RATIO_IN_CAPITALS = 93, 85
 MAY_BE_A_MARKER = re.compile(r"^(?:.*#)?[ \t=*%/<!-]*+([^\n#,]{8,40}?)[ \t\r#=*-]*+$", re.MULTILINE)
 # With a line that closes it, the line that opens a region may say more, or less.
 OPENS_A_REGION = re.compile(
-    r"^(?:.*#)?[^\w\n#]*+(?:begin|start|strat)\b.{0,12}\b(solu|sol\b|hid+en|mark(?=\w* scheme)).*"
+    r"^(?:.*#)?[^\w\n#]*+(?:begin|start|strat)\b.{0,12}\b(solu|sol\b|answer|hid+en|mark(?=\w* scheme)).*"
     r"(?=(?:\n.*){0,400}?\n[^\w\n]*+end\b.{0,12}\b\1)",
     re.MULTILINE | re.IGNORECASE,
 )
@@ -304,7 +304,7 @@ def near_markers(text: str, course: Course) -> Iterator[str]:
 
 def _is_spelt_like(line: str, markers: Collection[str]) -> bool:
     rest, openers = OPENS.subn("", re.sub(r"\b(?:of|the|here)\b|\(.*\)", "", line.lower()))
-    letters = "begin" * bool(openers) + re.sub(r"[\W\d_]", "", rest)
+    letters = "begin" * (bool(openers) or line.startswith("HID")) + re.sub(r"[\W\d_]", "", rest)
     least = NEAR_RATIO_IN_CAPITALS if line.isupper() else NEAR_RATIO
     return not IS_CODE.search(line) and any(fuzz.ratio(letters, each) >= least for each in markers)
 

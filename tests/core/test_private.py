@@ -49,6 +49,9 @@ def test_a_judge_reads_grader_only_files_and_no_student_gets_them(tmp_path, monk
     with pytest.raises(FileNotFoundError, match="solutions/ps2/grader_only"):
         assignments.grader_only("ps2")
 
+    (source / "gone").symlink_to(tmp_path / "nowhere")
+    assert "which is not there" in commands.call(course, "release", "ps1", status=1)
+    (source / "gone").unlink()
     (source / "up").symlink_to(course.root)
     assert "a link to a folder that holds it" in commands.call(course, "release", "ps1", status=1)
 

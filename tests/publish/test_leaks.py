@@ -220,6 +220,7 @@ def test_release_refuses_each_copy_of_the_solution_in_an_ordinary_course(tmp_pat
             "x = 1  # solution starts here",
             "=== BEGIN MARKSCHEME ===",
             "# BEIGN HIDEN TESTS",
+            "### HIDDEN TESTS",
         ),
         *("<!-- Begin solution -->", "// start of the solution", "## BEGIN SOLUTION".lower() + " (2 points)"),
         *("### Begin Solution ###", "#### START HIDDEN TEST ####", f"# {'-' * 30} Begin Solution {'-' * 30}"),
@@ -233,6 +234,7 @@ def test_a_marker_that_is_nearly_right_is_found(course, line):
     ("opening", "closing"),
     [
         ("### BEGIN HIDDEN", "### END HIDDEN"),
+        ("### BEGIN ANSWER", "### END ANSWER"),
         ("### Begin solution, part a", "### End solution"),
         ("# START HIDDEN TESTS (do not show these to the students)", "# End of the hidden tests"),
         ("=== Begin marking scheme ===", "=== End marking scheme ==="),
