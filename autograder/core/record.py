@@ -166,6 +166,7 @@ class AssignmentRecord(Fact):
     accounts: dict[str, tuple[Account, ...]] = Field(default={})  # By student.
     dues: dict[str, datetime] = Field(default={})  # By student, their own deadline in the LMS.
     shown_as_submitted: dict[str, str] = Field(default={})  # By student, a time for which no files came.
+    now_in_group: dict[str, str] = Field(default={})  # By student, a group that has work, as last pulled.
     is_pulled: bool = False
     lms_penalises: bool = False
     named: dict[str, str] = Field(default={})  # Whom each line that the instructor typed meant at first.

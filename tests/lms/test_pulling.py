@@ -125,6 +125,23 @@ def test_moodles_teams(course, moodle, work):
     assert totals(course)["S004"][0] == "needs-attention"
 
 
+def test_a_student_who_changes_or_joins_a_team_after_its_upload_is_held(course, moodle, work):
+    ps1, people = moodle.ps1, moodle.users
+    ps1.settings["teamsubmission"] = 1
+    for user, group in {21: (5, "Team A"), 22: (5, "Team A"), 23: (6, "Team B"), 24: (7, "Team C")}.items():
+        people[user].group = group
+    ps1.hand_in(people[21], work(parity="odd"), DUE)
+    call(course, "connect", moodle.url)
+    call(course, "grade", "ps1")
+    people[22].group, people[24].group = people[23].group, people[21].group
+    ps1.hand_in(people[23], work(), DUE)
+    call(course, "grade", "ps1")
+    statuses = [status for status, _ in totals(course).values()]
+    assert statuses == ["graded", "needs-attention", "graded", "needs-attention"]
+    call(course, "decide", "ps1", "S004", "--grade", 5)
+    assert totals(course)["S004"] == ("graded", "5")
+
+
 def test_a_week_with_canvas_and_its_own_late_policy(course, canvas, work):
     canvas.hand_in([21, 22], work("return 4"), DUE - DAY, {"id": 5, "name": "Team_1"})
     canvas.hand_in([21, 22], work(), DUE - HOUR, {"id": 5, "name": "Team_1"})

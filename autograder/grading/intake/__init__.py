@@ -228,7 +228,7 @@ class Receiver:
             self.arrived.add(attempt.key)
             unowned += [replace(each, attention=False) for each in refused]
             fresh += [] if attempt.sender else [(upload, attempt)]
-        self.lists.take_pulled_groups(upload for upload, _ in fresh)
+        self.lists.take_pulled_groups(download.uploads, [upload for upload, _ in fresh])
         self.assignment.unowned = {
             key: each
             for key, each in (self.assignment.unowned | {source: tuple(dict.fromkeys(unowned))}).items()

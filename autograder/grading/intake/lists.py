@@ -93,7 +93,7 @@ class ListReader:
         self._take_members({key: members[row] for key, row in rows.items()})
         self.assignment.is_pulled = True
 
-    def take_pulled_groups(self, uploads: Iterable[Upload]) -> None:
+    def take_pulled_groups(self, uploads: Iterable[Upload], fresh: Iterable[Upload]) -> None:
         """Of new uploads only, so that a later change of groups does not move work that was handed in."""
         holders = {each.key: key for key, accounts in self.assignment.accounts.items() for each in accounts}
         groups = {
@@ -103,10 +103,13 @@ class ListReader:
                 is_only_a_label=True,
                 account=each.account.key,
             )
-            for each in uploads
+            for each in fresh
             if each.members
         }
         self._take_groups(list(groups.values()))
+        for upload in (each for each in uploads if not each.is_draft):
+            keys = (holders[member.key] for member in upload.members if member.key in holders)
+            self.assignment.now_in_group |= dict.fromkeys(keys, upload.account.name)
 
     def take_pulled_times(self, pulled: Sequence[Attempt]) -> None:
         """An upload that came in a download with no time gets that of its first pull."""

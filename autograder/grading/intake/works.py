@@ -90,11 +90,21 @@ class AllWork:
         for work in self.works:
             self._choose(work)
         _Signatures(self).check()
-        for key, time in assignment.shown_as_submitted.items():
+        self._hold_if_not_certainly_missing()
+
+    def _hold_if_not_certainly_missing(self) -> None:
+        doubts = {
+            key: f"The worksheet shows an upload at “{time}”, which is newer than your download. "
+            "Download again."
+            for key, time in self.assignment.shown_as_submitted.items()
+        } | {
+            key: f"Joined {group} after it had handed in. To give its grade: `course decide` with --grade."
+            for key, group in self.assignment.now_in_group.items()
+        }
+        for key, text in doubts.items():
             student = self.student(key).key
             if not (student in self.work_of or self.sent.get(student) or self.withdrawn.get(student)):
-                text = f"The worksheet shows an upload at “{time}”, which is newer than your download."
-                self._note_all([student], f"{text} Download again.")
+                self._note_all([student], text)
 
     def student(self, key: str) -> Student:
         student = self.people[key]
@@ -336,6 +346,8 @@ class AllWork:
             keys, attempts = [key for key in members[id(group)] if key not in taken], labelled[id(group)]
             latest = {key: own[key][-1] for key in keys if own[key]}
             if attempts:
+                text = f"Also in {group.name}, whose other work does not count for them."
+                self._note_all(taken.intersection(members[id(group)]), text)
                 keys = self._without_own_work(group, keys, latest, {each.answers for each in attempts})
             elif not self._shares_an_upload(group, keys, latest, may_be_group_work=may_be_group_work):
                 continue
