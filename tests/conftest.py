@@ -17,3 +17,11 @@ def _no_real_gradebook(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("COURSE_WORKDIR", str(tmp_path_factory.mktemp("workdir")))
         yield
+
+
+@pytest.fixture(autouse=True)
+def _same_umask():
+    """A command may tighten it, and many run in the tests' own process."""
+    os.umask(before := os.umask(0))
+    yield
+    os.umask(before)

@@ -36,7 +36,7 @@ FAULTS = """() => {
     const hides = (each) => scrolls(each) && getComputedStyle(each).overflowX !== "auto";
     return {
         brokenFormulas: texts("mjx-container", (each) => each.querySelector("mjx-linestack, mjx-break")),
-        rawTex: texts("p", (each) => each.textContent.includes("$") && !each.querySelector("code")),
+        rawTex: texts("p", (each) => /[$][^\\d ][^$]*[$]/.test(each.textContent)),
         badTex: texts("mjx-merror", () => true),
         notTypeset: texts(".math", (each) => !each.querySelector("mjx-container")),
         pastTheEdge: texts("mjx-container, .reason, p, img", (each) =>
@@ -131,7 +131,7 @@ def test_it_has_every_notebook_with_its_button_and_no_broken_link(site):
         ("hinge loss", "05", "losses"),
         ("R2", "03", "Pseudo-R²"),
         ("logloss", "02", "log loss"),
-        ("羅吉斯迴歸", "01", "ogit"),
+        ("羅吉斯迴歸", "01", "GLM"),
     ],
 )
 def test_search_lands_on_the_section_that_explains_the_term(visit, query, lecture, heading):

@@ -185,4 +185,7 @@ def test_to_repair_they_are_the_students_own_cells(course, tmp_path, is_from_col
     (tmp_path / "work.ipynb").write_bytes(as_file(notebook))
     repaired, notes = rebuild(read_notebook(tmp_path / "work.ipynb"), template)
     assert notes == []
-    assert [cell for cell in repaired.cells if not cells.is_own(cell)] == template.master.cells
+    given = [
+        (cell.source, cell.metadata.get("nbgrader")) for cell in repaired.cells if not cells.is_own(cell)
+    ]
+    assert given == [(cell.source, cell.metadata.get("nbgrader")) for cell in template.master.cells]

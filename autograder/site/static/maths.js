@@ -7,7 +7,7 @@ function shrinkToFit(elements, inner) {
   const scales = elements.map((each) => each.clientWidth / inner(each).offsetWidth);
   elements.forEach((each, place) => {
     each.classList.toggle("scrolls", scales[place] < SMALLEST_SCALE);
-    if (scales[place] < 0.998) each.style.setProperty("--scale", Math.max(SMALLEST_SCALE, 0.98 * scales[place]));
+    if (scales[place] < 0.998) each.style.setProperty("--scale", Math.max(SMALLEST_SCALE, 0.96 * scales[place]));
   });
 }
 
