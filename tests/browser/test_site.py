@@ -180,7 +180,9 @@ def test_a_page_can_be_read_on_a_laptop_and_on_a_phone(visit, page, address):
         page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
         assert {kind: texts for kind, texts in page.evaluate(FAULTS).items() if texts} == {}, size
     texts = page.locator(".cell_output img").evaluate_all("all => all.map((each) => each.alt)")
-    assert [text for text in texts if ".png" in text or text.startswith("A figure in")] == []
+    assert [text for text in texts if ".png" in text] == []
+    if address.startswith("lectures/"):  # A model answer's figure may be named by its section alone.
+        assert [text for text in texts if text.startswith("A figure in")] == []
 
 
 def test_a_wide_page_keeps_reasons_beside_their_steps_and_pads_its_tables(visit):
