@@ -11,7 +11,6 @@ import typer
 from autograder.assignments.hw8_simulated import ASSIGNMENT
 from autograder.commands.grading import cores
 from autograder.core.course import Course
-from autograder.grading.export import current_results
 from autograder.grading.record.database import load_record, open_gradebook
 from autograder.publish.init import FILES, FOLDERS
 from benchmarks.measuring import ROOT, Measurement, get_ready, measure, write_class
@@ -106,10 +105,15 @@ def _own_seconds(course: Course) -> float:
     return sum(notebook.seconds for each in scores for notebook in each.notebooks.values())
 
 
-def _scores(course: Course) -> object:
+def _scores(course: Course) -> dict[tuple[str, str, str], float | None]:
+    """From nbgrader's own tables, which both graders fill."""
     with open_gradebook(course) as gradebook:
-        students = current_results(gradebook, course, ASSIGNMENT).students
-    return {each.student_id: [mark.points for mark in each.marks] for each in students}
+        return {
+            (submission.student_id, notebook.name, grade.name): grade.auto_score
+            for submission in gradebook.assignment_submissions(ASSIGNMENT)
+            for notebook in submission.notebooks
+            for grade in notebook.grades
+        }
 
 
 if __name__ == "__main__":
