@@ -8,12 +8,11 @@ from statistics import mean
 
 import typer
 
-from autograder.assignments.hw8_simulated import ASSIGNMENT
 from autograder.commands.grading import cores
 from autograder.core.course import Course
 from autograder.grading.record.database import load_record, open_gradebook
 from autograder.publish.init import FILES, FOLDERS
-from benchmarks.measuring import ROOT, Measurement, get_ready, measure, write_class
+from benchmarks.measuring import ASSIGNMENT, ROOT, Measurement, get_ready, measure, write_class
 
 TURNS = 3  # A shared machine's speed drifts, so the short runs take turns.
 JUDGE, DRAWING = (

@@ -16,7 +16,6 @@ from unittest.mock import Mock, patch
 
 import psutil
 
-from autograder.assignments.hw8_simulated import ASSIGNMENT
 from autograder.commands.grading import cores
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
@@ -25,6 +24,7 @@ from autograder.demo.students import as_file, random_class
 from autograder.grading import pipeline
 
 ROOT = Path(__file__).resolve().parents[1]
+ASSIGNMENT = "hw8"
 
 
 @dataclass(frozen=True)
