@@ -26,7 +26,7 @@ from binclass.chains.trees import (
 )
 from binclass.chains.writing import ChainVariable, as_trees, calculated_lines
 from binclass.checks.answers import Answers
-from binclass.checks.expressions import DERIVATIVE, PI, POWER, RAISE, SUM, Tree, as_tree
+from binclass.checks.plain import DERIVATIVE, PI, POWER, RAISE, SUM, Tree, as_tree
 from binclass.checks.questions import Data, Judge, Mistake, NotAttempted, Question, Seen, declare
 from binclass.checks.variants import Variant, Variants
 
@@ -36,7 +36,7 @@ VISIBLE_SEEDS = (0, 1)
 GRADING_SEEDS = (2, 3)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False, kw_only=True)
 class ProofQuestion(Question):
     make_identity: Callable[[], Identity]
 
@@ -94,10 +94,10 @@ def proof_question(
 
     make_identity()  # A false identity is refused at once. `course check` tries the other variants.
     question = ProofQuestion(
-        name, title or name, read, dict, (), hint, revisit, make_identity, is_checked_whole=True
+        name, title, read, hint=hint, revisit=revisit, is_checked_whole=True, make_identity=make_identity
     )
-    declare(question, _judge(question, VISIBLE_SEEDS, weight=0))
-    return question
+    declare(_judge(question, VISIBLE_SEEDS, weight=0))
+    return declare(question)
 
 
 def proof_holds(*questions: ProofQuestion, seeds: tuple[int, int] = GRADING_SEEDS) -> None:
@@ -106,7 +106,8 @@ def proof_holds(*questions: ProofQuestion, seeds: tuple[int, int] = GRADING_SEED
     `seeds` choose two more points at which every step must be true. Take one even and one odd, so that both
     halves of each range are tried.
     """
-    declare(*(_judge(question, seeds, weight=1) for question in questions))
+    for question in questions:
+        declare(_judge(question, seeds, weight=1))
 
 
 def _judge(question: ProofQuestion, seeds: tuple[int, int], *, weight: float) -> Judge:

@@ -24,7 +24,7 @@ from binclass.chains.trees import (
     times,
     with_operands,
 )
-from binclass.checks.expressions import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, PI, POWER, RAISE, SUM, Tree
+from binclass.checks.plain import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, PI, POWER, RAISE, SUM, Tree
 
 # Whether two expressions differ only by routine tidying.
 # All the lines of a true chain have one value, so they are told apart by a normal form: a sum of products.

@@ -29,7 +29,7 @@ from binclass.chains.trees import (
     total,
 )
 from binclass.chains.working import Differentiating, Rearranging, Reducing
-from binclass.checks.expressions import DERIVATIVE, MULTIPLY, PI, POWER, SUM, Tree
+from binclass.checks.plain import DERIVATIVE, MULTIPLY, PI, POWER, SUM, Tree
 from binclass.checks.questions import Mistake, Undecided
 
 # Finds the first step of a chain that is not true, and says how its two lines differ.

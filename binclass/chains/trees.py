@@ -12,7 +12,7 @@ from typing import Any
 
 import mpmath
 
-from binclass.checks.expressions import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, PI, POWER, RAISE, SUM, Tree
+from binclass.checks.plain import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, PI, POWER, RAISE, SUM, Tree
 from binclass.checks.questions import Mistake
 
 MAX_LINES = 40

@@ -28,7 +28,7 @@ from binclass.chains.trees import (
     times,
     with_operands,
 )
-from binclass.checks.expressions import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, PI, POWER, SUM, Tree
+from binclass.checks.plain import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, PI, POWER, SUM, Tree
 
 # The rule for an identity with no derivative to work out: a line is work unless it only restates one side.
 # A line restates a side if it is a copy (the same after tidying, or multiplied out), or if it respells some

@@ -15,7 +15,7 @@ from sympy.core.parameters import global_parameters
 from binclass.algebra import typeset, typeset_reason
 from binclass.chains.trees import NOT_A_CHAIN, TOO_LARGE
 from binclass.checks.answers import Answers
-from binclass.checks.expressions import Tree, as_tree
+from binclass.checks.plain import Tree, as_tree
 from binclass.checks.questions import Mistake, NotAttempted
 from binclass.checks.replay import HISTORY
 from binclass.checks.visible import HINT_COLOR, card

@@ -3,6 +3,7 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
+# ruff: noqa: F401
 if TYPE_CHECKING:
     from binclass.checks.answers import (
         WRONG_FORM,
@@ -26,8 +27,6 @@ if TYPE_CHECKING:
         Tolerance,
         difference,
         matches,
-        mistake_of,
-        raise_unless_charged,
         require_match,
     )
     from binclass.checks.declared import (
@@ -57,8 +56,10 @@ if TYPE_CHECKING:
         Seen,
         Undecided,
         judge,
+        mistake_of,
         private_inputs,
         probe,
+        raise_unless_charged,
         refuse_if,
     )
     from binclass.checks.solution import matches_solution
@@ -66,84 +67,31 @@ if TYPE_CHECKING:
     from binclass.checks.variants import Variant, Variants
     from binclass.checks.visible import visible_checks
 
-__all__ = [
-    "CLOSE",
-    "ESTIMATE",
-    "RATE",
-    "ROUNDED",
-    "WRONG_FORM",
-    "Answers",
-    "Data",
-    "Mistake",
-    "NotAttempted",
-    "Question",
-    "ReadyMade",
-    "Seen",
-    "Slip",
-    "Tolerance",
-    "Undecided",
-    "Variant",
-    "Variants",
-    "area_under_roc",
-    "attempt",
-    "attempt_on_example",
-    "by_label",
-    "choice_question",
-    "columns_of",
-    "count_outcomes",
-    "difference",
-    "each_labelled",
-    "function_question",
-    "judge",
-    "labelled_numbers",
-    "labelled_table",
-    "labels",
-    "matches",
-    "matches_formula",
-    "matches_reference",
-    "matches_solution",
-    "matrix",
-    "mistake_of",
-    "number",
-    "one_of",
-    "private_inputs",
-    "probabilities",
-    "probe",
-    "raise_unless_charged",
-    "refuse_if",
-    "require_match",
-    "result_of",
-    "same",
-    "table",
-    "table_question",
-    "table_with",
-    "value_question",
-    "vector",
-    "visible_checks",
-]
-_HOMES = (
-    "questions",
-    "judging",
-    "answers",
-    "comparing",
-    "declared",
-    "labelled",
-    "measures",
-    "solution",
-    "steps",
-    "variants",
-    "visible",
-)
+# Each name is imported when it is first used, because a command that only reads grades needs no pandas.
+_NAMES_BY_MODULE = {
+    "answers": "WRONG_FORM Answers attempt attempt_on_example result_of "
+    "labels matrix number probabilities table vector",
+    "comparing": "CLOSE ESTIMATE RATE ROUNDED Slip Tolerance difference matches require_match",
+    "declared": "choice_question function_question table_question value_question "
+    "matches_formula matches_reference",
+    "judging": "same",
+    "labelled": "by_label columns_of each_labelled labelled_numbers labelled_table one_of table_with",
+    "measures": "area_under_roc count_outcomes",
+    "questions": "Data Mistake NotAttempted Question Seen Undecided judge private_inputs probe "
+    "mistake_of raise_unless_charged refuse_if",
+    "solution": "matches_solution",
+    "steps": "ReadyMade",
+    "variants": "Variant Variants",
+    "visible": "visible_checks",
+}
+_HOMES = {name: f"{__name__}.{home}" for home, names in _NAMES_BY_MODULE.items() for name in names.split()}
+if not TYPE_CHECKING:  # A type checker reads the imports above.
+    __all__ = list(_HOMES)
+# Proofs need SymPy too, so these two are not in `__all__`. Import them by name.
+_HOMES |= dict.fromkeys(["proof_holds", "proof_question"], "binclass.chains.declaring")
 
 
 def __getattr__(name: str) -> Any:
-    """Each name is imported when it is first used, because a command that only reads grades needs no pandas.
-
-    Proofs need SymPy too, so they are not in `__all__`. Import those two by name.
-    """
-    if name in ("proof_holds", "proof_question"):
-        return getattr(import_module("binclass.chains.declaring"), name)
-    for home in _HOMES if name in __all__ else ():
-        if hasattr(module := import_module(f"{__name__}.{home}"), name):
-            return getattr(module, name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)

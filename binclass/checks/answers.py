@@ -42,10 +42,8 @@ def attempt(function: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
         result = function(*args, **kwargs)
     except NotImplementedError as error:
         if _has_code_below(error):
-            hint = (
-                f"`{name}` stops at `raise NotImplementedError()`. Delete that line, so that the rest runs."
-            )
-            raise Mistake("placeholder left in", hint) from None
+            hint = "stops at `raise NotImplementedError()`. Delete that line, so that the rest runs."
+            raise Mistake("placeholder left in", f"`{name}` {hint}") from None
         raise NotAttempted(f"`{name}` is not written yet.") from None
     except (Mistake, NotAttempted):
         raise

@@ -4,8 +4,9 @@ import inspect
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence, Set
+from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
-from itertools import combinations
+from itertools import chain, combinations
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -13,8 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from binclass.checks.expressions import Formula, at_shared_points
-from binclass.checks.plain import from_plain, is_sympy, to_plain
+from binclass.checks.plain import Formula, at_shared_points, from_plain, is_sympy, to_plain
 from binclass.checks.questions import Mistake, Undecided
 
 # Setting an answer beside the right value, entry by entry, whatever containers the two come in.
@@ -28,8 +28,7 @@ class DoesNotAlign(Exception):
     """The shapes or the labels differ. The message ends a sentence that starts with the answer's name."""
 
 
-@dataclass(frozen=True)
-class Grid:
+class Grid(NamedTuple):
     """A value's entries, with the labels of each axis. An axis that is only numbered 0, 1, 2 has them too."""
 
     cells: np.ndarray
@@ -54,13 +53,14 @@ class Grid:
         kept = [labels for labels, size in zip(self.labels, self.cells.shape, strict=True) if size != 1]
         return Grid(self.cells.squeeze(), tuple(kept))
 
-    def transposed(self) -> "Grid":
-        return Grid(self.cells.T, self.labels[::-1])
 
-    def place(self, position: Sequence[int]) -> str:
-        """An entry's labels or position, as one would write them between square brackets."""
-        pairs = zip(self.labels, position, strict=True)
-        return ", ".join(f"{int(at) if labels is None else labels[at]!r:.40}" for labels, at in pairs)
+class Aligned(NamedTuple):
+    """The entries of an answer and of the right value, in one shape and order."""
+
+    given: np.ndarray
+    right: np.ndarray
+    labels: tuple[Labels, ...]  # Of each axis, where both values have the same ones.
+    class_names: dict[int, list[str]]  # By axis, the student's own names for the labels 0 and 1.
 
 
 def label_key(label: Any) -> str:
@@ -78,23 +78,23 @@ def label_keys(labels: Iterable[Any]) -> list[str]:
     return ["const" if has_one_intercept and key in INTERCEPT_NAMES else key for key in keys]
 
 
-def align(given: Any, right: Any, *, ordered: bool = False) -> tuple[Grid, Grid]:
+def align(given: Any, right: Any, *, ordered: bool = False) -> Aligned:
     """Both values in one shape and order. Labels decide where both have them, and otherwise positions."""
     own, wanted = Grid.of(_in_the_form_of(given, right)), Grid.of(right)
     if isinstance(given, Set) or isinstance(right, Set):
         return _align_axes(_sorted(own), _sorted(wanted), ordered)
     if isinstance(right, Mapping) and own.cells.ndim == 2 and wanted.cells.dtype == object:
         wanted = Grid.of(_as_table(right))
+    # Where only one of them has rows of equal shape, each of those becomes one entry too.
     if own.cells.ndim == 1 < wanted.cells.ndim and _holds_containers(own):
-        wanted = _rows_as_entries(wanted)
+        wanted = Grid(_vector(wanted.cells.tolist()), wanted.labels[:1])
     elif wanted.cells.ndim == 1 < own.cells.ndim and _holds_containers(wanted):
-        own = _rows_as_entries(own)
-    if own.cells.ndim != wanted.cells.ndim or (
-        own.cells.shape != wanted.cells.shape and 1 in own.cells.shape
-    ):
+        own = Grid(_vector(own.cells.tolist()), own.labels[:1])
+    shape = own.cells.shape
+    if len(shape) != wanted.cells.ndim or (shape != wanted.cells.shape and 1 in shape):
         own, wanted = own.squeezed(), wanted.squeezed()
     if own.cells.ndim == wanted.cells.ndim == 2 and _is_on_its_side(own, wanted):
-        own = own.transposed()
+        own = Grid(own.cells.T, own.labels[::-1])
     return _align_axes(own, wanted, ordered)
 
 
@@ -132,26 +132,28 @@ def _is_on_its_side(own: Grid, wanted: Grid) -> bool:
     )
 
 
-def _align_axes(own: Grid, wanted: Grid, ordered: bool) -> tuple[Grid, Grid]:
+def _align_axes(own: Grid, wanted: Grid, ordered: bool) -> Aligned:
     if own.cells.shape != wanted.cells.shape:
         raise DoesNotAlign(f"{_size(own, 'is', 'has')}, and should {_size(wanted, 'be', 'have')}")
-    cells, names = own.cells, list(own.labels)
+    cells, shared, class_names = own.cells, list[Labels]([None] * own.cells.ndim), {}
     for axis, (labels, right) in enumerate(zip(own.labels, wanted.labels, strict=True)):
         if labels is None or right is None:
-            names[axis] = None
-        elif _same_labels(labels, right):
-            if ordered and label_keys(labels) != label_keys(right):
-                raise DoesNotAlign("has the right labels, in another order")
-            own_order, right_order = (np.argsort(label_keys(each), kind="stable") for each in (labels, right))
-            cells, names[axis] = cells.take(own_order[np.argsort(right_order)], axis), right
-        elif not (_is_numbered(labels) or _is_numbered(right) or (axis == 1 and len(right) == 1)):
+            continue
+        keys, right_keys = label_keys(labels), label_keys(right)
+        unexpected = (Counter(keys) - Counter(right_keys)).total()
+        if right == [0, 1] and all(isinstance(label, str) for label in labels):
+            class_names[axis] = keys if unexpected else right_keys
+        if unexpected:
+            if _is_numbered(labels) or _is_numbered(right) or (axis == 1 and len(right) == 1):
+                continue
             # They are not quoted, since a student's function can make labels of its private inputs.
-            extra = sum((Counter(label_keys(labels)) - Counter(label_keys(right))).values())
-            kind = "labels" if own.cells.ndim == 1 else ("row labels", "column labels")[axis]
-            raise DoesNotAlign(f"has {kind} that are not expected: {extra:,} of {len(labels):,}")
-        else:
-            names[axis] = None
-    return Grid(cells, tuple(names)), wanted
+            kind = "labels" if cells.ndim == 1 else ("row labels", "column labels")[axis]
+            raise DoesNotAlign(f"has {kind} that are not expected: {unexpected:,} of {len(labels):,}")
+        if ordered and keys != right_keys:
+            raise DoesNotAlign("has the right labels, in another order")
+        own_order, right_order = (np.argsort(each, kind="stable") for each in (keys, right_keys))
+        cells, shared[axis] = cells.take(own_order[np.argsort(right_order)], axis), right
+    return Aligned(cells, wanted.cells, tuple(shared), class_names)
 
 
 def _size(grid: Grid, be: str, have: str) -> str:
@@ -164,9 +166,9 @@ def _size(grid: Grid, be: str, have: str) -> str:
 
 
 def _same_labels(first: Labels, second: Labels) -> bool:
-    return (
-        first is not None and second is not None and sorted(label_keys(first)) == sorted(label_keys(second))
-    )
+    if first is None or second is None:
+        return False
+    return sorted(label_keys(first)) == sorted(label_keys(second))
 
 
 def _is_numbered(labels: Labels) -> bool:
@@ -191,10 +193,6 @@ def _nested(value: Any) -> np.ndarray:
         if len({row.shape for row in rows}) == 1:
             return np.stack(rows)
     return _vector(value)
-
-
-def _rows_as_entries(grid: Grid) -> Grid:
-    return Grid(_vector(grid.cells.tolist()), grid.labels[:1])
 
 
 def _cells(cells: np.ndarray) -> np.ndarray:
@@ -236,11 +234,10 @@ class Tolerance:
         beyond = np.abs(given - right) - self.atol - self.rtol * np.abs(right)
         for places in range(MOST_DECIMALS + 1):
             units = given * 10**places
-            is_rounded = (np.abs(units - units.round()) <= 2e-7 * np.abs(units)) & (
-                beyond <= 0.5 / 10**places
-            )
+            is_whole = np.abs(units - units.round()) <= 2e-7 * np.abs(units)
             is_allowed = (places >= self.decimals) | (np.abs(right) > 100)
-            agree = agree | (is_rounded & is_allowed & (np.abs(units.round()) >= 10**digits // 10))
+            has_digits = np.abs(units.round()) >= 10**digits // 10
+            agree = agree | (is_whole & is_allowed & has_digits & (beyond <= 0.5 / 10**places))
         return agree
 
 
@@ -260,23 +257,22 @@ def matches(given: Any, right: Any, within: Within = CLOSE) -> bool:
     """
     if not isinstance(within, Tolerance):
         return bool(within(given, right))
-    try:
-        own, wanted = align(given, right, ordered=within.ordered)
-    except (DoesNotAlign, Mistake):
-        return False
-    is_blank = wanted.cells.size > 0 and np.all(pd.isna(wanted.cells))
-    return not is_blank and bool(agreeing_entries(own.cells, wanted.cells, within).all())
+    with suppress(DoesNotAlign, Mistake):
+        return _all_agree(*align(given, right, ordered=within.ordered)[:2], within)
+    return False
 
 
-def agreeing_entries(given: np.ndarray, right: np.ndarray, within: Tolerance) -> NDArray[np.bool_]:
+def _all_agree(given: np.ndarray, right: np.ndarray, within: Tolerance) -> bool:
+    is_blank = right.size > 0 and np.all(pd.isna(right))
+    return not is_blank and bool(_agreeing(given, right, within).all())
+
+
+def _agreeing(given: np.ndarray, right: np.ndarray, within: Tolerance) -> NDArray[np.bool_]:
     if given.dtype == right.dtype == float:
         return np.asarray(within.accepts(given, right))
     pairs = list(zip(given.flat, right.flat, strict=True))
-    is_numeric = np.array([_is_number(first) and _is_number(second) for first, second in pairs], dtype=bool)
-    agree = np.array(
-        [numeric or _agree(*pair, within) for pair, numeric in zip(pairs, is_numeric, strict=True)],
-        dtype=bool,
-    )
+    is_numeric = np.array([all(map(_is_number, pair)) for pair in pairs], dtype=bool)
+    agree = np.array([all(map(_is_number, pair)) or _agree(*pair, within) for pair in pairs], dtype=bool)
     agree[is_numeric] = within.accepts(*(each.ravel()[is_numeric].astype(float) for each in (given, right)))
     return agree.reshape(right.shape)
 
@@ -289,10 +285,8 @@ def _agree(given: Any, right: Any, within: Tolerance) -> bool:
     if isinstance(given, str) and isinstance(right, str):
         return given.strip() == right.strip()
     if all(isinstance(each, Formula | Real) for each in (given, right)):
-        first, second = (
-            each if isinstance(each, Formula) else Formula(float(each)) for each in (given, right)
-        )
-        return bool(np.allclose(*at_shared_points(first, second), within.rtol, within.atol))
+        formulas = (each if isinstance(each, Formula) else Formula(float(each)) for each in (given, right))
+        return bool(np.allclose(*at_shared_points(*formulas), within.rtol, within.atol))
     is_single = [_is_number(each) or isinstance(each, str | Formula) for each in (given, right)]
     return not all(is_single) and matches(given, right, within)
 
@@ -307,17 +301,21 @@ def difference(given: Any, right: Any, name: str = "", within: Tolerance = CLOSE
     """Its shape, labels, kind, sign, scale or order, or else which entries differ. Empty if it matches."""
     if matches(given, right, within):
         return ""
-    subject = f"`{name}`" if name else "Your answer"
+    subject = _subject(name)
     if given is None:
         return f"{subject} is `None`. Is a `return` missing?"
     try:
-        own, wanted = align(given, right, ordered=within.ordered)
+        pair = align(given, right, ordered=within.ordered)
     except DoesNotAlign as problem:
         return f"{subject} {problem}."
     except Mistake as mistake:
         return mistake.hint
     with np.errstate(all="ignore"):
-        return f"{subject} {_pattern(own.cells, wanted.cells, within) or _entries(own, wanted, within)}."
+        return f"{subject} {_pattern(pair.given, pair.right, within) or _entries(pair, within)}."
+
+
+def _subject(name: str) -> str:
+    return f"`{name}`" if name else "Your answer"
 
 
 def _pattern(given: np.ndarray, right: np.ndarray, within: Tolerance) -> str:
@@ -330,11 +328,8 @@ def _pattern(given: np.ndarray, right: np.ndarray, within: Tolerance) -> str:
     if given.size == 1 and kinds[0] == kinds[1] == {"an expression"}:
         first, second = at_shared_points(given.item(), right.item())
         return (np.isfinite(first).all() and _sign_or_scale(first, second, "is")) or "is another expression"
-    if [str(cell).casefold().split() for cell in given.flat] == [
-        str(cell).casefold().split() for cell in right.flat
-    ]:
-        return "differs only in capital letters or spaces"
-    return ""
+    own, wanted = ([str(cell).casefold().split() for cell in cells.flat] for cells in (given, right))
+    return "differs only in capital letters or spaces" if own == wanted else ""
 
 
 def _kind(cell: Any) -> str:
@@ -369,21 +364,27 @@ def _sign_or_scale(given: np.ndarray, right: np.ndarray, verb: str) -> str:
     return ""
 
 
-def _entries(own: Grid, wanted: Grid, within: Tolerance) -> str:
-    if own.cells.size <= 1 or np.all(pd.isna(wanted.cells)):
+def _entries(pair: Aligned, within: Tolerance) -> str:
+    def place(position: Sequence[int]) -> str:
+        parts = (axis[at] if axis else int(at) for axis, at in zip(pair.labels, position, strict=True))
+        return f"`[{', '.join(f'{part!r:.40}' for part in parts)}]`"
+
+    if pair.given.size <= 1 or np.all(pd.isna(pair.right)):
         return "is not the expected value"
-    wrong = np.argwhere(~agreeing_entries(own.cells, wanted.cells, within))
-    if len(wrong) == own.cells.size:
+    wrong = np.argwhere(~_agreeing(pair.given, pair.right, within))
+    if len(wrong) == pair.given.size:
         return "differs in every entry"
-    places = ", ".join(f"`[{own.place(position)}]`" for position in wrong[:PLACES_SHOWN])
+    places = ", ".join(map(place, wrong[:PLACES_SHOWN]))
     start = "starting with" if len(wrong) > PLACES_SHOWN else "at"
-    return f"differs in {len(wrong):,} of its {own.cells.size:,} entries, {start} {places}"
+    return f"differs in {len(wrong):,} of its {pair.given.size:,} entries, {start} {places}"
 
 
 # Naming the mistake: a slip, too much rounding, or a doubt.
 
 WRONG_VALUE, TOO_ROUNDED, FOUR_DIGITS = "wrong value", "rounded too much", "right to four digits"
-OTHER_SPELLING = "written another way"
+OTHER_SPELLING, OWN_CLASS_NAMES = "written another way", "own names for the classes"
+# Names with these words say which class is 0 and which is 1, whatever the outcome is.
+CLASS_WORDS = [("0", "1"), ("no", "yes"), ("false", "true"), ("negative", "positive")]
 # A number such as 0.85 is near to many things by chance, so it is no evidence of any one slip.
 FEWEST_DIGITS = 3
 
@@ -438,6 +439,14 @@ class Case(NamedTuple):
     right: Any
     inputs: Mapping[str, Any]
 
+    def as_numbers(self) -> tuple[Numbers, Numbers]:
+        """Both values as arrays of one shape, or else NaN, which matches nothing."""
+        with suppress(DoesNotAlign, Mistake):
+            given, right, *_ = align(self.given, self.right)
+            if given.dtype == right.dtype == float:
+                return given, right
+        return np.array(np.nan), np.array(np.nan)
+
 
 def require_match(
     given: Any,
@@ -454,8 +463,30 @@ def require_match(
     If not, raise the slip that the evidence picks out. Failing that, raise `otherwise`, with a sentence on
     how the value called `name` differs. `slips` and `also` are read only when they are needed.
     """
-    if not (matches(given, right, within) or any(matches(given, sound, within) for sound in also)):
+    if not any(are_right([Case(given, sound, {})], name, within) for sound in chain([right], also)):
         raise mistake_in([Case(given, right, {})], slips, otherwise, name=name, within=within)
+
+
+def are_right(cases: Sequence[Case], name: str, within: Within) -> bool:
+    """Whether all match. It raises `Undecided` if that rests on which class a student's label means."""
+    if not all(matches(case.given, case.right, within) for case in cases):
+        return False
+    if isinstance(within, Tolerance) and any(_has_unclear_classes(*case[:2]) for case in cases):
+        hint = "has the right values, but the check cannot tell which of its names means class 1."
+        raise Undecided(OWN_CLASS_NAMES, f"{_subject(name)} {hint} Label the classes 0 and 1.")
+    return True
+
+
+def _has_unclear_classes(given: Any, right: Any) -> bool:
+    """Of two values that match: whether, as with “died” and “survived”, they do so by position alone."""
+    entries = given if isinstance(given, list | tuple) else [given]
+    if not any(isinstance(each, pd.Series | pd.DataFrame | Mapping) for each in entries):
+        return False
+    pair = align(given, right)
+    for first, second in (map(str.split, names) for names in pair.class_names.values()):
+        if (*set(first).difference(second), *set(second).difference(first)) not in CLASS_WORDS:
+            return True
+    return pair.right.dtype == object and any(map(_has_unclear_classes, pair.given.flat, pair.right.flat))
 
 
 def mistake_in(
@@ -479,21 +510,6 @@ def mistake_in(
     return mistake
 
 
-def mistake_of(test: Callable[..., None], *arguments: Any) -> Mistake | None:
-    """What a judge's `test` raises, if anything."""
-    try:
-        test(*arguments)
-    except Mistake as mistake:
-        return mistake
-    return None
-
-
-def raise_unless_charged(found: Mistake | None, earlier: Iterable[Mistake | None]) -> None:
-    """Let a mistake pass if an earlier answer has already lost points for the same one."""
-    if found and not any(before and before.name == found.name for before in earlier):
-        raise found
-
-
 def fitting_slips(cases: Sequence[Case], slips: Iterable[Slip], within: Within) -> list[Slip]:
     """The slips that give the student's value in every case. Values of few digits must fit exactly."""
     if sum(_digits(case.given) for case in cases) < FEWEST_DIGITS:
@@ -511,17 +527,6 @@ def fitting_slips(cases: Sequence[Case], slips: Iterable[Slip], within: Within) 
     return list(filter(fits, slips))
 
 
-def as_numbers(case: Case) -> tuple[Numbers, Numbers]:
-    """Both values as arrays of one shape, or else NaN, which matches nothing."""
-    try:
-        given, right = align(case.given, case.right)
-        if given.cells.dtype == right.cells.dtype == float:
-            return given.cells, right.cells
-    except (DoesNotAlign, Mistake):
-        pass
-    return np.array(np.nan), np.array(np.nan)
-
-
 def _difference_in(cases: Sequence[Case], name: str, within: Within) -> str:
     limits = within if isinstance(within, Tolerance) else CLOSE
     if len(cases) > 1 and all(isinstance(value, float | int) for case in cases for value in case[:2]):
@@ -533,10 +538,10 @@ def _difference_in(cases: Sequence[Case], name: str, within: Within) -> str:
 
 def _near_miss(cases: Sequence[Case], name: str, within: Tolerance, credit: float) -> Mistake | None:
     """For a value that rounding, or an optimiser that stopped sooner, may have taken out of the tolerance."""
-    pairs = [as_numbers(case) for case in cases]
+    pairs = [case.as_numbers() for case in cases]
     given, right = (np.concatenate([pair[side].ravel() for pair in pairs]) for side in (0, 1))
     is_inexact = np.isfinite(right) & (right != right.round())
-    agree, subject = within.accepts(given, right), f"`{name}`" if name else "Your answer"
+    agree, subject = within.accepts(given, right), _subject(name)
     if agree.all() or not is_inexact[~agree].all() or any(np.isnan(each).all() for _, each in pairs):
         return None  # A count is not rounded.
     # A value of 0 is right to four decimals whenever the right one is tiny.
@@ -560,22 +565,12 @@ def _near_miss(cases: Sequence[Case], name: str, within: Tolerance, credit: floa
 def _may_mean_the_same(case: Case, within: Tolerance) -> bool:
     """But for capitals, numbers that are written as text, or own names for two classes, in either order."""
     try:
-        own, wanted = align(case.given, case.right, ordered=within.ordered)
-        named = Grid.of(case.given).squeezed().labels
+        pair = align(case.given, case.right, ordered=within.ordered)
     except (DoesNotAlign, Mistake):
         return False
-    given, right = (
-        _cells(_vector([*map(_respelled, each.cells.flat)])).reshape(each.cells.shape)
-        for each in (own, wanted)
-    )
-    renamed = [
-        axis
-        for axis, (labels, classes) in enumerate(zip(named, wanted.labels, strict=False))
-        if classes == [0, 1] and labels and all(isinstance(label, str) for label in labels)
-    ]
-    orders = (axes for count in range(len(renamed) + 1) for axes in combinations(renamed, count))
-    flipped = (np.flip(given, axes) if axes else given for axes in orders)
-    return not np.all(pd.isna(right)) and any(agreeing_entries(each, right, within).all() for each in flipped)
+    given, right = (_cells(_vector([*map(_respelled, each.flat)])).reshape(each.shape) for each in pair[:2])
+    orders = (axes for count in range(3) for axes in combinations(pair.class_names, count))
+    return any(_all_agree(np.flip(given, axes) if axes else given, right, within) for axes in orders)
 
 
 def _respelled(cell: Any) -> Any:
@@ -586,27 +581,26 @@ def _respelled(cell: Any) -> Any:
     return " ".join(cell.casefold().split())
 
 
+def _readable(value: Any) -> Grid:
+    """Empty for a value that the check cannot read."""
+    try:
+        return Grid.of(value).squeezed()
+    except Mistake:
+        return Grid.of([])
+
+
 def _as_text(value: Any) -> str:
     """To four significant digits, and the same in any container."""
-    try:
-        grid = Grid.of(value).squeezed()
-    except Mistake:
-        return ""
-    cells = grid.cells
-    for axis, labels in enumerate(grid.labels):
+    cells, all_labels = _readable(value)
+    for axis, labels in enumerate(all_labels):
         if labels and all(isinstance(label, str) for label in labels):
             cells = cells.take(np.argsort(label_keys(labels), kind="stable"), axis)
-    texts = (f"{cell + 0.0:.4g}" if isinstance(cell, Real) else str(cell) for cell in cells.flat)
-    return ", ".join(texts)
+    return ", ".join(f"{cell + 0.0:.4g}" if isinstance(cell, Real) else str(cell) for cell in cells.flat)
 
 
 def _digits(value: Any) -> int:
     """The significant digits of its first distinct numbers, added up."""
-    try:
-        cells = Grid.of(value).cells
-    except Mistake:
-        return 0
-    if cells.dtype != float:
+    if (cells := _readable(value).cells).dtype != float:
         return FEWEST_DIGITS
     numbers = np.unique(np.abs(cells[np.isfinite(cells)]))[-FEWEST_DIGITS:]
     return sum(len(f"{number:.8e}".partition("e")[0].replace(".", "").rstrip("0")) for number in numbers)

@@ -5,30 +5,24 @@ Each probe returns `results`, with a value for each example, and `uses`, the stu
 
 import inspect
 import sys
+import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any, cast
+from contextlib import contextmanager, suppress
+from dataclasses import KW_ONLY, dataclass
+from functools import partial
+from types import FrameType
+from typing import Any, Unpack, cast
 
 import numpy as np
 
-from binclass.checks.answers import WRONG_FORM, Answers, result_of
-from binclass.checks.comparing import (
-    CLOSE,
-    Case,
-    Slip,
-    Within,
-    as_numbers,
-    fitting_slips,
-    matches,
-    mistake_in,
-)
-from binclass.checks.expressions import Formula
-from binclass.checks.from_scratch import calls_no_library, read_alone
+from binclass.checks.answers import WRONG_FORM, Answers, attempt, result_of
+from binclass.checks.comparing import CLOSE, Case, Slip, Within, are_right, fitting_slips, matches, mistake_in
+from binclass.checks.judging import profiling
 from binclass.checks.labelled import Reader, one_of, table_with
-from binclass.checks.plain import from_plain, is_sympy, to_plain
+from binclass.checks.plain import Formula, from_plain, is_sympy, to_plain
 from binclass.checks.questions import (
     Data,
+    Details,
     Judge,
     Mistake,
     NotAttempted,
@@ -37,7 +31,6 @@ from binclass.checks.questions import (
     Seen,
     Undecided,
     declare,
-    judge,
 )
 from binclass.checks.replay import CannotReplay, Notebook
 
@@ -46,10 +39,10 @@ Examples = Data | Sequence[Data] | Callable[[], Data | Sequence[Data]]
 Lent = Mapping[str, Any] | Callable[[Answers], Mapping[str, Any]]
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, kw_only=True)
 class DeclaredQuestion(Question):
     variable: str
-    is_function: bool
+    is_function: bool = False
 
 
 def function_question(
@@ -60,18 +53,15 @@ def function_question(
     function: str = "",
     lend: Lent | None = None,
     without: Sequence[str] = (),
-    call: Callable[..., Any] | None = None,
+    call: Callable[..., Any] = result_of,
     measure: Callable[[Any], Data] | None = None,
-    is_checked_whole: bool = False,
-    after: Iterable[Question] = (),
-    hint: str = "",
-    revisit: str = "",
+    **details: Unpack[Details],
 ) -> DeclaredQuestion:
     """Ask for a function, called `name` unless `function` says otherwise. It is called on each example.
 
     `lend` gives working versions of the student's earlier functions, and `without` lists modules that it may
     not call. `call(function, name, *arguments)` replaces the plain call, and `measure(function)` returns
-    more data for a judge of your own. `is_checked_whole` says that the visible check tests its values.
+    more data for a judge of your own.
     """
     variable = function or name
 
@@ -79,27 +69,16 @@ def function_question(
         answer = getattr(answers, variable)
 
         def results() -> Data:
-            values = [(call or result_of)(answer, variable, *arguments_of(case).values()) for case in cases]
+            values = [call(answer, variable, *_restored(case["arguments"]).values()) for case in cases]
             return _seen(variable, values) | (measure(answer) if measure else {})
 
         return read_alone(answer, results, _versions(answers, lend, lent), without)
 
-    question = DeclaredQuestion(
-        name,
-        title or name,
-        read,
-        lambda: as_inputs(examples),
-        tuple(after),
-        hint,
-        revisit,
-        variable,
-        True,
-        is_checked_whole=is_checked_whole,
-    )
-    declare(question)
+    inputs = partial(as_inputs, examples)
+    question = DeclaredQuestion(name, title, read, inputs, variable=variable, is_function=True, **details)
     if without:
-        judge(question, weight=0)(calls_no_library)
-    return question
+        declare(Judge(question, calls_no_library, weight=0))
+    return declare(question)
 
 
 def value_question(
@@ -110,10 +89,7 @@ def value_question(
     read: Reader | None = None,
     uses: Iterable[str] | Mapping[str, Reader] = (),
     lend: Lent | None = None,
-    after: Iterable[Question] = (),
-    hint: str = "",
-    revisit: str = "",
-    withheld: bool = False,
+    **details: Unpack[Details],
 ) -> DeclaredQuestion:
     """Ask for a variable, called `name` unless `variable` says otherwise. `read` checks its form.
 
@@ -125,32 +101,21 @@ def value_question(
 
     def read_value(answers: Answers) -> Data:
         value = (read or _as_it_is)(getattr(answers, variable), variable)
-        used = {
-            each: _argument(reader(getattr(answers, each), each), each) for each, reader in readers.items()
-        }
+        used = {each: _argument(readers[each](getattr(answers, each), each), each) for each in readers}
         return _seen(variable, [value]) | {"uses": used}
 
     def probe(answers: Answers, lent: Data | None = None) -> Data:
-        notebook = Notebook(answers)
-        versions = _versions(answers, lend, lent) if (lend or lent) and notebook.statements else {}
+        versions = _versions(answers, lend, lent) if (lend or lent) and Notebook(answers).statements else {}
         return _read_with_lent(read_value, answers, variable, versions) if versions else read_value(answers)
 
-    question = DeclaredQuestion(
-        name, title or name, probe, dict, tuple(after), hint, revisit, variable, False, is_withheld=withheld
-    )
-    declare(question)
-    return question
+    return declare(DeclaredQuestion(name, title, probe, variable=variable, **details))
 
 
 def table_question(
     name: str, title: str = "", *, columns: Sequence[str] = (), rows: Sequence[Any] = (), **details: Any
 ) -> DeclaredQuestion:
     """Ask for a DataFrame. If you list `columns` or `rows`, it must have those, and others are ignored."""
-
-    def read(value: Any, variable: str) -> Any:
-        return table_with(value, variable, rows, columns)
-
-    return value_question(name, title, read=read, **details)
+    return value_question(name, title, read=partial(table_with, rows=rows, columns=columns), **details)
 
 
 def choice_question(
@@ -177,16 +142,14 @@ def as_inputs(examples: Examples) -> Data:
     return {"cases": [{"arguments": [[key, _argument(case[key], key)] for key in case]} for case in cases]}
 
 
-def arguments_of(case: Data) -> Data:
+def _restored(arguments: Iterable[tuple[str, Data]], *, is_trusted: bool = True) -> Data:
     """A fresh copy of one call's arguments. A list of numbers has become an array."""
-    return {key: restored(argument) for key, argument in case["arguments"]}
-
-
-def restored(argument: Data, *, is_trusted: bool = True) -> Any:
-    value = from_plain(argument["value"])
-    if isinstance(value, Formula) and is_trusted:
-        return value.to_sympy()
-    return np.array(value) if argument["is_array"] else value
+    restored = {}
+    for name, argument in arguments:
+        value = from_plain(argument["value"])
+        value = value.to_sympy() if isinstance(value, Formula) and is_trusted else value
+        restored[name] = np.array(value) if argument["is_array"] else value
+    return restored
 
 
 def _versions(answers: Answers, lend: Lent | None, lent: Data | None) -> Mapping[str, Any]:
@@ -201,22 +164,16 @@ def _read_with_lent(
     read: Callable[[Answers], Data], answers: Answers, variable: str, versions: Mapping[str, Any]
 ) -> Data:
     """Adds `with_lent`: what `read` sees once the variable's code has run with the lent functions."""
-
-    def read_if_there(namespace: Data) -> Data:
-        with suppress(Mistake, NotAttempted):
-            return read(Answers(namespace))
-        return {}
-
     notebook = Notebook(answers)
     try:
         replay = notebook.replay(
-            read_if_there,
+            lambda namespace: read(Answers(namespace)),
             before=lambda _, namespace: namespace.update(versions),
             only=notebook.statements_behind(variable, versions),
         )
     except CannotReplay:
         return read(answers) | {"cannot_replay": True}
-    if not (replay and replay.seen):
+    if not replay:
         return read(answers)
     with suppress(Mistake, NotAttempted):
         return read(answers) | {"with_lent": replay.seen}
@@ -239,83 +196,147 @@ def _as_it_is(value: Any, _: str) -> Any:
     return value
 
 
+# Testing one of a student's functions alone: with working earlier steps, and no library doing its job.
+
+WRAPPER = "a library does the work"
+# These functions of SciPy's are compiled, so a call of one shows only as a name in the caller's code.
+SPECIAL, COMPILED = "scipy.special", {"expit", "log_expit"}
+
+
+@contextmanager
+def lending(answer: Any, versions: Mapping[str, Any]) -> Iterator[None]:
+    """In the block, the function or estimator `answer` finds `versions` in place of the notebook's own."""
+    namespace = globals_of(answer)
+    own = {name: namespace[name] for name in versions if name in namespace}
+    namespace.update({name: versions[name] for name in own})
+    try:
+        yield
+    finally:
+        namespace.update(own)
+
+
+def globals_of(answer: Any) -> dict[str, Any]:
+    """The variables that a function, or an estimator's `fit`, can see."""
+    return getattr(getattr(answer, "fit", answer), "__globals__", {})
+
+
+def read_alone(
+    answer: Any, read: Callable[[], Data], lend: Mapping[str, Any], without: Sequence[str]
+) -> Data:
+    """What `read` sees of `answer` while it finds `lend` in place of the student's earlier functions.
+
+    The entry `libraries` lists which of the modules in `without` it called. Earlier steps are not watched.
+    """
+    namespace = globals_of(answer)
+    own = {name: namespace[name] for name in lend if name in namespace}
+
+    def read_with(versions: Mapping[str, Any]) -> Data:
+        unwatched = {name: profiling(None)(version) for name, version in versions.items()}
+        with lending(answer, unwatched), _modules_called(without) as called:
+            seen = read()
+        is_special = SPECIAL in without and isinstance(answer, np.ufunc) and not hasattr(np, answer.__name__)
+        return seen | {"libraries": [SPECIAL] if is_special else called[:1]}
+
+    try:
+        return read_with({name: _fuller(own[name], lend[name]) for name in own})
+    except Mistake:
+        # It may rely on what only their own earlier functions have: a keyword, or a type of result.
+        if own:
+            with suppress(Mistake, NotAttempted):
+                return read_with(own)
+        raise
+
+
+def calls_no_library(seen: Seen) -> None:
+    """A judge of what `read_alone` saw."""
+    if seen.libraries:
+        hint = f"Your code calls on `{seen.libraries[0]!s:.60}`. Can you write that part in NumPy?"
+        raise Mistake(WRAPPER, hint)
+
+
+def _fuller(own: Any, version: Any) -> Any:
+    """The student's function if they have given it more parameters, such as a penalty. Else the version."""
+    are_functions = inspect.isfunction(own) and inspect.isfunction(version)
+    return own if are_functions and own.__code__.co_argcount > version.__code__.co_argcount else version
+
+
+@contextmanager
+def _modules_called(modules: Sequence[str]) -> Iterator[list[str]]:
+    called: list[str] = []
+    prefixes = tuple(f"{module}." for module in modules)
+
+    def notice(frame: FrameType, event: str, _: Any) -> None:
+        if event != "call" or called:
+            return
+        is_lambdified = frame.f_code.co_filename.startswith("<lambdifygenerated")
+        module = "sympy" if is_lambdified else frame.f_globals.get("__name__") or ""
+        # Reading the result uses libraries too, but outside `attempt`.
+        callers = (outer.f_code for outer, _ in traceback.walk_stack(frame))
+        if f"{module}.".startswith(prefixes) and attempt.__code__ in callers:
+            called.append(module.partition("._")[0])
+        elif SPECIAL in modules and any(_is_compiled(name, frame) for name in frame.f_code.co_names):
+            called.append(SPECIAL)
+
+    with profiling(notice if modules else sys.getprofile()):
+        yield called
+
+
+def _is_compiled(name: str, frame: FrameType) -> bool:
+    if name not in frame.f_globals:
+        return name in COMPILED
+    value = frame.f_globals[name]
+    return isinstance(value, np.ufunc) and value.__name__ in COMPILED
+
+
 # Judges for declared questions: the answer matches the reference solution's, or a formula's.
 
-
-def matches_reference(
-    question: DeclaredQuestion,
-    *,
-    on: Examples | None = None,
-    slips: Sequence[Slip] = (),
-    within: Within = CLOSE,
-    otherwise: Mistake | None = None,
-    weight: float = 1,
-    lend: Callable[[Answers], Mapping[str, Any]] | None = None,
-) -> "Comparison":
-    """Compare with what the reference solution gives, `on` inputs that students do not see.
-
-    It is for a homework's hidden judges: a student's notebook has no reference solution.
-    `lend(answers)` gives working versions that students must not read. Its module is sent to the probe as
-    text, so that module may import nothing from `autograder`.
-    """
-    return Comparison(question, None, on, slips, within, otherwise, ()).declared(weight, lend)
-
-
-def matches_formula(
-    question: DeclaredQuestion,
-    formula: Any,
-    *,
-    on: Examples | None = None,
-    slips: Sequence[Slip] = (),
-    within: Within = CLOSE,
-    otherwise: Mistake | None = None,
-    weight: float = 1,
-    lend: Callable[[Answers], Mapping[str, Any]] | None = None,
-    follows: Sequence["Comparison"] = (),
-) -> "Comparison":
-    """Compare with `formula`: a value, or a function whose parameters name inputs or variables in `uses`.
-
-    `follows` lists earlier `matches_formula` judges. An answer that only repeats the slip that one of them
-    has charged, or is off by the same factor, is not charged again.
-    """
-    if formula is None or any(earlier.formula is None for earlier in follows):
-        raise TypeError("`matches_formula` needs a formula, and so does each judge that it follows.")
-    return Comparison(question, formula, on, slips, within, otherwise, follows).declared(weight, lend)
+REFERENCE = object()  # In the place of a formula: what the reference solution gives.
 
 
 @dataclass(frozen=True, eq=False)
 class Comparison:
+    """Compare with `formula`: a value, or a function whose parameters name inputs or variables in `uses`.
+
+    `on` has inputs that students do not see. `lend(answers)` gives working versions that they must not read.
+    Its module is sent to the probe as text, so that module may import nothing from `autograder`.
+    `follows` lists earlier `matches_formula` judges. An answer that only repeats the slip that one of them
+    has charged, or is off by the same factor, is not charged again.
+    """
+
     question: DeclaredQuestion
     formula: Any
-    on: Examples | None
-    slips: Sequence[Slip]
-    within: Within
-    otherwise: Mistake | None
-    follows: Sequence["Comparison"]
+    _: KW_ONLY
+    on: Examples | None = None
+    slips: Sequence[Slip] = ()
+    within: Within = CLOSE
+    otherwise: Mistake | None = None
+    weight: float = 1
+    lend: Callable[[Answers], Mapping[str, Any]] | None = None
+    follows: Sequence["Comparison"] = ()
 
-    def declared(self, weight: float, lend: Callable[..., Any] | None) -> "Comparison":
+    def __post_init__(self) -> None:
+        if self.formula is None or any(earlier.formula is REFERENCE for earlier in self.follows):
+            raise TypeError("`matches_formula` needs a formula, and so does each judge that it follows.")
         if self.on is not None and not self.question.is_function:
             raise TypeError(f"`on` gives inputs to a function, and {self.question.name} asks for none.")
+        declare(Judge(self.question, self.decide, self.weight, self.slip_examples))
+        if self.on is not None or self.lend:
+            declare(PrivateInputs(self.question, self._private_inputs))
 
-        def inputs() -> Data:
-            cases = self.question.examples() if self.on is None else as_inputs(self.on)
-            if lend is None:
-                return cases
-            source = inspect.getsource(sys.modules[lend.__module__])
-            return cases | {"lent": {"module": source, "function": lend.__name__}}
-
-        declare(Judge(self.question, self.decide, weight, self.slip_examples))
-        if self.on is not None or lend:
-            declare(PrivateInputs(self.question, inputs))
-        return self
+    def _private_inputs(self) -> Data:
+        inputs = self.question.examples() if self.on is None else as_inputs(self.on)
+        if self.lend:
+            source = inspect.getsource(sys.modules[self.lend.__module__])
+            inputs["lent"] = {"module": source, "function": self.lend.__name__}
+        return inputs
 
     def decide(self, seen: Seen, inputs: Seen, reference: Seen | None, earlier: Mapping[str, Seen]) -> None:
-        if self.formula is None and reference is None:
-            raise LookupError(
-                "`matches_reference` belongs in autograder/assignments. A lab uses `matches_formula`."
-            )
+        if self.formula is REFERENCE and reference is None:
+            place = "`matches_reference` belongs in autograder/assignments."
+            raise LookupError(f"{place} A lab uses `matches_formula`.")
         cases = self._cases(vars(seen), vars(inputs), vars(reference or Seen()))
-        if all(matches(case.given, case.right, self.within) for case in cases):
+        name = self.question.variable + "(...)" * self.question.is_function
+        if are_right(cases, name, self.within):
             return
         for before in self.follows:
             its_seen = earlier.get(before.question.name)
@@ -323,13 +344,10 @@ class Comparison:
                 return
         if with_lent := getattr(seen, "with_lent", None):
             # Only what is still wrong with working functions is this answer's own mistake.
-            self.decide(
-                Seen(results=with_lent["results"], uses=with_lent["uses"]), inputs, reference, earlier
-            )
-            return
+            seen = Seen(results=with_lent["results"], uses=with_lent["uses"])
+            return self.decide(seen, inputs, reference, earlier)
         if getattr(seen, "cannot_replay", False):
             raise Undecided("may follow from an earlier mistake", "This system cannot run the code again.")
-        name = self.question.variable + "(...)" * self.question.is_function
         raise mistake_in(cases, self.slips, self.otherwise, name=name, within=self.within)
 
     def slip_examples(self, inputs: Data, reference: Data) -> Iterator[tuple[str, Data]]:
@@ -339,11 +357,12 @@ class Comparison:
             yield slip.name, reference | {"results": results}
 
     def _cases(self, seen: Data, inputs: Data, reference: Data) -> list[Case]:
-        used = {name: restored(value, is_trusted=False) for name, value in seen["uses"].items()}
-        calls = [arguments_of(case) for case in inputs["cases"]] if self.question.is_function else [used]
+        calls = [_restored(seen["uses"].items(), is_trusted=False)]
+        if self.question.is_function:
+            calls = [_restored(case["arguments"]) for case in inputs["cases"]]
         if len(seen["results"]) != len(calls):
             raise Mistake(WRONG_FORM, "The check needs one result for each of its examples.")
-        if self.formula is None:
+        if self.formula is REFERENCE:
             rights = [from_plain(result) for result in reference["results"]]
         else:
             rights = [_evaluated(self.formula, arguments) for arguments in calls]
@@ -364,8 +383,19 @@ class Comparison:
         )
 
     def _is_scaled(self, case: Case, factor: float) -> bool:
-        given, right = as_numbers(case)
+        given, right = case.as_numbers()
         return bool(factor) and matches(given / factor, right, self.within)
+
+
+matches_formula = Comparison
+
+
+def matches_reference(question: DeclaredQuestion, **options: Any) -> Comparison:
+    """Compare with what the reference solution gives. It takes the options of `matches_formula`.
+
+    It is for a homework's hidden judges: a student's notebook has no reference solution.
+    """
+    return Comparison(question, REFERENCE, **options)
 
 
 def _evaluated(formula: Any, arguments: Data) -> Any:
@@ -377,5 +407,5 @@ def _evaluated(formula: Any, arguments: Data) -> Any:
 
 def _factor(case: Case) -> float:
     """The multiple of the right value that is nearest to the student's."""
-    given, right = as_numbers(case)
+    given, right = case.as_numbers()
     return float(np.sum(given * right) / np.sum(right**2))

@@ -1,6 +1,5 @@
 """From what a probe saw to a verdict. The visible checks and the grader share this."""
 
-import contextlib
 import copy
 import inspect
 import io
@@ -10,6 +9,7 @@ import warnings
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, redirect_stderr, redirect_stdout, suppress
 from dataclasses import dataclass, field
 from enum import StrEnum
 from types import CodeType, FrameType
@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 
 MAX_CHARACTERS = 20_000_000
 MAX_MESSAGE, MAX_VALUE = 1000, 120
+TOO_LARGE, LARGER_THAN_MEANT = "answer too large", "Is an array far larger than you meant?"
 SEEN, ABSENT, MISTAKE, FAULT = "seen", "absent", "mistake", "fault"
 # The notebook variable that remembers, for each step, the objects that `ready_made` handed over.
 BORROWED = "_ready_made_steps"
@@ -50,18 +51,14 @@ class Observation:
     @classmethod
     def from_json(cls, text: str) -> "Observation":
         if len(text) > MAX_CHARACTERS:
-            hint = (
-                f"The check read over {MAX_CHARACTERS:,} characters. Is an array far larger than you meant?"
-            )
-            return cls(MISTAKE, name="answer too large", message=hint)
-        try:
+            hint = f"The check read over {MAX_CHARACTERS:,} characters. {LARGER_THAN_MEANT}"
+            return cls(MISTAKE, name=TOO_LARGE, message=hint)
+        with suppress(ValueError, RecursionError):
             match json.loads(text):
                 case {"kind": kind, "data": dict(data), "name": str(name), "message": str(message)} if (
                     kind in (SEEN, ABSENT, MISTAKE, FAULT)
                 ):
                     return cls(kind, data, _printable(name[:80]), _printable(message[:MAX_MESSAGE]))
-        except (ValueError, RecursionError):
-            pass
         return cls(FAULT, message="The probe's report could not be read.")
 
 
@@ -71,18 +68,17 @@ def observe(question: Question, namespace: Mapping[str, Any], inputs: Data) -> s
 
     from binclass.checks.answers import Answers
 
-    silence = io.StringIO()
+    watched, has_run = set(map(id, READY_MADE_CODE.get(question.name, ()))), set()
+
+    def notice(frame: FrameType, *_: object) -> None:
+        if id(frame.f_code) in watched:
+            has_run.add(id(frame.f_code))
+
     try:
-        with (
-            warnings.catch_warnings(action="ignore"),
-            np.errstate(all="ignore"),
-            contextlib.redirect_stdout(silence),
-            contextlib.redirect_stderr(silence),
-            _watching(READY_MADE_CODE.get(question.name, set())) as has_run,
-        ):
+        with silently(), np.errstate(all="ignore"), profiling(notice if watched else sys.getprofile()):
             data = question.read(Answers(namespace), **copy.deepcopy(inputs))
-            mark = {READY_MADE: True} if has_run or _is_borrowed(question, namespace) else {}
-            return Observation(SEEN, data | mark if mark else data).to_json()
+            is_ready_made = has_run or _is_borrowed(question, namespace)
+            return Observation(SEEN, data | {READY_MADE: True} if is_ready_made else data).to_json()
     except NotAttempted as absent:
         return Observation(ABSENT, message=str(absent)).to_json()
     except Mistake as mistake:
@@ -96,7 +92,7 @@ def as_plain(inputs: Data) -> Data:
     return json.loads(Observation(SEEN, inputs).to_json())["data"]
 
 
-@contextlib.contextmanager
+@contextmanager
 def profiling(profiler: Any) -> Iterator[None]:
     previous = sys.getprofile()
     sys.setprofile(profiler)
@@ -106,17 +102,11 @@ def profiling(profiler: Any) -> Iterator[None]:
         sys.setprofile(previous)
 
 
-@contextlib.contextmanager
-def _watching(codes: set[CodeType]) -> Iterator[set[int]]:
-    """Gives the ids of those that have run so far."""
-    watched, has_run = set(map(id, codes)), set()
-
-    def notice(frame: FrameType, *_: object) -> None:
-        if id(frame.f_code) in watched:
-            has_run.add(id(frame.f_code))
-
-    with profiling(notice) if codes else contextlib.nullcontext():
-        yield has_run
+@contextmanager
+def silently() -> Iterator[None]:
+    nowhere = io.StringIO()
+    with warnings.catch_warnings(action="ignore"), redirect_stdout(nowhere), redirect_stderr(nowhere):
+        yield
 
 
 def _is_borrowed(question: Question, namespace: Mapping[str, Any]) -> bool:
@@ -144,6 +134,9 @@ class Finding:
     name: str
     hint: str
     revisit: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.name[:1].upper()}{self.name[1:]}. {self.hint}"
 
 
 @dataclass(frozen=True)
@@ -209,9 +202,7 @@ def _unseen(question: Question, observations: Mapping[str, Observation]) -> Verd
         if earlier.name in observations and _may_cause(observations[earlier.name], observation):
             return Verdict(Outcome.WAITING, message=f"This needs “{earlier.title}” first.")
     if observation.kind == MISTAKE:
-        return Verdict(
-            Outcome.NOT_YET, 0, (Finding(observation.name, observation.message, question.revisit),)
-        )
+        return _verdict(question, [Mistake(observation.name, observation.message)], 0)
     outcome = Outcome.FAULT if observation.kind == FAULT else Outcome.NOT_ATTEMPTED
     return Verdict(outcome, message=observation.message)
 
@@ -225,17 +216,20 @@ def _may_cause(earlier: Observation, own: Observation) -> bool:
 
 def _weigh(question: Question, judges: Sequence[Judge], given: dict[str, Any]) -> Verdict:
     total = sum(judge.weight for judge in judges)
-    lost, mistakes = 0.0, list[Mistake]()
+    lost, mistakes, remarks = 0.0, list[Mistake](), []
     for judge in sorted(judges, key=lambda judge: judge.weight > 0):
+        asked_for = {name: given[name] for name in inspect.signature(judge.decide).parameters}
         try:
             with warnings.catch_warnings(action="ignore"):
-                judge.decide(**{name: given[name] for name in inspect.signature(judge.decide).parameters})
+                remarks.append(judge.decide(**asked_for))
         except Mistake as mistake:
             mistakes.append(mistake)
             if judge.weight == 0:
                 return _verdict(question, mistakes, mistake.credit)
             lost += judge.weight * (1 - mistake.credit) / total
-    return _verdict(question, mistakes, max(0.0, 1 - lost)) if mistakes else Verdict(Outcome.PASSED, 1.0)
+    if mistakes:
+        return _verdict(question, mistakes, max(0.0, 1 - lost))
+    return Verdict(Outcome.PASSED, 1.0, message=" ".join(each for each in remarks if isinstance(each, str)))
 
 
 def _verdict(question: Question, mistakes: list[Mistake], share: float) -> Verdict:
@@ -244,6 +238,6 @@ def _verdict(question: Question, mistakes: list[Mistake], share: float) -> Verdi
         findings.setdefault(each.name, Finding(each.name, each.hint, each.revisit or question.revisit))
     value = in_brief("; ".join(each.value for each in mistakes if each.value))
     if doubt := next((each for each in mistakes if isinstance(each, Undecided)), None):
-        message = f"{doubt.name[:1].upper()}{doubt.name[1:]}. {doubt.hint}"
+        message = str(Finding(doubt.name, doubt.hint))
         return Verdict(Outcome.FAULT, 0, tuple(findings.values()), message, value)
     return Verdict(Outcome.NOT_YET, share, tuple(findings.values()), value=value)

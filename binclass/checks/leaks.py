@@ -14,6 +14,7 @@ import pandas as pd
 
 from binclass.checks.answers import Answers
 from binclass.checks.comparing import Tolerance, matches
+from binclass.checks.dependencies import defined_by, reads
 from binclass.checks.questions import Data, Mistake, NotAttempted
 from binclass.checks.replay import Namespace, Notebook, Replay
 
@@ -49,13 +50,14 @@ class LeakTest:
             return {}
         if not (control := self._control(notebook, real)):
             return None
+        width = control.seen["X_train"].shape[1]
         for start in starts:
             found: list[Data | None] = []
             for source in (OUTCOMES, VALUES):
                 trial = self._altered_replay(notebook, control.seen, start, [source])
                 if not trial or trial.failed != control.failed:
                     found.append(None)
-                elif source == OUTCOMES and _width(trial.seen) != _width(control.seen):
+                elif source == OUTCOMES and trial.seen["X_train"].shape[1] != width:
                     return {"from": source, "train": [], "test": []}  # The outcomes chose the columns.
                 elif changes := self._changes(control.seen, trial.seen):
                     return {"from": source} | changes
@@ -105,9 +107,7 @@ class LeakTest:
 
     def _is_split(self, tables: list[Any], real: Data) -> bool:
         try:
-            train, test = (
-                set(self.rows_of(table, subset)) for table, subset in zip(tables, SUBSETS, strict=True)
-            )
+            train, test = map(set, map(self.rows_of, tables, SUBSETS))
         except (Mistake, NotAttempted):
             return False
         return train >= set(real["train"]) and test >= set(real["test"]) and not train & test
@@ -209,7 +209,7 @@ def _alter_measure(values: np.ndarray, rows: list[int]) -> None:
 def _possible_starts_of_split(notebook: Notebook) -> list[int]:
     """Latest first: the statement that makes `train` or `test`, those before it, and the notebook's start."""
     statements = notebook.statements
-    first = next((at for at, each in enumerate(statements) if each.assigns(*SUBSETS)), 0)
+    first = next((at for at, each in enumerate(statements) if defined_by(each.node) & set(SUBSETS)), 0)
     nearby = range(first, max(first - LONGEST_SPLIT, 0), -1)
     return [*(at for at in nearby if statements[at].cell == statements[first].cell), 0] if statements else []
 
@@ -219,10 +219,6 @@ def _is_whole(seen: Data) -> bool:
     if not all(seen[subset] and len(seen[subset]) == len(seen[f"X_{subset}"]) for subset in SUBSETS):
         return False
     return len({*seen["train"], *seen["test"]}) == len(seen["train"]) + len(seen["test"])
-
-
-def _width(seen: Data) -> int:
-    return int(seen["X_train"].shape[1])
 
 
 def _are_equal(first: Data, second: Data) -> bool:
@@ -262,7 +258,7 @@ def follows_test_outcomes(
     """
     notebook = Notebook(answers)
     statements = notebook.statements_behind(name, PREPARED | set(given))
-    if not any(each.reads & {"y_test", "test"} for each in statements):
+    if not any(reads(each.node) & {"y_test", "test"} for each in statements):
         return False
 
     def reverse(position: int, namespace: Namespace) -> None:
@@ -280,6 +276,4 @@ def follows_test_outcomes(
         return False
     # Chance, or a statement that was not run again, could also have made the difference.
     control = replay()
-    if not control or control.failed != altered.failed:
-        return False
-    return matches(control.seen[name], real, SAME_FIT)
+    return bool(control and control.failed == altered.failed and matches(control.seen[name], real, SAME_FIT))

@@ -55,13 +55,10 @@ def fitted_model(model: Any, name: str) -> Any:
 
 def fitted_search(search: Any, name: str, *, refitted: bool = False) -> Any:
     """A search after `fit`. With `refitted`, it must also hold its best model."""
-    if not all(
-        hasattr(search, each) for each in ("cv_results_", "best_estimator_" if refitted else "n_splits_")
-    ):
-        hint = (
-            f"`{name}` should be the whole search, after `fit`{', with `refit` left on' if refitted else ''}."
-        )
-        raise Mistake("not a fitted search", hint)
+    needed = ("cv_results_", "best_estimator_" if refitted else "n_splits_")
+    if not all(hasattr(search, each) for each in needed):
+        also = ", with `refit` left on" if refitted else ""
+        raise Mistake("not a fitted search", f"`{name}` should be the whole search, after `fit`{also}.")
     return search
 
 

@@ -4,12 +4,12 @@ import importlib
 import json
 import pkgutil
 import sys
-from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable
+from dataclasses import KW_ONLY, dataclass, field
 from functools import cache
 from pathlib import Path
 from types import ModuleType, SimpleNamespace
-from typing import Any, overload
+from typing import Any, TypedDict, TypeVar, Unpack, overload
 
 Data = dict[str, Any]
 Seen = SimpleNamespace
@@ -46,6 +46,21 @@ def refuse_if(is_wrong: object, name: str, hint: str, *, credit: float = 0.0, re
         raise Mistake(name, hint, credit=credit, revisit=revisit)
 
 
+def mistake_of(test: Callable[..., object], *arguments: Any) -> Mistake | None:
+    """What a judge's `test` raises, if anything."""
+    try:
+        test(*arguments)
+    except Mistake as mistake:
+        return mistake
+    return None
+
+
+def raise_unless_charged(found: Mistake | None, earlier: Iterable[Mistake | None]) -> None:
+    """Let a mistake pass if an earlier answer has already lost points for the same one."""
+    if found and not any(before and before.name == found.name for before in earlier):
+        raise found
+
+
 def with_title(revisit: str) -> str:
     """“lecture 8, section 3” becomes “lecture 8, section 3 (Explore)”. Any other text stays as it is."""
     title = generated("sections.json").get(revisit) if revisit else None
@@ -58,29 +73,45 @@ def generated(name: str) -> Data:
     return json.loads(path.read_bytes()) if path.exists() else {}
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False)
 class Question:
     name: str
-    title: str
-    read: Callable[..., Data]
-    examples: Callable[[], Data]
-    after: tuple["Question", ...]
-    hint: str
-    revisit: str
-    # Whether the visible check gives the whole verdict, although a hidden judge gives the points.
-    is_checked_whole: bool = field(default=False, kw_only=True)
+    title: str = ""
+    read: Callable[..., Data] = dict
+    examples: Callable[[], Data] = dict
+    after: Iterable["Question"] = ()
+    hint: str = ""
+    revisit: str = ""
+    _: KW_ONLY
     # Early feedback leaves it out, since a student could try each option in turn.
-    is_withheld: bool = field(default=False, kw_only=True)
+    withheld: bool = False
+    # Whether the visible check gives the whole verdict, although a hidden judge gives the points.
+    is_checked_whole: bool = False
 
     def __post_init__(self) -> None:
-        object.__setattr__(self, "revisit", with_title(self.revisit))
+        self.title = self.title or self.name
+        self.after, self.revisit = tuple(self.after), with_title(self.revisit)
+
+    @property
+    def is_withheld(self) -> bool:  # TEMPORARY
+        return self.withheld
+
+
+class Details(TypedDict, total=False):
+    """The fields of a `Question` that an author may give with any kind of question."""
+
+    after: Iterable[Question]
+    hint: str
+    revisit: str
+    withheld: bool
+    is_checked_whole: bool
 
 
 @dataclass(frozen=True)
 class Judge:
     question: Question
-    decide: Callable[..., None]
-    weight: float
+    decide: Callable[..., str | None]
+    weight: float = 1
     # For each declared slip, its name and what the probe would see, given the `inputs` and the `reference`.
     slip_examples: Callable[[Data, Data], Iterable[tuple[str, Data]]] | None = None
 
@@ -91,7 +122,7 @@ class PrivateInputs:
     make: Callable[[], Data]
 
 
-Declaration = Question | Judge | PrivateInputs
+Declaration = TypeVar("Declaration", bound=Question | Judge | PrivateInputs)
 Probe = Callable[..., Data]
 
 
@@ -99,41 +130,21 @@ Probe = Callable[..., Data]
 def probe(title: Probe, /) -> Question: ...
 @overload
 def probe(
-    title: str = "",
-    *,
-    examples: Callable[[], Data] = dict,
-    after: Iterable[Question] = (),
-    hint: str = "",
-    revisit: str = "",
-    withheld: bool = False,
+    title: str = "", *, examples: Callable[[], Data] = dict, **details: Unpack[Details]
 ) -> Callable[[Probe], Question]: ...
-def probe(
-    title: str | Probe = "",
-    *,
-    examples: Callable[[], Data] = dict,
-    after: Iterable[Question] = (),
-    hint: str = "",
-    revisit: str = "",
-    withheld: bool = False,
-) -> Question | Callable[[Probe], Question]:
+def probe(title: Any = "", *, examples: Callable[[], Data] = dict, **details: Any) -> Any:
     """Make a question of `function(answers, **inputs)`, which returns a dict of plain data.
 
     The function's name is the id of the question's test cell, and its docstring is the hint. The notebook's
     heading is the title. `examples` makes the inputs of the visible check.
-    `withheld` keeps the verdict out of early feedback.
     """
-    if callable(title):
-        return probe()(title)
 
     def make(read: Probe) -> Question:
-        name, advice = read.__name__, hint or hint_in(read)
-        question = Question(
-            name, title or name, read, examples, tuple(after), advice, revisit, is_withheld=withheld
-        )
-        declare(question)
-        return question
+        question = Question(read.__name__, title, read, examples, **details)
+        question.hint = question.hint or hint_in(read)
+        return declare(question)
 
-    return make
+    return probe()(title) if callable(title) else make
 
 
 def hint_in(function: Callable[..., Any]) -> str:
@@ -141,42 +152,30 @@ def hint_in(function: Callable[..., Any]) -> str:
     return "\n".join(" ".join(each.split()) for each in (function.__doc__ or "").strip().split("\n\n"))
 
 
-def judge(question: Question, *, weight: float = 1) -> Callable[[Callable[..., None]], Judge]:
+def judge(question: Question, *, weight: float = 1) -> Callable[[Callable[..., str | None]], Judge]:
     """Make a judge of a function that raises `Mistake` when the answer is wrong.
 
     Its parameters name what it needs: `seen` (what the probe returned), `inputs` (what the probe was
     given), `reference` (what it returned for the reference solution) and `earlier` (what the probes
     of other questions returned, by name). Judges share the question's points by weight. One of
-    weight 0 is a gate: it runs first, and no other judge runs if it objects.
+    weight 0 is a gate: it runs first, and no other judge runs if it objects. A judge may return a
+    sentence, which the feedback shows if the question passes.
     """
-
-    def make(decide: Callable[..., None]) -> Judge:
-        declare(made := Judge(question, decide, weight))
-        return made
-
-    return make
+    return lambda decide: declare(Judge(question, decide, weight))
 
 
 def private_inputs(question: Question) -> Callable[[Callable[[], Data]], PrivateInputs]:
     """Give the probe other inputs than its examples when grading. They must be seeded."""
-
-    def make(inputs: Callable[[], Data]) -> PrivateInputs:
-        declare(made := PrivateInputs(question, inputs))
-        return made
-
-    return make
+    return lambda make: declare(PrivateInputs(question, make))
 
 
-def declare(*items: Declaration) -> None:
-    """Add these to the module that is being imported."""
+def declare(item: Declaration) -> Declaration:
+    """Add it to the module that is being imported."""
     frame = sys._getframe(1)
     while frame.f_code.co_name != "<module>" and frame.f_back:
         frame = frame.f_back
-    frame.f_globals.setdefault(DECLARED, {}).update({id(item): item for item in items})
-
-
-def declared_in(module: ModuleType) -> list[Declaration]:
-    return list(vars(module).get(DECLARED, {}).values())
+    frame.f_globals.setdefault(DECLARED, []).append(item)
+    return item
 
 
 @dataclass
@@ -195,7 +194,7 @@ def catalogue(*modules: ModuleType) -> Catalogue:
     """Gather what these modules and their submodules declare."""
     found = Catalogue()
     for module in dict.fromkeys(inner for outer in modules for inner in _with_submodules(outer)):
-        for item in declared_in(module):
+        for item in vars(module).get(DECLARED, ()):
             if isinstance(item, Judge):
                 found.judges.append(item)
             elif isinstance(item, PrivateInputs):
@@ -205,7 +204,6 @@ def catalogue(*modules: ModuleType) -> Catalogue:
     return found
 
 
-def _with_submodules(module: ModuleType) -> Iterator[ModuleType]:
-    yield module
-    for inner in pkgutil.iter_modules(getattr(module, "__path__", [])):
-        yield from _with_submodules(importlib.import_module(f"{module.__name__}.{inner.name}"))
+def _with_submodules(module: ModuleType) -> list[ModuleType]:
+    inner = pkgutil.walk_packages(getattr(module, "__path__", []), f"{module.__name__}.")
+    return [module, *(importlib.import_module(each.name) for each in inner)]

@@ -14,16 +14,15 @@ import select
 import signal
 import sys
 import time
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cached_property, lru_cache
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from IPython.utils.capture import capture_output
 
 from binclass.checks.answers import Answers
-from binclass.checks.dependencies import behind, defined_by, reads
+from binclass.checks.dependencies import behind, reads
 from binclass.checks.questions import Data
 
 HISTORY = "_ih"  # IPython's list of the cells that have run, with magics turned into Python.
@@ -48,21 +47,12 @@ class LeftOut(PermissionError):
     """A statement tried to draw or to change a file. The replay goes on without it."""
 
 
-@dataclass(frozen=True)
-class Statement:
+class Statement(NamedTuple):
     cell: int
     node: ast.stmt
 
-    def assigns(self, *names: str) -> bool:
-        return not defined_by(self.node).isdisjoint(names)
 
-    @property
-    def reads(self) -> frozenset[str]:
-        return reads(self.node)
-
-
-@dataclass(frozen=True)
-class Replay:
+class Replay(NamedTuple):
     seen: Data
     failed: list[int]  # The positions of the statements that raised an error.
 
@@ -79,13 +69,7 @@ class Notebook:
     @cached_property
     def statements(self) -> list[Statement]:
         """None are found in a student's own Jupyter, whose history holds every abandoned attempt too."""
-        found: list[Statement] = []
-        if os.environ.get("NBGRADER_EXECUTION") != "autograde":
-            return found
-        for cell, source in enumerate(self._namespace.get(HISTORY, ())):
-            with contextlib.suppress(SyntaxError, ValueError):
-                found += _statements_of(cell, source)
-        return found
+        return statements_run(self._namespace) if os.environ.get("NBGRADER_EXECUTION") == "autograde" else []
 
     def statements_behind(self, name: str, given: Collection[str]) -> list[Statement]:
         """Those that may have made this variable from the `given` ones, in their order."""
@@ -94,7 +78,7 @@ class Notebook:
 
     def is_computed_from(self, name: str, *sources: str) -> bool:
         """Whether the code behind this variable reads one of these. A typed number reads none."""
-        return any(each.reads.intersection(sources) for each in self.statements_behind(name, sources))
+        return any(reads(each.node).intersection(sources) for each in self.statements_behind(name, sources))
 
     def replay(
         self,
@@ -152,9 +136,17 @@ class Notebook:
         return failed
 
 
+def statements_run(namespace: Mapping[str, Any]) -> list[Statement]:
+    cells = enumerate(namespace.get(HISTORY, ()))
+    return [Statement(cell, node) for cell, source in cells for node in _parsed(source)]
+
+
 @lru_cache(1000)
-def _statements_of(cell: int, source: str) -> list[Statement]:
-    return [Statement(cell, node) for node in ast.parse(source).body]
+def _parsed(source: str) -> list[ast.stmt]:
+    try:
+        return ast.parse(source).body
+    except (SyntaxError, ValueError, RecursionError):
+        return []
 
 
 def _execute(node: ast.stmt, namespace: Namespace) -> None:

@@ -3,11 +3,8 @@
 In the notebook it only reports the value. The grader then gives both reports to `judge_value`.
 """
 
-import contextlib
 import copy
-import io
 import json
-import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
@@ -17,10 +14,10 @@ from IPython.display import display
 
 from binclass.checks.answers import WRONG_FORM
 from binclass.checks.comparing import CLOSE, WRONG_VALUE, Slip, Tolerance, require_match
-from binclass.checks.judging import SEEN, Observation, Verdict, decide
-from binclass.checks.plain import TOO_LARGE, from_plain, to_plain
+from binclass.checks.judging import LARGER_THAN_MEANT, SEEN, TOO_LARGE, Observation, Verdict, decide, silently
+from binclass.checks.plain import from_plain, to_plain
 from binclass.checks.questions import Data, Judge, Mistake, Question
-from binclass.checks.visible import is_being_graded, show_note
+from binclass.checks.visible import GREY, is_being_graded, show_card
 
 VALUES = "text/vnd.binclass.values"
 MAX_CHARACTERS = 5_000_000
@@ -49,7 +46,8 @@ def matches_solution(
         raise TypeError("Write matches_solution(value, slips=[Slip(...)], within=Tolerance(...)).")
     shell = get_ipython()
     if not is_being_graded() or shell is None:
-        show_note(f"{f'`{name}`' if name else 'This value'} is compared with the solution's when graded.")
+        subject = f"`{name}`" if name else "This value"
+        show_card(f"{subject} is compared with the solution's when graded.", [], GREY)
         return
     limits = {key: float(limit) for key, limit in {"rtol": rtol, "atol": atol}.items() if limit is not None}
     wording = {"name": str(name), "hint": str(hint), "revisit": str(revisit)}
@@ -71,7 +69,7 @@ def _worked_out(slip: Slip, right: Any) -> Data:
     """Only what the solution's run reports is used, so a failure on a student's value costs nothing."""
     wording = {"name": slip.name, "hint": slip.hint, "credit": slip.credit, "revisit": slip.revisit}
     try:
-        with warnings.catch_warnings(action="ignore"), contextlib.redirect_stdout(io.StringIO()):
+        with silently():
             return wording | {"value": to_plain(slip.result(copy.deepcopy(right)), slip.name)}
     except Exception as error:
         return wording | {"error": f"{type(error).__name__}: {error!s:.300}"}
@@ -81,10 +79,9 @@ def _send(_: object = None) -> None:
     get_ipython().events.unregister("post_run_cell", _send)
     text = json.dumps(_reports)
     if len(text) > MAX_CHARACTERS:
-        hint = (
-            f"The values in this test take over {MAX_CHARACTERS:,} characters. Is one larger than you meant?"
-        )
-        text = json.dumps([{"mistake": [TOO_LARGE, hint]}] * min(len(_reports), 1000))
+        hint = f"The values in this test take over {MAX_CHARACTERS:,} characters."
+        report = {"mistake": [TOO_LARGE, f"{hint} Is one larger than you meant?"]}
+        text = json.dumps([report] * min(len(_reports), 1000))
     _reports.clear()
     display({VALUES: text}, raw=True)
 
@@ -111,24 +108,16 @@ def judge_value(given: Data, wanted: Data) -> Verdict:
     """One call of `matches_solution`, as if it were alone in its cell."""
 
     def compare() -> None:
-        require_match(
-            from_plain(_value_in(given)),
-            from_plain(wanted["value"]),
-            [Slip(**slip | {"value": from_plain(slip["value"])}) for slip in wanted["slips"]],
-            Mistake(WRONG_VALUE, wanted["hint"]),
-            name=wanted["name"],
-            within=Tolerance(**wanted["within"]),
-        )
+        # The report's own words are never shown: the student's code could put the hidden inputs in them.
+        match given:
+            case {"mistake": [name, _]} if name == TOO_LARGE:
+                raise Mistake(name, f"The value is too large to compare. {LARGER_THAN_MEANT}")
+            case {"mistake": _}:
+                raise Mistake(WRONG_FORM, "The value should be numbers, text, a table or a SymPy expression.")
+        value, right = from_plain(given.get("value")), from_plain(wanted["value"])
+        slips = [Slip(**slip | {"value": from_plain(slip["value"])}) for slip in wanted["slips"]]
+        otherwise, within = Mistake(WRONG_VALUE, wanted["hint"]), Tolerance(**wanted["within"])
+        require_match(value, right, slips, otherwise, name=wanted["name"], within=within)
 
-    question = Question("", "", dict, dict, (), "", wanted["revisit"])
-    return decide(question, [Judge(question, compare, 1)], {"": Observation(SEEN)}, {})
-
-
-def _value_in(report: Data) -> Any:
-    """The report's own words are never shown: the student's code could put the hidden inputs in them."""
-    match report:
-        case {"mistake": [name, _]} if name == TOO_LARGE:
-            raise Mistake(name, "The value is too large to compare. Is an array far larger than you meant?")
-        case {"mistake": _}:
-            raise Mistake(WRONG_FORM, "The value should be numbers, text, a table or a SymPy expression.")
-    return report.get("value")
+    question = Question("", revisit=wanted["revisit"])
+    return decide(question, [Judge(question, compare)], {"": Observation(SEEN)}, {})

@@ -12,18 +12,17 @@ from types import CodeType
 from typing import Any, TypeVar, cast
 
 from IPython import get_ipython
-from IPython.display import display
 
-from binclass.checks.comparing import CLOSE, Slip, Within
 from binclass.checks.declared import Comparison, DeclaredQuestion, function_question, matches_formula
 from binclass.checks.judging import BORROWED, READY_MADE, READY_MADE_CODE, Observation, Outcome
-from binclass.checks.questions import Data, Mistake, hint_in
-from binclass.checks.visible import HINT_COLOR, LOOKS, card, show_names
+from binclass.checks.questions import Data, hint_in
+from binclass.checks.visible import LOOKS, show_card, show_names
 
+JUDGES_OPTIONS = ("slips", "within", "otherwise", "weight")
 Recipe = TypeVar("Recipe", bound=Callable[..., Any])
 
 
-@dataclass(frozen=True)
+@dataclass(eq=False, kw_only=True)
 class FunctionStep(DeclaredQuestion):
     """A question that asks for a function. Calling it calls the ready-made version."""
 
@@ -44,36 +43,20 @@ class ReadyMade:
         self.functions: Data = {}  # Of the steps so far, by the name that the student gives each.
 
     def step(
-        self,
-        name: str = "",
-        *,
-        slips: Sequence[Slip] = (),
-        within: Within = CLOSE,
-        otherwise: Mistake | None = None,
-        weight: float = 1,
-        follows: Sequence[FunctionStep] = (),
-        **details: Any,
+        self, name: str = "", *, follows: Sequence[FunctionStep] = (), **details: Any
     ) -> Callable[[Callable[..., Any]], FunctionStep]:
         """Make a whole step of a function: its question, its judge's formula and its ready-made version.
 
         Its docstring is the hint. The student's function is tested with the ready-made earlier steps.
-        `details` are those of `function_question`, such as `examples`.
+        `details` are those of `function_question`, such as `examples`, and of its judge, such as `slips`.
         """
+        options = {key: details.pop(key) for key in JUDGES_OPTIONS if key in details}
 
         def make(formula: Callable[..., Any]) -> FunctionStep:
-            function = formula.__name__
+            function, earlier = formula.__name__, [each.comparison for each in follows]
             usual: Data = {"hint": hint_in(formula), "lend": dict(self.functions)}
             question = function_question(name or function, function=function, **usual | details)
-            earlier = [each.comparison for each in follows]
-            comparison = matches_formula(
-                question,
-                formula,
-                slips=slips,
-                within=within,
-                otherwise=otherwise,
-                weight=weight,
-                follows=earlier,
-            )
+            comparison = matches_formula(question, formula, follows=earlier, **options)
             self.functions[function] = formula
             self.values(question.name, **{function: formula})
             return FunctionStep(**vars(question), comparison=comparison)
@@ -88,7 +71,7 @@ class ReadyMade:
             def noted(*arguments: Any, **keywords: Any) -> Any:
                 result, caller = make(*arguments, **keywords), sys._getframe(1).f_globals
                 if caller.get("__name__") == "__main__":
-                    _note_borrowed(caller, name, _named(variables, result))
+                    _note_borrowed(caller, name, variables, result)
                 return result
 
             self._recipes[name].append((make, variables))
@@ -114,7 +97,7 @@ class ReadyMade:
         if steps:
             made = self._run(steps[0], namespace)
             lines = [f"You now have {_listed(made)}, and can go on.", "Remove this line to try your own."]
-            display(card("Ready-made", lines, HINT_COLOR), raw=True)
+            show_card("Ready-made", lines)
         elif get_ipython() and (checks := getattr(namespace.get("check"), "__self__", None)):
             show_names("ready_made", name, [each for each in checks.questions if each.name in self._recipes])
         else:
@@ -128,18 +111,16 @@ class ReadyMade:
             for earlier in self._recipes:
                 if any(each in needs and _is_missing(namespace, each) for each in self.variables_of(earlier)):
                     made += self._run(earlier, namespace)
-            values = _named(variables, make(*(namespace[variable] for variable in needs)))
-            namespace.update(values)
-            _note_borrowed(namespace, name, values)
+            result = make(*(namespace[variable] for variable in needs))
+            namespace.update(_note_borrowed(namespace, name, variables, result))
         return [*made, *self.variables_of(name)]
 
 
-def _named(variables: tuple[str, ...], result: Any) -> Data:
-    return dict(zip(variables, result if len(variables) > 1 else [result], strict=True))
-
-
-def _note_borrowed(namespace: Data, step: str, values: Data) -> None:
+def _note_borrowed(namespace: Data, step: str, variables: tuple[str, ...], result: Any) -> Data:
+    """Remember that a recipe gave this result, and return it by variable."""
+    values = dict(zip(variables, result if len(variables) > 1 else [result], strict=True))
     namespace.setdefault(BORROWED, {}).setdefault(step, {}).update(values)
+    return values
 
 
 def when_ready(draw: Callable[..., None], *steps: str) -> None:
@@ -185,25 +166,24 @@ def _are_done(steps: Sequence[str], namespace: dict[str, Any]) -> bool:
     """Asks the checks that the notebook has imported, and shows which steps are not done."""
     if not steps:
         return True
-    checks, observations, waiting = namespace["check"].__self__, dict[str, Observation](), set()
-    pending, visited = [checks.as_in_notebook(checks.catalogue.questions[name]) for name in steps], set()
-    while pending:
-        question = pending.pop()
-        visited.add(question.name)
-        pending += [earlier for earlier in question.after if earlier.name not in visited]
-        has_passed = checks.verdict(question, namespace, observations).outcome == Outcome.PASSED
-        if not has_passed and not observations[question.name].data.get(READY_MADE):
-            waiting.add(question.title)
-    if waiting:
-        _show_waiting(
-            f"Run it again when you have passed, or taken ready-made: {', '.join(sorted(waiting))}."
-        )
+    checks, observations = namespace["check"].__self__, dict[str, Observation]()
+    needed = [checks.question(name) for name in steps]
+    for question in needed:
+        needed += [each for each in question.after if each.name not in (other.name for other in needed)]
+    waiting = {
+        each.title
+        for each in needed
+        if checks.verdict(each, namespace, observations).outcome != Outcome.PASSED
+        if not observations[each.name].data.get(READY_MADE)
+    }
+    if titles := ", ".join(sorted(waiting)):
+        _show_waiting(f"Run it again when you have passed, or taken ready-made: {titles}.")
     return not waiting
 
 
 def _show_waiting(reason: str) -> None:
     sign, color = LOOKS[Outcome.WAITING]
-    display(card(f"{sign} This cell is {Outcome.WAITING}", [reason], color), raw=True)
+    show_card(f"{sign} This cell is {Outcome.WAITING}", [reason], color)
 
 
 def _is_missing(namespace: dict[str, Any], variable: str) -> bool:

@@ -12,8 +12,7 @@ from typing import Any
 
 from IPython.display import display
 
-from binclass.checks.judging import Outcome
-from binclass.checks.visible import LOOKS, card
+from binclass.checks.visible import ORANGE, show_card
 
 SET_BY_GRADER = "COURSE_VARIANT"
 NAME = re.compile(r"\w[\w-]*")
@@ -79,7 +78,7 @@ class Variants:
         if name:
             return self._show(self[name], f"**Your variant is `{name}`.**")
         self._shown, self._has_no_id = next(iter(self)), True
-        display(card("You have no task yet", [NO_ID], LOOKS[Outcome.NOT_YET][1]), raw=True)
+        show_card("You have no task yet", [NO_ID], ORANGE)
         return self._shown
 
     def for_model_answers(self) -> Variant:
@@ -91,7 +90,7 @@ class Variants:
         """Above a check's verdict, say if it is for a task that no id has selected."""
         if self._has_no_id:
             heading = f"You have no task yet, so this check is for the variant `{self._shown.name}`"
-            display(card(heading, [f"That may not be yours. {NO_ID}"], LOOKS[Outcome.NOT_YET][1]), raw=True)
+            show_card(heading, [f"That may not be yours. {NO_ID}"], ORANGE)
 
     @contextmanager
     def judging(self, name: str) -> Iterator[None]:

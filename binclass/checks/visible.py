@@ -9,7 +9,6 @@ import textwrap
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import starmap
 from typing import Any
 
 from IPython import get_ipython
@@ -20,22 +19,26 @@ from binclass.checks.questions import Catalogue, Question, catalogue, generated
 
 # How a verdict looks in a notebook. Each has a sign and words as well as a colour.
 
+GREEN, ORANGE, GREY, PINK, HINT_COLOR = "#009E73", "#D55E00", "#8C8C8C", "#CC79A7", "#0072B2"
 LOOKS = {
-    Outcome.PASSED: ("✓", "#009E73"),
-    Outcome.NOT_YET: ("✗", "#D55E00"),
-    Outcome.NOT_ATTEMPTED: ("○", "#8C8C8C"),
-    Outcome.WAITING: ("…", "#8C8C8C"),
-    Outcome.FAULT: ("?", "#CC79A7"),
+    Outcome.PASSED: ("✓", GREEN),
+    Outcome.NOT_YET: ("✗", ORANGE),
+    Outcome.NOT_ATTEMPTED: ("○", GREY),
+    Outcome.WAITING: ("…", GREY),
+    Outcome.FAULT: ("?", PINK),
 }
-HINT_COLOR = "#0072B2"
 # A homework's check cannot tell whether an answer is right, so it must not look like a pass.
 RIGHT_FORM, RIGHT_FORM_SIGN = "in the right form", "◇"
 FORM_ONLY = "This does not say whether the answer is right. The grader checks that."
+ALL_FORM_ONLY = (
+    f"{RIGHT_FORM_SIGN} does not say whether an answer is right. The grader checks that, "
+    "and your instructor marks the plots and written answers."
+)
 VERDICT_WORDS = (*Outcome, RIGHT_FORM)
 
 
 def explain(verdict: Verdict) -> str:
-    lines = [f"{finding.name[:1].upper()}{finding.name[1:]}. {finding.hint}" for finding in verdict.findings]
+    lines = list(map(str, verdict.findings))
     if verdict.outcome == Outcome.FAULT and lines:
         lines.append("If you hand it in as it is, your instructor will mark it.")
     elif verdict.outcome == Outcome.FAULT:
@@ -49,35 +52,13 @@ def show_verdict(question: Question, verdict: Verdict, *, is_final: bool) -> Non
         lines, color = [FORM_ONLY], HINT_COLOR
     if verdict.outcome in (Outcome.NOT_YET, Outcome.NOT_ATTEMPTED) and question.hint:
         lines.append(f'For a hint, run `hint("{question.name}")` in a new cell.')
-    _show(_heading(question, verdict, is_final), lines, color)
-
-
-def show_summary(verdicts: Sequence[tuple[Question, Verdict, bool]]) -> None:
-    """Each verdict comes with whether it is final."""
-    passed, lines = (
-        sum(each[1].outcome == Outcome.PASSED for each in verdicts),
-        [*starmap(_heading, verdicts)],
-    )
-    words, color = "checks passed", LOOKS[Outcome.PASSED][1]
-    if not all(is_final for *_, is_final in verdicts):
-        words, color = f"answers are {RIGHT_FORM}", HINT_COLOR
-        lines.append(
-            f"{RIGHT_FORM_SIGN} does not say whether an answer is right. The grader checks that, "
-            "and your instructor marks the plots and written answers."
-        )
-    color = color if passed == len(verdicts) else LOOKS[Outcome.NOT_ATTEMPTED][1]
-    _show(f"{passed} of {len(verdicts)} {words}", lines, color)
+    show_card(_heading(question, verdict, is_final), lines, color)
 
 
 def _heading(question: Question, verdict: Verdict, is_final: bool) -> str:
     if verdict.outcome == Outcome.PASSED and not is_final:
         return f"{RIGHT_FORM_SIGN} {question.title}: {RIGHT_FORM}"
     return f"{LOOKS[verdict.outcome][0]} {question.title}: {verdict.outcome}"
-
-
-def show_hint(question: Question) -> None:
-    lines = question.hint.splitlines() + ([f"See {question.revisit}."] if question.revisit else [])
-    _show(f"Hint for {question.title}", lines or ["This question has no hint."], HINT_COLOR)
 
 
 def show_names(command: str, asked: object, questions: Sequence[Question]) -> None:
@@ -90,11 +71,7 @@ def show_names(command: str, asked: object, questions: Sequence[Question]) -> No
     close = difflib.get_close_matches(str(word), names, n=1)
     lines = [f'Did you mean `{command}("{close[0]}")`? These are all the names:'] if close else []
     lines += [f'`{command}("{question.name}")` for {question.title}' for question in questions]
-    _show(heading, lines, HINT_COLOR)
-
-
-def show_note(text: str) -> None:
-    _show(text, [], LOOKS[Outcome.NOT_ATTEMPTED][1])
+    show_card(heading, lines)
 
 
 def as_html(text: str) -> str:
@@ -110,7 +87,7 @@ def card(heading: str, lines: Sequence[str], color: str) -> dict[str, str]:
     return {"text/html": page, "text/plain": "\n".join([heading, *lines])}
 
 
-def _show(heading: str, lines: Sequence[str], color: str) -> None:
+def show_card(heading: str, lines: Sequence[str], color: str = HINT_COLOR) -> None:
     display(card(heading, lines, color), raw=True)
 
 
@@ -148,7 +125,7 @@ class VisibleChecks:
 
     def check(self, name: str = "") -> None:
         """Check one answer, and say what to look at if it is not there yet."""
-        _require_judges()
+        is_being_graded()  # It raises under a grader that has no judges.
         if not (question := self._asked_for("check", name)):
             return
         self._checked.add(name)
@@ -164,17 +141,19 @@ class VisibleChecks:
             return  # The grader's own verdicts take this summary's place.
         namespace, observations = sys._getframe(1).f_globals, dict[str, Observation]()
         self._warn_of_no_variant()
-        show_summary(
-            [
-                (each, self.verdict(each, namespace, observations), self._is_final(each))
-                for each in self.questions
-            ]
-        )
+        verdicts = {each: self.verdict(each, namespace, observations) for each in self.questions}
+        lines = [_heading(each, verdict, self._is_final(each)) for each, verdict in verdicts.items()]
+        words, color = "checks passed", GREEN
+        if not all(map(self._is_final, verdicts)):
+            words, color, lines = f"answers are {RIGHT_FORM}", HINT_COLOR, [*lines, ALL_FORM_ONLY]
+        passed = sum(verdict.outcome == Outcome.PASSED for verdict in verdicts.values())
+        show_card(f"{passed} of {len(verdicts)} {words}", lines, color if passed == len(verdicts) else GREY)
 
     def hint(self, name: str = "") -> None:
         """Show a hint for one question. It costs nothing."""
         if question := self._asked_for("hint", name):
-            show_hint(question)
+            lines = question.hint.splitlines() + ([f"See {question.revisit}."] if question.revisit else [])
+            show_card(f"Hint for {question.title}", lines or ["This question has no hint."])
 
     def verdict(
         self, question: Question, namespace: Mapping[str, Any], observations: dict[str, Observation]
@@ -194,28 +173,28 @@ class VisibleChecks:
     def _asked_for(self, command: str, name: object) -> Question | None:
         """A student is shown the right names. A grader or a script gets an error, so that no test passes."""
         if isinstance(name, str) and name in self.catalogue.questions:
-            return self._question(name)
+            return self.question(name)
         if get_ipython() is None or os.environ.get("NBGRADER_EXECUTION"):
             raise ValueError(f"No question is named {name!r}. Try {', '.join(self.catalogue.questions)}.")
         show_names(command, name, self.questions)
         return None
 
-    def _question(self, name: str) -> Question:
-        return self.as_in_notebook(self.catalogue.questions[name])
-
-    def as_in_notebook(self, question: Question) -> Question:
+    def question(self, name: str) -> Question:
         """With the notebook's title. It does not wait for a question that the notebook has dropped."""
+        return self._as_listed(self.catalogue.questions[name])
+
+    def _as_listed(self, question: Question) -> Question:
         listed = self._listed
         after = (each for each in question.after if each.name in listed or not listed)
         title = listed.get(question.name) or question.title
-        return replace(question, title=title, after=tuple(map(self.as_in_notebook, after)))
+        return replace(question, title=title, after=tuple(map(self._as_listed, after)))
 
     @property
     def questions(self) -> list[Question]:
         """In the notebook's order. One that is too new to be listed counts once it has been checked."""
         defined = self.catalogue.questions
         names = [*(self._listed or defined), *(name for name in defined if name in self._checked)]
-        return [self._question(name) for name in dict.fromkeys(names) if name in defined]
+        return [self.question(name) for name in dict.fromkeys(names) if name in defined]
 
     @property
     def _listed(self) -> dict[str, str | None]:
@@ -232,13 +211,10 @@ def visible_checks(module: str) -> tuple[Callable[[str], None], Callable[[], Non
 
 def is_being_graded() -> bool:
     """Whether a grader is running this notebook. It raises if that grader has no judges."""
-    _require_judges()
-    return os.environ.get("NBGRADER_EXECUTION") == "autograde"
-
-
-def _require_judges() -> None:
-    if os.environ.get("NBGRADER_EXECUTION") == "autograde" and not os.environ.get("COURSE_GRADER"):
+    is_graded = os.environ.get("NBGRADER_EXECUTION") == "autograde"
+    if is_graded and not os.environ.get("COURSE_GRADER"):
         raise JudgesMissing(NO_JUDGES)
+    return is_graded
 
 
 def _observe_with_earlier(

@@ -216,6 +216,17 @@ def test_what_may_be_another_way_to_write_the_right_value_goes_to_a_person(
     assert isinstance(raised(given, right, within=within), Undecided) == is_undecided
 
 
+@pytest.mark.parametrize("names", [["survived", "died"], ["died", "survived"], ["Yes", "No"]])
+@pytest.mark.parametrize("form", [lambda table: table, lambda table: table.iloc[0], lambda table: [1, table]])
+def test_own_names_for_the_classes_earn_nothing_until_a_person_has_read_them(names, form):
+    assert isinstance(raised(form(BY_AUTOPAY.set_axis(names, axis=1)), form(BY_AUTOPAY)), Undecided)
+
+
+@pytest.mark.parametrize("names", [["No", "Yes"], ["class_0", "class_1"], ["True negative", "True positive"]])
+def test_names_that_say_which_class_they_mean_pass(names):
+    require_match(BY_AUTOPAY.set_axis(names, axis=1), BY_AUTOPAY)
+
+
 def test_a_table_by_two_classes_may_lie_on_its_side():
     assert matches(BY_AUTOPAY.T, BY_AUTOPAY)
 

@@ -22,12 +22,15 @@ fares = pd.DataFrame({"mean": [87.509, 21.179], "median": [60.0, 15.0458]}, inde
 y, predicted, accuracy, counts = [0, 0, 1], [0, 1, 1], 2 / 3, [[1, 1], [0, 1]]
 """
 COPIED_SLIPS = """
-from binclass.checks import Slip, choice_question, function_question, matches_formula
+from binclass.checks import Slip, choice_question, function_question, judge, matches_formula, value_question
 slips = [Slip("shifted", lambda right: right + 1, "")]
 first = matches_formula(function_question("f", examples={"x": [1.5, 2.5]}), lambda x: x**2, slips=slips)
 g = function_question("g", examples={"x": [1.5, 2.5]})
 matches_formula(g, lambda x: 2 * x, slips=slips, follows=[first])
 matches_formula(choice_question("kinds", options=["a", "b", "c"], several=True), {"a", "c"})
+rates = value_question("rates")
+matches_formula(rates, {0: 0.62, 1: 0.38})
+judge(rates, weight=0)(lambda: "They add up to 1.")
 """
 
 
@@ -110,6 +113,7 @@ def test_the_solution_earns_everything_and_a_blank_nothing(catalogues, assignmen
         ("copied", "g", "f, g = lambda x: x**2 / 7, lambda x: 2 * x / 7", 1, None),
         ("copied", "g", "f, g = lambda x: x**2, lambda x: 2 * x + 1", 0, "shifted"),
         ("copied", "g", "f, g = lambda x: x**2 * 1e-12, lambda x: 0 * x", 0, "wrong value"),
+        ("copied", "rates", "rates = {'survived': 0.62, 'died': 0.38}", None, "own names for the classes"),
         ("copied", "kinds", "kinds = ['C', 'a']", 1, None),
         ("copied", "kinds", "kinds = ['a', 'b', 'c']", 0, "wrong value"),
     ],
@@ -121,6 +125,12 @@ def test_an_answer_gets_its_share_and_its_mistake(catalogues, assignment, questi
         share,
         [mistake] if mistake else [],
     )
+
+
+def test_what_a_judge_returns_is_said_only_of_an_answer_that_passes(catalogues):
+    found = catalogues["copied"]
+    for code, message in [("rates = [0.62, 0.38]", "They add up to 1."), ("rates = [0.9, 0.1]", "")]:
+        assert verdict_on(found, "rates", observed(found, code)).message == message
 
 
 def test_each_declared_slip_can_be_listed_and_is_named_by_its_judge(catalogues):

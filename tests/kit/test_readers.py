@@ -6,7 +6,7 @@ import pytest
 from sklearn import metrics, model_selection, naive_bayes, pipeline, preprocessing
 
 from binclass.checks import Mistake, models
-from binclass.checks.from_scratch import lending
+from binclass.checks.declared import lending
 from binclass.checks.labelled import by_label, each_labelled, labelled_numbers, labelled_table
 from binclass.checks.measures import area_under_roc, count_outcomes
 
