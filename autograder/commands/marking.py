@@ -28,10 +28,10 @@ def mark(
     from autograder.base import console
     from autograder.commands import summary
     from autograder.grading.export import export
-    from autograder.marking import open_formgrader
+    from autograder.marking.site import serve
 
     course = current_course()
-    open_formgrader(course, assignment, port=port, open_browser=browser, base_url=base_url)
+    serve(course, assignment, port=port, open_browser=browser, base_url=base_url)
     summary.show_export(export(course, assignment, to_exchange=False))
     console.say(f"The outputs now hold your marks. To return them: course export {assignment}")
 

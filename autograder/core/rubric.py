@@ -53,11 +53,8 @@ def split(source: str, config: Config | None = None) -> tuple[str, str]:
     from nbgrader.preprocessors import ClearMarkScheme, ClearSolutions
 
     solution, scheme = ClearSolutions(config=config or Config()), ClearMarkScheme(config=config or Config())
-    ends = (
-        solution.begin_solution_delimeter,
-        solution.end_solution_delimeter,
-        scheme.end_mark_scheme_delimeter,
-    )
+    ends = [solution.begin_solution_delimeter, solution.end_solution_delimeter]
+    ends.append(scheme.end_mark_scheme_delimeter)
     answer: list[str] = []
     rubric: list[str] = []
     current = answer
@@ -70,6 +67,10 @@ def split(source: str, config: Config | None = None) -> tuple[str, str]:
             current = rubric if cells.RUBRIC.match(line) else current
             current.append(line)
     return "".join(answer).rstrip(), "".join(rubric)
+
+
+def without_rubric(cell: NotebookNode, config: Config | None = None) -> NotebookNode:
+    return NotebookNode(cell, source=split(cell.source, config)[0], outputs=[])
 
 
 def rubric_of(cell: NotebookNode, config: Config | None = None) -> Rubric:
@@ -91,12 +92,10 @@ def parse(markdown: str) -> Rubric:
             guidance.append(line)
             is_in_item = False
     keyed = tuple(RubricItem(points, text, f"s{number}") for number, (points, text) in enumerate(items, 1))
-    return Rubric(keyed, "\n".join(guidance).strip(), _rests_on(markdown))
-
-
-def _rests_on(markdown: str) -> tuple[str, ...]:
     names = (name.strip(".") for line in RESTS_ON.findall(markdown) for name in re.split(r"[\s,`]+", line))
-    return tuple(name for name in names if name and name != "and")
+    return Rubric(
+        keyed, "\n".join(guidance).strip(), tuple(name for name in names if name not in ("", "and"))
+    )
 
 
 def as_source(rubric: Rubric, cell_type: str) -> str:

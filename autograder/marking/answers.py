@@ -1,14 +1,16 @@
 """The questions as a marker sees them, and the students' answers to them."""
 
-import difflib
 import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from difflib import SequenceMatcher
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
+from typing import NamedTuple
 
-from markupsafe import Markup, escape
+from markupsafe import Markup
 from nbformat import NotebookNode
 from nbformat.v4 import new_notebook
 
@@ -43,17 +45,11 @@ class SourceQuestion:
         return titles.get(name) or name.removesuffix("_answer").replace("_", " ").capitalize()
 
 
-def load_questions(
-    course: Course, assignment: Assignment, items: Sequence[Item]
-) -> dict[str, SourceQuestion]:
-    """By column. A question that has left the source since it was graded has no prompt and no rubric."""
-    sources = {template.name: template.source for template in assignment.templates}
-    return {
-        item.column: _question(course, item, sources.get(item.notebook, new_notebook())) for item in items
-    }
-
-
-def _question(course: Course, item: Item, source: NotebookNode) -> SourceQuestion:
+def read_question(course: Course, assignment: Assignment, item: Item) -> SourceQuestion:
+    """A question that has left the source since it was graded has no prompt and no rubric."""
+    source = next(
+        (each.source for each in assignment.templates if each.name == item.notebook), new_notebook()
+    )
     places = {cells.grade_id(cell): place for place, cell in enumerate(source.cells)}
     if item.name not in places:
         return SourceQuestion(item, source, comment_cell=item.name)
@@ -61,15 +57,12 @@ def _question(course: Course, item: Item, source: NotebookNode) -> SourceQuestio
     above = reversed(source.cells[: places[cells.grade_id(answers[0] if answers else cell)]])
     # Code or another answer may stand between the question's text and its answer.
     texts = (each for each in above if each.cell_type == "markdown" and not cells.is_answer(each))
-
-    def without_rubric(each: NotebookNode) -> NotebookNode:
-        return NotebookNode(each, source=rubric.split(each.source, course.config)[0], outputs=[])
-
+    prompt = [cell] if cells.is_task(cell) else [*texts][:1]
     return SourceQuestion(
         item,
         source,
-        prompt=[without_rubric(each) for each in ([cell] if cells.is_task(cell) else [*texts][:1])],
-        model=[without_rubric(each) for each in answers],
+        prompt=[rubric.without_rubric(each, course.config) for each in prompt],
+        model=[rubric.without_rubric(each, course.config) for each in answers],
         rubric=rubric.rubric_of(cell, course.config) if item.is_manual else Rubric(),
         cell_type=cell.cell_type,
         comment_cell=cells.comment_cells(source).get(item.name, ""),
@@ -79,117 +72,82 @@ def _question(course: Course, item: Item, source: NotebookNode) -> SourceQuestio
 # The students' answers as the graded notebooks hold them, and an order that puts like answers together.
 
 COMPARED_CHARACTERS = 5000
+DAMAGED = "The graded notebook of this answer is missing or damaged. `course grade` writes it again."
 
 
-@dataclass(frozen=True)
+@lru_cache(maxsize=1)
+def _read(path: Path, _written_at: int) -> tuple[NotebookNode, Mapping[str, Sequence[NotebookNode]]]:
+    """One request reads the same notebook several times."""
+    return (notebook := read_graded(path)), cells.work_by_question(notebook)
+
+
 class AnswerCells:
     """One student's answer to one question."""
 
-    notebook: NotebookNode
-    answer: Sequence[NotebookNode]
-    evidence: Mapping[str, Sequence[NotebookNode]]  # The cells that the rubric names, by grade id.
-    problem: str = ""  # Why it could not be read.
-
-    @classmethod
-    def read(cls, path: Path, question: SourceQuestion) -> "AnswerCells":
+    def __init__(self, path: Path, question: SourceQuestion) -> None:
+        self.question, self.problem = question, ""
         try:
-            return cls.by_question(_read(path, path.stat().st_mtime_ns), [question])[question.item.name]
+            self.notebook, answers = _read(path, path.stat().st_mtime_ns)
         except (OSError, ValueError):
-            problem = (
-                "The graded notebook of this answer is missing or damaged. `course grade` writes it again."
-            )
-            return cls(NotebookNode(cells=[]), [], {}, problem)
-
-    @classmethod
-    def by_question(
-        cls, notebook: NotebookNode, questions: Iterable[SourceQuestion]
-    ) -> dict[str, "AnswerCells"]:
-        answers = cells.work_by_question(notebook)
-        return {
-            each.item.name: cls(
-                notebook, answers.get(each.item.name, []), cells.cells_named(notebook, each.rubric.rests_on)
-            )
-            for each in questions
-        }
+            self.notebook, answers, self.problem = new_notebook(), {}, DAMAGED
+        self.answer = answers.get(question.item.name, [])
+        self.evidence = cells.cells_named(self.notebook, question.rubric.rests_on)
+        self.shown = [*self.answer, *chain(*self.evidence.values())]
+        self.text = "\n\n".join(cell.source for cell in self.answer).strip()
+        self.variant = stamp_of(self.notebook)
 
     def require_readable(self) -> None:
         if self.problem:
             raise CourseError(self.problem)
 
-    def version(self, question: SourceQuestion) -> str:
+    def _basis(self) -> list[NotebookNode]:
+        basis = basis_of(self.notebook, self.question.item.name, self.question.rubric.rests_on)
+        return [*basis.answer, *basis.earlier]
+
+    def version(self) -> str:
         """It changes when anything that the mark rests on does."""
-        basis = basis_of(self.notebook, question.item.name, question.rubric.rests_on)
-        some = basis.answer + basis.earlier
-        texts = (json.dumps([cell.source.split(), cell.get("attachments")]) for cell in some)
+        texts = (json.dumps([cell.source.split(), cell.get("attachments")]) for cell in self._basis())
         return digest(filter(None, [self.variant, *texts]))[:8]
 
-    @property
-    def variant(self) -> str:
-        return stamp_of(self.notebook)
-
-    @property
-    def text(self) -> str:
-        return "\n\n".join(cell.source for cell in self.answer).strip()
-
-    @property
     def appearance(self) -> str:
         """Equal for two answers only if their text, their outputs and their evidence are all the same."""
         if not self.text:  # The work for a task may be anywhere in the notebook.
             return digest(cell.source for cell in self.notebook.cells)
-        evidence = [cell for group in self.evidence.values() for cell in group]
-        words = [
-            cell.source.strip() for cell in (*self.answer, *(e for e in evidence if not e.get("outputs")))
-        ]
-        return digest([self.variant, *words, *_shown([*self.answer, *evidence])])
+        parts = [cell.source.strip() for cell in self.shown if cell in self.answer or not cell.get("outputs")]
+        for cell in self.shown:
+            outputs = (*cell.get("outputs", ()), *saved_outputs(cell))
+            results = [[each.get(name) for name in ("text", "data", "ename", "evalue")] for each in outputs]
+            parts.append(json.dumps([cell.get("attachments"), results]))
+        return digest([self.variant, *parts])
+
+    def changes_since(self, marked: Mapping[str, str]) -> dict[str, Markup]:
+        """By heading, the answer's own change first, and then those in the cells that it rests on."""
+        now, question = students_texts(self.notebook), self.question
+        places = {id(cell): name for name, cell in students_cells(self.notebook)}
+        names = [places[id(cell)] for cell in self._basis()] + sorted(marked.keys() - now.keys())
+        return {
+            "This answer" if name == question.item.name else question.heading(name): difference(old, new)
+            for name in names
+            if (old := marked.get(name, "")).split() != (new := now.get(name, "")).split()
+        }
 
 
-@lru_cache(maxsize=1)
-def _read(path: Path, _written_at: int) -> NotebookNode:
-    """One request reads the same notebook several times."""
-    return read_graded(path)
-
-
-@dataclass(frozen=True)
-class AnswerSummary:
+class AnswerSummary(NamedTuple):
     """The little that is kept in memory of each answer."""
 
-    text: str = ""
-    appearance: str = ""
-    variant: str = ""
+    text: str
+    appearance: str
+    variant: str
 
 
-class Summaries:
-    """Reads each graded notebook once, and again when it has been replaced."""
-
-    def __init__(self) -> None:
-        self.questions: list[SourceQuestion] = []
-        self.files: dict[Path, tuple[int, dict[str, AnswerSummary]]] = {}
-
-    def ask_for(self, questions: Iterable[SourceQuestion]) -> None:
-        if (wanted := list(questions)) != self.questions:
-            self.questions, self.files = wanted, {}
-
-    def get(self, path: Path, question: SourceQuestion) -> AnswerSummary:
-        try:
-            written = path.stat().st_mtime_ns
-            if path not in self.files or self.files[path][0] != written:
-                self.files[path] = written, self._read(path, question.item.notebook)
-        except (OSError, ValueError):
-            self.files.pop(path, None)  # The marker is told on reaching this answer.
-        return self.last_read(path, question)
-
-    def last_read(self, path: Path, question: SourceQuestion) -> AnswerSummary:
-        found = self.files.get(path)
-        return found[1][question.item.name] if found else AnswerSummary(appearance=str(path))
-
-    def _read(self, path: Path, name: str) -> dict[str, AnswerSummary]:
-        works = AnswerCells.by_question(
-            read_graded(path), [each for each in self.questions if each.item.notebook == name]
+def summaries_in(path: Path, questions: Iterable[SourceQuestion]) -> dict[str, AnswerSummary]:
+    """By column. An answer that cannot be read looks like no other."""
+    return {
+        work.question.item.column: AnswerSummary(
+            work.text, str(path) if work.problem else work.appearance(), work.variant
         )
-        return {
-            question: AnswerSummary(work.text, work.appearance, work.variant)
-            for question, work in works.items()
-        }
+        for work in (AnswerCells(path, each) for each in questions if each.item.notebook == path.stem)
+    }
 
 
 @lru_cache(maxsize=64)
@@ -203,9 +161,8 @@ def like_order(texts: tuple[str, ...]) -> tuple[int, ...]:
     blank = places.pop("", [])
     distinct, order = list(places), []
     if distinct:
-        vectors = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True).fit_transform(
-            distinct
-        )
+        vectorizer = TfidfVectorizer(analyzer="char_wb", ngram_range=(3, 5), sublinear_tf=True)
+        vectors = vectorizer.fit_transform(distinct)
         likeness = (vectors @ vectors.T).toarray()
         current = likeness.sum(axis=1).argmax()
         for _ in distinct:
@@ -215,49 +172,25 @@ def like_order(texts: tuple[str, ...]) -> tuple[int, ...]:
     return (*order, *blank)
 
 
-def _shown(some: Sequence[NotebookNode]) -> Iterable[str]:
-    for cell in some:
-        yield json.dumps(cell.get("attachments"))
-        for output in (*cell.get("outputs", ()), *saved_outputs(cell)):
-            yield json.dumps([output.get(field) for field in ("text", "data", "ename", "evalue")])
-
-
 # How an answer differs from the one that was marked.
 
 COMPARED_WORDS = 3000  # Comparing takes time in the square of the length.
 KEPT_WORDS = 25  # Around a change.
 
 
-def changes(marked: Mapping[str, str], work: AnswerCells, question: SourceQuestion) -> dict[str, Markup]:
-    """By heading, the answer's own change first, and then those in the cells that it rests on."""
-    now = students_texts(work.notebook)
-    places = {id(cell): name for name, cell in students_cells(work.notebook)}
-    basis = basis_of(work.notebook, question.item.name, question.rubric.rests_on)
-    names = [places[id(cell)] for cell in (*basis.answer, *basis.earlier)]
-    names += sorted(marked.keys() - now.keys())
-    return {
-        "This answer" if name == question.item.name else question.heading(name): difference(before, after)
-        for name in names
-        if (before := marked.get(name, "")).split() != (after := now.get(name, "")).split()
-    }
-
-
 def difference(before: str, after: str) -> Markup:
     """Word by word, with long unchanged stretches left out."""
     old, new = (re.findall(r"\w+\s*|\S\s*", f"{text} ")[:COMPARED_WORDS] for text in (before, after))
-    matcher = difflib.SequenceMatcher(
-        None, [*map(str.strip, old)], [*map(str.strip, new)], autojunk=len(new) > 1000
-    )
+    matcher = SequenceMatcher(None, [*map(str.strip, old)], [*map(str.strip, new)], autojunk=len(new) > 1000)
     shown = Markup()
     for kind, old_start, old_end, new_start, new_end in matcher.get_opcodes():
         removed, added = old[old_start:old_end], new[new_start:new_end]
-        if kind == "equal":
-            is_long = len(added) > 3 * KEPT_WORDS
-            shown += escape(
-                "".join([*added[:KEPT_WORDS], " […] ", *added[-KEPT_WORDS:]] if is_long else added)
-            )
-        else:
+        if kind != "equal":
             shown += Markup("<del>%s</del>") % "".join(removed) if removed else ""
             shown += Markup("<ins>%s</ins>") % "".join(added) if added else ""
+        elif len(added) > 3 * KEPT_WORDS:
+            shown += "".join([*added[:KEPT_WORDS], " […] ", *added[-KEPT_WORDS:]])
+        else:
+            shown += "".join(added)  # `Markup` escapes what is added to it.
     is_cut = COMPARED_WORDS in (len(old), len(new))
     return shown + (" […] The rest is too long to compare." if is_cut else "")

@@ -2,8 +2,9 @@
 
 import json
 import re
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from enum import Enum, auto
 from functools import cache
 from itertools import takewhile
@@ -14,14 +15,13 @@ from nbformat import NotebookNode
 from pydantic import BaseModel, ValidationError
 
 from autograder.base.errors import CourseError
-from autograder.base.files import write_whole
 from autograder.base.names import id_key, squashed
 from autograder.grading.record.marks import StoredMark, StoredRubric
 from autograder.grading.report.rendering import SAVED_LABEL, counted, saved_outputs
-from autograder.lms.sheets import BOM, as_text, csv_line, encoding_remarks, read_sheets
+from autograder.lms.sheets import as_text, encoding_remarks, read_sheets
 from autograder.marking.answers import SourceQuestion
-from autograder.marking.classwork import Classwork, stamps
-from autograder.marking.edits import (
+from autograder.marking.classwork import (
+    Classwork,
     Conflict,
     HandMark,
     MarkEdit,
@@ -34,6 +34,7 @@ from autograder.marking.edits import (
     points_within,
     who_gave,
 )
+from autograder.term import refuse_rows, write_csv
 
 COLUMNS = (
     *("student_id", "question", "answer", "max", "points", "comment"),
@@ -42,7 +43,7 @@ COLUMNS = (
 MAX_CELL_CHARACTERS = 30_000  # A cell of Excel's holds 32,767.
 # The start of the grade's id, and then the `work`, `points` and `comment` of a `MarkVersion`.
 VERSION = re.compile(r"v(\w{8})-(\w{8})-(\w{8})-(\w{8})")
-UNMARKED = {part: [stamp] for part, stamp in stamps(HandMark(StoredMark(), True, "")).items()}
+UNMARKED = {part: [stamp] for part, stamp in HandMark(StoredMark(), True, "").stamps().items()}
 
 
 class MarkHistory(BaseModel):
@@ -58,7 +59,7 @@ def write_sheet(classwork: Classwork, path: Path) -> int:
     """Returns the number of rows. They go by question, with like answers together."""
     with classwork.opened():
         rows = [row for each in classwork.questions.values() for row in _rows(classwork, each)]
-    write_whole(path, BOM + "".join(csv_line(map(as_text, row)) for row in (COLUMNS, *rows)))
+    write_csv(path, [map(as_text, row) for row in (COLUMNS, *rows)])
     return len(rows)
 
 
@@ -72,9 +73,8 @@ def _rows(classwork: Classwork, question: SourceQuestion) -> Iterator[list[str]]
         mark, parts = answer.mark, {part: classwork.history(answer, part) for part in UNMARKED}
         if parts == UNMARKED and not is_manual:
             continue
-        work, version = classwork.cells(question, answer), classwork.version(question, answer)
+        work, version = classwork.cells(answer), classwork.version(answer)
         work.require_readable()
-        evidence = [*work.answer, *(cell for group in work.evidence.values() for cell in group)]
         variant = [f"Variant {work.variant}"] if work.variant else []
         history = MarkHistory(mark=mark, parts=parts, rubric=stored, of_rubric=of_rubric)
         yield [
@@ -85,7 +85,7 @@ def _rows(classwork: Classwork, question: SourceQuestion) -> Iterator[list[str]]
             "" if mark.points is None or mark.needs_marking else f"{mark.points:g}",
             mark.comment,
             _note(answer),
-            _shortened("\n".join([*variant, *_printed(evidence)])),
+            _shortened("\n".join([*variant, *_printed(work.shown)])),
             rubric,
             f"v{answer.id[:8]}-{version.work}-{version.points}-{version.comment}",
             # In ASCII, which every code page keeps.
@@ -123,15 +123,12 @@ def _as_words(output: NotebookNode) -> str:
 
 def _shortened(text: str) -> str:
     text = text.replace("\0", "")
-    return (
-        text if len(text) <= MAX_CELL_CHARACTERS else f"{text[:MAX_CELL_CHARACTERS]} [The rest is left out.]"
-    )
+    return text[:MAX_CELL_CHARACTERS] + (" [The rest is left out.]" if text[MAX_CELL_CHARACTERS:] else "")
 
 
 # Taking a sheet back. It is one transaction, so one wrong row leaves every mark as it was.
 
 NEEDED = {"student_id", "question", "points"}
-LISTED_FAULTS = 20
 ROUNDED_ID = re.compile(r"\d([.,]\d+)?E\+\d+", re.IGNORECASE)  # As Excel saves a long number.
 FORMULA_ERROR = re.compile(r"#(NAME\?|VALUE!|REF!|DIV/0!|N/A|ERROR!)|Err:\d+")
 
@@ -156,23 +153,16 @@ def newer(in_sheet: Sequence[str], in_gradebook: Sequence[str]) -> Newer:
     return Newer.SHEET if sheet_knew else Newer.GRADEBOOK
 
 
-@dataclass
-class LoadedSheet:
-    changed: int = 0  # How many answers got a new mark or comment.
-    conflicts: list[str] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-
-
-def load_sheet(classwork: Classwork, path: Path, marker: str) -> LoadedSheet:
+def load_sheet(classwork: Classwork, path: Path, marker: str) -> "LoadedSheet":
     with classwork.opened(to_write=True):
-        return _SheetLoader(classwork, marker).load(path)
+        return LoadedSheet(classwork, path, marker)
 
 
 def has_unloaded_marks(classwork: Classwork, path: Path) -> bool:
     """Whether replacing this sheet could lose someone's work."""
     with classwork.opened(to_write=True):
         try:
-            loaded = _SheetLoader(classwork, "").load(path)
+            loaded = LoadedSheet(classwork, path, "")
         except CourseError:
             return True
         finally:
@@ -180,49 +170,42 @@ def has_unloaded_marks(classwork: Classwork, path: Path) -> bool:
     return bool(loaded.changed or loaded.conflicts)
 
 
-class _SheetLoader:
-    def __init__(self, classwork: Classwork, marker: str) -> None:
-        self.classwork, self.marker, self.loaded = classwork, marker, LoadedSheet()
-        self.answer_ids = cache(
-            lambda column: {
-                each.student_id: each.id for each in classwork.answers(classwork.questions[column])
-            }
+class LoadedSheet:
+    def __init__(self, classwork: Classwork, path: Path, marker: str) -> None:
+        self.classwork, self.marker = classwork, marker
+        self.changed = 0  # How many answers got a new mark or comment.
+        self.conflicts: list[str] = []
+        self.remarks: list[str] = []
+        self._typed: dict[str, tuple[int, MarkEdit]] = {}  # By answer, the first line that marks it.
+        self._answer_ids = cache(
+            lambda name: {each.student_id: each.id for each in classwork.answers(classwork.questions[name])}
         )
-        self.typed: dict[str, tuple[int, MarkEdit]] = {}  # By answer, the first line that marks it.
-
-    def load(self, path: Path) -> LoadedSheet:
         faults = []
-        for line, row in _read_rows(path, self.loaded.remarks):
+        for line, row in _read_rows(path, self.remarks):
             try:
                 self._take(line, row)
             except Conflict as conflict:
-                self.loaded.conflicts.append(
-                    f"line {line}, {row['student_id']}, {row['question']}: {conflict}"
-                )
+                self.conflicts.append(f"line {line}, {row['student_id']}, {row['question']}: {conflict}")
             except CourseError as fault:
-                faults.append(f"  line {line}: {fault}")
-        if faults:
-            more = [f"  and {len(faults) - LISTED_FAULTS} more."] if faults[LISTED_FAULTS:] else []
-            heading = f"Nothing was loaded. Correct these rows of {path}, and load it again:"
-            raise CourseError("\n".join([heading, *faults[:LISTED_FAULTS], *more]))
-        return self.loaded
+                faults.append(f"line {line}: {fault}")
+        refuse_rows(f"Nothing was loaded. Correct these rows of {path}, and load it again:", faults)
 
     def _take(self, line: int, row: dict[str, str]) -> None:
         if not (row["points"] or row["comment"] or row["history"]):
             return
         if not (row["question"] or row["version"] or row["student_id"] in self.classwork.students):
-            self.loaded.remarks.append(f"line {line} names no answer, and was left out.")
+            self.remarks.append(f"line {line} names no answer, and was left out.")
             return
         _check_cells(row)
         question, history = self._question(row["question"]), _history(row["history"])
         if history:
             self._take_rubric(question, history)
         answer = self._answer(question, row)
-        now = self.classwork.version(question, answer)
-        seen = _version(row, now, answer, self.classwork.cells(question, answer).text)
+        now = self.classwork.version(answer)
+        seen = _version(row, now, answer, self.classwork.cells(answer).text)
         edit = _typed(row, seen, history.mark.comment if history else answer.mark.comment)
         if edit != MarkEdit():
-            first_line, first = self.typed.setdefault(answer.id, (line, edit))
+            first_line, first = self._typed.setdefault(answer.id, (line, edit))
             if first != edit:
                 raise CourseError(f"Line {first_line} marks the same answer differently.")
         history = history or self._from_older_sheet(row, answer)
@@ -233,18 +216,16 @@ class _SheetLoader:
             seen = seen.model_copy(update={name: known})
         brought = {part for part, side in sides.items() if side in (Newer.SHEET, Newer.BOTH)}
         mark = self._with_parts(question, answer.mark, history, brought)
-        mark = self.classwork.edited(question, replace(answer, mark=mark), edit, self.marker)
+        mark = self.classwork.edited(replace(answer, mark=mark), edit, self.marker)
         if edit.score and now.points == points_digest(mark.points, mark.needs_marking):
             mark = replace(mark, stored=answer.mark.stored)  # The same points keep their ticks.
-        if mark != answer.mark and self.classwork.give(question, answer, mark, seen):
-            self.loaded.changed += 1
+        if mark != answer.mark and self.classwork.give(answer, mark, seen):
+            self.changed += 1
             for part in brought:
                 self.classwork.set_history(answer, part, history.parts[part])
-        elif (
-            row["points"] and sides["score"] is Newer.GRADEBOOK and parse_points(row["points"]) != mark.points
-        ):
+        elif sides["score"] is Newer.GRADEBOOK and _points_in(row) not in (None, mark.points):
             place = f"line {line}, {answer.student_id}, {question.item.column}"
-            self.loaded.remarks.append(f"{place}: {who_gave(mark)} The row changes nothing.")
+            self.remarks.append(f"{place}: {who_gave(mark)} The row changes nothing.")
 
     def _compare(self, row: dict[str, str], answer: StudentAnswer, history: MarkHistory) -> dict[str, Newer]:
         """A cell that has been emptied by hand brings nothing."""
@@ -253,22 +234,17 @@ class _SheetLoader:
             "score": not row["points"] and theirs.points is not None and not theirs.needs_marking,
             "comment": not row["comment"] and bool(theirs.comment),
         }
-        return {
-            part: newer(
-                () if emptied.get(part) else history.parts.get(part, ()), self.classwork.history(answer, part)
-            )
-            for part in UNMARKED
-        }
+        given = {part: stamps for part, stamps in history.parts.items() if not emptied.get(part)}
+        return {part: newer(given.get(part, ()), self.classwork.history(answer, part)) for part in UNMARKED}
 
     def _from_older_sheet(self, row: dict[str, str], answer: StudentAnswer) -> MarkHistory:
         """With no history, a row may still fill what has always been empty in this gradebook."""
-        points = parse_points(row["points"]) if row["points"] else None
+        points = _points_in(row)
         stored = StoredMark(points=points, adjustment=points or 0, marker=self.marker)
         mark = HandMark(stored, points is None, row["comment"] if answer.comment_id else "")
-        empty = (
-            part for part in ("score", "comment") if self.classwork.history(answer, part) == UNMARKED[part]
-        )
-        return MarkHistory(mark=mark, parts={part: [*UNMARKED[part], stamps(mark)[part]] for part in empty})
+        history = self.classwork.history
+        empty = (part for part in ("score", "comment") if history(answer, part) == UNMARKED[part])
+        return MarkHistory(mark=mark, parts={part: [*UNMARKED[part], mark.stamps()[part]] for part in empty})
 
     def _take_rubric(self, question: SourceQuestion, history: MarkHistory) -> None:
         classwork, theirs = self.classwork, history.rubric
@@ -276,7 +252,7 @@ class _SheetLoader:
         if theirs and (side is Newer.SHEET or not classwork.stored_rubric(question)):
             if theirs.items != classwork.rubric(question).items:
                 following = counted(len(classwork.rubric_changes(question, theirs.items)), "mark")
-                self.loaded.remarks.append(
+                self.remarks.append(
                     f"The sheet changes the rubric of {question.item.column}, and with it {following} here."
                 )
             classwork.change_rubric(question, theirs, history.of_rubric)
@@ -309,16 +285,13 @@ class _SheetLoader:
         return self.classwork.question(alike[0] if len(alike) == 1 else name or "“”")
 
     def _answer(self, question: SourceQuestion, row: dict[str, str]) -> StudentAnswer:
-        by_work, students = self.answer_ids(question.item.column), self.classwork.students
+        by_work, students = self._answer_ids(question.item.column), self.classwork.students
         typed, written = row["student_id"], VERSION.fullmatch(row["version"].lower())
         if written and ROUNDED_ID.fullmatch(typed):
             found = {each for each in by_work.values() if each.startswith(written[1])}
         else:
-            alike = (
-                each
-                for each in students.values()
-                if id_key(typed) in map(id_key, (each.student_id, *each.ids))
-            )
+            key = id_key(typed)
+            alike = (each for each in students.values() if key in map(id_key, (each.student_id, *each.ids)))
             named = [students[typed]] if typed in students else alike
             found = {by_work[each.work_id] for each in named if each.work_id in by_work}
         if len(found) != 1:
@@ -328,7 +301,7 @@ class _SheetLoader:
             raise CourseError(f"No graded work has the student id “{typed:.60}”.")
         answer = self.classwork.answer(question, found.pop())
         # The same work has other ids in a work folder that graded it by itself.
-        work = self.classwork.cells(question, answer).version(question)
+        work = self.classwork.cells(answer).version()
         if written and not answer.id.startswith(written[1]) and written[2] != work:
             raise CourseError(
                 f"Its version is not that of {typed}'s answer to {question.item.column}. "
@@ -350,14 +323,11 @@ def _read_rows(path: Path, remarks: list[str]) -> Iterator[tuple[int, dict[str, 
                     raise CourseError(f"{path} has two columns named {twice[0]}. Keep one.")
                 header, has_header = titles, True
             elif header:
-                cells = dict.fromkeys(COLUMNS, "") | dict(
-                    zip(header, map(_as_typed, row.cells), strict=False)
-                )
+                cells = defaultdict(str, zip(header, map(_as_typed, row.cells), strict=False))
                 yield row.line, cells | {"beyond": "".join(row.cells[len(header) :]).strip()}
     if not has_header:
-        raise CourseError(
-            f"{path} has no header with student_id, question and points. `course marks` writes one."
-        )
+        advice = "`course marks` writes one."
+        raise CourseError(f"{path} has no header with student_id, question and points. {advice}")
 
 
 def _as_typed(cell: str) -> str:
@@ -374,6 +344,10 @@ def _check_cells(row: dict[str, str]) -> None:
         raise CourseError("Its version cell has been changed, or its cells have moved to other columns.")
 
 
+def _points_in(row: dict[str, str], column: str = "points") -> float | None:
+    return parse_points(row[column]) if row[column] else None
+
+
 def _history(cell: str) -> MarkHistory | None:
     try:
         return MarkHistory.model_validate_json(cell) if cell else None
@@ -383,7 +357,7 @@ def _history(cell: str) -> MarkHistory | None:
 
 def _version(row: dict[str, str], now: MarkVersion, answer: StudentAnswer, text: str) -> MarkVersion:
     """A row with no version has seen no mark and no comment, so it replaces none."""
-    max_points = parse_points(row["max"]) if row["max"] else None
+    max_points = _points_in(row, "max")
     if written := VERSION.fullmatch(row["version"].lower()):
         return MarkVersion(work=written[2], points=written[3], comment=written[4], max_points=max_points)
     is_same_work = not row["answer"] or _is_saved_form(row["answer"], _shortened(text))
@@ -397,11 +371,10 @@ def _typed(row: dict[str, str], written: MarkVersion, comment: str) -> MarkEdit:
     edit = MarkEdit()
     if row["points"] and points_digest(points := parse_points(row["points"]), False) != written.points:
         edit.score = TypedPoints(points=f"{points:.10g}")
-    is_as_written = comment_digest(row["comment"]) == written.comment or _is_saved_form(
-        row["comment"], comment
-    )
-    if row["comment"] and not is_as_written:
-        edit.comment = row["comment"]
+    if (cell := row["comment"]) and not (
+        comment_digest(cell) == written.comment or _is_saved_form(cell, comment)
+    ):
+        edit.comment = cell
     return edit
 
 

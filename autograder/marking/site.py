@@ -8,227 +8,134 @@ import re
 import secrets
 import signal
 import socket
-from collections.abc import Callable
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Literal
+from functools import partial
+from pathlib import Path
+from typing import Any
 from urllib.parse import unquote, urlsplit
 
 from jupyter_server.base.handlers import JupyterHandler
 from jupyter_server.serverapp import ServerApp
+from markupsafe import Markup
+from nbformat import NotebookNode
 from nbgrader import api
-from pydantic import BaseModel, ValidationError
+from nbgrader.coursedir import CourseDirectory
+from pydantic import ValidationError
 from tornado import web
 from tornado.ioloop import PeriodicCallback
-from traitlets.config import Config
+from traitlets import Unicode
+from traitlets.config import Config, Configurable
 
 from autograder.base.errors import CourseError
+from autograder.base.files import files_under
+from autograder.core import cells, rubric
 from autograder.core.course import QUIET, Course
-from autograder.grading.decide import decide
+from autograder.core.variants import for_variant, stamp_of
 from autograder.grading.record import internals
 from autograder.grading.record.backups import back_up
-from autograder.grading.record.marks import StoredRubric
-from autograder.marking import views
-from autograder.marking.answers import SourceQuestion
-from autograder.marking.classwork import GradebookBusy
-from autograder.marking.edits import (
-    Conflict,
-    MarkEdit,
-    MarkVersion,
-    StudentAnswer,
-    TypedItem,
-    TypedPoints,
-    checked_items,
-    parse_points,
-)
-from autograder.marking.session import TO_DO, Direction, MarkingSession, OpenPage, Queue
-from autograder.marking.views import TEMPLATES
+from autograder.grading.record.marks import rubric_items
+from autograder.grading.report.rendering import cell_html, pictures_among, prose, read_graded, with_additions
+from autograder.marking import classwork, configure
+from autograder.marking.classwork import GradebookBusy, MarkEdit, MarkVersion, StudentAnswer, parse_points
+from autograder.marking.session import ACTIONS, TEMPLATES, MarkingSession, PageRequest, respond
 
 MAX_NAME_CHARACTERS = 60
-Reply = dict[str, Any]
 
 
-class PageRequest(BaseModel):
-    """Each action reads the fields that it needs."""
-
-    page: str = ""
-    question: str = ""
-    answer: str = ""
-    queue: Queue | Literal[""] = ""
-    step: Direction = "here"
-    with_names: bool = False
-    version: MarkVersion = MarkVersion()
-    edit: MarkEdit = MarkEdit()
-    items: list[TypedItem] = []
-    rubric_version: str = ""
-    previewed: list[dict[str, Any]] | None = None  # The moves that the marker has agreed to.
-    student: str = ""
+def _page(template: str, **values: Any) -> Markup:
+    page = TEMPLATES.get_template(template).render(nonce=secrets.token_urlsafe(), **values)
+    return Markup(f"<!DOCTYPE html>\n{page}")
 
 
 class MarkingHandler(JupyterHandler):
     def initialize(self, session: MarkingSession) -> None:
         self.session = session
-
-    @property
-    def marker(self) -> str:
         name = " ".join(unquote(self.get_cookie("marker") or "").split())
-        return name[:MAX_NAME_CHARACTERS] or getpass.getuser()
+        self.marker = name[:MAX_NAME_CHARACTERS] or getpass.getuser()
+        self.set_header("Cache-Control", "no-store")
 
-    def refuse(self, error: CourseError) -> None:
-        self.set_status({Conflict: 409, GradebookBusy: 503}.get(type(error), 400))
-        self.finish({"message": str(error)})
+    @contextmanager
+    def refusing_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except ValidationError as error:
+            self.set_status(400)
+            self.finish({"message": f"The request was not understood: {error.errors()[0]['msg']}."})
+        except CourseError as error:
+            self.set_status({classwork.Conflict: 409, GradebookBusy: 503}.get(type(error), 400))
+            self.finish({"message": str(error)})
 
 
 class PageHandler(MarkingHandler):
     @web.authenticated
     def get(self, name: str) -> None:
+        session, xsrf = self.session, self.xsrf_token.decode()
+        page = partial(_page, assignment=session.assignment, marker=self.marker, xsrf=xsrf)
         try:
-            self.session.refresh(with_marks=not name)
-            with self.session.opened():
-                template, values = self._contents(name)
+            session.refresh(with_marks=not name)
+            with session.opened():
+                if name:
+                    html = page(
+                        "question.html", **session.question_page(session.question(self.get_argument("name")))
+                    )
+                else:
+                    html = page("questions.html", has_name=self.get_cookie("marker"), **session.front_page())
         except CourseError as error:
             self.set_status(503 if isinstance(error, GradebookBusy) else 404)
-            template, values = "trouble.html", {"message": str(error)}
-        page = TEMPLATES.get_template(template).render(
-            assignment=self.session.assignment,
-            marker=self.marker,
-            nonce=secrets.token_urlsafe(),
-            xsrf=self.xsrf_token.decode(),
-            **values,
-        )
-        self.set_header("Cache-Control", "no-store")
-        self.finish(f"<!DOCTYPE html>\n{page}")
-
-    def _contents(self, name: str) -> tuple[str, Reply]:
-        if name == "question":
-            return "question.html", views.question_page(
-                self.session, self.session.question(self.get_argument("name"))
-            )
-        has_name = bool(self.get_cookie("marker"))
-        return "questions.html", views.front_page(self.session) | {"has_name": has_name}
+            html = page("trouble.html", message=str(error))
+        self.finish(html)
 
 
 class ActionHandler(MarkingHandler):
     @web.authenticated
-    def post(self, name: str) -> None:
-        try:
+    def post(self, action: str) -> None:
+        with self.refusing_errors():
             request = PageRequest.model_validate_json(self.request.body)
-            self.session.refresh()
-            self.finish(ACTIONS[name](self.session, OpenPage(self.marker, request.page), request))
-        except ValidationError as error:
-            self.refuse(CourseError(f"The request was not understood: {error.errors()[0]['msg']}."))
-        except CourseError as error:
-            self.refuse(error)
+            self.finish(respond(self.session, self.marker, action, request))
 
 
-def _open(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
-    with session.opened():
-        return _show(session, page, session.question(request.question), request)
+# Formgrader's page, which shows one whole notebook. Formgrader's own scripts load and save the marks.
 
 
-def _show(
-    session: MarkingSession,
-    page: OpenPage,
-    question: SourceQuestion,
-    request: PageRequest,
-    *,
-    whole: bool = True,
-) -> Reply:
-    answers = session.in_like_order(question)
-    reply = views.question_state(session, question, answers)
-    waiting = (each for each in TO_DO if reply["counts"][each])
-    reply["queue"] = queue = request.queue or next(
-        waiting, Queue.ALL if question.item.is_manual else Queue.LOST_POINTS
-    )
-    if not (answer := session.hand_out(page, question, answers, queue, request.answer, request.step)):
-        return reply | {"mark": None, "html": "", "name": "", "onward": _with_work_left(session, question)}
-    reply["mark"] = views.mark_state(session, page, question, answer, answers)
-    reply["name"] = views.name_of(session, answer) if request.with_names else ""
-    if whole and (variant := session.cells(question, answer).variant):
-        reply["model"] = views.model_html(session, question, variant)
-    return reply | ({"html": views.answer_html(session, question, answer)} if whole else {})
+class MarkingPage(Configurable):
+    """An nbconvert filter, from a graded notebook to the whole page."""
 
+    source_folder = Unicode(config=True, help="Where the sources are, with {assignment} for its name.")
+    site_assignment = Unicode(config=True, help="The assignment that the marking site serves, if any.")
 
-def _with_work_left(session: MarkingSession, question: SourceQuestion) -> Reply | None:
-    """The next question that has answers waiting."""
-    questions = list(session.questions.values())
-    place = questions.index(question)
-    for each in questions[place + 1 :] + questions[:place]:
-        if any(answer.mark.needs_marking for answer in session.answers(each)):
-            return {"column": each.item.column, "title": each.item.title}
-    return None
+    def __call__(self, notebook: NotebookNode, resources: Mapping[str, Any]) -> Markup:
+        directory, variant = CourseDirectory(parent=self), stamp_of(notebook)
+        assignment, name = resources["assignment_id"], resources["notebook_id"]
+        pattern = self.source_folder or directory.format_path(directory.source_directory, ".", "{assignment}")
+        source = Path(pattern.replace("{assignment}", assignment), f"{name}.ipynb")
+        pictures = pictures_among(files_under(source.parent))
+        in_use = rubric_items(directory.db_url, assignment, name)
 
+        def guide(cell: NotebookNode) -> dict[str, Markup]:
+            """The model answer and the rubric, with the items as the markers have changed them."""
+            found = rubric.rubric_of(cell, self.config)
+            items = in_use.get(cells.grade_id(cell), found.items)
+            listed = "\n".join(f"- **{item.points:g}** {item.text}" for item in items)
+            # In a prose rubric, a criterion that ends its line keeps a line to itself.
+            guidance = re.sub(r"(?<=[.;])\n", "  \n", found.guidance)
+            model = cell_html(rubric.without_rubric(cell, self.config), pictures)
+            return {"model": model, "rubric": prose(f"{guidance}\n\n{listed}".strip())}
 
-def _save(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
-    with session.opened(to_write=True):
-        question = session.question(request.question)
-        session.save(page, question, request.answer, request.version, request.edit)
-        return _show(session, page, question, request, whole=False)
-
-
-def _copy(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
-    with session.opened(to_write=True):
-        question = session.question(request.question)
-        copied = session.copy_to_identical(page, question, request.answer, request.version)
-        return _show(session, page, question, request, whole=False) | {"copied": copied}
-
-
-def _undo(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
-    with session.opened(to_write=True):
-        question = session.question(request.question)
-        request.answer = session.undo(page, question)
-        return _show(session, page, question, request)
-
-
-def _rubric(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
-    """Changes the rubric only if the scores that move are those that the marker has seen in the preview."""
-    with session.opened(to_write=request.previewed is not None):
-        question = session.question(request.question)
-        if request.rubric_version != session.rubric_version(question):
-            raise Conflict("The rubric was changed on another page. Close this box, and open it again.")
-        items = checked_items(request.items, question.item.max_points)
-        preview = views.rubric_preview(session, question, items, with_names=request.with_names)
-        if is_agreed := request.previewed == preview["moves"]:
-            session.change_rubric(question, StoredRubric(items=items, source_items=question.rubric.items))
-        return preview | {"is_applied": is_agreed}
-
-
-def _renew(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
-    """Keeps the page's claim. It tells nothing of the mark, so a stale page stays stale."""
-    with session.opened():
-        question = session.question(request.question)
-        answers = session.answers(question)
-        if request.answer in (answer.id for answer in answers):
-            session.hand_out(page, question, answers, Queue.ALL, request.answer, "here")
-        return {"counts": views.counts(question, answers)}
-
-
-def _leave(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
-    session.leave(page)
-    return {}
-
-
-def _progress(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
-    session.refresh(with_marks=True)
-    with session.opened():
-        return {"html": TEMPLATES.get_template("progress.html").render(views.front_page(session))}
-
-
-def _students(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
-    session.refresh(with_marks=True)
-    with session.opened():
-        return {"html": views.students_named(session, request.student)}
-
-
-def _dismiss(session: MarkingSession, page: OpenPage, request: PageRequest) -> Reply:
-    decide(session.course, session.assignment, request.student, "dismiss", by=page.marker)
-    return {}
-
-
-ACTIONS: dict[str, Callable[[MarkingSession, OpenPage, PageRequest], Reply]] = {
-    action.__name__.lstrip("_"): action
-    for action in (_open, _save, _copy, _undo, _rubric, _renew, _leave, _progress, _students, _dismiss)
-}
-ROUTES = ((r"mark/(|question)", PageHandler), (rf"mark/api/({'|'.join(ACTIONS)})", ActionHandler))
+        answers = filter(cells.is_answer, read_graded(source).cells if source.exists() else ())
+        return _page(
+            "whole_notebook.html",
+            passages=[
+                (group[0], Markup().join(cell_html(cell, pictures) for cell in group))
+                for group in with_additions(notebook)
+            ],
+            guides={cells.grade_id(cell): guide(for_variant(cell, variant)) for cell in answers},
+            resources=resources,
+            cells=cells,
+            variant=variant,
+            has_site=self.site_assignment == assignment,
+        )
 
 
 # Requests of formgrader's that `course mark` answers itself, so that no mark is lost through them.
@@ -249,9 +156,7 @@ class OffButtonHandler(MarkingHandler):
     @web.authenticated
     def post(self, assignment: str, action: str) -> None:
         harm, command = REFUSED[action]
-        advice = (
-            f"Run `course {command} {assignment}` instead." if command else "Use nbgrader itself for that."
-        )
+        advice = f"Run `course {command} {assignment}` instead." if command else "Use nbgrader for that."
         message = f"Nothing was changed. This button is off under `course mark`:\nit would {harm}.\n{advice}"
         self.finish(json.dumps({"success": False, "log": message}))
 
@@ -269,34 +174,31 @@ class FormgraderMarksHandler(MarkingHandler):
 
     @web.authenticated
     def get(self, kind: str, key: str = "") -> None:
-        try:
+        with self.refusing_errors():
             self.session.refresh()
             with self.session.opened():
                 if key:
                     return self._send(self._as_dict(self._find(kind, key)))
                 notebook = self._find("submission_notebook", self.get_argument("submission_id"))
                 self._send([self._as_dict(row) for row in getattr(notebook, kind)])
-        except CourseError as error:
-            self.refuse(error)
 
     @web.authenticated
     def put(self, kind: str, key: str) -> None:
         sent, session = self.get_json_body() or {}, self.session
-        try:
+        with self.refusing_errors():
             session.refresh()
             with session.opened(to_write=True):
                 row = self._find(kind, key)
                 if not (found := self._answer_of(row)):
                     raise CourseError(f"Mark this under `course mark {row.assignment.name}`.")
-                question, answer = found[0], session.answer(found[0], found[1].id)
-                seen = MarkVersion.model_validate(sent.get("version") or session.version(question, answer))
-                mark = session.edited(question, answer, _edit_from(kind, sent, answer), self.marker)
-                session.give(question, answer, mark, seen)
+                answer = session.answer(found.question, found.id)
+                seen = MarkVersion.model_validate(sent.get("version") or session.version(answer))
+                session.give(
+                    answer, session.edited(answer, _edit_from(kind, sent, answer), self.marker), seen
+                )
                 session.gradebook.db.refresh(row)
                 saved = self._as_dict(row)
             self._send(saved)
-        except CourseError as error:
-            self.refuse(error)
 
     def _find(self, kind: str, key: str) -> Any:
         try:
@@ -304,31 +206,24 @@ class FormgraderMarksHandler(MarkingHandler):
         except api.MissingEntry:
             raise web.HTTPError(404) from None
 
-    def _answer_of(self, row: api.Grade | api.Comment) -> tuple[SourceQuestion, StudentAnswer] | None:
+    def _answer_of(self, row: api.Grade | api.Comment) -> StudentAnswer | None:
         """None in another assignment. A comment on a cell with no points goes with any of the questions."""
-        is_comment = isinstance(row, api.Comment)
-        questions = [
-            replace(each, comment_cell=row.name) if is_comment else each
-            for each in sorted(
-                self.session.questions.values(), key=lambda each: each.comment_cell != row.name
-            )
-            if each.item.notebook == row.notebook.name and (is_comment or each.item.name == row.name)
-        ]
-        is_its_notebook = api.Grade.notebook_id == row.notebook_id
-        found = (
-            (each, answer) for each in questions for answer in self.session.all_answers(each, is_its_notebook)
-        )
-        return next(found, None)
+        is_comment, is_its_notebook = isinstance(row, api.Comment), api.Grade.notebook_id == row.notebook_id
+        for each in sorted(self.session.questions.values(), key=lambda each: each.comment_cell != row.name):
+            if each.item.notebook == row.notebook.name and (is_comment or each.item.name == row.name):
+                question = replace(each, comment_cell=row.name) if is_comment else each
+                if found := self.session.all_answers(question, is_its_notebook):
+                    return found[0]
+        return None
 
     def _as_dict(self, row: api.Grade | api.Comment) -> dict[str, Any]:
-        if not (found := self._answer_of(row)):
+        if not (answer := self._answer_of(row)):
             return row.to_dict()
-        version = self.session.version(*found).model_dump()
-        return row.to_dict() | {"version": version, "needs_manual_grade": found[1].mark.needs_marking}
+        version = self.session.version(answer).model_dump()
+        return row.to_dict() | {"version": version, "needs_manual_grade": answer.mark.needs_marking}
 
     def _send(self, content: object) -> None:
         self.set_header("Content-Type", "application/json")
-        self.set_header("Cache-Control", "no-store")
         self.write(json.dumps(content))
 
 
@@ -339,14 +234,16 @@ def _edit_from(kind: str, sent: dict[str, Any], answer: StudentAnswer) -> MarkEd
     )
     if kind == "comment":
         return MarkEdit(comment=comment)
-    edit = MarkEdit(score=TypedPoints(points=points.strip()), extra_credit=extra.strip())
+    edit = MarkEdit(score=classwork.TypedPoints(points=points.strip()), extra_credit=extra.strip())
     if points.strip() and parse_points(points) == answer.mark.points:
         is_about_extra = (parse_points(extra) if extra.strip() else None) != answer.mark.extra_credit
         edit.score = None if is_about_extra else "keep"
     return edit
 
 
-FORMGRADER_ROUTES = (
+ROUTES = (
+    (r"mark/(|question)", PageHandler),
+    (rf"mark/api/({'|'.join(ACTIONS)})", ActionHandler),
     (rf"formgrader/api/(?:assignment|submission)/([^/]+)/(?:[^/]+/)?({'|'.join(REFUSED)})", OffButtonHandler),
     (r"formgrader/api/(grades|comments)", FormgraderMarksHandler),
     (r"formgrader/api/(grade|comment)/([^/]+)", FormgraderMarksHandler),
@@ -373,15 +270,21 @@ class _Server(ServerApp):
 def serve(
     course: Course,
     assignment: str,
-    settings: Config,
     *,
-    port: int | None,
-    open_browser: bool,
+    port: int | None = None,
+    open_browser: bool = True,
     base_url: str = "/",
 ) -> None:
-    """`base_url` is where a proxy shows the server: a path, or a whole address."""
-    token, port, (origin, prefix) = secrets.token_hex(24), _available(port), _split(base_url)
+    """To this computer alone, until Ctrl-C. `base_url` is where a proxy shows it: a path, or an address."""
+    if not (parts := re.fullmatch(r"(https?://[^/\s]+)?([\w/.@~-]*)", base_url, re.ASCII)):
+        raise CourseError(f"--base-url must be like /marking/ or https://host/marking/, not {base_url}.")
+    origin, prefix = parts[1] or "", f"/{parts[2].strip('/')}/".replace("//", "/")
+    token, port = secrets.token_hex(24), _available(port)
     session = MarkingSession(course, assignment)
+
+    def back_up_marks() -> None:
+        back_up(course, f"marking {assignment}")
+
     server = _Server(
         # Formgrader's handlers would set the login cookie for the first page's folder alone.
         config=Config(IdentityProvider={"token": token, "cookie_options": {"path": prefix}}),
@@ -397,12 +300,12 @@ def serve(
         log_level=logging.ERROR,
     )
     server.initialize([], find_extensions=False)
-    _add_pages(server, session, settings)
+    _add_pages(server, session)
     stops = (signal.SIGINT, signal.SIGTERM)
     before = [signal.signal(each, lambda *_: server.stop(from_signal=True)) for each in stops]
     try:
         server.start_app()
-        PeriodicCallback(lambda: _back_up(session), BACKUP_MINUTES * 60_000).start()
+        PeriodicCallback(back_up_marks, BACKUP_MINUTES * 60_000).start()
         print(f"Mark {assignment} at http://{LOOPBACK}:{port}{prefix}mark/?token={token}")
         if origin:
             print(f"Through the proxy: {origin}{prefix}mark/?token={token}")
@@ -412,18 +315,15 @@ def serve(
         for each, handler in zip(stops, before, strict=True):
             signal.signal(each, handler)
         internals.close_formgraders_gradebook(server.web_app)
-        _back_up(session)
+        back_up_marks()
 
 
-def _add_pages(server: ServerApp, session: MarkingSession, settings: Config) -> None:
+def _add_pages(server: ServerApp, session: MarkingSession) -> None:
     app = server.web_app
     # Of two handlers for one address, the one that was added first answers.
-    routes = (*ROUTES, *FORMGRADER_ROUTES)
-    app.add_handlers(
-        ".*$", [(server.base_url + path, handler, {"session": session}) for path, handler in routes]
-    )
-    config = copy.deepcopy(session.course.config)
-    config.merge(settings)
+    handlers = [(server.base_url + path, handler, {"session": session}) for path, handler in ROUTES]
+    app.add_handlers(".*$", handlers)
+    configure(config := copy.deepcopy(session.course.config))
     config.MarkingPage.source_folder = str(session.course.source("{assignment}"))
     config.MarkingPage.site_assignment = session.assignment
     config.HTMLExporter.template_name = "formgrade"
@@ -438,21 +338,10 @@ def _add_pages(server: ServerApp, session: MarkingSession, settings: Config) -> 
     app.settings["log_function"] = after_request
 
 
-def _back_up(session: MarkingSession) -> None:
-    back_up(session.course, f"marking {session.assignment}")
-
-
-def _split(base_url: str) -> tuple[str, str]:
-    if not (parts := re.fullmatch(r"(https?://[^/\s]+)?([\w/.@~-]*)", base_url, re.ASCII)):
-        raise CourseError(f"--base-url must be like /marking/ or https://host/marking/, not {base_url}.")
-    return parts[1] or "", f"/{parts[2].strip('/')}/".replace("//", "/")
-
-
 def _available(port: int | None) -> int:
     try:
         with socket.create_server((LOOPBACK, port or 0)) as trial:
             return trial.getsockname()[1]
     except OSError as error:
-        raise CourseError(
-            f"Port {port} cannot be used ({error.strerror}). Leave out --port to take a free one."
-        ) from error
+        advice = "Leave out --port to take a free one."
+        raise CourseError(f"Port {port} cannot be used ({error.strerror}). {advice}") from error

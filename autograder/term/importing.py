@@ -2,8 +2,9 @@
 
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
 
@@ -19,8 +20,8 @@ from autograder.grading.record.database import read_gradebook
 from autograder.lms import sheets
 from autograder.lms.roster import Enrolled, read_rows
 from autograder.lms.sheets import Row, Sheet, parse_number
+from autograder.term import refuse_rows
 
-LISTED_FAULTS = 20
 MAX_POINTS = 1_000_000
 NAME = re.compile(r"\w[\w -]{0,59}")
 RESERVED = ("term", "statements")  # The term's own outputs have these names.
@@ -35,12 +36,6 @@ STATED_MAXIMUM = re.compile(r"(?:(?<!\d)/|\bout of|\bpts:|\bmax\w*:?)\s*(\d+(?:[
 MARK = re.compile(r"(?P<points>\d*[.,]?\d+) ?(?:(?P<percent>%)|/ ?(?P<out_of>\d+(?:[.,]\d+)?))?")
 
 
-@dataclass
-class ImportedSheet:
-    marks: dict[str, ImportedMark | None] = field(default_factory=dict)  # By key. None: absent.
-    remarks: list[str] = field(default_factory=list)
-
-
 def import_sheet(course: Course, name: str, path: Path, max_points: float, title: str | None) -> Export:
     if not 0 < max_points <= MAX_POINTS:
         raise CourseError(f"--max must be above 0, and at most {MAX_POINTS:,}.")
@@ -49,7 +44,7 @@ def import_sheet(course: Course, name: str, path: Path, max_points: float, title
             f"“{name}” cannot be an assignment's name. Use letters, digits, - and _, as in midterm."
         )
     earlier = _imported_before(course, name)
-    sheet = read_marks(path, name, max_points, title, read_people(course))
+    sheet = ImportedSheet(path, name, max_points, title, read_people(course))
     if earlier and earlier.max_points != max_points:
         kept = (each for each in earlier.students if each.given_grade and each.key not in sheet.marks)
         if ids := [each.student_id for each in kept]:
@@ -72,35 +67,6 @@ def _imported_before(course: Course, name: str) -> ClassResults | None:
     return results if results and results.is_imported else None
 
 
-def read_marks(path: Path, name: str, max_points: float, title: str | None, people: People) -> ImportedSheet:
-    """From each tab that lists students and has the column, as a workbook may have one for each section."""
-    reader, refusals, tabs = _MarksReader(people, max_points), [], sheets.read_sheets(path)
-    for number, sheet in enumerate(tabs, 1):
-        place = f"tab {number}" if len(tabs) > 1 else ""
-        try:
-            header, rows = _students_in(sheet)
-            column = _marks_column(sheet, header, rows, name, title, max_points)
-        except ValueError as error:
-            refusals.append(f"{path}{place and f', {place},'} cannot be imported: {error}.")
-            continue
-        reader.found.remarks += sheets.encoding_remarks(sheet, path)
-        reader.found.remarks.append(
-            f"The marks are those under “{header[column]}”{place and f' in {place}'}."
-        )
-        for row, person in rows:
-            reader.take(f"{place and f'{place}, '}line {row.line}", person, row[column])
-    if len(refusals) == len(tabs):
-        raise CourseError("\n".join(refusals))
-    if faults := reader.faults:
-        more = [f"  and {len(faults) - LISTED_FAULTS} more."] if faults[LISTED_FAULTS:] else []
-        heading = f"Nothing was imported. Correct these rows of {path}, and give it again:"
-        raise CourseError("\n".join([heading, *faults[:LISTED_FAULTS], *more]))
-    if not reader.found.marks:
-        raise CourseError(f"{path} gives no student a mark, so nothing was imported.")
-    reader.found.remarks += [*refusals, *(f"{what}: {listing(who)}." for what, who in reader.noticed.items())]
-    return reader.found
-
-
 def _students_in(sheet: Sheet) -> tuple[Row, list[tuple[Row, Enrolled]]]:
     """A paper exam's sheet may have names and no ids."""
     if found := read_rows(sheet):
@@ -109,9 +75,7 @@ def _students_in(sheet: Sheet) -> tuple[Row, list[tuple[Row, Enrolled]]]:
         parts = (sheets.GIVEN_NAME, sheets.FULL_NAME, sheets.FAMILY_NAME)
         if columns := [column for titles in parts for column in sheets.find_columns(header, titles)[:1]]:
             rows = (row for row in sheet.rows if row.line > header.line and row.cells != header.cells)
-            return header, [
-                (row, Enrolled("", " ".join(row[each] for each in columns).strip())) for row in rows
-            ]
+            return header, [(row, Enrolled("", " ".join(row[at] for at in columns).strip())) for row in rows]
     raise ValueError("no column holds ids, e-mail addresses or names. Title one `student_id`")
 
 
@@ -140,7 +104,7 @@ def _marks_column(
 def _titled_column(header: Row, title: str) -> int:
     everything = range(len(header.cells))
     same = [each for each in everything if header[each] == title.strip()]
-    if len(found := same or _columns_named(header, everything, title)) == 1:
+    if len(found := same or _columns_named(header, title)) == 1:
         return found[0]
     raise ValueError(f"no single column is titled “{title}”. {_choice(header, found or everything)}")
 
@@ -159,7 +123,7 @@ def _likely_column(header: Row, rows: Sequence[tuple[Row, Enrolled]], name: str)
         )
     ]
     plain = [each for each in sheets.find_columns(header, MARK_TITLES) if each in numbers]
-    named = _columns_named(header, range(len(header.cells)), name)
+    named = _columns_named(header, name)
     if len(found := [each for each in named if each in numbers] or named or plain or numbers) == 1:
         return found[0]
     if not found:
@@ -167,14 +131,14 @@ def _likely_column(header: Row, rows: Sequence[tuple[Row, Enrolled]], name: str)
     raise ValueError(f"several columns may hold the marks. {_choice(header, found)}")
 
 
-def _columns_named(header: Row, columns: Sequence[int], name: str) -> list[int]:
+def _columns_named(header: Row, name: str) -> list[int]:
     """`quiz1` is the column `Quiz 1`, or else `Assignment: Quiz 1 (Real)`, and never `Quiz 10`."""
 
     def has_it(title: list[str]) -> bool:
         return any(squashed(name) in accumulate(title[start:]) for start in range(len(title)))
 
-    same = [each for each in columns if squashed(header[each]) == squashed(name)]
-    return same or [each for each in columns if has_it(words(header[each]))]
+    same = [each for each, title in enumerate(header.cells) if squashed(title) == squashed(name)]
+    return same or [each for each, title in enumerate(header.cells) if has_it(words(title))]
 
 
 def _choice(header: Row, columns: Sequence[int]) -> str:
@@ -182,36 +146,57 @@ def _choice(header: Row, columns: Sequence[int]) -> str:
     return f'Choose with --column "TITLE" from: {listing(titles, 30)}'
 
 
-class _MarksReader:
-    def __init__(self, people: People, max_points: float) -> None:
-        self.people, self.max_points, self.found = people, max_points, ImportedSheet()
-        self.faults: list[str] = []
-        self.noticed: dict[str, list[str]] = {}
-        self.places: dict[str, str] = {}  # Of each student's first row with a mark.
+class ImportedSheet:
+    """From each tab that lists students and has the column, as a workbook may have one for each section."""
 
-    def take(self, place: str, person: Enrolled, cell: str) -> None:
+    def __init__(self, path: Path, name: str, max_points: float, title: str | None, people: People) -> None:
+        self.people, self.max_points = people, max_points
+        self.marks: dict[str, ImportedMark | None] = {}  # By key. None: absent.
+        self.remarks: list[str] = []
+        self._noticed: dict[str, list[str]] = defaultdict(list)
+        self._places: dict[str, str] = {}  # Of each student's first row with a mark.
+        faults, refusals, tabs = [], [], sheets.read_sheets(path)
+        for number, sheet in enumerate(tabs, 1):
+            tab = f"tab {number}" if len(tabs) > 1 else ""
+            try:
+                header, rows = _students_in(sheet)
+                column = _marks_column(sheet, header, rows, name, title, max_points)
+            except ValueError as error:
+                refusals.append(f"{path}{tab and f', {tab},'} cannot be imported: {error}.")
+                continue
+            self.remarks += sheets.encoding_remarks(sheet, path)
+            self.remarks.append(f"The marks are those under “{header[column]}”{tab and f' in {tab}'}.")
+            for row, person in rows:
+                place = f"{tab and f'{tab}, '}line {row.line}"
+                who = f"{person.name} {person.student_id}".strip()
+                try:
+                    self._take(place, who, person, row[column])
+                except CourseError as fault:
+                    faults.append(f"{place}, {who}: {fault}")
+        if len(refusals) == len(tabs):
+            raise CourseError("\n".join(refusals))
+        refuse_rows(f"Nothing was imported. Correct these rows of {path}, and give it again:", faults)
+        if not self.marks:
+            raise CourseError(f"{path} gives no student a mark, so nothing was imported.")
+        self.remarks += [*refusals, *(f"{what}: {listing(who)}." for what, who in self._noticed.items())]
+
+    def _take(self, place: str, who: str, person: Enrolled, cell: str) -> None:
         """An empty cell says nothing, so that two markers can each give half of a class."""
-        who = f"{person.name} {person.student_id}".strip()
         is_empty = squashed(cell) in ("", "na") and not cell.startswith("#")
-        try:
-            key = self._key(person, who)
-            if not key and (is_empty or SUMMARY.fullmatch(" ".join(words(who)))):
-                self.noticed.setdefault("Not in the class, and left out", []).append(who or place)
-            elif not key:
-                raise CourseError(
-                    "This student is unknown. Correct the id, delete the row, or add them to the roster."
-                )
-            elif not is_empty:
-                mark, first = self._mark(cell), self.places.setdefault(key, place)
-                if self.found.marks.setdefault(key, mark) != mark:
-                    raise CourseError(f"This student has another mark in {first}.")
-        except CourseError as fault:
-            self.faults.append(f"  {place}, {who}: {fault}")
+        is_summary = SUMMARY.fullmatch(" ".join(words(who)))
+        # While no student is known, the sheet's ids become the class.
+        key = self._key(person, who) if self.people.present else "" if is_summary else person.student_id
+        if not key and (is_empty or is_summary):
+            self._noticed["Not in the class, and left out"].append(who or place)
+        elif not key:
+            advice = "Correct the id, delete the row, or add them to the roster."
+            raise CourseError(f"This student is unknown. {advice}")
+        elif not is_empty:
+            mark, first = self._mark(cell), self._places.setdefault(key, place)
+            if self.marks.setdefault(key, mark) != mark:
+                raise CourseError(f"This student has another mark in {first}.")
 
     def _key(self, person: Enrolled, who: str) -> str:
-        """While no student is known, the sheet's ids become the class."""
-        if not self.people.present:
-            return "" if SUMMARY.fullmatch(" ".join(words(who))) else person.student_id
         student, namesake = self.people.find_row(person), self.people.find_by_name(person.name)
         if not student:
             return ""
@@ -219,7 +204,7 @@ class _MarksReader:
             raise CourseError(f"The id is that of {student.name}. Was one column sorted alone?")
         has_id = not person.student_id or id_key(person.student_id) in map(id_key, student.ids)
         if not (has_id or person.accounts):
-            self.noticed.setdefault("Their ids are unknown, so they were found by name", []).append(who)
+            self._noticed["Their ids are unknown, so they were found by name"].append(who)
         return student.key
 
     def _mark(self, cell: str) -> ImportedMark | None:

@@ -20,15 +20,15 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from autograder.base.errors import CourseError
-from autograder.base.files import files_under, write_whole
+from autograder.base.files import files_under
 from autograder.base.names import listing, squashed
 from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
 from autograder.core.notebook_file import UnreadableNotebook, read_notebook
 from autograder.core.results import ClassResults, StudentResult
-from autograder.lms.sheets import BOM, as_text, csv_line
-from autograder.term import write_page
+from autograder.lms.sheets import as_text
+from autograder.term import write_csv, write_page
 
 # What each student wrote, question by question, taken from their repaired notebooks.
 
@@ -45,6 +45,10 @@ class CellText:
 
     source: str
     is_code: bool
+
+    @classmethod
+    def all_in(cls, notebook: NotebookNode) -> list["CellText"]:
+        return [cls(cell.source, cell.cell_type == "code") for cell in notebook.cells]
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,8 @@ def read_class(
     """The graded submissions that are not blank, and remarks on what was not read."""
     columns = {(item.notebook, item.name): item.column for item in results.items}
     works, too_long, unread = [], [], []
-    for student in _one_for_each_submission(results.students):
+    first_members = {each.work_id: each for each in reversed(results.students) if each.marks}
+    for student in (each for each in results.students if first_members.get(each.work_id) is each):
         folder = course.autograded(student.work_id, assignment.name)
         notebooks = [(each, _read_cells(folder / f"{each.name}.ipynb")) for each in assignment.templates]
         if not all(notebook for _, notebook in notebooks):
@@ -92,14 +97,6 @@ def read_class(
         "A graded notebook is missing or damaged, and left out until `course grade` has written it": unread,
     }
     return works, [f"{remark}: {listing(ids)}." for remark, ids in remarks.items() if ids]
-
-
-def _one_for_each_submission(students: Iterable[StudentResult]) -> list[StudentResult]:
-    submissions: dict[str, StudentResult] = {}
-    for student in students:
-        if student.marks:
-            submissions.setdefault(student.work_id, student)
-    return list(submissions.values())
 
 
 def _read_cells(path: Path) -> list[NotebookNode]:
@@ -158,26 +155,19 @@ def course_material(course: Course, assignment: Assignment) -> list[list[CellTex
     folders = [course.root / "lectures", course.root / "binclass" / "assignments"]
     folders += [course.source(name) for name in course.assignments() if name != assignment.name]
     paths = [*assignment.files.values(), *(path for each in folders for path in files_under(each).values())]
-    handout = [
-        [CellText(cell.source, cell.cell_type == "code") for cell in template.released.cells]
-        for template in assignment.templates
-    ]
-    return handout + [_texts(path) for path in paths]
+    return [*(CellText.all_in(each.released) for each in assignment.templates), *map(_texts, paths)]
 
 
 def _texts(path: Path) -> list[CellText]:
     if path.suffix == ".ipynb":
         try:
-            return [CellText(cell.source, cell.cell_type == "code") for cell in read_notebook(path).cells]
+            return CellText.all_in(read_notebook(path))
         except UnreadableNotebook as problem:
             raise CourseError(f"{path} {problem}, so its text cannot be left out. Mend or move it.") from None
     if path.suffix in (".py", ".md", ".txt", ".tex") and path.stat().st_size <= MAX_TEXT_FILE_BYTES:
         source = path.read_text(encoding="utf-8", errors="replace")
         # A module is also read as prose, because its strings hold the hints that students see.
-        return [
-            CellText(source, is_code=False),
-            *([CellText(source, is_code=True)] if path.suffix == ".py" else []),
-        ]
+        return [CellText(source, False), CellText(source, True)][: 2 if path.suffix == ".py" else 1]
     return []
 
 
@@ -229,10 +219,8 @@ def own_functions(texts: Iterable[CellText]) -> frozenset[str]:
 
 def _prose(text: CellText, _: frozenset[str]) -> Iterator[Token]:
     """The words of a written answer, or of the comments and docstrings in code."""
-    if text.is_code:
-        spans = [match.span() for match in CODE.finditer(text.source) if match.lastgroup == "comment"]
-    else:
-        spans = [(0, len(text.source))]
+    comments = (match.span() for match in CODE.finditer(text.source) if match.lastgroup == "comment")
+    spans = comments if text.is_code else [(0, len(text.source))]
     return (token for span in spans for token in _words(text.source, *span))
 
 
@@ -252,7 +240,7 @@ def _structure(text: CellText, functions: frozenset[str]) -> Iterator[Token]:
         elif match["string"]:
             form = f"<{match['content']}>" if match["content"].isidentifier() else "<text>"
         elif match["number"]:
-            form = _number(form)
+            form = f"{float(form.replace('_', '')):g}"  # The same for `0.5`, `.5` and `0.50`.
         yield form, *match.span()
 
 
@@ -287,11 +275,6 @@ def _words(source: str, start: int, end: int) -> Iterator[Token]:
 @lru_cache(maxsize=100_000)
 def _stem(word: str) -> str:
     return squashed(word)[:STEM_LETTERS]
-
-
-def _number(typed: str) -> str:
-    """The same for `0.5`, `.5` and `0.50`."""
-    return f"{float(typed.replace('_', '')):g}"
 
 
 READINGS = (
@@ -331,11 +314,9 @@ class SharedPhrases:
 
 
 def gather_evidence(
-    reading: Reading,
-    works: Sequence[WrittenWork],
-    questions: Sequence[str],
-    material: Iterable[Sequence[CellText]],
+    reading: Reading, works: Sequence[WrittenWork], material: Iterable[Sequence[CellText]]
 ) -> SharedPhrases:
+    questions = list(dict.fromkeys(question for work in works for question in work.answers))
     phrases, counts = _count_phrases(reading, works, questions)
     has_phrase = sparse.csr_array(counts[0].shape, dtype=np.float32)
     first_uses = {}
@@ -344,11 +325,9 @@ def gather_evidence(
         has_phrase = has_phrase + first_uses[question]
     writers = has_phrase.sum(axis=0)
     given = {phrase for texts in material for phrase in _phrases(reading, texts, own_functions(texts))}
-    is_given = np.array([phrase in given for phrase in phrases], dtype=bool)
-    is_unusual = (writers <= most_writers(len(works))) & ~is_given
-    bits = is_unusual * np.minimum(
-        _surprise(phrases, has_phrase, reading.length), _surprise(phrases, has_phrase, reading.short_length)
-    )
+    is_unusual = (writers <= most_writers(len(works))) & np.array([each not in given for each in phrases])
+    surprises = (_surprise(phrases, has_phrase, each) for each in (reading.length, reading.short_length))
+    bits = is_unusual * np.minimum(*surprises)
     kept = np.flatnonzero(is_unusual & (writers >= 2))
     return SharedPhrases(
         reading,
@@ -439,18 +418,13 @@ class ClassSimilarity:
 def compare(works: Sequence[WrittenWork], material: Sequence[Sequence[CellText]]) -> ClassSimilarity:
     if len(works) < MIN_CLASS_SIZE:
         return ClassSimilarity(len(works))
-    questions = list(dict.fromkeys(question for work in works for question in work.answers))
-    evidence = [gather_evidence(reading, works, questions, material) for reading in READINGS]
+    evidence = [gather_evidence(reading, works, material) for reading in READINGS]
     scores = np.array([score_pairs(each) for each in evidence])
     is_code = np.array([each.reading.is_code for each in evidence])
     # Prose and code are separate evidence, and add up. The two readings of code are not.
     kinds = (scores[~is_code].max(axis=0), scores[is_code].max(axis=0))
     best = np.sum([np.where(kind >= 1, kind, 0) for kind in kinds], axis=0)
-    listed = [
-        (first, second)
-        for first, second in np.argwhere(np.triu(best >= 1))
-        if works[first].authors.isdisjoint(works[second].authors)
-    ]
+    listed = [(a, b) for a, b in np.argwhere(np.triu(best >= 1)) if not works[a].authors & works[b].authors]
     named = _questions_to_name(listed, evidence, scores)
     pairs = [Pair(works[a], works[b], float(best[a, b]), named[a, b]) for a, b in listed]
     return ClassSimilarity(len(works), sorted(pairs, key=lambda pair: -pair.score), evidence)
@@ -518,10 +492,7 @@ def highlight(
 ) -> dict[str, list[HighlightedText]]:
     """The answers of `work` to these questions, showing what `other` also has."""
     functions, other_functions = own_functions(work.texts), own_functions(other.texts)
-    other_phrases = [
-        {phrase for text in other.texts for phrase in each.reading.phrases(text, other_functions)}
-        for each in evidence
-    ]
+    other_phrases = [set(_phrases(each.reading, other.texts, other_functions)) for each in evidence]
 
     def highlighted(text: CellText) -> HighlightedText:
         levels = np.zeros(len(text.source), dtype=int)
@@ -543,21 +514,19 @@ def highlight(
 PAIRS_SIDE_BY_SIDE = 100
 
 
-def write_pairs_sheet(comparison: ClassSimilarity, path: Path) -> None:
+def write_similar(
+    course: Course, assignment: Assignment, results: ClassResults
+) -> tuple[ClassSimilarity, list[str]]:
+    """Also returns remarks on what could not be compared."""
+    works, remarks = read_class(course, assignment, results)
+    comparison = compare(works, course_material(course, assignment))
     rows = [["student_a", "student_b", "score", "questions", "name_a", "name_b"]]
     for pair in comparison.pairs:
-        a, b = pair.first.student, pair.second.student
-        rows.append(
-            [a.student_id, b.student_id, f"{pair.score:.2f}", "; ".join(pair.questions), a.name, b.name]
-        )
-    write_whole(path, BOM + "".join(csv_line(map(as_text, row)) for row in rows))
-
-
-def write_pairs_page(
-    course: Course, results: ClassResults, comparison: ClassSimilarity, remarks: Sequence[str], path: Path
-) -> None:
+        a, b, questions = pair.first.student, pair.second.student, "; ".join(pair.questions)
+        rows.append([a.student_id, b.student_id, f"{pair.score:.2f}", questions, a.name, b.name])
+    write_csv(course.out(assignment.name) / "similar.csv", [map(as_text, row) for row in rows])
     write_page(
-        path,
+        course.out(assignment.name) / "similar.html",
         "similar.html",
         course_id=course.course_id,
         assignment=results.assignment,
@@ -568,15 +537,4 @@ def write_pairs_page(
         highlight=highlight,
         remarks=remarks,
     )
-
-
-def write_similar(
-    course: Course, assignment: Assignment, results: ClassResults
-) -> tuple[ClassSimilarity, list[str]]:
-    """Writes similar.csv and similar.html. Also returns remarks on what could not be compared."""
-    works, remarks = read_class(course, assignment, results)
-    comparison = compare(works, course_material(course, assignment))
-    out = course.out(assignment.name)
-    write_pairs_sheet(comparison, out / "similar.csv")
-    write_pairs_page(course, results, comparison, remarks, out / "similar.html")
     return comparison, remarks

@@ -1,19 +1,19 @@
 """Every student by every assignment, with the weighted total and the letter."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from enum import Enum, auto
 from fractions import Fraction
+from functools import cached_property
 from pathlib import Path
 from statistics import fmean, median
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 
 from autograder.base.errors import CourseError
-from autograder.base.files import write_whole
 from autograder.base.names import listing
 from autograder.base.text_files import Table, check_names, read_settings
 from autograder.core.course import Course
@@ -23,8 +23,8 @@ from autograder.grading.record.database import load_assignments, read_gradebook,
 from autograder.grading.report.class_report import Distribution
 from autograder.grading.report.feedback import mistakes_in, regrade_text
 from autograder.grading.report.uploads import OutgoingGrade
-from autograder.lms.sheets import BOM, as_text, csv_line
-from autograder.term import write_page
+from autograder.lms.sheets import as_text
+from autograder.term import write_csv, write_page
 from binclass.checks.judging import Finding
 
 # `term.toml`, and the arithmetic of weights and dropped scores.
@@ -44,20 +44,14 @@ class Category(Table):
     def _can_be_counted(self, info: ValidationInfo) -> Self:
         if not self.assignments:
             raise ValueError("`assignments` is empty")
-        check_names(
-            self.assignments,
-            info.context or self.assignments,
-            "an assignment of this course, nor one that was imported",
-        )
-        if self.drop_lowest >= len(self.assignments):
-            raise ValueError(
-                f"`drop_lowest` must be under {len(self.assignments)}, or no assignment would count"
-            )
+        known = info.context or self.assignments
+        check_names(self.assignments, known, "an assignment of this course, nor one that was imported")
+        if self.drop_lowest >= (count := len(self.assignments)):
+            raise ValueError(f"`drop_lowest` must be under {count}, or no assignment would count")
         return self
 
 
-@dataclass(frozen=True)
-class PointsOutOf:
+class PointsOutOf(NamedTuple):
     earned: float
     out_of: float
 
@@ -109,11 +103,9 @@ def load_settings(course: Course, assignments: Sequence[str]) -> tuple[dict[str,
 def weighted_total(categories: Mapping[str, Category], scores: Mapping[str, PointsOutOf]) -> WeightedTotal:
     """A category with no score gives its weight to the others, in proportion."""
     percents, dropped = {}, list[str]()
+    scores = {name: each for name, each in scores.items() if each.out_of}
     for title, category in categories.items():
-        counted = {
-            name: scores[name] for name in category.assignments if name in scores and scores[name].out_of
-        }
-        if counted:
+        if counted := {name: scores[name] for name in category.assignments if name in scores}:
             kept = _best_to_keep(counted, max(1, len(counted) - category.drop_lowest))
             percents[title] = float(100 * _share(kept))
             dropped += [name for name in counted if name not in kept]
@@ -131,9 +123,7 @@ def _best_to_keep(scores: Mapping[str, PointsOutOf], count: int) -> dict[str, Po
     """
     share = _share(scores)
     while True:
-        excess = {
-            name: Fraction(each.earned) - share * Fraction(each.out_of) for name, each in scores.items()
-        }
+        excess = {name: Fraction(got) - share * Fraction(out_of) for name, (got, out_of) in scores.items()}
         kept = {name: scores[name] for name in sorted(scores, key=lambda name: -excess[name])[:count]}
         if _share(kept) == share:
             return kept
@@ -149,6 +139,10 @@ def _share(scores: Mapping[str, PointsOutOf]) -> Fraction:
 
 ALL_ASSIGNMENTS = "all assignments"  # The one category of a term with no term.toml.
 NEEDS_ROSTER = "One student may have two ids, so there is no total. Put a roster.csv in the work folder."
+LATE_IN_LMS = (
+    "late, and only the LMS knows its penalty. `course import` the LMS's column under a new name, "
+    "and list that in term.toml instead"
+)
 
 
 class ScoreState(Enum):
@@ -162,14 +156,10 @@ class ScoreState(Enum):
 class TermScore:
     """One student's result in one assignment."""
 
+    result: StudentResult | None
     state: ScoreState
     points: PointsOutOf | None = None  # None if it is excused or open.
     note: str = ""  # For the instructor alone.
-    result: StudentResult | None = None
-
-    @property
-    def percent(self) -> float | None:
-        return 100 * self.points.earned / self.points.out_of if self.points and self.points.out_of else None
 
 
 @dataclass(frozen=True)
@@ -200,6 +190,11 @@ class StudentTerm:
     def results(self) -> dict[str, StudentResult]:
         return {name: entry.result for name, entry in self.entries.items() if entry.result}
 
+    @property
+    def final_percents(self) -> dict[str, float]:
+        final = {name: each.points for name, each in self.entries.items() if each.state is ScoreState.FINAL}
+        return {name: 100 * each.earned / each.out_of for name, each in final.items() if each and each.out_of}
+
 
 @dataclass(frozen=True)
 class Term:
@@ -207,17 +202,44 @@ class Term:
     graded: Mapping[str, ClassResults]  # In the order of the term.
     categories: Mapping[str, Category]  # As term.toml has them. Empty if there is none.
     letters: Mapping[str, float]  # The lowest total that earns each, from the highest down.
-    rows: Sequence[StudentTerm]
+    penalised_by_lms: Collection[str] = ()  # The assignments whose late penalty only the LMS knows.
+
+    @cached_property
+    def rows(self) -> list[StudentTerm]:
+        by_student: dict[str, dict[str, StudentResult]] = defaultdict(dict)
+        for name, results in self.graded.items():
+            for student in results.students:
+                by_student[student.key][name] = student
+        return sorted(map(self._row, by_student.values()), key=lambda row: row.student_id)
+
+    def _row(self, own: Mapping[str, StudentResult]) -> StudentTerm:
+        entries = {
+            name: _entry(own.get(name), results.max_points, name in self.penalised_by_lms)
+            for name, results in self.graded.items()
+        }
+        weights = self.categories or {ALL_ASSIGNMENTS: Category(assignments=list(self.assignments), weight=1)}
+        so_far = weighted_total(weights, {name: each.points for name, each in entries.items() if each.points})
+        waits_for = tuple(name for name in self.counted if entries[name].state is ScoreState.OPEN)
+        latest = max(reversed([*own.values()]), key=lambda each: bool(each.name))
+        needs_roster = any(each.needs_roster for each in own.values())
+        row = StudentTerm(latest.student_id, latest.name, entries, so_far, waits_for, needs_roster)
+        earned = (each for each, low in self.letters.items() if row.total is not None and row.total >= low)
+        return replace(row, letter=next(earned, ""))
+
+    @property
+    def _weighted(self) -> list[str]:
+        return [name for each in self.categories.values() if each.weight for name in each.assignments]
 
     @property
     def counted(self) -> list[str]:
         """The graded assignments that go into the total."""
-        return _counted(self.graded, self.categories)
+        chosen = self._weighted if self.categories else self.graded
+        return [name for name, results in self.graded.items() if name in chosen and results.max_points]
 
     @property
     def still_to_come(self) -> list[str]:
         """The assignments that term.toml counts, and that nobody has been graded on."""
-        return [name for name in _weighted(self.categories) if name not in self.graded]
+        return [name for name in self._weighted if name not in self.graded]
 
     @property
     def remarks(self) -> list[str]:
@@ -244,51 +266,17 @@ class Term:
         return sum(row.entries[assignment].state is state for row in self.rows)
 
 
-def tabulate(
-    assignments: Sequence[str],
-    graded: Mapping[str, ClassResults],
-    categories: Mapping[str, Category],
-    letters: Mapping[str, float],
-) -> Term:
-    by_student: dict[str, dict[str, StudentResult]] = defaultdict(dict)
-    for name, results in graded.items():
-        for student in results.students:
-            by_student[student.key][name] = student
-    weights = categories or {ALL_ASSIGNMENTS: Category(assignments=list(assignments), weight=1)}
-    counted, rows = _counted(graded, categories), []
-    for own in by_student.values():
-        entries = {
-            name: replace(_entry(own.get(name), graded[name].max_points), result=own.get(name))
-            for name in graded
-        }
-        so_far = weighted_total(weights, {name: each.points for name, each in entries.items() if each.points})
-        waits_for = tuple(name for name in counted if entries[name].state is ScoreState.OPEN)
-        latest = max(reversed(own.values()), key=lambda each: bool(each.name))
-        needs_roster = any(each.needs_roster for each in own.values())
-        row = StudentTerm(latest.student_id, latest.name, entries, so_far, waits_for, needs_roster)
-        earned = (each for each, lowest in letters.items() if row.total is not None and row.total >= lowest)
-        rows.append(replace(row, letter=next(earned, "")))
-    return Term(assignments, graded, categories, letters, sorted(rows, key=lambda row: row.student_id))
-
-
-def _weighted(categories: Mapping[str, Category]) -> list[str]:
-    return [name for each in categories.values() if each.weight for name in each.assignments]
-
-
-def _counted(graded: Mapping[str, ClassResults], categories: Mapping[str, Category]) -> list[str]:
-    chosen = _weighted(categories) if categories else graded
-    return [name for name, results in graded.items() if name in chosen and results.max_points]
-
-
-def _entry(student: StudentResult | None, out_of: float) -> TermScore:
+def _entry(student: StudentResult | None, out_of: float, lms_penalises: bool) -> TermScore:
     if student is None or student.status is Status.MISSING:
         why = "".join(f" ({note.text.removesuffix('.')})" for note in student.notes) if student else ""
-        return TermScore(ScoreState.MISSING, PointsOutOf(0, out_of), f"missing{why}")
+        return TermScore(student, ScoreState.MISSING, PointsOutOf(0, out_of), f"missing{why}")
     if student.status is Status.EXCUSED:
-        return TermScore(ScoreState.EXCUSED, note="excused")
+        return TermScore(student, ScoreState.EXCUSED, note="excused")
     if student.total is None or not student.is_final:
-        return TermScore(ScoreState.OPEN, note=_why_open(student))
-    return TermScore(ScoreState.FINAL, PointsOutOf(student.total, out_of))
+        return TermScore(student, ScoreState.OPEN, note=_why_open(student))
+    if lms_penalises and any(each.counts and each.is_late for each in student.attempts):
+        return TermScore(student, ScoreState.OPEN, note=LATE_IN_LMS)
+    return TermScore(student, ScoreState.FINAL, PointsOutOf(student.total, out_of))
 
 
 def _why_open(student: StudentResult) -> str:
@@ -309,11 +297,11 @@ def _why_open(student: StudentResult) -> str:
 
 
 def read_term(course: Course) -> Term:
-    assignments, graded, without_source = course.assignments(), {}, []
+    assignments, graded, without_source, records = course.assignments(), {}, [], []
     if course.database.exists() or was_graded(course):
         with read_gradebook(course) as gradebook:
-            imported = [each.name for each in load_assignments(gradebook) if each.imported is not None]
-            assignments += imported
+            records = list(load_assignments(gradebook))
+            assignments += [each.name for each in records if each.imported is not None]
             names = graded_names(gradebook, course)
             graded = {name: current_results(gradebook, course, name) for name in names if name in assignments}
             without_source = [name for name in names if name not in assignments]
@@ -327,7 +315,8 @@ def read_term(course: Course) -> Term:
         raise CourseError(f"Nothing has been graded in {course.workdir}. Run `course grade` first.")
     listed = {name for each in categories.values() for name in each.assignments}
     begun = listed | graded.keys() | {each.name for each in course.workdir.glob("release/*")}
-    return tabulate([each for each in assignments if each in begun], graded, categories, letters)
+    penalised = [each.name for each in records if each.lms_penalises]
+    return Term([each for each in assignments if each in begun], graded, categories, letters, penalised)
 
 
 # What shows only across assignments: who is falling behind, and which mistakes come back.
@@ -337,12 +326,6 @@ FAR_BELOW = 20  # In percentage points.
 JUST_UNDER = 1  # Of the total's 100.
 # These say only that a test failed, which is a different mistake in each question.
 UNNAMED_MISTAKES = ("test fails", "partial credit", "wrong value")
-
-
-@dataclass(frozen=True)
-class FallingBehind:
-    row: StudentTerm
-    reasons: Sequence[str]
 
 
 @dataclass(frozen=True)
@@ -363,29 +346,26 @@ def medians(term: Term) -> dict[str, float]:
     """The median percentage in each assignment, among the work that has a final score."""
     scores: dict[str, list[float]] = defaultdict(list)
     for row in term.rows:
-        for name, percent in _final_percents(row).items():
+        for name, percent in row.final_percents.items():
             scores[name].append(percent)
     return {name: median(percents) for name, percents in scores.items()}
 
 
-def falling_behind(term: Term) -> list[FallingBehind]:
-    """The lowest first. Work that is still open is held against nobody."""
-    usual, counted = medians(term), term.counted
-    found = (FallingBehind(row, _reasons(row, counted, usual)) for row in term.rows if not row.needs_roster)
-    return sorted((each for each in found if each.reasons), key=lambda each: each.row.so_far.percent or 0)
+def falling_behind(term: Term) -> list[tuple[StudentTerm, list[str]]]:
+    """With the reasons, the lowest first. Work that is still open is held against nobody."""
+    usual, rows = medians(term), sorted(term.rows, key=lambda row: row.so_far.percent or 0)
+    return [
+        (row, why) for row in rows if not row.needs_roster and (why := _reasons(row, term.counted, usual))
+    ]
 
 
 def just_under(term: Term) -> list[tuple[StudentTerm, str, float]]:
     """Each student who nearly has a better letter, with that letter and what they lack. The nearest first."""
     found = []
     for row in term.rows:
-        total = row.total
-        gaps = [
-            (round(lowest - total, 2), each)
-            for each, lowest in term.letters.items()
-            if total is not None and lowest > total
-        ]
-        found += [(row, letter, gap) for gap, letter in gaps[-1:] if gap <= JUST_UNDER]
+        if (total := row.total) is not None:
+            gaps = [(round(low - total, 2), each) for each, low in term.letters.items() if low > total]
+            found += [(row, letter, gap) for gap, letter in gaps[-1:] if gap <= JUST_UNDER]
     return sorted(found, key=lambda each: each[2])
 
 
@@ -396,9 +376,7 @@ def sections_to_revisit(row: StudentTerm) -> list[tuple[str, list[str]]]:
         for mark in result.marks if result.gets_feedback else ():
             for section in filter(None, (each.revisit for each in mistakes_in(mark))):
                 questions[section][f"{name}, {mark.item.title}"] = None
-    return sorted(
-        ((section, list(each)) for section, each in questions.items()), key=lambda each: -len(each[1])
-    )
+    return sorted(((name, list(each)) for name, each in questions.items()), key=lambda each: -len(each[1]))
 
 
 def recurring_mistakes(term: Term) -> list[Recurring]:
@@ -412,20 +390,17 @@ def recurring_sections(term: Term) -> list[Recurring]:
 
 
 def _reasons(row: StudentTerm, counted: Sequence[str], usual: Mapping[str, float]) -> list[str]:
-    reasons = []
+    reasons, percents = [], row.final_percents
     missing = [name for name in counted if row.entries[name].state is ScoreState.MISSING]
     if row.so_far.percent is not None and row.so_far.percent < LOW_PERCENT:
         reasons.append(f"Under {LOW_PERCENT}% of the points so far.")
     # Beside the class, so that a hard assignment is not taken for a student's decline.
-    leads = {name: percent - usual[name] for name, percent in _final_percents(row).items() if name in counted}
-    if leads and fmean(leads.values()) <= -FAR_BELOW:
-        reasons.append(
-            f"Their work averages {-fmean(leads.values()):.0f} percentage points below the median."
-        )
+    leads = {name: percent - usual[name] for name, percent in percents.items() if name in counted}
+    if leads and (lead := fmean(leads.values())) <= -FAR_BELOW:
+        reasons.append(f"Their work averages {-lead:.0f} percentage points below the median.")
     if len(leads) > 1:
         *earlier, latest = leads
         if leads[latest] < 0 and leads[latest] <= fmean(leads[name] for name in earlier) - FAR_BELOW:
-            percents = _final_percents(row)
             before = fmean(percents[name] for name in earlier)
             reasons.append(
                 f"Lost ground in {latest}: {percents[latest]:.0f}% where the median was "
@@ -436,11 +411,6 @@ def _reasons(row: StudentTerm, counted: Sequence[str], usual: Mapping[str, float
     elif len(missing) > 1 or (missing and reasons):
         reasons.append(f"No work for {', '.join(missing)}.")
     return reasons
-
-
-def _final_percents(row: StudentTerm) -> dict[str, float]:
-    final = {name: entry.percent for name, entry in row.entries.items() if entry.state is ScoreState.FINAL}
-    return {name: percent for name, percent in final.items() if percent is not None}
 
 
 def _recurring(term: Term, name_of: Callable[[Finding], str]) -> list[Recurring]:
@@ -470,7 +440,7 @@ def write_term_sheet(term: Term, path: Path) -> None:
         points = [*(_cell(row.entries.get(name)) for name in term.assignments), _number(row.total)]
         texts = [*[row.letter] * len(letter), _notes(term, row)]
         lines.append([as_text(row.student_id), as_text(row.name), *points, *map(as_text, texts)])
-    write_whole(path, BOM + "".join(map(csv_line, lines)))
+    write_csv(path, lines)
 
 
 def write_term_page(course: Course, term: Term, path: Path) -> None:
@@ -525,21 +495,19 @@ def outgoing_totals(course: Course, term: Term) -> list[OutgoingGrade]:
                 return f"as they have no {name}, and some work of it has no owner"
         return ""
 
-    return [
-        OutgoingGrade(
+    def outgoing(row: StudentTerm) -> OutgoingGrade:
+        reason, results = why_not(row), row.results.values()
+        return OutgoingGrade(
             row.student_id,
             row.name,
-            ids=tuple(dict.fromkeys(each for result in row.results.values() for each in result.ids)),
-            accounts=tuple(
-                dict.fromkeys(each for result in row.results.values() for each in result.accounts)
-            ),
+            ids=tuple(dict.fromkeys(each for result in results for each in result.ids)),
+            accounts=tuple(dict.fromkeys(each for result in results for each in result.accounts)),
             share=None if reason else (row.total or 0) / 100,
             why_not=reason,
             pages=() if reason else (statement_path(course, row),),
         )
-        for row in term.rows
-        for reason in [why_not(row)]
-    ]
+
+    return [*map(outgoing, term.rows)]
 
 
 def open_work(term: Term) -> dict[tuple[str, str], list[StudentTerm]]:

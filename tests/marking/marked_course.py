@@ -1,7 +1,6 @@
 """The small course with a rubric of items, and markers who make the requests that the page makes."""
 
-from autograder.marking.session import OpenPage
-from autograder.marking.site import ACTIONS, PageRequest
+from autograder.marking.session import PageRequest, respond
 from tests.small_course import RIGHT, WRONG, answer, find
 
 RUBRIC = """Outliers.
@@ -33,7 +32,7 @@ def add_rubric(small, rubric=RUBRIC):
 
 class Marker:
     def __init__(self, session, name, question="why"):
-        self.session, self.page, self.question = session, OpenPage(name, f"{name} {question}"), question
+        self.session, self.name, self.question = session, name, question
         self.view = {"mark": None}
 
     @property
@@ -42,9 +41,9 @@ class Marker:
 
     def ask(self, action, **fields):
         shown = {"answer": self.mark["id"], "version": self.mark["version"]} if self.mark else {}
-        self.session.refresh()
-        request = PageRequest.model_validate({"question": self.question, "with_names": True} | shown | fields)
-        reply = ACTIONS[action](self.session, self.page, request)
+        page = {"page": f"{self.name} {self.question}", "question": self.question, "with_names": True}
+        request = PageRequest.model_validate(page | shown | fields)
+        reply = respond(self.session, self.name, action, request)
         self.view = reply if "mark" in reply else self.view
         return reply
 

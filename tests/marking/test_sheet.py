@@ -203,7 +203,7 @@ def test_a_rubric_that_changed_on_one_computer_holds_for_the_marks_of_both(sessi
 def test_a_tick_for_an_item_that_only_the_copy_has_is_a_conflict_if_both_changed_the_rubric(session, copy):
     ann, bo = Marker(session, "Ann").open("bo"), Marker(copy, "Bo").open("cy")
     for marker in (ann, bo):
-        marker.change_rubric([*marker.view["items"], {"points": 1, "text": marker.page.marker}])
+        marker.change_rubric([*marker.view["items"], {"points": 1, "text": marker.name}])
     bo.tick(5)
     bo.open("bo").tick(1)
     (conflict,) = send_back(copy, session).conflicts

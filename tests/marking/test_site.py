@@ -10,8 +10,7 @@ from autograder.grading.decide import decide
 from autograder.grading.export import export
 from autograder.grading.record.database import SCORES, locked
 from autograder.marking.answers import like_order
-from autograder.marking.classwork import GradebookBusy
-from autograder.marking.edits import Conflict
+from autograder.marking.classwork import Conflict, GradebookBusy
 from autograder.marking.session import MarkingSession
 from tests import commands
 from tests.grading.report.graded_class import text

@@ -7,7 +7,8 @@ from nbgrader.converters import GenerateFeedback
 
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
-from autograder.marking import configure, open_formgrader
+from autograder.marking import configure
+from autograder.marking.site import serve
 from tests.grading.report.graded_class import text
 from tests.paths import ROOT
 from tests.small_course import answer, find
@@ -52,4 +53,4 @@ def test_a_port_in_use_is_named(graded):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         port = taken.getsockname()[1]
         with pytest.raises(CourseError, match=f"Port {port} cannot be used"):
-            open_formgrader(graded.course, "ps1", port=port, open_browser=False)
+            serve(graded.course, "ps1", port=port, open_browser=False)

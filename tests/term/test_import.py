@@ -8,7 +8,7 @@ import pytest
 
 from autograder.base.errors import CourseError
 from autograder.grading.export import read_people
-from autograder.term.importing import read_marks
+from autograder.term.importing import ImportedSheet
 from tests.commands import call
 from tests.small_course import SmallCourse
 
@@ -31,7 +31,7 @@ def sheet(course, text, encoding="utf-8"):
 
 def read(course, path, title=None):
     people = read_people(course)
-    marks = read_marks(path, "midterm", 50, title, people).marks
+    marks = ImportedSheet(path, "midterm", 50, title, people).marks
     return {each.student_id: marks[each.key] for each in people.present if each.key in marks}
 
 

@@ -16,8 +16,8 @@ from autograder.term import totals
 from autograder.term.totals import (
     Category,
     PointsOutOf,
+    Term,
     load_settings,
-    tabulate,
     weighted_total,
     write_statements,
     write_term_page,
@@ -50,7 +50,7 @@ def term_of(categories=WEIGHTS, letters=None, **students):
                 StudentResult(each, each.title(), key=each, **_fields(given[each])) for each in given
             )
             graded[name] = ClassResults(name, (Item("notebook", "q", "q", "Q", out_of, False),), results)
-    return tabulate(list(OUT_OF), graded, categories, letters or {})
+    return Term(list(OUT_OF), graded, categories, letters or {})
 
 
 def _fields(given):
@@ -217,7 +217,7 @@ def test_who_is_falling_behind():
         recovered=[Status.MISSING, 120, 10],
         unmarked=[45, 90, Status.UNREADABLE],
     )
-    reasons = {each.row.student_id: " ".join(each.reasons) for each in totals.falling_behind(term)}
+    reasons = {row.student_id: " ".join(reasons) for row, reasons in totals.falling_behind(term)}
     assert list(reasons) == ["low", "gone", "slipping"]
     assert reasons["low"].startswith("Under 50%") and "43 percentage points" in reasons["low"]
     assert reasons["gone"] == "No work for the latest assignment, lab1."
