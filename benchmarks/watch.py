@@ -12,13 +12,12 @@ import time
 from pathlib import Path
 from statistics import median
 
-from autograder.assignments.hw8_simulated import ASSIGNMENT
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.demo.students import as_file, random_class
 from autograder.lms.connection import TOKEN_VARIABLE
 from autograder.lms.simulated import SimulatedLms, SimulatedUser
-from benchmarks.measuring import ROOT
+from benchmarks.measuring import ASSIGNMENT, ROOT
 
 TARGET_SECONDS, PATIENCE_SECONDS = 30, 600
 

@@ -19,7 +19,7 @@ from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.variants import for_variant
-from autograder.demo.students import edited
+from autograder.demo.students import Simulation, edited
 from autograder.grading.judge.checks import Checks
 from binclass.checks.judging import Observation, Outcome, observe
 from tests.paths import ROOT
@@ -35,9 +35,21 @@ def load_assignment(name):
         return Assignment.load(Course.load(ROOT, Path(scratch)), name)
 
 
+def template_of(assignment, notebook):
+    return next(each for each in load_assignment(assignment).templates if each.name == notebook)
+
+
+def simulated(assignment, notebook):
+    """The right and the wrong approaches to this notebook, each by its label."""
+    simulation = Simulation.load(ROOT, assignment)
+    ids = set(map(cells.grade_id, template_of(assignment, notebook).source.cells))
+    both = simulation.right, simulation.wrong
+    return [{each.label: each for each in approaches if each.edits.keys() <= ids} for approaches in both]
+
+
 class Solver:
     def __init__(self, assignment, notebook, variant=""):
-        self.template = next(each for each in load_assignment(assignment).templates if each.name == notebook)
+        self.template = template_of(assignment, notebook)
         self.checks = Checks.load(ROOT, assignment).by_variant[variant]
         both = (*self.template.source.cells, *self.template.released.cells)
         self._unedited = {each.source for cell in both for each in (cell, for_variant(cell, variant))}

@@ -1,4 +1,4 @@
-"""Each homework's hidden judges, in a module named NAME, and its simulated answers, in NAME_simulated."""
+"""Each homework's hidden judges, in a module NAME, and its simulated answers, in NAME_simulated.toml."""
 
 from pathlib import Path
 

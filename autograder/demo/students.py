@@ -2,20 +2,19 @@
 
 import copy
 import json
-import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from importlib.machinery import PathFinder
-from importlib.util import module_from_spec
 from pathlib import Path
-from pkgutil import iter_modules
 from random import Random
+from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
+from pydantic import TypeAdapter
 
 from autograder import assignments
 from autograder.base.errors import CourseError
+from autograder.base.text_files import read_settings
 from autograder.core import cells, rubric
 from autograder.core.assignment import Assignment, Template
 from autograder.core.cells import grade_id
@@ -165,9 +164,13 @@ def _new_cell(cell_type: str, source: str, random: Random) -> NotebookNode:
     )
 
 
-# An assignment's simulated answers, from `autograder/assignments/NAME_simulated`.
+# An assignment's simulated answers, from `autograder/assignments/NAME_simulated.toml`.
 
-SUFFIX = "_simulated"
+SUFFIX = "_simulated.toml"
+HARMS = {
+    each.__name__: each
+    for each in (duplicate_answer, duplicate_test, delete_test, paste_into_new_notebook, save_in_colab)
+}
 INSTALLED = Path(assignments.__file__).parent
 # By question, groups of sentences. A written answer takes one from each group.
 Sentences = Mapping[str, Sequence[Sequence[str]]]
@@ -200,31 +203,35 @@ class Simulation:
     @classmethod
     def load(cls, root: Path | None = None, assignment: str = "") -> "Simulation":
         """The course's own, or else the installed one. With no name, the first that there is."""
-        name = (assignment or cls.names(root)[0]) + SUFFIX
-        # Not in `autograder.assignments`, where an installed module may already have this name.
-        spec = PathFinder.find_spec(name, _folders(root))
-        if not (spec and spec.loader):
-            raise CourseError(f"{assignment} has no simulated answers in autograder/assignments/{name}.")
-        for loaded in [each for each in sys.modules if each.startswith(f"{name}.")]:
-            del sys.modules[loaded]
-        sys.modules[name] = module = module_from_spec(spec)
-        spec.loader.exec_module(module)
-        optional = getattr(module, "WRITTEN", {}), getattr(module, "FOLLOWED_BY", "")
-        return cls(name.removesuffix(SUFFIX), module.RIGHT, module.WRONG, module.CAST, *optional)
+        files = _files(root)
+        name = assignment or next(iter(files))
+        if name not in files:
+            raise CourseError(f"{name} has no simulated answers in autograder/assignments/{name}{SUFFIX}.")
+        tables = read_settings(files[name], dict[str, Any])
+        for kind in ("right", "wrong"):
+            labelled = tables.get(kind, {}).items()
+            tables[kind] = [Approach(label, edits, edits.pop("mistakes", {})) for label, edits in labelled]
+        tables["cast"] = [
+            traits | {"label": label, "harms": [HARMS[harm] for harm in traits.get("harms", ())]}
+            for label, traits in tables["cast"].items()
+        ]
+        return TypeAdapter(cls).validate_python(tables | {"assignment": name})
 
     @staticmethod
     def names(root: Path | None) -> list[str]:
         """The assignments that have one."""
-        modules = (each.name for each in iter_modules(_folders(root)))
-        return [name.removesuffix(SUFFIX) for name in modules if name.endswith(SUFFIX)]
+        return list(_files(root))
 
     def approaches(self, *labels: str) -> tuple[Approach, ...]:
         by_label = {approach.label: approach for approach in self.right + self.wrong}
         return tuple(by_label[label] for label in labels)
 
 
-def _folders(root: Path | None) -> list[str]:
-    return [*([str(root / "autograder" / "assignments")] if root else []), str(INSTALLED)]
+def _files(root: Path | None) -> dict[str, Path]:
+    """By assignment. The course's own take the place of the installed ones."""
+    folders = [INSTALLED, *([root / "autograder" / "assignments"] if root else [])]
+    paths = (path for folder in folders for path in sorted(folder.glob(f"*{SUFFIX}")))
+    return {path.name.removesuffix(SUFFIX): path for path in paths}
 
 
 OWN_WORDS = (

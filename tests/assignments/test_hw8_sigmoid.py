@@ -1,14 +1,22 @@
 import pytest
 
-from autograder.assignments.hw8_simulated import SIGMOID_RIGHT as RIGHT
-from autograder.assignments.hw8_simulated import SIGMOID_WRONG as WRONG
-from autograder.assignments.hw8_simulated import function
 from autograder.core import cells
+from autograder.demo.students import Approach
 from binclass.checks.judging import Outcome
-from tests.solving import Solver, mistakes
+from tests.solving import Solver, mistakes, simulated
 
+RIGHT, WRONG = (list(each.values()) for each in simulated("hw8", "1_sigmoid"))
 VARIANTS = {variant.label: variant for variant in RIGHT + WRONG}
-CODED = ["sigmoid_code", "loss_code", "gradient_code", "weighted_gradient_code"]
+CODED = {
+    "sigmoid_code": "sigmoid(z)",
+    "loss_code": "log_loss(beta, X, y)",
+    "gradient_code": "gradient(beta, X, y)",
+    "weighted_gradient_code": "weighted_gradient(beta, X, y, cost)",
+}
+
+
+def function(question, line):
+    return Approach(line, {f"{question}_answer": f"def {CODED[question]}:\n    {line}"})
 
 
 @pytest.fixture(scope="module")
@@ -78,7 +86,7 @@ def test_a_mistake_carried_forward_costs_once(solver, first, built_on_it):
     ],
 )
 def test_a_sigmoid_that_gives_no_numbers_costs_only_its_own_points(solver, line, name):
-    verdicts = solver.verdicts(function("", "sigmoid_code", line), VARIANTS["clips the probabilities"])
+    verdicts = solver.verdicts(function("sigmoid_code", line), VARIANTS["clips the probabilities"])
     assert mistakes(verdicts) == {"sigmoid_code": name}
 
 
@@ -97,7 +105,7 @@ def test_a_coarse_guard_or_indexing_by_the_outcome_is_sound(solver, chances):
 
 def test_a_slip_copied_into_the_weighted_gradient_costs_once(solver):
     line = "return X.T @ (np.where(y == 1, cost, 1) * (y - sigmoid(X @ beta))) / len(y)"
-    copied, first = function("", "weighted_gradient_code", line), VARIANTS["subtracts the wrong way round"]
+    copied, first = function("weighted_gradient_code", line), VARIANTS["subtracts the wrong way round"]
     assert mistakes(solver.verdicts(first, copied)) == first.mistakes
     assert mistakes(solver.verdicts(copied)) == {"weighted_gradient_code": "y − p in place of p − y"}
 
@@ -106,7 +114,7 @@ def test_a_slip_copied_into_the_weighted_gradient_costs_once(solver):
 def test_constants_earn_nothing_and_crash_no_judge(solver, value):
     shapes = ["z.shape", "()", "beta.shape", "beta.shape"]
     constants = [
-        function("", question, f"return np.full({shape}, {value})")
+        function(question, f"return np.full({shape}, {value})")
         for question, shape in zip(CODED, shapes, strict=True)
     ]
     verdicts = solver.verdicts(*constants)
@@ -141,7 +149,7 @@ def test_a_table_of_the_visible_examples_earns_nothing(solver):
     ],
 )
 def test_another_mistake_is_named(solver, question, line, name):
-    (code,) = function("", question, line).edits.values()
+    (code,) = function(question, line).edits.values()
     assert mistakes({question: solver.verdict_after(question, code)}) == {question: name}
 
 

@@ -6,16 +6,6 @@ from unittest.mock import patch
 
 import pytest
 
-from autograder.assignments.hw8_simulated import (
-    FEMALE,
-    FILLS_A_COPY,
-    MATRIX,
-    P_TEST,
-    SPLIT,
-    STATSMODELS,
-    TITANIC_RIGHT,
-    TITANIC_WRONG,
-)
 from autograder.core import cells
 from autograder.core.model import Job
 from autograder.demo.students import Approach, edited
@@ -23,10 +13,15 @@ from autograder.grading.run import Limits, open_runner
 from binclass import data
 from binclass.checks.judging import Outcome
 from binclass.checks.visible import VisibleChecks
-from tests.assignments.titanic import titanic_solver
+from tests.assignments.titanic import FEMALE, MATRIX, P_TEST, RIGHT, SPLIT, WRONG, titanic_solver
 from tests.paths import ROOT, outside_data
 from tests.solving import Solver, mistakes, run_cell
 
+TITANIC_RIGHT, TITANIC_WRONG = tuple(RIGHT.values()), tuple(WRONG.values())
+FILLS_A_COPY = WRONG["does not keep the filled column, then patches the model's input"].edits[
+    "features_answer"
+]
+STATSMODELS = RIGHT["statsmodels"].edits["logit_fit_answer"]
 BLANK = {Outcome.NOT_ATTEMPTED, Outcome.WAITING}
 FIT = "LogisticRegression()"
 GUESS = "np.array([[-0.5, 0.1, -2.5, -1.0, -2.0, -0.3, 0.0]])"
@@ -437,10 +432,9 @@ def test_a_gap_that_scaling_spreads_over_a_column_is_one_mistake(solver):
 
 
 def test_the_notebook_warns_of_what_needs_no_answer_and_keeps_quiet_on_the_rest(solver):
-    wrong = {variant.label: variant for variant in TITANIC_WRONG}
-    told = wrong["counts the training rows"], wrong["trains on everyone"]
+    told = WRONG["counts the training rows"], WRONG["trains on everyone"]
     assert mistakes(visible(solver, *told)) == {**told[0].mistakes, **told[1].mistakes}
-    assert mistakes(visible(solver, wrong["transposes the matrix"], wrong["does not scale"])) == {}
+    assert mistakes(visible(solver, WRONG["transposes the matrix"], WRONG["does not scale"])) == {}
 
 
 @contextmanager

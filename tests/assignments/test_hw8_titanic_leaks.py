@@ -3,12 +3,11 @@
 import nbformat
 import pytest
 
-from autograder.assignments.hw8_simulated import SPLIT
 from autograder.core import cells
 from autograder.core.model import Job
 from autograder.demo.students import Approach, edited
 from autograder.grading.run import Limits, open_runner
-from tests.assignments.titanic import titanic_solver
+from tests.assignments.titanic import SPLIT, titanic_solver
 from tests.paths import ROOT
 from tests.solving import mistakes
 

@@ -9,15 +9,16 @@ import pytest
 from nbformat import NotebookNode
 
 from autograder.assignments.hw9.formulas import lent_to_the_results, scoring
-from autograder.assignments.hw9_simulated import CLIPPED, RIGHT, WRONG
 from autograder.core import cells
 from autograder.core.variants import for_variant
 from autograder.demo.students import Approach, edited
 from binclass.assignments.hw9 import variants
 from binclass.assignments.hw9.accounts import load_sample
 from binclass.checks import Answers
-from tests.solving import Solver, mistakes, run_cell
+from tests.solving import Solver, mistakes, run_cell, simulated
 
+RIGHT, WRONG = simulated("hw9", "hw9")
+CLIPPED = WRONG["clips the probabilities"].edits["stable_log_likelihood_answer"]
 NAMES = [each.name for each in variants]
 
 
@@ -118,12 +119,12 @@ def test_the_logits_answers_earn_under_a_third(name, approach):
     assert mistakes(found)["inverse_link"] == mistakes(found)["glm"] == "the logit's, not your link's"
 
 
-@in_turn(RIGHT)
+@in_turn(RIGHT.values())
 def test_a_sound_route_earns_full_marks(name, approach):
     assert mistakes(verdicts(name, answers_for(name, approach))) == {}
 
 
-@in_turn(WRONG)
+@in_turn(WRONG.values())
 def test_a_usual_mistake_is_named_and_costs_once(name, approach):
     found = verdicts(name, answers_for(name, approach))
     assert mistakes(found).keys() == approach.mistakes.keys()

@@ -7,7 +7,14 @@ import pandas as pd
 
 from autograder.core import cells
 from autograder.demo.students import edited
-from tests.solving import Solver
+from tests.solving import Solver, simulated
+
+RIGHT, WRONG = simulated("hw8", "2_titanic")
+# Pieces of the model answers, which many cases replace.
+SPLIT = 'test_size=0.25, stratify=titanic["Survived"], random_state=1912'
+FEMALE = '1 / odds_ratios["Sex_male"]'
+MATRIX = "confusion_matrix(y_test, y_pred)"
+P_TEST = "model.predict_proba(X_test)[:, 1]"
 
 
 class TitanicSolver(Solver):
