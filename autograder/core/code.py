@@ -32,6 +32,10 @@ def _parsed(code: str | bytes) -> tuple[ast.stmt, ...] | None:
         return None
 
 
+def nodes_in(source: str) -> Iterator[ast.AST]:
+    return (node for statement in statements(source) or () for node in ast.walk(statement))
+
+
 def defined_names(source: str) -> set[str]:
     from binclass.checks.dependencies import defined_by  # The kit is slow to import.
 
@@ -47,18 +51,11 @@ def is_prose(source: str) -> bool:
     return all(is_text) and not MAGIC.search(source)
 
 
-def added_statements(source: str, original: str) -> list[tuple[ast.stmt, str]]:
-    """The statements that the original does not have, each with its text."""
-    known = {" ".join(each.split()) for each in _texts(original)}
-    pairs = zip(statements(source) or (), _texts(source), strict=True)
-    return [(statement, code) for statement, code in pairs if " ".join(code.split()) not in known]
-
-
-def _texts(source: str) -> Iterator[str]:
+def statement_texts(source: str) -> Iterator[tuple[ast.stmt, str]]:
     lines = source.split("\n")
     for each in statements(source) or ():
         first = min(node.lineno for node in (each, *getattr(each, "decorator_list", ())))
-        yield "\n".join(lines[first - 1 : each.end_lineno])
+        yield each, "\n".join(lines[first - 1 : each.end_lineno])
 
 
 def without_fence(source: str) -> str:

@@ -16,17 +16,11 @@ from nbformat import NotebookNode
 from rapidfuzz import fuzz
 
 from autograder.base.names import listing
-from autograder.core import cells
+from autograder.core import cells, notebook_file
 from autograder.core.assignment import Handouts, Template
-from autograder.core.code import added_statements, defined_names, is_prose, statements, without_fence
+from autograder.core.code import defined_names, is_prose, nodes_in, statement_texts, statements, without_fence
 from autograder.core.model import Note, Presence, Repaired, Submission, SubmittedFile, not_handed_in
-from autograder.core.notebook_file import (
-    HEAD_BYTES,
-    UNEDITED,
-    UnreadableNotebook,
-    looks_like_notebook,
-    read_notebook,
-)
+from autograder.core.notebook_file import UnreadableNotebook
 from binclass.checks.dependencies import defined_by
 
 # A notebook under repair: the student's cells in their order, each tied to the handout or their own.
@@ -37,9 +31,9 @@ class DraftCell:
     cell_type: str
     source: str
     slot: int | None = None  # Its index in the handout. None for a cell of the student's own.
+    handed_out: str = ""  # The text of that cell when the student received it.
     attachments: dict[str, dict[str, str]] = field(default_factory=dict)
-    handed_out: str | None = None  # Its text in the handout that the student was given.
-    removed: NotebookNode | None = None  # The cell of that handout, if today's no longer has it.
+    removed: NotebookNode | None = None  # The cell of the student's handout, if today's no longer has it.
     is_unknown: bool = False  # It has a grade id that no known handout has.
     saved_run: dict[str, Any] = field(default_factory=dict)  # What the file says of it, as metadata.
 
@@ -47,21 +41,29 @@ class DraftCell:
     def is_own(self) -> bool:
         return self.slot is None and self.removed is None and not self.is_unknown
 
+    @property
+    def is_untouched(self) -> bool:
+        return self.slot is not None and cells.is_untouched(self.source, self.handed_out)
+
 
 class Draft:
-    def __init__(self, template: Template, entries: list[DraftCell]) -> None:
+    def __init__(self, template: Template) -> None:
         self.template = template
         self.handout: list[NotebookNode] = template.released.cells
-        self.entries = entries
-        self.repairs: dict[str, list[str]] = defaultdict(list)
+        self.answer_slots = [slot for slot, cell in enumerate(self.handout) if cells.is_answer(cell)]
+        self.entries: list[DraftCell] = []
         self.added_slots: set[int] = set()  # Cells that the student's handout did not have yet.
         self.answered: set[int] = set()
-        self.misplaced: list[int] = []  # Answers that lie where another question's is missing.
-        self.unclear: list[int] = []  # Blank answers beside cells that may belong to another question.
+        self.has_lost_metadata = False
+        # By what happened, the cells' labels. A doubt holds the grade.
+        self.repairs: dict[str, list[str]] = defaultdict(list)
+        self.doubts: dict[str, list[str]] = defaultdict(list)
 
     def report(self, repair: str, slot: int) -> None:
-        if self.label(slot) not in self.repairs[repair]:
-            self.repairs[repair].append(self.label(slot))
+        self.repairs[repair].append(self.label(slot))
+
+    def doubt(self, reason: str, slot: int) -> None:
+        self.doubts[reason].append(self.label(slot))
 
     def label(self, slot: int) -> str:
         return cells.grade_id(self.handout[slot]) or f"cell {slot + 1}"
@@ -69,20 +71,19 @@ class Draft:
     def copies(self, slot: int) -> list[DraftCell]:
         return [entry for entry in self.entries if entry.slot == slot]
 
-    def answer_slots(self) -> Iterator[int]:
-        return (slot for slot, cell in enumerate(self.handout) if cells.is_answer(cell))
+    def tie(self, entry: DraftCell, slot: int) -> None:
+        entry.slot, entry.handed_out = slot, self.handout[slot].source
+
+    def drop(self, some: Sequence[DraftCell], keeping: Sequence[DraftCell | None] = ()) -> None:
+        self.entries = [entry for entry in self.entries if entry in keeping or entry not in some]
 
     def answer_before(self, slot: int) -> int | None:
         """The code answer that a test cell is about."""
-        earlier = (each for each in self.answer_slots() if each < slot)
-        return max((each for each in earlier if self.handout[each].cell_type == "code"), default=None)
+        code = (each for each in self.answer_slots if self.handout[each].cell_type == "code")
+        return max((each for each in code if each < slot), default=None)
 
-    def is_untouched(self, entry: DraftCell) -> bool:
-        return entry.slot is not None and cells.is_untouched(entry.source, self.original(entry, entry.slot))
-
-    def original(self, entry: DraftCell, slot: int) -> str:
-        """The cell's text when the student received it."""
-        return self.handout[slot].source if entry.handed_out is None else entry.handed_out
+    def wanted_names(self, slot: int) -> set[str]:
+        return defined_names(self.template.solution(self.label(slot)))
 
     def own_cells_beside(self, entry: DraftCell, direction: int) -> list[DraftCell]:
         """The student's own cells directly after (+1) or before (-1) this one, in notebook order."""
@@ -92,11 +93,6 @@ class Draft:
             index += direction
         return [each for each in found[::direction] if each.source.strip()]
 
-    def put_after(self, anchor: DraftCell, *moved: DraftCell) -> None:
-        self.entries = [entry for entry in self.entries if entry not in moved]
-        index = self.entries.index(anchor) + 1
-        self.entries[index:index] = moved
-
 
 # Which cell of the handout each of a student's cells is: by id, then by content and position.
 
@@ -105,44 +101,33 @@ BY_POSITION = 0.2  # The score of an answer that is known only by its place and 
 COMPARED_CHARACTERS = 2000
 
 
-@dataclass(frozen=True)
-class Matching:
-    slots: list[int | None]  # For each of the student's cells, its index in the handout.
-    without_metadata: int  # How many of nbgrader's cells had lost their grade id.
-    guesses: list[int]  # Handout cells that were placed by position alone, with no known cell beside them.
-
-
-def match(work: Sequence[NotebookNode], template: Template) -> Matching:
+def _match(work: Sequence[NotebookNode], template: Template) -> tuple[list[int | None], list[int]]:
+    """Each cell's slot, and the slots that were filled by position alone, with no known cell beside them."""
     handout = template.released.cells
     by_grade_id = _unique([cells.grade_id(cell) for cell in handout])
     by_id = _unique([cell.get("id", "") for cell in handout])
-    by_text = _unique(["" if cells.is_answer(cell) else without_spaces(cell) for cell in handout])
+    by_text = _unique(["" if cells.is_answer(cell) else _without_spaces(cell) for cell in handout])
     slots = [
-        by_grade_id.get(cells.grade_id(cell), by_id.get(cell.id, by_text.get(without_spaces(cell))))
+        by_grade_id.get(cells.grade_id(cell), by_id.get(cell.id, by_text.get(_without_spaces(cell))))
         for cell in work
     ]
     by_position = _fill_gaps(work, slots, template)
-    present = set(slots)
-    guesses = [slot for slot in by_position if not present & {slot - 1, slot + 1}]
-    pairs = ((cell, handout[slot]) for cell, slot in zip(work, slots, strict=True) if slot is not None)
-    lost = sum(bool(cells.grade_id(given)) and not cells.grade_id(cell) for cell, given in pairs)
-    return Matching(slots, lost, guesses)
+    return slots, [slot for slot in by_position if not {slot - 1, slot + 1} & set(slots)]
 
 
 def _unique(keys: list[str]) -> dict[str, int]:
     return {key: index for index, key in enumerate(keys) if key and keys.count(key) == 1}
 
 
-def without_spaces(cell: NotebookNode) -> str:
+def _without_spaces(cell: NotebookNode) -> str:
     return "".join(cell.source.split())
 
 
 def _fill_gaps(work: Sequence[NotebookNode], slots: list[int | None], template: Template) -> list[int]:
     """Align the unknown cells with the handout's absent ones, keeping both in order."""
-    handout = template.released.cells
-    if set(slots) >= set(range(len(handout))) or None not in slots:
+    handout, known = template.released.cells, set(slots)
+    if known >= set(range(len(handout))) or None not in slots:
         return []
-    known = set(slots)
     wanted = [defined_names(template.solution(cells.grade_id(cell))) for cell in handout]
 
     def score(index: int, slot: int) -> float:
@@ -199,38 +184,43 @@ SAVED_RUN = (cells.RAN, cells.SAVED_OUTPUTS)
 REMOVED = "No longer in the assignment, and not graded"
 
 
-def start_draft(
-    submitted: NotebookNode, template: Template, handouts: Sequence[NotebookNode]
-) -> tuple[Draft, Matching]:
-    """The slots in both are those of today's handout."""
-    own = _cell_signs(submitted)
-    given = max([template.released, *handouts], key=lambda each: _fit(own, _cell_signs(each)))
-    today = range(len(template.released.cells))
+def start_draft(submitted: NotebookNode, template: Template, handouts: Sequence[NotebookNode]) -> Draft:
+    draft, own = Draft(template), set().union(*_signs(submitted)) - {""}
+
+    def fit(handout: NotebookNode) -> tuple[int, int]:
+        signs = set().union(*_signs(handout)) - {""}
+        return len(own & signs), -len(signs - own)
+
+    given, today = max([template.released, *handouts], key=fit), range(len(draft.handout))
     now = list[int | None](today) if given is template.released else _slots_today(given, template)
-    matching = match(submitted.cells, replace(template, released=given))
-    draft = Draft(template, [])
+    slots, guesses = _match(submitted.cells, replace(template, released=given))
     draft.added_slots = set(today).difference(now)
     added = {name: slot for slot in draft.added_slots if (name := cells.grade_id(draft.handout[slot]))}
-    for cell, slot in zip(submitted.cells, matching.slots, strict=True):
-        entry = DraftCell(cell.cell_type, cell.source, None, cell.attachments)
+    for cell, slot in zip(submitted.cells, slots, strict=True):
+        entry, name = (
+            DraftCell(cell.cell_type, cell.source, attachments=cell.attachments),
+            cells.grade_id(cell),
+        )
         entry.saved_run = {key: cell.metadata[key] for key in SAVED_RUN if key in cell.metadata}
-        if cells.grade_id(cell) in added:  # Pasted in from a later handout.
-            entry.slot = added[cells.grade_id(cell)]
-            draft.added_slots.discard(entry.slot)
+        if name in added:  # Pasted in from a later handout.
+            draft.tie(entry, added[name])
+            draft.added_slots.discard(added[name])
         elif slot is None:
-            entry.is_unknown = bool(cells.grade_id(cell))
+            entry.is_unknown = bool(name)
         else:
             original = given.cells[slot]
-            entry.slot, entry.handed_out = now[slot], original.source
-            if cells.is_protected(original) and cell.metadata.get(UNEDITED):
-                entry.handed_out = cell.source
+            is_unedited = cells.is_protected(original) and cell.metadata.get(notebook_file.UNEDITED)
+            entry.slot, entry.handed_out = now[slot], (cell if is_unedited else original).source
+            draft.has_lost_metadata |= bool(cells.grade_id(original)) and not name
             if entry.slot is None:
                 entry.removed = original
                 if cells.is_answer(original):
                     draft.repairs[REMOVED].append(cells.grade_id(original))
         draft.entries.append(entry)
-    guesses = [slot for slot in (now[each] for each in matching.guesses) if slot is not None]
-    return draft, Matching([entry.slot for entry in draft.entries], matching.without_metadata, guesses)
+    for slot in (now[each] for each in guesses):
+        if slot is not None:
+            draft.doubt("Which cell answers these questions is a guess", slot)
+    return draft
 
 
 def drop_removed(draft: Draft) -> None:
@@ -247,22 +237,19 @@ def drop_removed(draft: Draft) -> None:
     draft.entries = [each for each in draft.entries if not each.removed or still_runs(each, each.removed)]
 
 
-def _cell_signs(notebook: NotebookNode) -> set[str]:
-    return {mark for cell in notebook.cells for mark in (cells.grade_id(cell), without_spaces(cell))} - {""}
-
-
-def _fit(own: set[str], handout: set[str]) -> tuple[int, int]:
-    return len(own & handout), -len(handout - own)
+def _signs(notebook: NotebookNode) -> list[set[str]]:
+    """Two kinds of sign by which a notebook is known: its grade ids, and its cells' texts."""
+    return [set(map(cells.grade_id, notebook.cells)) - {""}, set(map(_without_spaces, notebook.cells))]
 
 
 def _slots_today(given: NotebookNode, template: Template) -> list[int | None]:
     """An answer goes to a cell with other ids only if the question above it is the same."""
-    today, slots = template.released.cells, match(given.cells, template).slots
+    today, slots = template.released.cells, _match(given.cells, template)[0]
     for index, (cell, slot) in enumerate(zip(given.cells, slots, strict=True)):
         if slot is None or not (cells.is_answer(cell) or cells.is_answer(today[slot])):
             continue
         is_same = cells.grade_id(cell) == cells.grade_id(today[slot]) or cell.id == today[slot].get("id")
-        has_same_question = without_spaces(given.cells[index - 1]) == without_spaces(today[slot - 1])
+        has_same_question = _without_spaces(given.cells[index - 1]) == _without_spaces(today[slot - 1])
         if not (is_same or (has_same_question and cells.is_answer(cell) and cells.is_answer(today[slot]))):
             slots[index] = None
     return slots
@@ -274,51 +261,45 @@ def _slots_today(given: NotebookNode, template: Template) -> list[int | None]:
 def move_pasted_answers(draft: Draft) -> None:
     """A cell that is copied keeps its grade id. Under another question, it is that question's answer."""
     for above, entry in list(pairwise(each for each in draft.entries if each.slot is not None)):
-        own, asked = entry.slot, _answer_expected_below(draft, above)
-        if own is None or asked in (None, own) or not _may_answer(draft, entry, own, asked):
+        own, asked = entry.slot, _answer_expected_below(draft, above.slot)
+        if own is None or asked is None or asked == own or not _may_answer(draft, entry, own, asked):
             continue
-        assert asked is not None
         if len(draft.copies(own)) > 1:
-            entry.slot, entry.handed_out = asked, None
+            draft.tie(entry, asked)
             draft.report("Answer taken from a pasted copy of another question's cell", asked)
         elif not draft.copies(asked) and cells.is_manual(draft.handout[asked]):
-            draft.misplaced.append(own)
+            draft.doubt("Found under another question, whose own answer is missing", own)
 
 
-def _answer_expected_below(draft: Draft, above: DraftCell) -> int | None:
+def _answer_expected_below(draft: Draft, above: int | None) -> int | None:
     """The answer that follows this cell in the handout, or else this one if it is an answer."""
-    assert above.slot is not None
-    answers, following = set(draft.answer_slots()), above.slot + 1
-    if following in answers and (above.slot not in answers or not draft.copies(following)):
+    assert above is not None
+    answers, following = draft.answer_slots, above + 1
+    if following in answers and (above not in answers or not draft.copies(following)):
         return following
-    return above.slot if above.slot in answers else None
+    return above if above in answers else None
 
 
 def _may_answer(draft: Draft, entry: DraftCell, own: int, asked: int) -> bool:
     """Not if it is unchanged since it was copied, or if it is another try at its own tested question."""
     given = draft.handout[asked]
-    if (
-        not cells.is_answer(draft.handout[own])
-        or entry.cell_type != given.cell_type
-        or draft.is_untouched(entry)
-    ):
+    if own not in draft.answer_slots or entry.cell_type != given.cell_type or entry.is_untouched:
         return False
     if any(each is not entry and each.source == entry.source for each in draft.copies(own)):
         return False
     if given.cell_type != "code" or cells.is_manual(draft.handout[own]):
         return True
-    for_own, for_asked = (defined_names(draft.template.solution(draft.label(each))) for each in (own, asked))
-    defined = defined_names(entry.source)
-    return bool(defined & (for_asked - for_own)) or not defined & for_own
+    defined, for_own = defined_names(entry.source), draft.wanted_names(own)
+    return bool(defined & (draft.wanted_names(asked) - for_own)) or not defined & for_own
 
 
 def skip_leftover_raises(draft: Draft) -> None:
     """The handout's `raise NotImplementedError()` would keep the code below it from running."""
-    for slot in draft.answer_slots():
+    for slot in draft.answer_slots:
         for entry in draft.copies(slot):
             if entry.cell_type == "code" and "NotImplementedError" in entry.source:
                 lines = entry.source.split("\n")
-                for number in _leftover_raises(entry.source, draft.original(entry, slot)):
+                for number in _leftover_raises(entry.source, entry.handed_out):
                     lines[number] = lines[number].replace("raise", "# Skipped by the grader: raise", 1)
                     draft.report("Leftover `raise NotImplementedError()` skipped", slot)
                 entry.source = "\n".join(lines)
@@ -327,13 +308,10 @@ def skip_leftover_raises(draft: Draft) -> None:
 def _leftover_raises(source: str, original: str) -> list[int]:
     """The line of each that is not the last of its block, in a block that the student has written in."""
     given, lines = set(map(str.rstrip, original.splitlines())), list(map(str.rstrip, source.split("\n")))
-    top = statements(source) or ()
-    inner = (
-        getattr(node, part, None) for each in top for node in ast.walk(each) for part in ("body", "orelse")
-    )
+    inner = (getattr(node, part, None) for node in nodes_in(source) for part in ("body", "orelse"))
     return [
         each.lineno - 1
-        for block in (top, *(each for each in inner if isinstance(each, list)))
+        for block in (statements(source) or (), *(each for each in inner if isinstance(each, list)))
         if any(lines[each.lineno - 1] not in given for each in block)
         for each in block[:-1]
         if lines[each.lineno - 1] in given
@@ -343,12 +321,12 @@ def _leftover_raises(source: str, original: str) -> list[int]:
 
 def settle_copies(draft: Draft) -> None:
     """Every version of a code answer runs, in order. The versions of a written answer are read together."""
-    for slot in draft.answer_slots():
+    for slot in draft.answer_slots:
         copies, cell_type = draft.copies(slot), draft.handout[slot].cell_type
         if len(copies) > 1:
             draft.report("Duplicated answer counted as on Run All", slot)
-        written = [entry for entry in copies if not draft.is_untouched(entry)] or copies[:1]
-        draft.entries = [entry for entry in draft.entries if entry in written or entry not in copies]
+        written = [entry for entry in copies if not entry.is_untouched] or copies[:1]
+        draft.drop(copies, keeping=written)
         if cell_type == "markdown" and written:
             _merge(draft, written[0], written)
         # Beside a working version, one that was turned into text has been set aside on purpose.
@@ -363,17 +341,17 @@ def settle_copies(draft: Draft) -> None:
 
 def adopt_nearby_cells(draft: Draft) -> None:
     """Where a placeholder is untouched, the student's own cells next to it are the answer."""
-    for slot in draft.answer_slots():
+    for slot in draft.answer_slots:
         *earlier, entry = draft.copies(slot)
         for version in earlier:
             version.slot = None
         adopt = _adopt_code if entry.cell_type == "code" else _adopt_text
-        if not draft.is_untouched(entry):
+        if not entry.is_untouched:
             draft.answered.add(slot)
         elif slot in draft.added_slots:
             continue
         elif cells.is_manual(draft.handout[slot]) and _is_above_another_question(draft, entry):
-            draft.unclear.append(slot)
+            draft.doubt("Left blank, with cells below that seem to belong to another question", slot)
         elif adopt(draft, entry, slot):
             draft.answered.add(slot)
             draft.report("Answer taken from a cell next to its placeholder", slot)
@@ -399,37 +377,29 @@ def _adopt_text(draft: Draft, entry: DraftCell, slot: int) -> bool:
 
 
 def _adopt_code(draft: Draft, entry: DraftCell, slot: int) -> bool:
-    below = [each for each in draft.own_cells_beside(entry, 1) if each.cell_type == "code"]
-    places = [draft.own_cells_beside(entry, -1)]
-    places += [draft.own_cells_beside(test, 1) for test in _tests_of(draft, slot)]
-    wanted = defined_names(draft.template.solution(draft.label(slot)))
-    if not any(wanted & defined_names(each.source) for each in below):
-        for place in places:
-            code = [each for each in place if each.cell_type == "code"]
-            if any(wanted & defined_names(each.source) for each in code):
-                draft.put_after(entry, *code)
-                below = code
-                break
-    if below and cells.is_manual(draft.handout[slot]):
+    """Code that defines a wanted name counts below the placeholder, above it, or below one of its tests."""
+    all_tests = (at for at, cell in enumerate(draft.handout) if cells.is_test(cell))
+    tests = [test for test in all_tests if draft.answer_before(test) == slot]
+    places = [draft.own_cells_beside(entry, 1), draft.own_cells_beside(entry, -1)]
+    places += [draft.own_cells_beside(each, 1) for each in draft.entries if each.slot in tests]
+    places = [[each for each in place if each.cell_type == "code"] for place in places]
+    wanted = draft.wanted_names(slot)
+    fitting = (place for place in places if any(wanted & defined_names(each.source) for each in place))
+    code = next(fitting, places[0])
+    if code is not places[0]:
+        draft.drop(code)
+        index = draft.entries.index(entry) + 1
+        draft.entries[index:index] = code
+    if code and cells.is_manual(draft.handout[slot]):
         # The marker's score box belongs on the work, not on the placeholder.
-        below[-1].slot, entry.slot = slot, None
-    return bool(below)
-
-
-def _tests_of(draft: Draft, answer: int) -> list[DraftCell]:
-    return [
-        entry
-        for entry in draft.entries
-        if entry.slot is not None
-        and cells.is_test(draft.handout[entry.slot])
-        and draft.answer_before(entry.slot) == answer
-    ]
+        code[-1].slot, entry.slot = slot, None
+    return bool(code)
 
 
 def _merge(draft: Draft, target: DraftCell, pieces: list[DraftCell]) -> None:
     target.source = "\n\n".join(dict.fromkeys(each.source for each in pieces))
     target.attachments = {name: image for each in pieces for name, image in each.attachments.items()}
-    draft.entries = [entry for entry in draft.entries if entry is target or entry not in pieces]
+    draft.drop(pieces, keeping=[target])
 
 
 # Putting back the cells that are the instructor's: tests, given code and question text.
@@ -446,14 +416,11 @@ def undo_edits(draft: Draft) -> None:
         if entry.cell_type != given.cell_type:
             entry.cell_type = given.cell_type
             draft.report("Cell type changed back", entry.slot)
-        original = draft.original(entry, entry.slot)
+        original = entry.handed_out
         if not cells.is_protected(given) or entry.source.split() in (given.source.split(), original.split()):
             continue
         entry.saved_run = {}  # It tells of other code than will run.
-        if given.cell_type == "code":
-            added = _added_code(draft, entry.slot, entry.source, original)
-        else:
-            added = _added_text(entry.source, original)
+        added = _added_code(draft, entry, entry.slot) if given.cell_type == "code" else _added_text(entry)
         if added:
             index = draft.entries.index(entry) + (0 if cells.is_test(given) else 1)
             draft.entries.insert(index, DraftCell(given.cell_type, added))
@@ -468,7 +435,7 @@ def keep_one_of_each(draft: Draft) -> None:
             continue
         if cells.is_test(given):
             kept = _test_to_keep(draft, slot, copies)
-            draft.entries = [entry for entry in draft.entries if entry is kept or entry not in copies]
+            draft.drop(copies, keeping=[kept])
             if kept is None:
                 draft.report(MOVED, slot)
         else:
@@ -491,7 +458,7 @@ def restore_missing(draft: Draft) -> None:
         if cells.is_test(given) or slot in draft.added_slots:
             while index < len(draft.entries) and draft.entries[index].slot is None:
                 index += 1
-        previous = DraftCell(given.cell_type, given.source, slot)
+        previous = DraftCell(given.cell_type, given.source, slot, given.source)
         draft.entries.insert(index, previous)
         if slot in draft.added_slots or draft.label(slot) in draft.repairs.get(MOVED, ()):
             continue
@@ -503,8 +470,7 @@ def _test_to_keep(draft: Draft, slot: int, copies: list[DraftCell]) -> DraftCell
     """The last copy between the answer's last version and the next answer, or else the first after that."""
     answer = draft.answer_before(slot)
     versions = draft.copies(answer) if answer is not None else []
-    later_answers = {each for each in draft.answer_slots() if each > slot}
-    kept = None
+    later_answers, kept = {each for each in draft.answer_slots if each > slot}, None
     for entry in draft.entries[draft.entries.index(versions[-1]) if versions else 0 :]:
         if entry in copies:
             kept = entry
@@ -513,73 +479,55 @@ def _test_to_keep(draft: Draft, slot: int, copies: list[DraftCell]) -> DraftCell
     return kept
 
 
-def _added_code(draft: Draft, slot: int, source: str, original: str) -> str:
-    given = draft.handout[slot]
-    protected = defined_names(given.source) | defined_names(original)
-    added = [pair for pair in added_statements(source, original) if not defined_by(pair[0]) & protected]
-    if cells.is_test(given):
-        # Only an import or the answer itself may stay: anything else there is a change to the test.
-        wanted = _names_still_wanted(draft, draft.answer_before(slot))
-        added = [
-            (statement, code)
-            for statement, code in added
-            if isinstance(statement, ast.Import | ast.ImportFrom) or defined_by(statement) & wanted
-        ]
-    return "\n".join(dict.fromkeys(code for _, code in added))
+def _added_code(draft: Draft, entry: DraftCell, slot: int) -> str:
+    given, answer = draft.handout[slot], draft.answer_before(slot)
+    known = [code.split() for _, code in statement_texts(entry.handed_out)]
+    protected = defined_names(given.source) | defined_names(entry.handed_out)
+    wanted, added = set[str](), []
+    if answer is not None and all(each.is_untouched for each in draft.copies(answer)):
+        wanted = draft.wanted_names(answer)
+    for statement, code in statement_texts(entry.source):
+        # In a test, only an import or the answer itself may stay: anything else is a change to the test.
+        may_be_in_test = isinstance(statement, ast.Import | ast.ImportFrom) or defined_by(statement) & wanted
+        is_new = code.split() not in known and not defined_by(statement) & protected
+        if is_new and (may_be_in_test or not cells.is_test(given)):
+            added.append(code)
+    return "\n".join(dict.fromkeys(added))
 
 
-def _names_still_wanted(draft: Draft, answer: int | None) -> set[str]:
-    if answer is None or not all(map(draft.is_untouched, draft.copies(answer))):
-        return set()
-    return defined_names(draft.template.solution(draft.label(answer)))
-
-
-def _added_text(source: str, original: str) -> str:
-    known = original.splitlines()
-    lines = (line for line in source.splitlines() if all(fuzz.ratio(line, each) < REWORDED for each in known))
-    return "\n".join(lines).strip()
+def _added_text(entry: DraftCell) -> str:
+    lines, known = entry.source.splitlines(), entry.handed_out.splitlines()
+    added = (line for line in lines if all(fuzz.ratio(line, each) < REWORDED for each in known))
+    return "\n".join(added).strip()
 
 
 # One student's cells, laid into the instructor's notebook.
 
 NAMED_CELLS = 6
-STEPS = (
-    move_pasted_answers,
-    settle_copies,
-    skip_leftover_raises,
-    undo_edits,
-    keep_one_of_each,
-    restore_missing,
-    adopt_nearby_cells,
-    drop_removed,
-)
 
 
 def rebuild(
     submitted: NotebookNode, template: Template, handouts: Sequence[NotebookNode] = ()
 ) -> tuple[NotebookNode, list[Note]]:
-    draft, matching = _repaired(submitted, template, handouts)
+    draft = _repaired(submitted, template, handouts)
     # Built by hand, because nbformat's constructors validate every cell and that is slow.
     notebook = NotebookNode(nbformat=4, nbformat_minor=5, metadata=copy.deepcopy(template.master.metadata))
     notebook.cells = [_cell(entry, index, template) for index, entry in enumerate(draft.entries)]
     _share_input_lines(notebook)
-    return notebook, _notes(draft, matching) + _encoding_notes(submitted.metadata.get("encoding", "utf"))
+    return notebook, list(_notes(draft, submitted.metadata.get("encoding", "utf")))
 
 
-def answered_questions(
-    submitted: NotebookNode, template: Template, handouts: Sequence[NotebookNode]
-) -> frozenset[str]:
-    draft, _ = _repaired(submitted, template, handouts)
-    return frozenset(map(draft.label, draft.answered))
-
-
-def _repaired(
-    submitted: NotebookNode, template: Template, handouts: Sequence[NotebookNode]
-) -> tuple[Draft, Matching]:
-    draft, matching = start_draft(submitted, template, handouts)
-    for step in STEPS:
-        step(draft)
-    return draft, matching
+def _repaired(submitted: NotebookNode, template: Template, handouts: Sequence[NotebookNode]) -> Draft:
+    draft = start_draft(submitted, template, handouts)
+    move_pasted_answers(draft)
+    settle_copies(draft)
+    skip_leftover_raises(draft)
+    undo_edits(draft)
+    keep_one_of_each(draft)
+    restore_missing(draft)
+    adopt_nearby_cells(draft)
+    drop_removed(draft)
+    return draft
 
 
 def _cell(entry: DraftCell, index: int, template: Template) -> NotebookNode:
@@ -590,9 +538,10 @@ def _cell(entry: DraftCell, index: int, template: Template) -> NotebookNode:
         cell = nbformat.from_dict(template.master.cells[entry.slot])  # A deep copy, and a quick one.
     if entry.slot is None or "id" not in cell:
         cell.id = f"repaired-{index}"
-    if entry.slot is not None and _has_old_placeholder(entry, cell, template):
-        cell.source = template.released.cells[entry.slot].source
-    elif entry.slot is None or not cells.is_protected(cell):
+    today = "" if entry.slot is None else template.released.cells[entry.slot].source
+    if cells.is_answer(cell) and entry.is_untouched and entry.handed_out != today:
+        cell.source = today  # Later stages know a blank answer only by today's placeholder.
+    elif not cells.is_protected(cell):
         cell.source = entry.source
         if entry.attachments and cell.cell_type == "markdown":
             cell.attachments = entry.attachments
@@ -613,38 +562,18 @@ def _share_input_lines(notebook: NotebookNode) -> None:
                 cell.metadata.setdefault(cells.INPUT, lines)
 
 
-def _has_old_placeholder(entry: DraftCell, cell: NotebookNode, template: Template) -> bool:
-    """Later stages know a blank answer only by today's placeholder."""
-    is_old = entry.handed_out not in (None, template.released.cells[entry.slot].source)
-    return cells.is_answer(cell) and is_old and cells.is_untouched(entry.source, entry.handed_out or "")
-
-
-def _notes(draft: Draft, matching: Matching) -> list[Note]:
-    notes = [Note(f"{repair}: {_listed(labels)}.") for repair, labels in draft.repairs.items()]
-    if matching.without_metadata:
-        notes.insert(0, Note("Cells without nbgrader's metadata were matched by id, content and position."))
-    if matching.guesses:
-        labels = _listed([draft.label(slot) for slot in matching.guesses])
-        notes.append(Note(f"Which cell answers these questions is a guess: {labels}.", attention=True))
-    if misplaced := [draft.label(slot) for slot in draft.misplaced]:
-        text = "Found under another question, whose own answer is missing"
-        notes.append(Note(f"{text}: {_listed(misplaced)}.", attention=True))
-    if unclear := [draft.label(slot) for slot in draft.unclear]:
-        text = "Left blank, with cells below that seem to belong to another question"
-        notes.append(Note(f"{text}: {_listed(unclear)}.", attention=True))
-    if added := [draft.label(slot) for slot in draft.answer_slots() if slot in draft.added_slots]:
-        notes.append(Note(f"Added to the assignment after this copy was handed out: {_listed(added)}.", True))
-    return notes
-
-
-def _encoding_notes(encoding: str) -> list[Note]:
-    text = f"The file was saved in a code page and read as {encoding}, so some letters may look wrong."
-    return [] if encoding.lower().startswith("utf") else [Note(text)]
-
-
-def _listed(labels: list[str]) -> str:
-    more = len(labels) - NAMED_CELLS
-    return ", ".join(labels[:NAMED_CELLS]) + (f" and {more} more" if more > 0 else "")
+def _notes(draft: Draft, encoding: str) -> Iterator[Note]:
+    if draft.has_lost_metadata:
+        yield Note("Cells without nbgrader's metadata were matched by id, content and position.")
+    for slot in sorted(draft.added_slots.intersection(draft.answer_slots)):
+        draft.doubt("Added to the assignment after this copy was handed out", slot)
+    for event, labels in (draft.repairs | draft.doubts).items():
+        labels = list(dict.fromkeys(labels))
+        more = f" and {len(labels) - NAMED_CELLS} more" if len(labels) > NAMED_CELLS else ""
+        yield Note(f"{event}: {', '.join(labels[:NAMED_CELLS])}{more}.", attention=event in draft.doubts)
+    if not encoding.lower().startswith("utf"):
+        text = f"The file was saved in a code page and read as {encoding}, so some letters may look wrong."
+        yield Note(text)
 
 
 # Which of several versions of one notebook is graded.
@@ -658,22 +587,18 @@ BACKUP_NAME = re.compile(r"copy|backup|副本|(?<![a-z])(?:old|bak|draft)(?![a-z
 class Version:
     file: SubmittedFile
     notebook: NotebookNode
-    notes: tuple[Note, ...] = ()
-
-
-@dataclass(frozen=True)
-class _Candidate:
-    version: Version
-    lines: frozenset[str]  # Those that no handout has.
-    answered: frozenset[str]
+    notes: list[Note]
+    # These two are worked out only where there is a choice.
+    lines: frozenset[str] = frozenset()  # Those that no handout has.
+    answered: frozenset[str] = frozenset()
 
     @property
     def name(self) -> str:
-        return self.version.file.name
+        return self.file.name
 
     @property
     def saved_at(self) -> float:
-        return self.version.file.time.timestamp() if self.version.file.time else 0.0
+        return self.file.time.timestamp() if self.file.time else 0.0
 
     @property
     def copy_number(self) -> int:
@@ -681,32 +606,31 @@ class _Candidate:
         number = re.search(r"(?:\(|-|copy|v)(\d{1,3})\)?\.ipynb$", self.name.lower())
         return int(number[1]) if number else 0
 
-    def contains(self, other: "_Candidate") -> bool:
+    def contains(self, other: "Version") -> bool:
         return other.lines <= self.lines and other.answered <= self.answered
 
 
 def choose_version(versions: list[Version], template: Template, handouts: Sequence[NotebookNode]) -> Version:
     if len(versions) == 1:
         return versions[0]
-    given = frozenset().union(*map(_lines, (template.released, *handouts)))
-    works = [
-        _Candidate(each, _lines(each.notebook) - given, answered_questions(each.notebook, template, handouts))
-        for each in versions
-    ]
+    given, works = frozenset().union(*map(_lines, (template.released, *handouts))), []
+    for each in versions:
+        draft = _repaired(each.notebook, template, handouts)
+        answered = frozenset(map(draft.label, draft.answered))
+        works.append(replace(each, lines=_lines(each.notebook) - given, answered=answered))
     # An untouched handout that came along is no version of the work.
     chosen, doubt = _choose([work for work in works if work.lines] or works, template.name)
     names = ", ".join(work.name for work in works)
     text = f"{len(works)} versions of {template.name} were handed in ({names}). "
-    text += (
-        f"{chosen.name} was graded. {doubt}"
-        if doubt
-        else f"The latest with work in it, {chosen.name}, was graded."
-    )
-    others = (note for note in chosen.version.notes if note.attention)
-    return replace(chosen.version, notes=(Note(text, bool(doubt)), *others))
+    if doubt:
+        text += f"{chosen.name} was graded. {doubt}"
+    else:
+        text += f"The latest with work in it, {chosen.name}, was graded."
+    doubts = (note for note in chosen.notes if note.attention)
+    return replace(chosen, notes=[Note(text, bool(doubt)), *doubts])
 
 
-def _choose(works: Sequence[_Candidate], notebook: str) -> tuple[_Candidate, str]:
+def _choose(works: Sequence[Version], notebook: str) -> tuple[Version, str]:
     """Also returns why the choice is in doubt, if it is."""
     last = max(work.saved_at for work in works)
     recent = [work for work in works if last - work.saved_at <= SAME_MOMENT_SECONDS]
@@ -724,7 +648,7 @@ def _choose(works: Sequence[_Candidate], notebook: str) -> tuple[_Candidate, str
     return latest, ""
 
 
-def _is_named_as_later(work: _Candidate, other: _Candidate, notebook: str, *, is_saved_later: bool) -> bool:
+def _is_named_as_later(work: Version, other: Version, notebook: str, *, is_saved_later: bool) -> bool:
     mine, theirs = (each.name.lower().replace(notebook.lower(), "") for each in (work, other))
     if BACKUP_NAME.search(mine) and not BACKUP_NAME.search(theirs):
         return False
@@ -744,88 +668,73 @@ RECOGNISED = 0.3  # The share of the cells that only this notebook has, which ma
 ALSO_CONTAINED = 0.6  # The share at which one file is taken to hold a second notebook as well.
 
 
-@dataclass(frozen=True)
 class Recognition:
-    chosen: Mapping[str, Version]
-    notes: tuple[Note, ...]  # About files that were not graded.
-    has_unreadable: bool
+    """The files of one attempt, with the version to grade of each notebook that is among them."""
 
+    def __init__(
+        self, files: Sequence[SubmittedFile], templates: Sequence[Template], handouts: Handouts
+    ) -> None:
+        self.files, self.unreadable = files, list[Note]()
+        found, foreign = defaultdict[str, list[Version]](list), []
+        for file in files:
+            if (notebook := self._read(file)) is None:
+                continue
+            identified = _identify(posixpath.basename(file.name), notebook, templates)
+            for name, notes in identified.items():
+                found[name].append(Version(file, notebook, notes))
+            if not identified:
+                foreign.append(Note(f"{file.name} is not a notebook of this assignment, and was not graded."))
+        self.notes = (*self.unreadable, *foreign)
+        self.chosen = {
+            each.name: choose_version(found[each.name], each, handouts.get(each.name, ()))
+            for each in templates
+            if each.name in found
+        }
 
-def recognise(
-    files: Sequence[SubmittedFile], templates: Sequence[Template], handouts: Handouts | None = None
-) -> Recognition:
-    found: dict[str, list[Version]] = {template.name: [] for template in templates}
-    unreadable, foreign = [], []
-    for file in files:
-        name = file.name.lower()
+    def _read(self, file: SubmittedFile) -> NotebookNode | None:
         with file.path.open("rb") as content:
-            is_notebook = name.endswith(".ipynb") or looks_like_notebook(content.read(HEAD_BYTES))
-        if not (is_notebook or re.search(r"\.ipynb|\.json$", name)):
-            continue
+            name, head = file.name.lower(), content.read(notebook_file.HEAD_BYTES)
+        is_notebook = name.endswith(".ipynb") or notebook_file.looks_like_notebook(head)
         try:
-            version = Version(file, read_notebook(file.path))
+            if is_notebook or re.search(r"\.ipynb|\.json$", name):
+                return notebook_file.read_notebook(file.path)
         except UnreadableNotebook as cause:
             if is_notebook:
-                unreadable.append(Note(f"{file.name} {cause}.", attention=True))
-            continue
-        matches = _identify(version, templates)
-        for template_name, identified in matches.items():
-            found[template_name].append(identified)
-        if not matches:
-            foreign.append(Note(f"{file.name} is not a notebook of this assignment, and was not graded."))
-    chosen = {
-        each.name: choose_version(found[each.name], each, (handouts or {}).get(each.name, ()))
-        for each in templates
-        if found[each.name]
-    }
-    return Recognition(chosen, (*unreadable, *foreign), bool(unreadable))
+                self.unreadable.append(Note(f"{file.name} {cause}.", attention=True))
+        return None
+
+    def files_beside(self, version: Version) -> dict[str, Path]:
+        folder = posixpath.join(posixpath.dirname(version.name), "")
+        others = (file for file in self.files if not file.name.endswith(".ipynb"))
+        return {file.name.removeprefix(folder): file.path for file in others}
 
 
-def _identify(version: Version, templates: Sequence[Template]) -> dict[str, Version]:
-    file_name = posixpath.basename(version.file.name)
-    shares = _shares(_marks(version.notebook), [_marks(template.released) for template in templates])
-    found = {
-        template.name: version
-        if file_name == f"{template.name}.ipynb"
-        else replace(version, notes=(Note(f"{file_name} was recognised as {template.name}."),))
-        for template, share in zip(templates, shares, strict=True)
-        if share >= ALSO_CONTAINED or share == max(shares) >= RECOGNISED
-    }
-    if found:
-        return found
-    shares = _shares([_variables(version.notebook)], [[_variables(each.source)] for each in templates])
-    named = [each for each in templates if each.name.lower() in file_name.lower()]
-    alike = [
-        each for each, share in zip(templates, shares, strict=True) if share == max(shares) >= RECOGNISED
-    ]
-    for template in (named or alike)[:1]:
-        text = (
-            f"{file_name} has few of the handout's cells. It was graded as {template.name}, which is a guess."
-        )
-        return {template.name: replace(version, notes=(Note(text, attention=True),))}
-    return {}
-
-
-def _marks(notebook: NotebookNode) -> list[set[str]]:
-    texts = {"".join(cell.source.split()) for cell in notebook.cells}
-    return [{cells.grade_id(cell) for cell in notebook.cells} - {""}, texts]
+def _identify(file: str, notebook: NotebookNode, templates: Sequence[Template]) -> dict[str, list[Note]]:
+    """By the name of each template that this notebook is, the notes on that."""
+    shares = _shares(_signs(notebook), {each.name: _signs(each.released) for each in templates})
+    enough = min(max(RECOGNISED, *shares.values()), ALSO_CONTAINED)
+    if found := [name for name, share in shares.items() if share >= enough]:
+        notes = {name: [Note(f"{file} was recognised as {name}.")] for name in found}
+        return {name: [] if file == f"{name}.ipynb" else notes[name] for name in found}
+    shares = _shares([_variables(notebook)], {each.name: [_variables(each.source)] for each in templates})
+    named = (name for name in shares if name.lower() in file.lower())
+    alike = (name for name, share in shares.items() if share == max(RECOGNISED, *shares.values()))
+    guess = next(named, "") or next(alike, "")
+    text = f"{file} has few of the handout's cells. It was graded as {guess}, which is a guess."
+    return {guess: [Note(text, attention=True)]} if guess else {}
 
 
 def _variables(notebook: NotebookNode) -> set[str]:
-    return {
-        name for cell in notebook.cells if cell.cell_type == "code" for name in defined_names(cell.source)
-    }
+    return set().union(*(defined_names(cell.source) for cell in notebook.cells if cell.cell_type == "code"))
 
 
-def _shares(found: list[set[str]], expected: list[list[set[str]]]) -> list[float]:
-    """For each template, the largest share of the marks that it alone has, over the kinds of mark."""
-    shares = []
-    for kinds in expected:
-        best = 0.0
-        for kind, marks in enumerate(kinds):
-            unique = marks.difference(*(other[kind] for other in expected if other is not kinds))
-            best = max(best, len(unique & found[kind]) / max(len(unique), 1))
-        shares.append(best)
+def _shares(found: list[set[str]], expected: Mapping[str, list[set[str]]]) -> dict[str, float]:
+    """By template, the largest share of the signs that it alone has, over the kinds of sign."""
+    shares = dict.fromkeys(expected, 0.0)
+    for name, kinds in expected.items():
+        for kind, signs in enumerate(kinds):
+            unique = signs.difference(*(other[kind] for other in expected.values() if other is not kinds))
+            shares[name] = max(shares[name], len(unique & found[kind]) / max(len(unique), 1))
     return shares
 
 
@@ -834,43 +743,30 @@ def repair(
 ) -> tuple[Repaired, ...]:
     """One notebook for each template. Raises `UnreadableNotebook` if there is none to grade."""
     handouts = handouts or {}
-    latest = recognise(submission.files, templates, handouts)
-    attempts = [(submission.files, latest)]
+    attempts = [latest := Recognition(submission.files, templates, handouts)]
     if len(latest.chosen) < len(templates):
-        attempts += [(files, recognise(files, templates, handouts)) for files in submission.earlier]
-    if not any(recognition.chosen for _, recognition in attempts):
-        raise UnreadableNotebook(" ".join(note.text for note in latest.notes) or _no_notebook(submission))
-    return tuple(_repair_one(each, attempts, handouts.get(each.name, ())) for each in templates)
+        attempts += [Recognition(files, templates, handouts) for files in submission.earlier]
+    if any(attempt.chosen for attempt in attempts):
+        return tuple(_repair_one(each, attempts, handouts.get(each.name, ())) for each in templates)
+    names = ", ".join(file.name for file in submission.files[:5])
+    otherwise = f"No notebook was handed in, only {names}." if names else "The submission is empty."
+    raise UnreadableNotebook(" ".join(note.text for note in latest.notes) or otherwise)
 
 
 def _repair_one(
-    template: Template,
-    attempts: Sequence[tuple[Sequence[SubmittedFile], Recognition]],
-    handouts: Sequence[NotebookNode],
+    template: Template, attempts: Sequence[Recognition], handouts: Sequence[NotebookNode]
 ) -> Repaired:
-    latest = attempts[0][1]
-    notes = list(latest.notes)
-    for files, recognition in attempts:
-        if version := recognition.chosen.get(template.name):
-            if recognition is not latest:
-                text = f"The latest submission has no readable {template.name}, so an earlier one was graded."
-                notes.append(Note(text, attention=True))
+    name, latest, notes = template.name, attempts[0], attempts[0].notes
+    for attempt in attempts:
+        if version := attempt.chosen.get(name):
+            if attempt is not latest:
+                text = f"The latest submission has no readable {name}, so an earlier one was graded."
+                notes += (Note(text, attention=True),)
             notebook, repairs = rebuild(version.notebook, template, handouts)
-            beside = _files_beside(version.file, files)
-            return Repaired(template.name, notebook, (*notes, *version.notes, *repairs), files=beside)
-    if latest.has_unreadable:
-        text = f"No readable {template.name} was found, so it has no score yet."
+            notes += (*version.notes, *repairs)
+            return Repaired(name, notebook, notes, files=attempt.files_beside(version))
+    presence, note = Presence.MISSING, not_handed_in(name)
+    if latest.unreadable:
+        text = f"No readable {name} was found, so it has no score yet."
         presence, note = Presence.UNREADABLE, Note(text, attention=True)
-    else:
-        presence, note = Presence.MISSING, not_handed_in(template.name)
-    return Repaired(template.name, copy.deepcopy(template.master), (*notes, note), presence)
-
-
-def _files_beside(notebook: SubmittedFile, files: Sequence[SubmittedFile]) -> dict[str, Path]:
-    folder = posixpath.join(posixpath.dirname(notebook.name), "")
-    return {file.name.removeprefix(folder): file.path for file in files if not file.name.endswith(".ipynb")}
-
-
-def _no_notebook(submission: Submission) -> str:
-    names = ", ".join(file.name for file in submission.files[:5])
-    return f"No notebook was handed in, only {names}." if names else "The submission is empty."
+    return Repaired(name, copy.deepcopy(template.master), (*notes, note), presence)

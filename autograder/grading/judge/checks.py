@@ -3,7 +3,6 @@
 import _thread
 import ast
 import difflib
-import importlib
 import importlib.util
 import inspect
 import marshal
@@ -12,7 +11,7 @@ import signal
 import sys
 import threading
 import traceback
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from functools import cached_property, wraps
@@ -26,7 +25,7 @@ from autograder.base.errors import CourseError
 from autograder.base.files import digest
 from autograder.base.startup import require_current_library
 from autograder.core import cells
-from autograder.core.code import statements
+from autograder.core.code import nodes_in, statements
 from autograder.core.variants import VariantList
 from binclass.checks.judging import SEEN, Observation, Outcome, Verdict, as_plain, decide
 from binclass.checks.questions import Catalogue, Data, Judge, catalogue
@@ -41,31 +40,30 @@ MARSHAL_FORMAT = 2
 @dataclass(frozen=True)
 class Checks:
     catalogue: Catalogue
-    _reference_passes: dict[str, bool] = field(default_factory=dict)
-    assignment: str = ""
+    assignment: str
     modules: tuple[ModuleType, ...] = ()  # Those that were searched, with their submodules.
-    _verdicts: dict[str, Verdict] = field(default_factory=dict)  # By a digest of all that the judges saw.
     variants: Variants | None = None
     variant: str = ""  # The one that these checks are for.
+    _verdicts: dict[str, Verdict] = field(default_factory=dict)  # By a digest of all that the judges saw.
 
     @classmethod
     def load(cls, root: Path, assignment: str) -> "Checks":
         """The checks in this course's folder. An ordinary nbgrader assignment has none."""
         require_current_library(root)
-        if not (root / "binclass" / "assignments").is_dir():
-            return cls(Catalogue(), assignment=assignment)
+        if not (assignment.isidentifier() and (root / "binclass" / "assignments").is_dir()):
+            return cls(Catalogue(), assignment)
         # The course's own judges come before those of an installed package.
         assignments.__path__[:] = [str(root / "autograder" / "assignments")]
+        names = [f"{package}.assignments.{assignment}" for package in ("binclass", "autograder")]
         try:
-            names = [f"{package}.assignments.{assignment}" for package in ("binclass", "autograder")]
-            found = catalogue(*filter(None, map(_optional_module, names)))
+            found = catalogue(*map(importlib.import_module, filter(importlib.util.find_spec, names)))
         except Exception as error:
             raise CourseError(f"The checks of {assignment} do not load: {_located(error, root)}") from error
         prefixes = tuple(f"{name}." for name in names)
-        modules = tuple(
-            module for name, module in sys.modules.copy().items() if f"{name}.".startswith(prefixes)
-        )
-        return cls(found, assignment=assignment, modules=modules, variants=_variants_in(modules))
+        modules = tuple(each for name, each in sys.modules.copy().items() if f"{name}.".startswith(prefixes))
+        values = (value for module in modules for value in vars(module).values())
+        variants = next((value for value in values if isinstance(value, Variants)), None)
+        return cls(found, assignment, modules, variants)
 
     @cached_property
     def variant_list(self) -> VariantList:
@@ -76,8 +74,7 @@ class Checks:
     @cached_property
     def by_variant(self) -> dict[str, "Checks"]:
         """The checks for each variant. An assignment with no variants has only those for ""."""
-        names = self.variant_list.names
-        return {name: replace(self, variant=name, _reference_passes={}) for name in names} or {"": self}
+        return {name: replace(self, variant=name) for name in self.variant_list.names} or {"": self}
 
     def judging(self) -> AbstractContextManager[None]:
         """In the block, the author's code reads this variant as `variants.current`."""
@@ -128,10 +125,12 @@ class Checks:
         if name not in reference or reference[name].kind != SEEN:
             return Verdict(Outcome.FAULT, message="Its probe fails on the reference solution.")
         verdict = self._decide(name, observations, reference[name].data)
-        if _is_error(verdict) and self.catalogue.private and observations is not reference:
+        if observations is reference:
+            return verdict
+        if _is_error(verdict) and self.catalogue.private:
             # An error's text may quote what the student's code returned, and so the private inputs.
             return Verdict(Outcome.FAULT, message=verdict.message.partition(":")[0])
-        if verdict.findings and observations is not reference and not self._passes(name, reference):
+        if verdict.findings and self._decide(name, reference, reference[name].data).outcome != Outcome.PASSED:
             return Verdict(Outcome.FAULT, message="The reference solution does not pass this check either.")
         return verdict
 
@@ -165,18 +164,12 @@ class Checks:
         if not any("earlier" in inspect.signature(judge.decide).parameters for judge in judges):
             needed = {name, *(each.name for each in question.after)}
             observations = {other: seen for other, seen in observations.items() if other in needed}
-
         given = [{other: vars(seen) for other, seen in observations.items()}, self.inputs[name], reference]
         key = digest([name, self.variant, marshal.dumps(given, MARSHAL_FORMAT)])
         if key not in self._verdicts or _is_error(self._verdicts[key]):  # It may not recur.
             with time_limit(), self.judging():
                 self._verdicts[key] = decide(question, judges, observations, self.inputs[name], reference)
         return self._verdicts[key]
-
-    def _passes(self, name: str, reference: Mapping[str, Observation]) -> bool:
-        if name not in self._reference_passes:
-            self._reference_passes[name] = self.verdict(name, reference, reference).outcome == Outcome.PASSED
-        return self._reference_passes[name]
 
 
 def _is_error(verdict: Verdict) -> bool:
@@ -206,16 +199,6 @@ def time_limit() -> Iterator[None]:
         yield
 
 
-def _optional_module(name: str) -> ModuleType | None:
-    is_importable = all(part.isidentifier() for part in name.split("."))
-    return importlib.import_module(name) if is_importable and importlib.util.find_spec(name) else None
-
-
-def _variants_in(modules: Iterable[ModuleType]) -> Variants | None:
-    values = (value for module in modules for value in vars(module).values())
-    return next((value for value in values if isinstance(value, Variants)), None)
-
-
 def _located(error: Exception, root: Path) -> str:
     """The error, with the last line of the course's own checks that led to it."""
     frames = reversed(traceback.extract_tb(error.__traceback__))
@@ -238,33 +221,25 @@ CARD = re.compile(rf". .*: (?:{'|'.join(VERDICT_WORDS)})$", re.MULTILINE)
 
 def untied_tests(notebook: NotebookNode, checks: Checks) -> dict[str, str]:
     """By grade id, why each of these test cells of the instructor's notebook cannot be judged."""
-    imported = _names_from_kit(notebook)
-    causes = {
-        cells.grade_id(cell): _cause(cell, imported, checks) for cell in notebook.cells if cells.is_test(cell)
-    }
+    imported, tests = _names_from_kit(notebook), filter(cells.is_test, notebook.cells)
+    causes = {cells.grade_id(cell): _cause(cell, imported, checks) for cell in tests}
     return {name: cause for name, cause in causes.items() if cause}
 
 
 def compares_values(cell: NotebookNode) -> bool:
-    return any(_called_name(call) == MATCHES_SOLUTION for call in _calls(cell))
+    return MATCHES_SOLUTION in map(_called_name, _calls(cell))
 
 
-def compared_names(cell: NotebookNode, answers: Collection[str]) -> list[str]:
+def compared_names(cell: NotebookNode, answers: Collection[str]) -> Iterator[str]:
     """For each statement that calls `matches_solution`, the answer that it compares, or ""."""
-    names = []
     for statement in statements(cell.source) or ():
         match statement:
-            case ast.Expr(ast.Call(args=[ast.Name(name), *_]) as call) if (
-                _called_name(call) == MATCHES_SOLUTION
-            ):
-                names.append(name if name in answers else "")
-            case ast.Expr(ast.Call(args=[ast.Call(ast.Name(name)), *_]) as call) if (
-                _called_name(call) == MATCHES_SOLUTION
-            ):
-                names.append(f"{name}(...)" if name in answers else "")
-            case _ if any(_called_name(call) == MATCHES_SOLUTION for call in _calls_in(statement)):
-                names.append("")
-    return names
+            case ast.Expr(
+                ast.Call(args=[ast.Name(name) | ast.Call(ast.Name(name)) as first, *_]) as call
+            ) if _called_name(call) == MATCHES_SOLUTION and name in answers:
+                yield name if isinstance(first, ast.Name) else f"{name}(...)"
+            case _ if MATCHES_SOLUTION in map(_called_name, ast.walk(statement)):
+                yield ""
 
 
 def checked_names(cell: NotebookNode) -> set[str]:
@@ -314,7 +289,7 @@ def _names_from_kit(notebook: NotebookNode) -> dict[str, str]:
     """What the notebook imports from the kit: each name as it is used, with its name in the kit."""
     names: dict[str, str] = {}
     code = (cell.source for cell in notebook.cells if cell.cell_type == "code" and "binclass" in cell.source)
-    for node in (node for source in code for each in statements(source) or () for node in ast.walk(each)):
+    for node in (node for source in code for node in nodes_in(source)):
         if isinstance(node, ast.ImportFrom) and (node.module or "").partition(".")[0] == "binclass":
             names |= {alias.asname or alias.name: alias.name for alias in node.names}
         elif isinstance(node, ast.Import):
@@ -324,18 +299,14 @@ def _names_from_kit(notebook: NotebookNode) -> dict[str, str]:
 
 
 def _calls(cell: NotebookNode) -> Iterator[ast.Call]:
-    return (call for statement in statements(cell.source) or () for call in _calls_in(statement))
+    return (node for node in nodes_in(cell.source) if isinstance(node, ast.Call))
 
 
-def _calls_in(statement: ast.stmt) -> Iterator[ast.Call]:
-    return (node for node in ast.walk(statement) if isinstance(node, ast.Call))
-
-
-def _called_name(call: ast.Call, imported: dict[str, str] | None = None) -> str:
-    match call.func:
-        case ast.Name(name):
+def _called_name(node: ast.AST, imported: dict[str, str] | None = None) -> str:
+    match node:
+        case ast.Call(ast.Name(name)):
             return (imported or {}).get(name, name)
-        case ast.Attribute(attr=name):
+        case ast.Call(ast.Attribute(attr=name)):
             return name
     return ""
 

@@ -28,12 +28,7 @@ class Basis:
 
 
 def basis_of(notebook: NotebookNode, question: str, rests_on: Sequence[str] = ()) -> Basis:
-    return _basis(notebook, cells.work_by_question(notebook), question, rests_on)
-
-
-def _basis(
-    notebook: NotebookNode, work: Mapping[str, list[NotebookNode]], question: str, rests_on: Sequence[str]
-) -> Basis:
+    work = cells.work_by_question(notebook)
     places = {id(cell): place for place, cell in enumerate(notebook.cells)}
     own = {places[id(cell)] for cell in work.get(question, ())}
     named = {places[id(cell)] for group in cells.cells_named(notebook, rests_on).values() for cell in group}
@@ -63,18 +58,16 @@ def answer_digests(notebook: NotebookNode, source: NotebookNode | None = None) -
     everything = _cell_digests(filter(cells.is_students, notebook.cells))
     questions = filter(cells.is_manual, source.cells if source else ())
     rests_on = {cells.grade_id(cell): rubric_of(cell).rests_on for cell in questions}
-    digests, work = {}, cells.work_by_question(notebook)
+    digests = {}
     for name in map(cells.grade_id, filter(cells.is_scored, notebook.cells)):
-        basis = _basis(notebook, work, name, rests_on.get(name, ()))
+        basis = basis_of(notebook, name, rests_on.get(name, ()))
         earlier = _cell_digests(basis.earlier)
-        pictures = [
-            json.dumps(cell.attachments, sort_keys=True) for cell in basis.answer if cell.get("attachments")
-        ]
+        pasted = filter(None, (cell.get("attachments") for cell in basis.answer))
         fields = (
             digest(filter(None, [stamp_of(notebook), *map(_text, basis.answer)])),
             " ".join(sorted(earlier)),
             " ".join(sorted(everything - earlier)),
-            digest(pictures)[:CELL_DIGEST_CHARACTERS],
+            digest(json.dumps(each, sort_keys=True) for each in pasted)[:CELL_DIGEST_CHARACTERS],
         )
         digests[name] = "|".join(fields)
     return digests

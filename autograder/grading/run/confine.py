@@ -3,17 +3,17 @@
 Nothing here is taken on trust. `Runner.require_confinement` tries the result before a student's code runs.
 """
 
+import itertools
 import os
 import subprocess
 import sys
+import tempfile
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import replace
 from pathlib import Path
 
 from autograder.grading.run import linux
 from autograder.grading.run.plan import PACKAGE, Limits, Plan
-from autograder.grading.run.scratch import Scratch
 
 NAMESPACES, LANDLOCK, SCOPES, SECCOMP = LAYERS = ("namespaces", "landlock", "scopes", "seccomp")
 ABOUT_ITSELF = [Path("/proc", name) for name in ("self", "cpuinfo", "meminfo", "stat", "loadavg", "uptime")]
@@ -32,17 +32,51 @@ ON_MACOS = (
 DEFAULT_EXCHANGE = "/usr/local/share/nbgrader"
 
 
-@dataclass(frozen=True)
+class Scratch:
+    """The one folder in which a notebook may write."""
+
+    def __init__(self, root: str) -> None:
+        self.root = Path(root).resolve()
+        self.home, self.temporary = self.root / "home", self.root / "tmp"  # The notebook runs in the first.
+        self.connection_file, self.log = self.root / "kernel.json", self.root / "log"
+        # On Windows, which has no signal for it, this file tells the kernel to interrupt its cell.
+        self.interrupt_file = self.root / "interrupt"
+
+    @classmethod
+    def create(cls, parent: str) -> "Scratch":
+        scratch = cls(tempfile.mkdtemp(prefix="course-", dir=parent))
+        scratch.home.mkdir()
+        scratch.temporary.mkdir()
+        return scratch
+
+    def move_in(self) -> None:
+        os.chdir(self.home)
+        os.environ.update(dict.fromkeys(("HOME", "USERPROFILE"), str(self.home)))
+        for name in ("TMPDIR", "TEMP", "TMP", "MPLCONFIGDIR", "IPYTHONDIR", "JUPYTER_RUNTIME_DIR"):
+            os.environ[name] = str(self.temporary)
+        tempfile.tempdir = None
+
+    def remove(self) -> None:
+        """Unlike `shutil.rmtree`, this copes with folders that are locked, or nested without end."""
+        self.root.chmod(0o700)
+        flat = Path(tempfile.mkdtemp(dir=self.root))
+        names = (flat / str(number) for number in itertools.count())
+        folders = [self.root]
+        for folder in folders:
+            for entry in list(os.scandir(folder)):
+                if not entry.is_dir(follow_symlinks=False):
+                    os.unlink(entry)
+                elif entry.path != str(flat):
+                    os.chmod(entry, 0o700)
+                    folders.append(Path(entry).rename(next(names)))
+        for folder in [*folders[1:], flat, self.root]:
+            folder.rmdir()
+
+
 class Places:
     """What a notebook may read. Where one place lies inside another, the inner one decides."""
 
-    readable: frozenset[Path]
-    private: frozenset[Path]
-    links: dict[Path, Path]  # Other names for readable places, such as /lib for /usr/lib.
-    searched: frozenset[Path]  # Python lists these folders to find a module.
-
-    @classmethod
-    def of(cls, plan: Plan) -> "Places":
+    def __init__(self, plan: Plan) -> None:
         searched = _real(sys.path)
         copies = [folder / PACKAGE.name for folder in searched]
         private = _real([plan.temporary, DEFAULT_EXCHANGE, PACKAGE, *copies])
@@ -53,7 +87,7 @@ class Places:
             folder
             for folder in searched
             if any(folder.glob("*.dist-info"))
-            or not ((folder / PACKAGE.name).exists() or _is_within(folder, _real(plan.private)))
+            or not ((folder / PACKAGE.name).exists() or any(map(folder.is_relative_to, _real(plan.private))))
         ]
         programs = [sys.executable, *plan.kernel[:1]]
         prefixes = {"/", "/usr", "/usr/local", sys.prefix, sys.base_prefix}
@@ -66,17 +100,16 @@ class Places:
             *map(Path, filter(None, os.environ.get("LD_LIBRARY_PATH", "").split(":"))),
             *(Path(entry) for entry in sys.path if Path(entry).resolve() in libraries),
         ]
-        links = {path: path.resolve() for path in named if os.path.exists(path) and path != path.resolve()}
-        return cls(_real(named) - private, private, links, searched | _real([plan.binclass]))
-
-    @cached_property
-    def borders(self) -> linux.Borders:
-        state = {Path("/"): False}
-        for path in sorted(self.readable | self.private):
+        readable, state = _real(named) - private, {Path("/"): False}
+        for path in sorted(readable | private):
             around = next(state[outer] for outer in (path, *path.parents) if outer in state)
-            if around != (path in self.readable):
+            if around != (path in readable):
                 state[path] = not around
-        return list(state.items())[1:]
+        self.borders = list(state.items())[1:]
+        # Other names for readable places, such as /lib for /usr/lib.
+        aliases = (path for path in named if os.path.exists(path) and path != path.resolve())
+        self.links = {str(path): str(path.resolve()) for path in aliases}
+        self.searched = searched | _real([plan.binclass])  # Python lists these folders to find a module.
 
 
 def _closed_parts_of_kits(plan: Plan, searched: Iterable[Path]) -> frozenset[Path]:
@@ -96,10 +129,6 @@ def _names_of(program: Path) -> Iterator[Path]:
 
 def _real(paths: Iterable[str | Path]) -> frozenset[Path]:
     return frozenset(Path(path).resolve() for path in paths if os.path.exists(path))
-
-
-def _is_within(path: Path, folders: Iterable[Path]) -> bool:
-    return any(path.is_relative_to(folder) for folder in folders)
 
 
 # In the language of macOS's sandbox, where the last rule that fits decides.
@@ -127,15 +156,18 @@ READING = "file-read-data file-read-xattr file-map-executable"
 RUNNERS_CODE = [PACKAGE / name for name in ("__init__.py", "base", "core", "grading")]
 
 
-def sandbox_options(places: Places, scratch: Scratch) -> list[str]:
-    """Each path is passed as a parameter, so that no sign in it is read as part of the profile."""
+def sandbox_command(plan: Plan, scratch: Scratch) -> list[str]:
+    """macOS confines a program from its start, so this goes in front of the child's command.
+
+    Each path is passed as a parameter, so that no sign in it is read as part of the profile.
+    """
     paths: list[Path] = []
 
     def named(kind: str, path: Path) -> str:
         paths.append(path)
         return f'({kind} (param "P{len(paths)}"))'
 
-    borders = [*places.borders, *((path, True) for path in (*RUNNERS_CODE, scratch.root))]
+    borders = [*Places(plan).borders, *((path, True) for path in (*RUNNERS_CODE, scratch.root))]
     rules = [
         *(f"({'allow' if may else 'deny'} {READING} {named('subpath', path)})" for path, may in borders),
         *(f"(allow {READING} {named('literal', folder)})" for folder in (PACKAGE.parent, PACKAGE)),
@@ -144,7 +176,7 @@ def sandbox_options(places: Places, scratch: Scratch) -> list[str]:
         f"(allow network-bind network-inbound (local unix-socket {named('subpath', scratch.root)}))",
     ]
     values = (part for number, path in enumerate(paths, 1) for part in ("-D", f"P{number}={path}"))
-    return [*values, "-p", PROFILE + "\n".join(rules)]
+    return [plan.sandbox_exec, *values, "-p", PROFILE + "\n".join(rules)]
 
 
 class Confinement:
@@ -153,19 +185,18 @@ class Confinement:
     def __init__(self, plan: Plan) -> None:
         self.plan, self.layers = plan, plan.layers
         if sys.platform == "linux":
-            self.places = Places.of(plan)
+            self.places = Places(plan)
             self.reading = linux.landlock_reading(self.places.borders, self.places.searched)
 
     @classmethod
     def strongest(cls, plan: Plan) -> "Confinement":
         """A layer counts only if it works when tried: containers and security modules refuse in many ways."""
         confinement = cls(replace(plan, layers=[]))
-        if sys.platform == "linux":
-            for layer in LAYERS:
-                if layer not in plan.without:
-                    confinement.layers.append(layer)
-                    if not confinement._works():
-                        confinement.layers.pop()
+        for layer in LAYERS:
+            if sys.platform == "linux" and layer not in plan.without:
+                confinement.layers.append(layer)
+                if not confinement._works():
+                    confinement.layers.pop()
         return confinement
 
     def enclose_children(self) -> "subprocess.Popen[bytes] | None":
@@ -173,12 +204,6 @@ class Confinement:
         if sys.platform == "linux":
             linux.prctl(linux.SET_CHILD_SUBREAPER, 1)
         return linux.start_process_namespace() if NAMESPACES in self.layers else None
-
-    def around(self, command: list[str], scratch: Scratch) -> list[str]:
-        """What the warden starts in place of this command. macOS confines a program from its start."""
-        if not self.plan.sandbox_exec:
-            return command
-        return [self.plan.sandbox_exec, *sandbox_options(Places.of(self.plan), scratch), *command]
 
     def apply(self, scratch: Scratch) -> None:
         """Called in the child, while it has one thread. There is no way back."""
@@ -190,24 +215,22 @@ class Confinement:
         scratch.move_in()
 
     def _apply_layers(self, scratch: Scratch) -> None:
-        has_namespaces, has_scopes = NAMESPACES in self.layers, SCOPES in self.layers
+        has_namespaces, has_landlock, has_scopes, has_seccomp = (layer in self.layers for layer in LAYERS)
         writable, readable = [scratch.root, *linux.DEVICES], ABOUT_ITSELF
         if has_namespaces:
-            linux.enter_namespaces(self.places.borders, self.places.links, scratch)
+            linux.enter_namespaces(self.places.borders, self.places.links, scratch.root, scratch.temporary)
             writable, readable = [*writable, *linux.TEMPORARY, linux.TERMINALS], [Path("/")]
         linux.prctl(linux.SET_NO_NEW_PRIVILEGES, 1)
         # Root may need this one to reach a Python that belongs to another user.
         is_root = os.geteuid() == 0 and not has_namespaces
         linux.drop_capabilities(keep=linux.OVERRIDE_FILE_MODES if is_root else 0)
         linux.prctl(linux.SET_PARENT_DEATH_SIGNAL, 9)
-        if has_scopes and (
-            LANDLOCK not in self.layers or linux.landlock_version() < linux.VERSION_WITH_SCOPES
-        ):
+        if has_scopes and (not has_landlock or linux.landlock_version() < linux.VERSION_WITH_SCOPES):
             raise OSError("This Landlock cannot restrict signals.")
-        if LANDLOCK in self.layers:
+        if has_landlock:
             rights = ({} if has_namespaces else self.reading) | dict.fromkeys(readable, linux.READ)
             linux.apply_landlock(rights | dict.fromkeys(writable, linux.EVERYTHING), with_scopes=has_scopes)
-        if SECCOMP in self.layers:
+        if has_seccomp:
             linux.apply_seccomp(has_namespaces=has_namespaces, has_scopes=has_scopes)
 
     def _works(self) -> bool:

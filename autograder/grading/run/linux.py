@@ -8,12 +8,11 @@ import socket
 import stat
 import struct
 import subprocess
+import tomllib
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-
-from autograder.grading.run.scratch import Scratch
 
 # From the outside in, each path at which it changes whether one may read.
 Borders = Sequence[tuple[Path, bool]]
@@ -133,13 +132,13 @@ def start_process_namespace() -> "subprocess.Popen[bytes]":
     return first
 
 
-def enter_namespaces(borders: Borders, links: Mapping[Path, Path], scratch: Scratch) -> None:
+def enter_namespaces(borders: Borders, links: Mapping[str, str], scratch: Path, temporary: Path) -> None:
     c_call("unshare", MOUNTS | IPC | NETWORK)
     c_call("mount", None, "/", None, RECURSIVE | PRIVATE, None)
-    root = str(scratch.root / "root")
+    root = str(scratch / "root")
     _mount("tmpfs", root)
     for path in TEMPORARY:
-        _bind(scratch.temporary, f"{root}{path}")
+        _bind(temporary, f"{root}{path}")
     for path, is_readable in borders:
         if is_readable:
             _bind(path, f"{root}{path}")
@@ -147,18 +146,18 @@ def enter_namespaces(borders: Borders, links: Mapping[Path, Path], scratch: Scra
             _mount("tmpfs", f"{root}{path}")
         elif path.exists():
             _bind(Path(os.devnull), f"{root}{path}")
-    for path in (*DEVICES, scratch.root):
+    for path in (*DEVICES, scratch):
         _bind(path, f"{root}{path}", BIND)
     _mount("proc", f"{root}/proc", "hidepid=ptraceable", NO_SUID_DEVICES_OR_PROGRAMS)
     _mount("devpts", f"{root}{TERMINALS}", "newinstance,ptmxmode=0666,max=16")
     os.chroot(root)
     os.chdir("/")
-    for link, target in ({str(link): str(target) for link, target in links.items()} | DEVICE_LINKS).items():
+    for link, target in {**links, **DEVICE_LINKS}.items():
         if not os.path.lexists(link):
             os.makedirs(os.path.dirname(link), exist_ok=True)
             os.symlink(target, link)
     _change("/", WHOLE_TREE, add=READ_ONLY)
-    for path in (*TEMPORARY, scratch.root):
+    for path in (*TEMPORARY, scratch):
         _change(str(path), 0, drop=READ_ONLY)
 
 
@@ -183,100 +182,16 @@ def _change(path: str, flags: int, *, add: int = 0, drop: int = 0) -> None:
 
 # seccomp: a filter on system calls, for what Landlock and namespaces leave open.
 
-# The numbers are from Linux's headers.
-# For each machine: its column in NUMBERS, and the name that seccomp knows it by.
-ARCHITECTURES = {"x86_64": (0, 0xC000003E), "aarch64": (1, 0xC00000B7)}
+NUMBERS = tomllib.loads(Path(__file__).with_name("system_calls.toml").read_text())
+ARCHITECTURES = {"x86_64": 0xC000003E, "aarch64": 0xC00000B7}  # As seccomp knows each machine.
 NEWEST = 452  # A later call might do anything, so the filter says that it does not exist.
-NUMBERS: dict[str, tuple[int, int | None]] = {
-    "add_key": (248, 217),
-    "bpf": (321, 280),
-    "chmod": (90, None),
-    "chown": (92, None),
-    "clone": (56, 220),
-    "clone3": (435, 435),
-    "connect": (42, 203),
-    "fallocate": (285, 47),
-    "fchmod": (91, 52),
-    "fchmodat": (268, 53),
-    "fchmodat2": (452, 452),
-    "fchown": (93, 55),
-    "fchownat": (260, 54),
-    "fcntl": (72, 25),
-    "fremovexattr": (199, 16),
-    "fsetxattr": (190, 7),
-    "futimesat": (261, None),
-    "io_uring_setup": (425, 425),
-    "ioctl": (16, 29),
-    "ioprio_set": (251, 30),
-    "keyctl": (250, 219),
-    "kill": (62, 129),
-    "lchown": (94, None),
-    "lremovexattr": (198, 15),
-    "lsetxattr": (189, 6),
-    "memfd_create": (319, 279),
-    "memfd_secret": (447, 447),
-    "mq_open": (240, 180),
-    "mq_unlink": (241, 181),
-    "msgctl": (71, 187),
-    "msgget": (68, 186),
-    "msgrcv": (70, 188),
-    "msgsnd": (69, 189),
-    "open": (2, None),
-    "openat": (257, 56),
-    "openat2": (437, 437),
-    "perf_event_open": (298, 241),
-    "pidfd_getfd": (438, 438),
-    "pidfd_send_signal": (424, 424),
-    "prlimit64": (302, 261),
-    "process_vm_readv": (310, 270),
-    "process_vm_writev": (311, 271),
-    "ptrace": (101, 117),
-    "removexattr": (197, 14),
-    "request_key": (249, 218),
-    "rt_sigqueueinfo": (129, 138),
-    "rt_tgsigqueueinfo": (297, 240),
-    "sched_setaffinity": (203, 122),
-    "sched_setattr": (314, 274),
-    "sched_setparam": (142, 118),
-    "sched_setscheduler": (144, 119),
-    "semctl": (66, 191),
-    "semget": (64, 190),
-    "semop": (65, 193),
-    "semtimedop": (220, 192),
-    "setns": (308, 268),
-    "setpgid": (109, 154),
-    "setpriority": (141, 140),
-    "setsid": (112, 157),
-    "setxattr": (188, 5),
-    "shmat": (30, 196),
-    "shmctl": (31, 195),
-    "shmget": (29, 194),
-    "socket": (41, 198),
-    "socketpair": (53, 199),
-    "syslog": (103, 116),
-    "tgkill": (234, 131),
-    "tkill": (200, 130),
-    "truncate": (76, 45),
-    "unshare": (272, 97),
-    "userfaultfd": (323, 282),
-    "utime": (132, None),
-    "utimensat": (280, 88),
-    "utimes": (235, None),
-}
 
 LOAD, AND, IF_EQUAL, IF_GREATER, RETURN = 0x20, 0x54, 0x15, 0x25, 0x06
 ALLOW, FAIL_WITH = 0x7FFF0000, 0x50000
 NUMBER, ARCHITECTURE, ARGUMENTS = 0, 4, 16
 PRETEND = 0  # The call does nothing, and reports success.
-NEW_USER_NAMESPACE, SET_OWNER, SET_OWNER_EX = 0x10000000, 8, 15
-SET_FILE_FLAGS, SET_FILE_ATTRIBUTES, SET_SOCKET_OWNER, SET_SOCKET_GROUP = (
-    0x40086602,
-    0x401C5820,
-    0x8901,
-    0x8902,
-)
-
-Instruction = tuple[int, int, int, int]
+SET_OWNER, SET_OWNER_EX, SET_SOCKET_OWNER, SET_SOCKET_GROUP = 8, 15, 0x8901, 0x8902
+SET_FILE_FLAGS, SET_FILE_ATTRIBUTES = 0x40086602, 0x401C5820
 
 
 @dataclass(frozen=True)
@@ -290,13 +205,26 @@ class Refuse:
     when: Collection[int] = ()
     unless: Collection[int] = ()
 
+    def instructions(self) -> list[tuple[int, int, int, int]]:
+        """Returns the error, or goes on to the next rule with the call's number loaded again."""
+        fail = (RETURN, 0, 0, FAIL_WITH | self.error)
+        values = list(self.when or self.unless)
+        if not values:
+            return [fail]
+        steps = [(LOAD, 0, 0, ARGUMENTS + 8 * self.argument), (AND, 0, 0, self.mask)]
+        if self.when:
+            steps += [step for value in values for step in ((IF_EQUAL, 0, 1, value), fail)]
+        else:
+            steps += [*((IF_EQUAL, len(values) - at, 0, value) for at, value in enumerate(values)), fail]
+        return [*steps, (LOAD, 0, 0, NUMBER)]
+
 
 def _refusals(*, has_namespaces: bool, has_scopes: bool) -> Iterator[Refuse]:
     yield Refuse("socket", errno.EOPNOTSUPP, when=[socket.AF_NETLINK])  # ZeroMQ aborts at any other error.
     yield Refuse("socket socketpair", errno.EACCES, unless=[socket.AF_UNIX])
     yield Refuse("ptrace process_vm_readv process_vm_writev pidfd_getfd perf_event_open bpf userfaultfd")
     yield Refuse("add_key request_key keyctl syslog unshare setns")
-    yield Refuse("clone", mask=NEW_USER_NAMESPACE, when=[NEW_USER_NAMESPACE])
+    yield Refuse("clone", mask=USERS, when=[USERS])
     # These would get round this filter or the limits. Libraries do without them, as on an older Linux.
     yield Refuse("io_uring_setup clone3 openat2 memfd_create memfd_secret", errno.ENOSYS)
     yield Refuse("shmget shmat shmctl msgget msgsnd msgrcv msgctl mq_open mq_unlink", errno.ENOSYS)
@@ -309,7 +237,19 @@ def _refusals(*, has_namespaces: bool, has_scopes: bool) -> Iterator[Refuse]:
     yield Refuse("setxattr lsetxattr fsetxattr removexattr lremovexattr fremovexattr", errno.EOPNOTSUPP)
     yield Refuse("ioctl", argument=1, when=[SET_FILE_FLAGS, SET_FILE_ATTRIBUTES])
     if not has_namespaces:
-        yield from _in_place_of_namespaces()
+        # A kernel may listen on a socket in its scratch folder, but nothing may call out.
+        yield Refuse("connect", errno.EACCES)
+        streams = [socket.SOCK_STREAM, socket.SOCK_SEQPACKET]
+        yield Refuse("socket socketpair", errno.EACCES, argument=1, mask=0xF, unless=streams)
+        # Every descendant stays in one process group, which one signal ends.
+        yield Refuse("setsid setpgid", PRETEND)
+        yield Refuse("prlimit64", unless=[0])
+        yield Refuse("sched_setaffinity sched_setscheduler sched_setparam sched_setattr", PRETEND, unless=[0])
+        yield Refuse("setpriority ioprio_set", PRETEND)
+        # Before Linux 6.2, Landlock does not guard against emptying a file.
+        yield Refuse("truncate")
+        yield Refuse("open", argument=1, mask=os.O_ACCMODE | os.O_TRUNC, when=[os.O_TRUNC, os.O_TRUNC | 3])
+        yield Refuse("openat", argument=2, mask=os.O_ACCMODE | os.O_TRUNC, when=[os.O_TRUNC, os.O_TRUNC | 3])
     if not (has_namespaces or has_scopes):
         us = os.getpid()
         ours = [us, 0, -us & 0xFFFFFFFF]
@@ -320,46 +260,15 @@ def _refusals(*, has_namespaces: bool, has_scopes: bool) -> Iterator[Refuse]:
         yield Refuse("ioctl", argument=1, when=[SET_SOCKET_OWNER, SET_SOCKET_GROUP])
 
 
-def _in_place_of_namespaces() -> Iterator[Refuse]:
-    # A kernel may listen on a socket in its scratch folder, but nothing may call out.
-    yield Refuse("connect", errno.EACCES)
-    streams = [socket.SOCK_STREAM, socket.SOCK_SEQPACKET]
-    yield Refuse("socket socketpair", errno.EACCES, argument=1, mask=0xF, unless=streams)
-    # Every descendant stays in one process group, which one signal ends.
-    yield Refuse("setsid setpgid", PRETEND)
-    yield Refuse("prlimit64", unless=[0])
-    yield Refuse("sched_setaffinity sched_setscheduler sched_setparam sched_setattr", PRETEND, unless=[0])
-    yield Refuse("setpriority ioprio_set", PRETEND)
-    # Before Linux 6.2, Landlock does not guard against emptying a file.
-    yield Refuse("truncate")
-    yield Refuse("open", argument=1, mask=os.O_ACCMODE | os.O_TRUNC, when=[os.O_TRUNC, os.O_TRUNC | 3])
-    yield Refuse("openat", argument=2, mask=os.O_ACCMODE | os.O_TRUNC, when=[os.O_TRUNC, os.O_TRUNC | 3])
-
-
 def apply_seccomp(*, has_namespaces: bool, has_scopes: bool) -> None:
-    column, architecture = ARCHITECTURES[os.uname().machine]
-    unknown = (RETURN, 0, 0, FAIL_WITH | errno.ENOSYS)
-    program = [(LOAD, 0, 0, ARCHITECTURE), (IF_EQUAL, 1, 0, architecture), unknown]
+    machine, unknown = os.uname().machine, (RETURN, 0, 0, FAIL_WITH | errno.ENOSYS)
+    program = [(LOAD, 0, 0, ARCHITECTURE), (IF_EQUAL, 1, 0, ARCHITECTURES[machine]), unknown]
     program += [(LOAD, 0, 0, NUMBER), (IF_GREATER, 0, 1, NEWEST), unknown]
     for refusal in _refusals(has_namespaces=has_namespaces, has_scopes=has_scopes):
-        body = _decide(refusal)
-        for number in (NUMBERS[name][column] for name in refusal.calls.split()):
-            if number is not None:
-                program += [(IF_EQUAL, 0, len(body), number), *body]
+        body = refusal.instructions()
+        for name in refusal.calls.split():
+            if machine in NUMBERS[name]:
+                program += [(IF_EQUAL, 0, len(body), NUMBERS[name][machine]), *body]
     program.append((RETURN, 0, 0, ALLOW))
     code = ctypes.create_string_buffer(b"".join(struct.pack("HBBI", *step) for step in program))
     prctl(SET_SECCOMP, 2, struct.pack("HP", len(program), ctypes.addressof(code)))
-
-
-def _decide(refusal: Refuse) -> list[Instruction]:
-    """Returns the error, or goes on to the next rule with the call's number loaded again."""
-    fail = (RETURN, 0, 0, FAIL_WITH | refusal.error)
-    values = list(refusal.when or refusal.unless)
-    if not values:
-        return [fail]
-    steps = [(LOAD, 0, 0, ARGUMENTS + 8 * refusal.argument), (AND, 0, 0, refusal.mask)]
-    if refusal.when:
-        steps += [step for value in values for step in ((IF_EQUAL, 0, 1, value), fail)]
-    else:
-        steps += [*((IF_EQUAL, len(values) - at, 0, value) for at, value in enumerate(values)), fail]
-    return [*steps, (LOAD, 0, 0, NUMBER)]

@@ -1,4 +1,4 @@
-"""What the runner's own processes are told, and how they are started. A plan holds no job."""
+"""The limits on a notebook, and the plan that the runner's own processes are started with."""
 
 import json
 import os
@@ -6,6 +6,7 @@ import site
 import sys
 import tempfile
 from dataclasses import asdict, dataclass, field
+from enum import Enum
 from pathlib import Path
 
 MB = 2**20
@@ -34,21 +35,68 @@ class Limits:
         return self.notebook_seconds or max(600, 10 * self.cell_seconds)
 
 
+class RunnerFault(Exception):
+    """The runner failed, and the student is not to blame."""
+
+
+class Stop(Enum):
+    """Why a cell was stopped: the name of its error, the name of the mistake, and a hint."""
+
+    TIME = "CellTimeoutError", "time limit", "Is there a loop that never ends?"
+    MEMORY = (
+        "MemoryError",
+        "memory limit",
+        "Does a list grow without end, or is an array far larger than you meant?",
+    )
+    PROCESSES = "ProcessLimitError", "process limit", "Does a loop start a new process on each turn?"
+    FILE = "OSError", "disk limit", "Does a loop write without end?"
+    DISK = "DiskLimitError", "disk limit", "Does a loop write without end?"
+    FLOOD = "OutputLimitError", "output limit", "Does a loop print without end?"
+    EXIT = "SystemExit", "exit called", "A notebook does not need it."
+    CRASH = "DeadKernelError", "Python crashed", "Does it run to its end after a restart of the kernel?"
+    NO_TIME_LEFT = "CellNotRun", "not run", "Which earlier cells are slow?"
+    NO_RERUNS_LEFT = "CellNotRun", "not run", "Mend the earlier cells first."
+
+    def __init__(self, error: str, mistake: str, hint: str) -> None:
+        self.error, self.mistake, self.hint = error, mistake, hint
+
+    def explain(self, subject: str, limits: Limits) -> str:
+        events = {
+            Stop.TIME: f"was stopped at the time limit of {limits.cell_seconds:g} s of computing, "
+            f"or {limits.sleep_factor * limits.cell_seconds:g} s of waiting",
+            Stop.MEMORY: f"was stopped at the memory limit of {limits.memory_bytes / MB:,.0f} MB",
+            Stop.PROCESSES: f"was stopped at the limit of {limits.processes} processes",
+            Stop.FILE: f"was stopped at the limit of {limits.file_bytes / MB:,.0f} MB for one file",
+            Stop.DISK: f"was stopped at the limit of {limits.scratch_bytes / MB:,.0f} MB "
+            f"or {limits.scratch_files:,} files on disk",
+            Stop.FLOOD: f"was stopped at the limit of {limits.flood_bytes / MB:,.0f} MB of output",
+            Stop.EXIT: "called `exit()`",
+            Stop.CRASH: "crashed or ended the kernel",
+            Stop.NO_TIME_LEFT: "and those after it were not run to their end, "
+            f"because the notebook had used its {limits.total_seconds:g} s",
+            Stop.NO_RERUNS_LEFT: "and those after it were not run, "
+            "because the kernel had been lost too often",
+        }
+        return f"{subject} {events[self]}. {self.hint}"
+
+
 PACKAGE = Path(__file__).resolve().parents[2]
 INSTALLED_KIT = PACKAGE.parent / "binclass"
 # What Python needs to find its libraries, and Windows to start a program. Nothing else is passed on.
 SEARCH_PATHS = ("PYTHONPATH", "LD_LIBRARY_PATH")
 INHERITED = ("TZ", "SYSTEMROOT", "COMSPEC", "PATHEXT")
 ONE_THREAD = ("OMP", "OPENBLAS", "MKL", "BLIS", "NUMEXPR", "NUMBA")
+UNDER_THE_GRADER = {"NBGRADER_EXECUTION": "autograde", "COURSE_GRADER": "1"}  # Judges will see this run.
 BOOTSTRAP = (
-    "import sys; sys.path.insert(0, sys.argv[1]); import autograder; del sys.path[0]; "
-    "from autograder.grading.run.plan import Plan; "
-    "from autograder.grading.run.{} import main; main(Plan.read(sys.argv[2]))"
+    "import pkgutil, sys; sys.path.insert(0, sys.argv[1]); import autograder; del sys.path[0]; "
+    "from autograder.grading.run.plan import Plan; pkgutil.resolve_name(sys.argv[2])(Plan.read(sys.argv[3]))"
 )
 
 
 @dataclass(frozen=True)
 class Plan:
+    """It holds no job."""
+
     kit: str  # The folder `binclass`, or "" in a course that has none.
     assignment: str
     limits: Limits
@@ -79,10 +127,10 @@ class Plan:
         fields = json.loads(text)
         return cls(**fields | {"limits": Limits(**fields["limits"])})
 
-    def command(self, module: str) -> list[str]:
-        """Runs `main(plan)` of this module in a new interpreter, which holds nothing of ours."""
-        script = BOOTSTRAP.format(module)
-        return [sys.executable, "-P", "-c", script, str(PACKAGE.parent), json.dumps(asdict(self))]
+    def command(self, function: str) -> list[str]:
+        """Calls `module:function` with this plan in a new interpreter, which holds nothing of ours."""
+        arguments = [str(PACKAGE.parent), f"{__package__}.{function}", json.dumps(asdict(self))]
+        return [sys.executable, "-P", "-c", BOOTSTRAP, *arguments]
 
     def environment(self) -> dict[str, str]:
         programs = os.environ["PATH"] if os.name == "nt" else "/usr/local/bin:/usr/bin:/bin"
@@ -96,8 +144,7 @@ class Plan:
             "PATH": os.pathsep.join([os.path.dirname(sys.executable), programs]),
             "LANG": "C.UTF-8",
             "USER": "student",
-            "NBGRADER_EXECUTION": "autograde",
-            "COURSE_GRADER": "1",  # Tells the kit that judges will see this run.
+            **UNDER_THE_GRADER,
             "PYTHONHASHSEED": "0",
             "PYTHONBREAKPOINT": "0",
             "PYTHONUTF8": "1",

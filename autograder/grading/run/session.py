@@ -1,35 +1,47 @@
-"""What both kernels do with the supervisor's requests, so that they give the same results."""
+"""What runs beside the student's code: Jupyter's Python shell on a socket, or a whole kernel.
+
+Both do the same with the supervisor's requests. Once confined, the child cannot import more of us.
+"""
 
 import _multiprocessing
 import ast
+import asyncio
 import base64
 import builtins
 import contextlib
 import ctypes
 import getpass
-import importlib
 import importlib.util
 import inspect
 import io
+import json
 import math
 import mmap
 import os
 import signal
 import subprocess
 import sys
+import tempfile
+import threading
+import time
 from collections import deque
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager
 from functools import cached_property, partial
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
+from ipykernel.compiler import XCachingCompiler
+from ipykernel.zmqshell import ZMQInteractiveShell
 from IPython.core import pylabtools
+from jupyter_client.jsonutil import json_default
+from jupyter_client.session import Session as JupyterSession
 from traitlets.config import Config
 
+from autograder.grading.run.confine import Confinement, Scratch
 from autograder.grading.run.linux import c_call
 from autograder.grading.run.plan import Plan
-from autograder.grading.run.stand_ins import prepare_interpreter, when_imported
+from autograder.grading.run.stand_ins import Notes, prepare_interpreter, when_imported
 
 # Fails a test in which an answer turns out to be equal to everything.
 
@@ -99,12 +111,11 @@ SHELL_HOOKS = (
 
 
 class Pristine:
+    """Remembers how things are now, and each tool as it is when first imported."""
+
     def __init__(self, shell: Any) -> None:
         self.shell = shell
         self.originals: list[tuple[Any, dict[str, Any]]] = []
-
-    def watch(self) -> None:
-        """Remembers how things are now, and each tool as it is when first imported."""
         self._remember(self.shell, SHELL_HOOKS)
         self._remember(sys, ["stderr"])
         for module in (*TOOLS, *COMPARISONS):
@@ -179,51 +190,37 @@ def _drawn_once(figure: Any) -> str:
 # Lets `multiprocessing` work without /dev/shm, which all programs share, and without signals.
 
 
-def do_without_shared_folder() -> None:
-    if sys.platform != "linux" or _can_make_semaphore():
-        return
-
-    class NamelessSemaphore(_multiprocessing.SemLock):
-        """It lives in memory that forked processes share."""
-
-        def __new__(cls, kind: int, value: int, most: int, *_: object) -> Any:
-            memory = mmap.mmap(-1, mmap.PAGESIZE)
-            address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
-            c_call("sem_init", address, 1, value)
-            semaphore: Any = cls._rebuild(address, kind, most, None)
-            semaphore.memory = memory
-            return semaphore
-
-    vars(_multiprocessing)["SemLock"] = NamelessSemaphore
-
-
-def do_without_signals() -> None:
-    """A pool ends its workers by a signal. Where none is allowed, it could wait for them for ever."""
-    if sys.platform != "linux" or _can_signal():
-        return
-    from multiprocessing.pool import Pool
-
-    def let_workers_finish(self: Pool) -> None:
-        self.close()
-        self.join()
-
-    Pool.terminate = let_workers_finish  # type: ignore[method-assign]
-
-
-def _can_signal() -> bool:
-    try:
-        os.kill(os.getppid(), 0)
-    except OSError as error:
-        return not isinstance(error, ProcessLookupError)  # The filter's answer for every other process.
-    return True
-
-
-def _can_make_semaphore() -> bool:
+def _adapt_multiprocessing() -> None:
     try:
         _multiprocessing.SemLock(1, 1, 1, f"/course-{os.getpid()}", True)
     except OSError:
-        return False
-    return True
+        vars(_multiprocessing)["SemLock"] = _NamelessSemaphore
+    try:
+        os.kill(os.getppid(), 0)
+    except ProcessLookupError:  # The filter's answer for every other process.
+        from multiprocessing.pool import Pool
+
+        Pool.terminate = _let_workers_finish  # type: ignore[method-assign, assignment]
+    except OSError:
+        pass
+
+
+class _NamelessSemaphore(_multiprocessing.SemLock):
+    """It lives in memory that forked processes share."""
+
+    def __new__(cls, kind: int, value: int, most: int, *_: object) -> Any:
+        memory = mmap.mmap(-1, mmap.PAGESIZE)
+        address = ctypes.addressof(ctypes.c_char.from_buffer(memory))
+        c_call("sem_init", address, 1, value)
+        semaphore: Any = cls._rebuild(address, kind, most, None)
+        semaphore.memory = memory
+        return semaphore
+
+
+def _let_workers_finish(pool: Any) -> None:
+    """A pool ends its workers by a signal. Where none is allowed, it could wait for them for ever."""
+    pool.close()
+    pool.join()
 
 
 def shell_settings() -> Config:
@@ -232,18 +229,21 @@ def shell_settings() -> Config:
 
 
 class Session:
+    """What both kinds of kernel do with the supervisor's requests, so that they give the same results."""
+
     def __init__(self, shell: Any, plan: Plan) -> None:
-        self.shell, self.plan = shell, plan
-        self.notes: list[str] = []
+        self.shell, self.plan, self.notes = shell, plan, Notes()
         self.lines_to_type = deque[str]()
         self.saved_variables: dict[str, dict[str, Any]] = {}
         builtins.input = getpass.getpass = self.input
         shell.ask_exit = sys.exit
-        shell.system = self._system
         shell.events.register("post_run_cell", self._forget_if_stopped)
         pylabtools.print_figure = print_figure  # type: ignore[assignment]
-        self.pristine = Pristine(shell)
-        _import_kit(plan.binclass)
+        # This copy of `binclass`, whichever is installed, without the folder around it on the path.
+        spec = importlib.util.spec_from_file_location("binclass", plan.binclass / "__init__.py")
+        assert spec and spec.loader
+        sys.modules["binclass"] = kit = importlib.util.module_from_spec(spec)
+        spec.loader.exec_module(kit)
 
     @cached_property
     def questions(self) -> dict[str, Any]:
@@ -262,11 +262,9 @@ class Session:
         """The reply to a request that is not a cell."""
         try:
             if "start" in request:
-                os.environ["COURSE_VARIANT"] = request["variant"]
-                return self._start(request["start"], request["seed"], has_probes=request["has_probes"])
+                return self._start(**request["start"])
             self.lines_to_type = deque(request["input"])
-            self._save_or_restore(request["probe"], request.get("variables"))
-            return {"report": self._probe(request["probe"], request["inputs"])}
+            return {"report": self._probe(request["probe"], request["inputs"], request.get("variables"))}
         except Exception as error:
             return {"error": describe(error)}
 
@@ -278,64 +276,47 @@ class Session:
         print(f"{prompt}{self.lines_to_type[0]}")
         return self.lines_to_type.popleft()
 
-    def around_cell(self, request: dict[str, Any]) -> AbstractContextManager[None]:
+    def around_cell(self, request: dict[str, Any]) -> contextlib.AbstractContextManager[None]:
         self.shell.execution_count = request["count"]
         self.lines_to_type = deque(request.get("input", ()))
         return self.pristine.restored() if request["is_test"] else contextlib.nullcontext()
 
-    def _start(self, data_files: list[str], seed: int, *, has_probes: bool) -> dict[str, Any]:
+    def _start(self, data_files: list[str], seed: int, variant: str, has_probes: bool) -> dict[str, Any]:
+        os.environ["COURSE_VARIANT"] = variant
         if has_probes and not self.questions:
             raise LookupError(f"{self.plan.assignment} has no probes.")
         reply = {"examples": self.examples} if has_probes else {}
         # Last, so that no file of the student's can stand in for a library.
         sys.path[:] = [*filter(None, sys.path), ""]
         self.notes = prepare_interpreter(map(Path, data_files), self.plan.closed_modules, seed)
-        do_without_shared_folder()
-        do_without_signals()
+        if sys.platform == "linux":
+            _adapt_multiprocessing()
         for name in [name for name in sys.modules if name.startswith("autograder")]:
             vars(sys.modules[name]).pop("__file__", None)  # Or `%autoreload` would try to read it.
-        self.pristine.watch()
+        self.pristine = Pristine(self.shell)
         return reply
-
-    def _save_or_restore(self, probe: str, order: str | None) -> None:
-        """A probe that runs after the last cell sees each name as it was at the probe's own place."""
-        variables = self.shell.user_ns
-        if order == "save":
-            self.saved_variables[probe] = dict(variables)
-        elif order == "restore":
-            variables.clear()
-            variables.update(self.saved_variables[probe])
 
     def _forget_if_stopped(self, result: Any) -> None:
         """A probe may replay the cells in the history, and must not meet this cell's limit again."""
         if result and isinstance(result.error_in_exec, KeyboardInterrupt | MemoryError):
             self.shell.history_manager.input_hist_parsed[-1] = ""
 
-    def _probe(self, name: str, inputs: dict[str, Any]) -> str:
+    def _probe(self, name: str, inputs: dict[str, Any], order: str | None) -> str:
         from binclass.checks import answers, judging
 
-        question = self.questions[name]
+        # A probe that runs after the last cell sees each name as it was at the probe's own place.
+        question, variables = self.questions[name], self.shell.user_ns
+        if order == "save":
+            self.saved_variables[name] = dict(variables)
+        elif order == "restore":
+            variables.clear()
+            variables.update(self.saved_variables[name])
         try:
-            with self.pristine.restored(), _no_new_figures(), interruptible():
-                return judging.observe(question, self.shell.user_ns, inputs)[: judging.MAX_CHARACTERS + 1]
+            with self.pristine.restored(), interruptible():
+                return probe_report(question, variables, inputs)
         except BaseException as error:
             hint = f"Your code raised `{type(error).__name__}`."
             return judging.Observation(judging.MISTAKE, name=answers.RAISED, message=hint).to_json()
-
-    def _system(self, command: str) -> None:
-        """`!command`. IPython's own version needs a terminal, which a confined process may not have."""
-        with subprocess.Popen(
-            self.shell.var_expand(command, depth=1),
-            shell=True,
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            errors="replace",
-        ) as process:
-            assert process.stdout
-            for text in iter(lambda: process.stdout and process.stdout.readline(2**16), ""):
-                print(text, end="")
-        self.shell.user_ns["_exit_code"] = process.returncode
 
 
 def describe(error: BaseException) -> list[str]:
@@ -355,21 +336,216 @@ def interruptible() -> Iterator[None]:
         signal.signal(signal.SIGINT, lambda *_: None)
 
 
-@contextlib.contextmanager
-def _no_new_figures() -> Iterator[None]:
-    """A figure drawn during a probe would appear under the next cell."""
+def probe_report(question: Any, variables: dict[str, Any], inputs: dict[str, Any]) -> str:
+    """It closes any figure that the probe drew, which would appear under the next cell."""
+    from binclass.checks.judging import MAX_CHARACTERS, observe
+
     before = set(plt.get_fignums()) if (plt := sys.modules.get("matplotlib.pyplot")) else set()
     try:
-        yield
+        return observe(question, variables, inputs)[: MAX_CHARACTERS + 1]
     finally:
         if plt := sys.modules.get("matplotlib.pyplot"):
             for number in set(plt.get_fignums()) - before:
                 plt.close(number)
 
 
-def _import_kit(folder: Path) -> None:
-    """This copy of `binclass`, whichever is installed, without the folder around it on the path."""
-    spec = importlib.util.spec_from_file_location("binclass", folder / "__init__.py")
-    assert spec and spec.loader
-    sys.modules["binclass"] = kit = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(kit)
+# The child of the warm parent: the shell alone, with lines of JSON in place of ZeroMQ.
+
+PROMPT_WRITES, BATCH_CHARACTERS = 200, 2**14
+
+
+class Channel(JupyterSession):
+    """Sends what the shell publishes as lines of JSON."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.descriptor = self.owner = -1  # Only the process that serves may write, or lines would mix.
+        self.writing = threading.RLock()
+        self.stream_name, self.held_back, self.writes = "", io.StringIO(), 0
+
+    def send(self, stream: Any, msg_or_type: Any, content: Any = None, *_: Any, **__: Any) -> None:
+        if isinstance(msg_or_type, dict):
+            msg_or_type, content = msg_or_type["msg_type"], msg_or_type["content"]
+        if os.getpid() == self.owner:
+            with self.writing:
+                self._send_text()
+                self._write(msg_or_type, content)
+
+    def print(self, name: str, text: str) -> None:
+        """A cell's first lines go at once, in case it crashes. The rest go in batches, which is faster."""
+        with self.writing:
+            if name != self.stream_name:
+                self._send_text()
+            self.stream_name, self.writes = name, self.writes + 1
+            self.held_back.write(text)
+            if self.writes < PROMPT_WRITES or self.held_back.tell() > BATCH_CHARACTERS:
+                self._send_text()
+
+    def _send_text(self) -> None:
+        if text := self.held_back.getvalue():
+            self.held_back = io.StringIO()
+            self._write("stream", {"name": self.stream_name, "text": text})
+
+    def _write(self, kind: str, content: Any) -> None:
+        # The first newline ends any line that an interrupt cut short.
+        data = memoryview(f"\n{json.dumps([kind, content], default=json_default)}\n".encode())
+        while data:
+            data = data[os.write(self.descriptor, data) :]
+
+
+class Stream(io.TextIOBase):
+    encoding = "UTF-8"
+
+    def __init__(self, name: str, descriptor: int, channel: Channel) -> None:
+        self.name, self.descriptor, self.channel = name, descriptor, channel
+
+    def write(self, text: str) -> int:
+        if not isinstance(text, str):
+            raise TypeError(f"write() argument must be str, not {type(text)}")
+        if os.getpid() == self.channel.owner:
+            self.channel.print(self.name, text)
+        else:
+            os.write(self.descriptor, text.encode(errors="replace"))
+        return len(text)
+
+    def writable(self) -> bool:
+        return True
+
+    def fileno(self) -> int:
+        return self.descriptor
+
+    def close(self) -> None:
+        """A notebook that closes its output would silence every later cell."""
+
+
+class WarmSession(Session):
+    """Made in the warm parent. Each child serves on its own copy."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.channel = Channel()
+        # Libraries look for `kernel` to tell a notebook from a terminal.
+        kernel = SimpleNamespace(eventloop=None, get_parent=lambda *_: {})
+        with tempfile.TemporaryDirectory(prefix="course-", dir=plan.temporary) as folder:
+            shell: Any = ZMQInteractiveShell.instance(
+                config=shell_settings(), ipython_dir=folder, kernel=kernel, compiler_class=XCachingCompiler
+            )
+            self.database = type(shell.db)
+            shell.extension_manager.load_extension("storemagic")
+        shell.displayhook.session = shell.display_pub.session = self.channel
+        shell.displayhook.topic = b""
+        vars(shell)["enable_gui"] = lambda gui=None: None
+        sys.stdout, sys.stderr = Stream("stdout", 1, self.channel), Stream("stderr", 2, self.channel)
+        super().__init__(shell, plan)
+
+    def warm_up(self) -> None:
+        if self.plan.kit:
+            # A child that needs the probes tries again, and reports the error.
+            with contextlib.suppress(Exception):
+                _ = self.examples
+        for source in ("1;", "display(1)", "1 / 0"):
+            self.shell.run_cell(source)
+        for name in ("last_type", "last_value", "last_traceback", "last_exc"):
+            vars(sys).pop(name, None)
+
+    def serve(self, descriptor: int) -> None:
+        channel = self.channel
+        channel.descriptor, channel.owner = descriptor, os.getpid()
+        sys.argv[:] = ["ipykernel_launcher.py"]
+        # The folder that the shell was made with is gone, and `%cd` and `%store` write to one.
+        self.shell.ipython_dir = tempfile.gettempdir()
+        self.shell.db = self.database(os.path.join(self.shell.ipython_dir, "db"))
+        loop = asyncio.new_event_loop()
+        asyncio.set_event_loop(loop)
+        for line in open(descriptor, "rb"):  # noqa: SIM115
+            request, channel.writes = json.loads(line), 0
+            reply = self._run(request, loop) if "cell" in request else self.answer(request)
+            if os.getpid() != channel.owner:
+                return  # The cell forked, and this is the copy.
+            for stream in filter(None, (sys.__stdout__, sys.__stderr__)):
+                with contextlib.suppress(OSError, ValueError):
+                    stream.flush()
+            channel.send(None, "reply", reply | {"notes": list(self.notes), "token": request["token"]})
+
+    def _run(self, request: dict[str, Any], loop: asyncio.AbstractEventLoop) -> dict[str, Any]:
+        # As in Jupyter, an event loop is running during every cell.
+        cell = loop.create_task(self._run_cell(request["cell"]))
+        try:
+            with self.around_cell(request), interruptible():
+                result = loop.run_until_complete(cell)
+            error = result.error_before_exec if result.error_in_exec is None else result.error_in_exec
+        except BaseException as escaped:
+            cell.cancel()
+            with contextlib.suppress(BaseException):
+                loop.run_until_complete(cell)
+            error = escaped
+        return {"error": None if error is None else describe(error)}
+
+    async def _run_cell(self, source: str) -> Any:
+        shell, code = self.shell, ""
+        if "await" in source or "async" in source:
+            with contextlib.suppress(Exception):
+                code = shell.transform_cell(source)
+        if not (code and shell.should_run_async(source, transformed_cell=code)):
+            return shell.run_cell(source, store_history=True)
+        result = await shell.run_cell_async(source, store_history=True, transformed_cell=code)
+        shell.events.trigger("post_execute")
+        shell.events.trigger("post_run_cell", result)
+        return result
+
+
+def be_portable_kernel(plan: Plan) -> None:
+    """The portable runner's child: it confines itself, and then becomes a standard Jupyter kernel."""
+    scratch = Scratch(plan.scratch)
+    Confinement(plan).apply(scratch)
+    if not plan.kernel:
+        return _become_python_kernel(plan, scratch)
+    command = [part.replace("{connection_file}", str(scratch.connection_file)) for part in plan.kernel]
+    command = [part.replace("{resource_dir}", plan.kernel_folder) for part in command]
+    os.environ["PATH"] = os.pathsep.join([os.path.dirname(command[0]), os.environ["PATH"]])
+    os.environ.update(plan.kernel_environment)
+    if os.name == "posix":
+        os.execv(command[0], command)
+    subprocess.run(command)
+
+
+def _become_python_kernel(plan: Plan, scratch: Scratch) -> None:
+    from ipykernel.ipkernel import IPythonKernel
+    from ipykernel.kernelapp import IPKernelApp
+
+    class Kernel(IPythonKernel):
+        """Its `code` is a whole request, so that no hook of the shell's can come between."""
+
+        def raw_input(self, prompt: object = "", *_: object, **__: object) -> str:
+            return session.input(prompt)
+
+        getpass = raw_input
+
+        async def do_execute(self, code: str, *arguments: Any, **options: Any) -> dict[str, Any]:
+            request = json.loads(code)
+            if "cell" in request:
+                with session.around_cell(request):
+                    reply = await super().do_execute(request["cell"], *arguments, **options)
+                answer = {}
+            else:
+                reply = {"status": "ok", "execution_count": 0, "user_expressions": {}, "payload": []}
+                answer = session.answer(request)
+            if os.getpid() != server:
+                os._exit(0)  # The cell forked, and this is the copy.
+            return reply | {"course": answer | {"notes": list(session.notes)}}
+
+    server = os.getpid()
+    sys.argv[:] = ["ipykernel_launcher.py"]
+    app = IPKernelApp.instance(config=shell_settings(), kernel_class=Kernel)
+    app.initialize(["-f", str(scratch.connection_file)])
+    session = Session(app.shell, plan)
+    if not plan.has_signals:
+        threading.Thread(target=_interrupt_when_told, args=[scratch], daemon=True).start()
+    app.start()
+
+
+def _interrupt_when_told(scratch: Scratch) -> None:
+    while True:
+        time.sleep(0.05)
+        with contextlib.suppress(OSError):
+            scratch.interrupt_file.unlink()
+            signal.raise_signal(signal.SIGINT)

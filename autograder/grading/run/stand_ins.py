@@ -1,4 +1,4 @@
-"""Stand-ins for what a graded notebook lacks: its author's files, Colab, installers and closed modules."""
+"""Stand-ins for what a graded notebook lacks: its author's files, Colab, closed modules and a terminal."""
 
 import builtins
 import functools
@@ -8,10 +8,12 @@ import io
 import os
 import random
 import re
+import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from email.message import Message
+from functools import partial
 from importlib.machinery import ModuleSpec
 from pathlib import Path
 from types import ModuleType
@@ -23,23 +25,44 @@ import wrapt
 from IPython import get_ipython
 from IPython.core import interactiveshell
 
+INSTALLS = re.compile(r"\b(pip[\d.]*|conda|(micro)?mamba|apt|apt-get)\b[^;&|]*\s(install|uninstall|update)\b")
 
-def prepare_interpreter(data_files: Iterable[Path], closed: Collection[str], seed: int = 0) -> list[str]:
-    """Changes this interpreter for good. Of two files with one name, the first is used.
+Notes = dict[str, None]  # In order, and each once.
 
-    The list that it returns grows by a note whenever a file stands in, or a closed module is imported.
+
+def prepare_interpreter(data_files: Iterable[Path], closed: Collection[str], seed: int = 0) -> Notes:
+    """Changes this kernel for good. Of two files with one name, the first is used.
+
+    What it returns grows by a note whenever a file stands in, or a closed module is imported.
     """
-    files = DataFiles(data_files)
+    notes, shell = Notes(), get_ipython()
+    files = DataFiles(data_files, notes)
     _fix_seeds(seed)
-    sys.meta_path[:] = [_ClosedImporter(closed, files.notes), *sys.meta_path, _ColabImporter(files)]
+    sys.meta_path.insert(0, _Importer(partial(_closed_module, closed, notes)))
+    # It comes last, and acts only on an import: `"google.colab" in sys.modules` stays false until then.
+    sys.meta_path.append(_Importer(partial(_colab_module, files)))
     files.wrap_readers()
-    if shell := get_ipython():
-        vars(interactiveshell)["io_open"] = open  # A cell's `open` is IPython's wrapper around this.
-        # `%matplotlib widget` or `qt` would raise, and take the imports below it along.
-        enable_matplotlib = shell.enable_matplotlib
-        shell.enable_matplotlib = lambda gui=None: enable_matplotlib("inline")
-        _skip_installs(shell)
-    return files.notes
+    vars(interactiveshell)["io_open"] = open  # A cell's `open` is IPython's wrapper around this.
+    # `%matplotlib widget` or `qt` would raise, and take the imports below it along.
+    enable_matplotlib = shell.enable_matplotlib
+    shell.enable_matplotlib = lambda gui=None: enable_matplotlib("inline")
+    shell.system = partial(_run_unless_install, shell)
+    for name in ("pip", "conda", "mamba", "micromamba", "uv"):
+        shell.register_magic_function(lambda line: None, "line", name)
+    return notes
+
+
+def _run_unless_install(shell: Any, command: str) -> None:
+    """`!command`. IPython's own version needs a terminal, which a confined process may not have."""
+    if INSTALLS.search(command := shell.var_expand(command, depth=1)):
+        return
+    nothing, pipe = subprocess.DEVNULL, subprocess.PIPE
+    with subprocess.Popen(
+        command, shell=True, stdin=nothing, stdout=pipe, stderr=subprocess.STDOUT, errors="replace"
+    ) as process:
+        while process.stdout and (text := process.stdout.readline(2**16)):
+            print(text, end="")
+    shell.user_ns["_exit_code"] = process.returncode
 
 
 def when_imported(name: str, action: Callable[[Any], object]) -> None:
@@ -63,10 +86,9 @@ ESCAPES = str.maketrans({"\a": "/a", "\b": "/b", "\f": "/f", "\n": "/n", "\r": "
 
 
 class DataFiles:
-    def __init__(self, paths: Iterable[Path]) -> None:
+    def __init__(self, paths: Iterable[Path], notes: Notes) -> None:
         self.paths = [path.absolute() for path in paths if path.suffix not in NOT_DATA]
-        self.notes: list[str] = []
-        self._open = io.open
+        self.notes, self._open = notes, io.open
 
     def named_like(self, asked: str) -> Path | None:
         """The file of that name. Among several, the one whose folders agree best with those asked for."""
@@ -75,11 +97,12 @@ class DataFiles:
         return max(alike, key=lambda path: [path.parent.name] == folders[-1:], default=None)
 
     def wrap_readers(self) -> None:
-        builtins.open = io.open = self._tolerant_open()
-        os.chdir = self._tolerant_chdir(os.chdir)  # type: ignore[assignment]
-        when_imported("urllib.request", self._wrap_urlopen)
+        _wrap(self._tolerant_open, ["open"], io)
+        builtins.open = io.open
+        _wrap(self._tolerant_chdir, ["chdir"], os)
+        when_imported("urllib.request", partial(_wrap, self._tolerant_urlopen, ["urlopen"]))
         for library, readers in READERS.items():
-            when_imported(library, functools.partial(self._wrap_library, readers))
+            when_imported(library, partial(_wrap, self._tolerant_reader, readers))
 
     def _stand_in(self, asked: object) -> Path | None:
         if not isinstance(asked, str | Path) or not (found := self.named_like(str(asked))):
@@ -89,66 +112,48 @@ class DataFiles:
             return None
         except (OSError, ValueError):
             shown = "".join(sign if sign.isprintable() else repr(sign)[1:-1] for sign in str(asked))
-            self._note(f"The grader has no `{shown}`, so it read its own copy of `{found.name}`.")
+            self.notes.setdefault(f"The grader has no `{shown}`, so it read its own copy of `{found.name}`.")
             return found
 
-    def _note(self, text: str) -> None:
-        if text not in self.notes:
-            self.notes.append(text)
+    def _tolerant_urlopen(self, urlopen: Any, /, url: Any, *arguments: Any, **options: Any) -> Any:
+        address = getattr(url, "full_url", url)
+        if found := self._stand_in(address):
+            return addinfourl(io.BytesIO(_contents(found, _path_names(address)[-1])), Message(), address, 200)
+        return urlopen(url, *arguments, **options)
 
-    def _wrap_library(self, names: Iterable[str], library: Any) -> None:
-        for name in names:
-            setattr(library, name, self._tolerant_reader(getattr(library, name)))
+    def _tolerant_reader(self, read: Any, /, *arguments: Any, **options: Any) -> Any:
+        if arguments:
+            arguments = (self._stand_in(arguments[0]) or arguments[0], *arguments[1:])
+        for keyword in options.keys() & PATH_KEYWORDS:
+            options[keyword] = self._stand_in(options[keyword]) or options[keyword]
+        return read(*arguments, **options)
 
-    def _wrap_urlopen(self, request: Any) -> None:
-        urlopen = request.urlopen
+    def _tolerant_open(
+        self, real: Any, /, file: Any, mode: str = "r", *arguments: Any, **options: Any
+    ) -> Any:
+        try:
+            return real(file, mode, *arguments, **options)
+        except OSError:
+            if set(mode) - set("rbt") or not (found := self._stand_in(file)):
+                raise
+        data = io.BytesIO(_contents(found, str(file)))
+        text: dict[str, Any] = {key: options.get(key) for key in ("encoding", "errors", "newline")}
+        return data if "b" in mode else io.TextIOWrapper(data, **text)
 
-        def tolerant_urlopen(url: Any, *arguments: Any, **options: Any) -> Any:
-            address = getattr(url, "full_url", url)
-            if found := self._stand_in(address):
-                return addinfourl(
-                    io.BytesIO(_contents(found, _path_names(address)[-1])), Message(), address, 200
-                )
-            return urlopen(url, *arguments, **options)
+    def _tolerant_chdir(self, chdir: Any, /, path: Any) -> None:
+        try:
+            chdir(path)
+        except OSError:
+            if not ELSEWHERE.match(str(path)):
+                raise
+            self.notes.setdefault(f"The grader has no folder `{path}`, so it stayed in its own.")
 
-        request.urlopen = tolerant_urlopen
 
-    def _tolerant_reader(self, read: Callable[..., Any]) -> Callable[..., Any]:
-        @functools.wraps(read)
-        def reader(*arguments: Any, **options: Any) -> Any:
-            if arguments:
-                arguments = (self._stand_in(arguments[0]) or arguments[0], *arguments[1:])
-            for keyword in options.keys() & PATH_KEYWORDS:
-                options[keyword] = self._stand_in(options[keyword]) or options[keyword]
-            return read(*arguments, **options)
-
-        return reader
-
-    def _tolerant_open(self) -> Any:
-        @functools.wraps(self._open)
-        def tolerant_open(file: Any, mode: str = "r", *arguments: Any, **options: Any) -> Any:
-            try:
-                return self._open(file, mode, *arguments, **options)
-            except OSError:
-                if set(mode) - set("rbt") or not (found := self._stand_in(file)):
-                    raise
-            data = io.BytesIO(_contents(found, str(file)))
-            text: dict[str, Any] = {key: options.get(key) for key in ("encoding", "errors", "newline")}
-            return data if "b" in mode else io.TextIOWrapper(data, **text)
-
-        # A class that keeps `open` as an attribute must not get a method.
-        return functools.update_wrapper(functools.partial(tolerant_open), self._open)
-
-    def _tolerant_chdir(self, chdir: Callable[[Any], None]) -> Callable[[Any], None]:
-        def tolerant_chdir(path: Any) -> None:
-            try:
-                chdir(path)
-            except OSError:
-                if not ELSEWHERE.match(str(path)):
-                    raise
-                self._note(f"The grader has no folder `{path}`, so it stayed in its own.")
-
-        return tolerant_chdir
+def _wrap(wrapper: Callable[..., Any], names: Iterable[str], module: ModuleType) -> None:
+    """The wrapper is given the original first. As a `partial`, it is no method in a class that keeps it."""
+    for name in names:
+        original = getattr(module, name)
+        setattr(module, name, functools.update_wrapper(partial(wrapper, original), original))
 
 
 def _contents(path: Path, asked: str) -> bytes:
@@ -168,7 +173,25 @@ def _plain(name: str) -> tuple[str, str]:
     return re.sub(r"[ _-]+", " ", COPY_MARKS.sub("", stem)), suffix
 
 
-# A `google.colab` in which mounting and downloading do nothing, and uploading gives the course's data.
+# Modules that are made up as they are imported.
+
+PREFIX = "binclass.assignments."
+
+
+class _Importer:
+    def __init__(self, make: Callable[[str], ModuleType | None]) -> None:
+        self.make = make
+
+    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
+        if (module := self.make(name)) is None:
+            return None
+        return ModuleSpec(name, self, loader_state=module, is_package=True)  # type: ignore[arg-type]
+
+    def create_module(self, spec: ModuleSpec) -> ModuleType:
+        return spec.loader_state
+
+    def exec_module(self, module: ModuleType) -> None:
+        pass
 
 
 class _Harmless(ModuleType):
@@ -190,9 +213,8 @@ class _Uploads(dict[str, bytes]):
         # Code that takes "the uploaded file" means the one that the notebook is about.
         code = "\n".join(getattr(get_ipython(), "user_ns", {}).get("In", [])).casefold()
         meant = [path for path in files.paths if path.name.partition(".")[0].casefold() in code]
-        self.update(
-            {name: self[name] for name in (path.name.removesuffix(".gz") for path in meant or files.paths)}
-        )
+        for name in (path.name.removesuffix(".gz") for path in meant or files.paths):
+            self[name] = self.__missing__(name)
 
     def __missing__(self, name: str) -> bytes:
         if not (path := self.files.named_like(name)):
@@ -200,33 +222,18 @@ class _Uploads(dict[str, bytes]):
         return _contents(path, name)
 
 
-class _ColabImporter:
-    """It comes last, and acts only on an import: `"google.colab" in sys.modules` stays false until then."""
-
-    def __init__(self, files: DataFiles) -> None:
-        self.files = files
-
-    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        if name == "google":
-            return ModuleSpec(name, None, is_package=True)
-        is_colab = f"{name}.".startswith("google.colab.")
-        return ModuleSpec(name, self, is_package=True) if is_colab else None  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> ModuleType:
-        return _Harmless(spec.name)
-
-    def exec_module(self, module: Any) -> None:
-        if module.__name__ == "google.colab.files":
-            module.upload = lambda *_, **__: _Uploads(self.files)
-
-
-# Another assignment's module, such as a lab's ready-made steps, gives names that raise when they are used.
-
-PREFIX = "binclass.assignments."
+def _colab_module(files: DataFiles, name: str) -> ModuleType | None:
+    """In `google.colab`, mounting and downloading do nothing, and uploading gives the course's data."""
+    if not f"{name}.".startswith("google.colab."):
+        return ModuleType(name) if name == "google" else None
+    module = _Harmless(name)
+    if name == "google.colab.files":
+        vars(module)["upload"] = lambda *_, **__: _Uploads(files)
+    return module
 
 
 class _Closed(_Harmless):
-    """A closed module, or any name in one."""
+    """Another assignment's module, such as a lab's ready-made steps, or any name in one. Using it raises."""
 
     def __call__(self, *_: object, **__: object) -> NoReturn:
         path = self.__name__.removeprefix(PREFIX).split(".")
@@ -235,35 +242,19 @@ class _Closed(_Harmless):
     __getitem__ = __mro_entries__ = __call__
 
 
-class _ClosedImporter:
+def _closed_module(closed: Collection[str], notes: Notes, name: str) -> ModuleType | None:
     """The import itself succeeds, so that the student's own answer in the same cell still counts."""
-
-    def __init__(self, closed: Collection[str], notes: list[str]) -> None:
-        self.closed, self.notes = closed, notes
-
-    def find_spec(self, name: str, *_: object) -> ModuleSpec | None:
-        if not name.startswith(PREFIX) or name.split(".")[2] not in self.closed:
-            return None
-        note = (
-            f"The notebook imports `{PREFIX}{name.split('.')[2]}`, which belongs to another assignment. "
-            "It cannot be used when this one is graded, so an answer that relies on it earns no points."
-        )
-        if note not in self.notes:
-            self.notes.append(note)
-        return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> ModuleType:
-        return _Closed(spec.name)
-
-    def exec_module(self, module: ModuleType) -> None:
-        pass
-
-
-# A notebook that sets no seed gets the same numbers on every run. A seed that it sets is left alone.
+    if not name.startswith(PREFIX) or name.split(".")[2] not in closed:
+        return None
+    notes.setdefault(
+        f"The notebook imports `{PREFIX}{name.split('.')[2]}`, which belongs to another assignment. "
+        "It cannot be used when this one is graded, so an answer that relies on it earns no points."
+    )
+    return _Closed(name)
 
 
 def _fix_seeds(seed: int) -> None:
-    """Each `seed` gives other numbers."""
+    """A notebook that sets no seed gets the same numbers on every run. A seed that it sets is left alone."""
     asked = Counter[str]()
     seed_as_given = random.Random.seed
 
@@ -290,23 +281,3 @@ def _fix_seeds(seed: int) -> None:
     when_imported("numpy.random", seed_numpy)
     when_imported("sympy.core.random", lambda sympy_random: sympy_random.seed(seed))
     when_imported("torch", lambda torch: torch.manual_seed(seed))
-
-
-# `pip install` and the like do nothing.
-
-INSTALLERS = ("pip", "conda", "mamba", "micromamba", "uv")
-INSTALLS = re.compile(r"\b(pip[\d.]*|conda|(micro)?mamba|apt|apt-get)\b[^;&|]*\s(install|uninstall|update)\b")
-
-
-def _skip_installs(shell: Any) -> None:
-    system = shell.system
-
-    def system_unless_install(command: str) -> None:
-        expanded = shell.var_expand(command, depth=1)
-        if not INSTALLS.search(expanded):
-            # It is expanded here, where the caller's variables are in reach, and must not be again.
-            system(expanded.replace("{", "{{").replace("}", "}}").replace("$", "$$"))
-
-    shell.system = system_unless_install
-    for name in INSTALLERS:
-        shell.register_magic_function(lambda line: None, "line", name)

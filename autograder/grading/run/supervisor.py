@@ -24,8 +24,8 @@ from nbformat import NotebookNode
 from autograder.base.files import files_under
 from autograder.core import cells
 from autograder.core.model import Job, Note, Run
-from autograder.grading.run.enclosure import Kernel, MachineTooBusy, Reply, RunnerFault, Stop, ask, greet
-from autograder.grading.run.plan import PACKAGE, Limits, Plan
+from autograder.grading.run.kernels import Kernel, MachineTooBusy, Reply
+from autograder.grading.run.plan import PACKAGE, Limits, Plan, RunnerFault, Stop
 from binclass.checks.answers import RAISED, WRONG_FORM
 from binclass.checks.judging import FAULT, MISTAKE, SEEN, Observation
 from binclass.checks.solution import VALUES
@@ -54,11 +54,10 @@ class OutputKeeper:
         self.begin(0)
 
     def begin(self, count: int, *, is_test: bool = False) -> None:
-        self.count, self.is_test, self.will_clear = count, is_test, False
-        self.values = ""
+        self.count, self.is_test, self.values = count, is_test, ""
         self.outputs: list[Output] = []
         self.printed = self.size = 0
-        self.is_cut = self.has_cut_traceback = False
+        self.will_clear = self.is_cut = self.has_cut_traceback = False
 
     def add(self, kind: object, content: object) -> None:
         match kind, content:
@@ -73,11 +72,9 @@ class OutputKeeper:
                 self._clear_if_due()
                 if len(self.outputs) < MAX_OUTPUTS and not (self.has_error and self.size > self.room):
                     self.add_error(name, value, [line for line in lines if isinstance(line, str)])
-            case "display_data", {"data": dict(data)} if self.is_test and isinstance(
-                values := data.get(VALUES), str
-            ):
-                fits = len(values) <= min(MAX_VALUES_IN_CELL, self.room_for_values)
-                self.values = _valid(values) if fits else ""
+            case "display_data", {"data": dict(data)} if self.is_test and isinstance(data.get(VALUES), str):
+                fits = len(data[VALUES]) <= min(MAX_VALUES_IN_CELL, self.room_for_values)
+                self.values = _valid(data[VALUES]) if fits else ""
             case "display_data" | "execute_result" | "update_display_data", dict(message):
                 if isinstance(message.get("data"), dict):
                     self._display(str(kind), message)
@@ -101,9 +98,8 @@ class OutputKeeper:
         if self.is_cut:
             self.outputs.append({"output_type": "stream", "name": "stdout", "text": CUT})
         if self.values:
-            self.outputs.append(
-                {"output_type": "display_data", "data": {VALUES: self.values}, "metadata": {}}
-            )
+            data = {VALUES: self.values}
+            self.outputs.append({"output_type": "display_data", "data": data, "metadata": {}})
         self.room -= self.size
         self.room_for_values -= len(self.values)
         return self.outputs
@@ -115,12 +111,8 @@ class OutputKeeper:
     def _print(self, name: str, text: str) -> None:
         kept = text[: max(0, min(self.limits.text_characters - self.printed, self.room - self.size))]
         self.is_cut |= kept != text
-        if (
-            self.is_test
-            and name == "stderr"
-            and TRACEBACK in text[len(kept) :]
-            and not self.has_cut_traceback
-        ):
+        hides_traceback = name == "stderr" and TRACEBACK in text[len(kept) :]
+        if self.is_test and hides_traceback and not self.has_cut_traceback:
             # It may fail the test, so printing a lot before it must not hide it.
             kept, self.has_cut_traceback = f"{kept}\n{TRACEBACK}\n", True
         if not kept:
@@ -144,10 +136,7 @@ class OutputKeeper:
             if isinstance(value, str) or (JSON_TYPE.fullmatch(mime) and _is_shallow(value))
         }
         metadata = message.get("metadata")
-        is_sound = isinstance(metadata, dict) and _is_shallow(metadata)
-        text = _valid(
-            json.dumps({"data": data, "metadata": metadata if is_sound else {}}, ensure_ascii=False)
-        )
+        text = _as_json(data, metadata if isinstance(metadata, dict) and _is_shallow(metadata) else {})
         if kind != "update_display_data":
             self._clear_if_due()
         if self.size + len(text) > self.room or len(self.outputs) >= MAX_OUTPUTS:
@@ -155,8 +144,7 @@ class OutputKeeper:
             # A test's result is its partial credit, so the first one always stays.
             if kind != "execute_result" or any(output["output_type"] == kind for output in self.outputs):
                 return
-            plain = data.get("text/plain", "")[:MAX_LINE]
-            text = _valid(json.dumps({"data": {"text/plain": plain}, "metadata": {}}, ensure_ascii=False))
+            text = _as_json({"text/plain": data.get("text/plain", "")[:MAX_LINE]}, {})
         shown = json.loads(text, parse_constant=lambda _: None)
         match message.get("transient"):
             case {"display_id": str(name)}:
@@ -176,6 +164,10 @@ class OutputKeeper:
 
     def _tidy(self, text: str) -> str:
         return self.hide_paths(_valid(text))
+
+
+def _as_json(data: dict[str, Any], metadata: dict[str, Any]) -> str:
+    return _valid(json.dumps({"data": data, "metadata": metadata}, ensure_ascii=False))
 
 
 def _valid(text: str) -> str:
@@ -211,10 +203,9 @@ def _in_our_words(seen: Observation) -> Observation:
     raised = f"raised `{error}`" if error else "raised an error"
     if seen.kind == FAULT:
         return Observation(FAULT, message=f"The probe {raised} on the grader's own inputs.")
-    if seen.name == RAISED:
-        name, event = RAISED, raised
-    else:
-        name, event = WRONG_FORM, "gave no answer of the right form"
+    name, event = (
+        (RAISED, raised) if seen.name == RAISED else (WRONG_FORM, "gave no answer of the right form")
+    )
     return Observation(MISTAKE, name=name, message=f"On the grader's own inputs, your code {event}. {ADVICE}")
 
 
@@ -230,6 +221,9 @@ class Supervisor:
     def __init__(self, job: Job, plan: Plan) -> None:
         self.job, self.plan, self.limits = job, plan, plan.limits
         self.notebook = nbformat.from_dict(job.notebook)
+        for cell in self.notebook.cells:
+            if cell.cell_type == "code":
+                cell.update(outputs=[], execution_count=None)
         self.cells: list[NotebookNode] = list(filter(_is_to_run, self.notebook.cells))
         self.keeper = OutputKeeper(self.limits, self._hide_paths)
         self.outputs: list[list[Output]] = []  # One list for each cell that has been recorded.
@@ -290,12 +284,15 @@ class Supervisor:
         self._probe_after_last_cell(kernel)
 
     def _start(self, kernel: Kernel) -> None:
-        scratch, probes = kernel.enclosure.scratch, self.job.probes
+        job, scratch = self.job, kernel.scratch
         self.paths = {str(scratch.home): ".", str(scratch.root): "..", **self.paths}
-        request = {"start": self._data_files(scratch.home), "seed": self.job.seed, "has_probes": bool(probes)}
-        reply = greet(kernel, request | {"variant": self.job.variant})
+        in_kit = files_under(Path(self.plan.kit, "data")).values() if self.plan.kit else []
+        files = [*map(str, in_kit), *(str(scratch.home / name) for name in job.files)]
+        reply = kernel.greet(
+            data_files=files, seed=job.seed, variant=job.variant, has_probes=bool(job.probes)
+        )
         examples = reply.get("examples", {})
-        self.examples = {name: each for name, each in examples.items() if probes.get(name, each) != each}
+        self.examples = {name: each for name, each in examples.items() if job.probes.get(name, each) != each}
 
     def _run_cell(self, kernel: Kernel, index: int) -> bool:
         """Returns whether this kernel can go no further."""
@@ -306,7 +303,7 @@ class Supervisor:
         elif name:
             request = {"probe": name, "inputs": dict(self.job.probes[name])}
         self.keeper.begin(index + 1, is_test=cells.is_test(cell))
-        reply = self._ask(kernel, index, request, is_recorded=is_new and not name)
+        reply = self._ask(kernel, index, request, is_shown=is_new and not name)
         if reply.stop is Stop.TIME and self.seconds_left <= 0:
             self._give_up(Stop.NO_TIME_LEFT)
             return True
@@ -337,13 +334,11 @@ class Supervisor:
         self._settle_private(index, reply)
         return reply
 
-    def _ask(
-        self, kernel: Kernel, index: int, request: dict[str, Any], *, is_recorded: bool = False
-    ) -> Reply:
+    def _ask(self, kernel: Kernel, index: int, request: dict[str, Any], *, is_shown: bool = False) -> Reply:
         request = request | {"input": cells.input_lines(self.cells[index])}
         seconds = min(self.limits.cell_seconds, self.seconds_left)
         started = time.monotonic()
-        reply = ask(kernel, request, seconds, self.keeper.add if is_recorded else lambda *_: None)
+        reply = kernel.ask(request, seconds, self.keeper.add if is_shown else lambda *_: None)
         self.seconds += time.monotonic() - started
         self.seconds_left -= reply.seconds
         return reply
@@ -351,10 +346,10 @@ class Supervisor:
     def _settle_private(self, index: int, reply: Reply) -> None:
         seen, on_examples = self._observation(reply), self._observation(self.waiting.pop(index))
         if reply.stop:
-            self._note_stop(index, reply.stop, is_fatal=False)
-        self.observations[self._probe_at(index)] = (
-            seen if reply.stop else without_private_text(seen, on_examples)
-        )
+            self._note_stop(index, reply.stop)
+        else:
+            seen = without_private_text(seen, on_examples)
+        self.observations[self._probe_at(index)] = seen
 
     def _settle(self, index: int, reply: Reply) -> None:
         keeper = self.keeper
@@ -363,7 +358,7 @@ class Supervisor:
         if reply.stop:
             self._note_stop(index, reply.stop, is_fatal=reply.is_fatal)
             if reply.is_fatal or reply.stop is Stop.TIME:
-                name, text = reply.stop.value.error, reply.stop.explain("This cell", self.limits)
+                name, text = reply.stop.error, reply.stop.explain("This cell", self.limits)
                 keeper.add_error(name, text, [f"{name}: {text}"])
         elif keeper.is_cut:
             self.notes.append(Note(f"{self._name(index)} has more output than is shown."))
@@ -371,23 +366,22 @@ class Supervisor:
             self.waiting[index] = reply
         elif name:
             self.observations[name] = self._observation(reply)
-        match reply.content.get("notes"):
-            case list(notes):
-                self.kernel_notes |= dict.fromkeys(
-                    _one_line(str(note), 400) for note in notes[:MAX_KERNEL_NOTES]
-                )
+        if isinstance(notes := reply.content.get("notes"), list):
+            self.kernel_notes |= dict.fromkeys(_one_line(str(note), 400) for note in notes[:MAX_KERNEL_NOTES])
         self.cells[index].execution_count = index + 1
         self.outputs.append(keeper.finish())
 
     def _observation(self, reply: Reply) -> Observation:
         if reply.stop:
             hint = reply.stop.explain("Your code", self.limits)
-            return Observation(MISTAKE, name=reply.stop.value.mistake, message=hint)
+            return Observation(MISTAKE, name=reply.stop.mistake, message=hint)
         seen = Observation.from_json(str(reply.content.get("report")))
-        return Observation(seen.kind, seen.data, seen.name, self._hide_paths(seen.message))
+        return replace(seen, message=self._hide_paths(seen.message))
 
-    def _note_stop(self, index: int, stop: Stop, *, is_fatal: bool) -> None:
-        text = stop.note(self._name(index), self.limits)
+    def _note_stop(self, index: int, stop: Stop, *, is_fatal: bool = False) -> None:
+        text = stop.explain(self._name(index), self.limits)
+        if stop in (Stop.TIME, Stop.NO_TIME_LEFT):
+            text += " An instructor can allow more time with `--timeout`."
         if is_fatal and index + 1 < len(self.cells):
             text += " The cells after it were graded without it."
         self.notes.append(Note(text, attention=True))
@@ -396,21 +390,16 @@ class Supervisor:
         first = len(self.outputs)
         if first < len(self.cells):
             text = stop.explain(self._name(first), self.limits)
-            self.notes.append(Note(stop.note(self._name(first), self.limits), attention=True))
+            self._note_stop(first, stop)
             for name in filter(None, map(self._probe_at, range(first, len(self.cells)))):
-                self.observations[name] = Observation(MISTAKE, name=stop.value.mistake, message=text)
-            self._fail_remaining(stop.value.error, text)
+                self.observations[name] = Observation(MISTAKE, name=stop.mistake, message=text)
+            self._fail_remaining(stop.error, text)
 
     def _fail_remaining(self, name: str, text: str) -> None:
         error = {"output_type": "error", "ename": name, "evalue": text, "traceback": [f"{name}: {text}"]}
-        for cell in self.cells[len(self.outputs) :]:
-            cell.execution_count = None
-            self.outputs.append([error])
+        self.outputs += [[error]] * (len(self.cells) - len(self.outputs))
 
     def _result(self, fault: str) -> Run:
-        for cell in self.notebook.cells:
-            if cell.cell_type == "code" and not _is_to_run(cell):
-                cell.update(outputs=[], execution_count=None)
         for cell, outputs in zip(self.cells, self.outputs, strict=True):
             cell.outputs = nbformat.from_dict(outputs)
         unseen = Observation(FAULT, message=fault or "The notebook has no test cell for this question.")
@@ -429,10 +418,6 @@ class Supervisor:
         lines = [line for line in map(str.strip, cell.source.splitlines()) if line]
         first = next((line for line in lines if not line.startswith("#")), lines[0])
         return f"Code cell {index + 1} (`{_one_line(first, 40).replace('`', '')}`)"
-
-    def _data_files(self, home: Path) -> list[str]:
-        kit = files_under(Path(self.plan.kit, "data")).values() if self.plan.kit else []
-        return [*map(str, kit), *(str(home / name) for name in self.job.files)]
 
     def _hide_paths(self, text: str) -> str:
         for path, short in self.paths.items():

@@ -8,7 +8,7 @@ from nbformat.v4 import new_markdown_cell, new_output
 
 from autograder.core.course import Course
 from autograder.grading import pipeline
-from autograder.grading.judge.tests import VALUES, judge_values
+from autograder.grading.judge.notebook import VALUES, judge_values
 from autograder.grading.run import Limits, open_runner
 from binclass.checks.judging import Outcome, Verdict
 from tests import commands

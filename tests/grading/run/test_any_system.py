@@ -11,7 +11,7 @@ import pytest
 from autograder.base.errors import CourseError
 from autograder.grading import grader
 from autograder.grading.judge import checks
-from autograder.grading.run import Limits, open_runner, runner
+from autograder.grading.run import Limits, open_runner
 from autograder.grading.run.confine import LAYERS
 from tests import commands
 from tests.grading.kept_course import KeptCourse
@@ -98,7 +98,7 @@ def test_sandbox_exec_gets_a_profile_that_denies_by_default_and_is_not_taken_on_
         """
     )
     program.chmod(0o755)
-    monkeypatch.setattr(runner, "SANDBOX_EXEC", str(program))
+    monkeypatch.setattr("autograder.grading.run.SANDBOX_EXEC", str(program))
     monkeypatch.setenv("PYTHONPATH", str(tmp_path))
     workdir = tmp_path / 'a "work") folder'
     assert ALL_THREE in trial(workdir, portable=True, without=LAYERS, unconfined=True)

@@ -5,8 +5,7 @@ import sys
 
 import pytest
 
-from autograder.grading.run import Limits, open_runner
-from autograder.grading.run.runner import modules_to_close
+from autograder.grading.run import Limits, modules_to_close, open_runner
 from tests.grading.run.notebooks import LAB, Check, errors, run, texts
 from tests.paths import ROOT
 

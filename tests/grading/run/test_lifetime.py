@@ -14,7 +14,7 @@ import psutil
 import pytest
 
 from autograder.grading.run import Limits, open_runner
-from autograder.grading.run.scratch import Scratch
+from autograder.grading.run.confine import Scratch
 from tests.grading.run.notebooks import Check, errors, job, make_course, run, texts
 from tests.paths import ROOT
 

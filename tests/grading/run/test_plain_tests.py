@@ -3,7 +3,7 @@
 import pytest
 
 from autograder.core import cells
-from autograder.grading.judge.tests import judge_asserts
+from autograder.grading.judge.notebook import judge_asserts
 from tests.grading.run.notebooks import Check, job, limited
 
 IMPORTS = "import logging, sys, traceback, unittest, warnings"
@@ -15,9 +15,8 @@ def verdict(runner, answer, test, *, points=1, is_hidden=False, **limits):
     asked = job(IMPORTS, answer, Check("x", test))
     _, own, cell = asked.notebook.cells
     own.metadata[cells.OWN], cell.metadata.nbgrader.points = True, points
-    released = job("").notebook.cells[0] if is_hidden else cell
     notebook = limited(runner, **limits).run(asked).notebook
-    return judge_asserts(notebook.cells[2], released, (), notebook)
+    return judge_asserts(notebook.cells[2], notebook, is_hidden=is_hidden)
 
 
 @pytest.mark.parametrize(
