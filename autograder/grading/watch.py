@@ -23,10 +23,9 @@ from autograder.grading.record.database import load_sent, save_sent
 from autograder.grading.report.early import EarlyPages
 from autograder.grading.report.uploads import MAX_NOTEBOOKS, notebook_names
 from autograder.grading.run import Runner
-from autograder.grading.sending import EARLY_PAGE, Sending
 from autograder.lms.class_list import Member
 from autograder.lms.connection import open_paired
-from autograder.lms.service import Refused
+from autograder.lms.service import EARLY_PAGE, Posting, Refused
 
 POLL_SECONDS = 5
 REFRESH_SECONDS = 300  # Then all is read again: the class list, and an exchange plug-in.
@@ -48,7 +47,7 @@ class Watch:
         if not self.deadline.early_pages:
             raise CourseError(f"deadlines.toml gives {name} no early pages.")
         self.pages = EarlyPages(assignment, checks)
-        if self.pages.is_empty:
+        if not self.pages.titles:
             raise CourseError(f"Every question of {name} is marked by hand or left out of early feedback.")
         self.grader = Grader.prepare(course, assignment, checks, runner, Keys.of(course, name).run)
         self._members: list[Member] = []
@@ -93,10 +92,8 @@ class Watch:
         self._seen = seen
 
     def _read_settings(self) -> None:
-        self.paired, self.deadline = (
-            open_paired(self.course, self.name),
-            class_deadline(self.course, self.name),
-        )
+        self.paired = open_paired(self.course, self.name)
+        self.deadline = class_deadline(self.course, self.name)
         activity = self.paired[1] if self.paired else None
         if activity and activity.no_early_pages:
             raise CourseError(f"“{activity.title}” cannot take early feedback: {activity.no_early_pages}.")
@@ -115,29 +112,21 @@ class Watch:
         return self._refreshed, times, set(inbound_folders(self.course, self.name))
 
     def _answer(self, upload: LatestUpload, count: EarlyCount, graded: Graded) -> str:
-        who, handed_in = upload.submission.student_id, upload.time
+        who, zone = upload.submission.student_id, self.deadline.zone
         used = count.pages + any(each.was_run for each in graded.notebooks)
         left, path = self.deadline.early_pages - used, self.course.out(self.name) / "early" / who / EARLY_PAGE
         try:
             if graded.failure and graded.failure.attention:
                 raise Refused(graded.failure.text)
-            write_whole(
-                path, self.pages.render(graded, handed_in and handed_in.astimezone(self.deadline.zone), left)
-            )
-            if upload.secret:
-                self._to_exchange(upload, path)
-            else:
-                self._to_lms(upload, path)
+            write_whole(path, self.pages.render(graded, upload.time and upload.time.astimezone(zone), left))
+            deliver = self._to_exchange if upload.secret else self._to_lms
+            deliver(upload, path)
         except Refused as cause:
             self._given_up.add((who, upload.answers))
             return f"{who} got no page. {cause}"
+        counted = EarlyCount(pages=used, answers=upload.answers).model_dump_json()
         for key in _keys(upload):
-            save_sent(
-                self.course,
-                self.ledger,
-                key,
-                EarlyCount(pages=used, answers=upload.answers).model_dump_json(),
-            )
+            save_sent(self.course, self.ledger, key, counted)
         return f"{who} got a page, and has {left} left."
 
     def _to_lms(self, upload: LatestUpload, page: Path) -> None:
@@ -147,30 +136,21 @@ class Watch:
             raise Refused("The work came neither from the LMS nor from the exchange.")
         service, activity = self.paired
         self._read_settings()  # The instructor may have changed the assignment since.
-        sending, states = Sending(self.course, self.name, service, activity), {}
-        for member in members:
-            states[member] = posted = service.posted(activity, member, [page.name])
-            if (
-                cause := posted.no_early_page
-                or posted.locked
-                or ("as they have a grade" if posted.grade else "")
-            ):
+        states = {member: service.posted(activity, member, [page]) for member in members}
+        for posted in states.values():
+            if cause := posted.no_early_page or posted.locked or (posted.grade and "as they have a grade"):
                 raise Refused(f"Nothing was sent, {cause}.")
         for member, posted in states.items():
-            if not sending.has_arrived(page, posted):
-                sending.post(member, posted, None, [page], notify=False)
-                if not sending.has_arrived(page, service.posted(activity, member, [page.name])):
+            if not service.has_arrived(page, posted):
+                service.post(activity, member, Posting(posted, [page]))
+                if not service.has_arrived(page, service.posted(activity, member, [page])):
                     raise Refused("The LMS dropped it.")
 
     def _to_exchange(self, upload: LatestUpload, page: Path) -> None:
         """Assignment List asks for a page under the name of each notebook that was submitted."""
-        who, folder = (
-            upload.submission.student_id,
-            inbound_folders(self.course, self.name).get(upload.secret.encode()),
-        )
-        names = (
-            notebook_names(folder) if folder else {Path(each.name).stem for each in upload.submission.files}
-        )
+        who, files = upload.submission.student_id, upload.submission.files
+        folder = inbound_folders(self.course, self.name).get(upload.secret.encode())
+        names = notebook_names(folder) if folder else {Path(each.name).stem for each in files}
         with tempfile.TemporaryDirectory(dir=self.course.workdir, prefix=".early-") as scratch:
             apart = self.course.in_copy(Path(scratch))  # The graded pages in feedback/ must not go with it.
             write_whole(apart.feedback(who, self.name) / SECRET, upload.secret)

@@ -31,9 +31,8 @@ def read_class_list(sheet: Sheet) -> ClassList | None:
 
 def grade_column(class_list: ClassList, assignment: str, title: str | None = None) -> GradeColumn:
     """The text of a `ValueError` completes a sentence about the sheet."""
-    return (canvas if class_list.system == canvas.NAME else moodle).grade_column(
-        class_list, assignment, title
-    )
+    system = canvas if class_list.system == canvas.NAME else moodle
+    return system.grade_column(class_list, assignment, title)
 
 
 def is_lasting(account: Account) -> bool:

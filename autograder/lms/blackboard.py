@@ -3,6 +3,7 @@
 import re
 from dataclasses import replace
 from datetime import UTC, datetime, tzinfo
+from itertools import takewhile
 
 from autograder.core.model import Account
 from autograder.lms.class_list import Label, Tops
@@ -16,14 +17,11 @@ RECEIPT = "blackboard-receipt.txt"
 
 
 def read_labels(tops: Tops) -> dict[str, Label]:
-    receipts = {
-        name: files[0].text()
-        for name, files in tops.items()
-        if (match := FILE_NAME.fullmatch(name)) and not match["rest"]
-    }
-    title = _title(receipts, list(tops))
-    labels = {name: label for name in tops if (label := read_label(name, title))}
-    said = {(labels[name].account, labels[name].attempt): _receipt(text) for name, text in receipts.items()}
+    named = {name: match for name in tops if (match := FILE_NAME.fullmatch(name))}
+    receipts = {name: _receipt(tops[name][0].text()) for name, match in named.items() if not match["rest"]}
+    title = _title({name: match["title_and_user"] for name, match in named.items()}, receipts)
+    labels = {name: label for name in named if (label := read_label(name, title))}
+    said = {(labels[name].account, labels[name].attempt): each for name, each in receipts.items()}
     for name, label in labels.items():
         student, _, date_line = said.get((label.account, label.attempt), ("", "", ""))
         labels[name] = replace(label, account=replace(label.account, name=student), date_line=date_line)
@@ -35,28 +33,19 @@ def read_label(file_name: str, title: str = "") -> Label | None:
     if not (match := FILE_NAME.fullmatch(file_name)):
         return None
     both, time = match["title_and_user"], match["time"]
-    user = (
-        both.removeprefix(f"{title}_") if title and both.startswith(f"{title}_") else both.rpartition("_")[2]
-    )
-    account = Account(NAME, user or both, given_id=user or both)
+    is_titled = title and both.startswith(f"{title}_")
+    user = (both.removeprefix(f"{title}_") if is_titled else both.rpartition("_")[2]) or both
+    account = Account(NAME, user, given_id=user)
     return Label(account, match["rest"] or RECEIPT, int(time.replace("-", "")), time)
 
 
-def _title(receipts: dict[str, str], file_names: list[str]) -> str:
+def _title(starts: dict[str, str], receipts: dict[str, tuple[str, str, str]]) -> str:
     """From a receipt's user name, or else the words with which every file's name starts."""
-    for file_name, receipt in receipts.items():
-        user, match = _receipt(receipt)[1], FILE_NAME.fullmatch(file_name)
-        if user and match and match["title_and_user"].endswith(f"_{user}"):
-            return match["title_and_user"].removesuffix(f"_{user}")
-    starts = [
-        match["title_and_user"].split("_")[:-1] for match in map(FILE_NAME.fullmatch, file_names) if match
-    ]
-    shared = []
-    for parts in zip(*starts, strict=False):
-        if len(set(parts)) > 1:
-            break
-        shared.append(parts[0])
-    return "_".join(shared)
+    for name, (_, user, _) in receipts.items():
+        if user and starts[name].endswith(f"_{user}"):
+            return starts[name].removesuffix(f"_{user}")
+    words = zip(*(each.split("_")[:-1] for each in starts.values()), strict=False)
+    return "_".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, words))
 
 
 def _receipt(text: str) -> tuple[str, str, str]:

@@ -3,31 +3,21 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from datetime import datetime
+from pathlib import Path
 from statistics import median
 from typing import Any
 
 import requests
 
-from autograder.base.names import squashed, words
+from autograder.base.names import squashed
 from autograder.core.model import Account
 from autograder.lms import service, sheets
-from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Tops
-from autograder.lms.service import (
-    Activity,
-    GuardedSession,
-    HandIn,
-    Posted,
-    Posting,
-    Refused,
-    RemoteFile,
-    Service,
-    grade_text,
-    json_in,
-)
+from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Tops, titles_for
+from autograder.lms.service import Activity, HandIn, Posted, Posting, Refused, RemoteFile, grade_text, json_in
 from autograder.lms.sheets import Row, Sheet, parse_number
 
 NAME = "Canvas"
@@ -59,22 +49,17 @@ UNPOSTED = (
 
 def read_labels(tops: Tops, notebooks: Sequence[str]) -> dict[str, Label]:
     """Canvas's names are only words and numbers, so `ada_812345_2_titanic.ipynb` needs ruling out."""
-    readings = {
-        name: [
-            label
-            for label in _readings(name)
-            if ("." in label.rest or files[0].is_notebook)
-            and not f"{label.order}_{label.rest}".startswith(tuple(notebooks))
-        ]
-        for name, files in tops.items()
-    }
-    labels = _likeliest({name: each for name, each in readings.items() if each}, tuple(notebooks))
+    own_names = tuple(notebooks)
+
+    def is_possible(label: Label, top: str) -> bool:
+        is_file = "." in label.rest or tops[top][0].is_notebook
+        return is_file and not f"{label.order}_{label.rest}".startswith(own_names)
+
+    readings = {top: [each for each in _readings(top) if is_possible(each, top)] for top in tops}
+    labels = _likeliest({top: each for top, each in readings.items() if each}, own_names)
     # An attachment id is one file's. It comes twice only where the members of a group each have a copy.
-    uploads = {
-        (label.order, label.rest, tuple(file.checksum for file in tops[name]))
-        for name, label in labels.items()
-        if label.order
-    }
+    contents = {top: tuple(file.checksum for file in tops[top]) for top, each in labels.items() if each.order}
+    uploads = {(labels[top].order, labels[top].rest, content) for top, content in contents.items()}
     accounts = {(label.account.id, label.account.name) for label in labels.values()}
     with_notebooks = [name for name, files in tops.items() if any(file.is_notebook for file in files)]
     is_canvas = (
@@ -90,13 +75,10 @@ def read_label(file_name: str) -> Label | None:
         return None
     # Canvas takes a file back only with the ids of the user and of one of their attachments.
     prefix = file_name.removesuffix(match["file"]) if match["file"] else ""
-    user = match["anon"] or match["user"]
-    return Label(
-        Account(NAME, user, match["name"] or "", user, prefix),
-        match["file"] or match["page"],
-        order=int(match["attachment"]) if match["attachment"] else None,
-        is_late=bool(match["late"] or match["late_anon"]),
-    )
+    user, order = match["anon"] or match["user"], int(match["attachment"] or 0) or None
+    account = Account(NAME, user, match["name"] or "", user, prefix)
+    is_late = bool(match["late"] or match["late_anon"])
+    return Label(account, match["file"] or match["page"], order, is_late=is_late)
 
 
 def _readings(file_name: str) -> list[Label]:
@@ -106,19 +88,17 @@ def _readings(file_name: str) -> list[Label]:
     name = f"{first.account.name}_{first.account.id}"
     if not file_name.startswith(f"{name}_") or not (second := read_label(file_name.removeprefix(name))):
         return [first]
-    account = replace(
-        second.account, name=name, prefix=second.account.prefix and name + second.account.prefix
-    )
-    return [first] if second.account.name else [first, replace(second, account=account)]
+    prefix = second.account.prefix and name + second.account.prefix
+    for_group = replace(second, account=replace(second.account, name=name, prefix=prefix))
+    return [first] if second.account.name else [first, for_group]
 
 
 def _likeliest(readings: dict[str, list[Label]], notebooks: tuple[str, ...]) -> dict[str, Label]:
     """One class's attachment ids lie close together. Groups are numbered from 1, under one word."""
     certain = [each[0].order for each in readings.values() if len(each) == 1 and each[0].order]
     usual = math.log(median(certain)) if certain else 0
-    numbers = Counter(
-        name for name, _ in {(each[0].account.name, each[0].account.id) for each in readings.values()}
-    )
+    senders = {(each[0].account.name, each[0].account.id) for each in readings.values()}
+    numbers = Counter(name for name, _ in senders)
 
     def choose(first: Label, second: Label) -> Label:
         if usual and second.order:
@@ -131,43 +111,32 @@ def _likeliest(readings: dict[str, list[Label]], notebooks: tuple[str, ...]) -> 
 
 def read_class_list(sheet: Sheet) -> ClassList | None:
     for position, header in enumerate(sheet.rows[:20]):
-        user = sheets.find_column(header, ["ID"])
+        user, group = sheets.find_column(header, ["ID"]), sheets.find_column(header, sheets.GROUP)
         ids = sheets.find_columns(header, ["SIS User ID", "SIS Login ID"])
         names = sheets.find_columns(header, ["Student", "FirstName", "LastName"])
         if user is None or not ids or not names:
             continue
-        rows, group = sheet.rows[position + 1 :], sheets.find_column(header, sheets.GROUP)
-        named = {row: " ".join(row[each] for each in names) for row in rows if row[user]}
-        members = tuple(
-            Member(
-                (Account(NAME, row[user], name, row[user]),),
-                name,
-                tuple(filter(None, (row[each] for each in ids))),
-                group=row[group],
-                row=row,
-            )
-            for row, name in named.items()
-            if squashed(name) not in TEST_STUDENT
-        )
-        heading = (header, *(row for row in rows if not named or row.line < next(iter(named)).line))
-        return ClassList(NAME, members, False, (), heading, tuple(names), sheet.separator)
+        rows, members = sheet.rows[position + 1 :], []
+        for row in rows:
+            name, own = " ".join(row[each] for each in names), tuple(row[each] for each in ids if row[each])
+            if row[user] and squashed(name) not in TEST_STUDENT:
+                account = Account(NAME, row[user], name, row[user])
+                members.append(Member((account,), name, own, group=row[group], row=row))
+        first = next((index for index, row in enumerate(rows) if row[user]), len(rows))
+        heading = (header, *rows[:first])
+        return ClassList(NAME, tuple(members), False, (), heading, tuple(names), sheet.separator)
     return None
 
 
 def grade_column(class_list: ClassList, assignment: str, title: str | None = None) -> GradeColumn:
     header, *below = class_list.heading
-    titles = {
-        index: match[1]
-        for index in range(len(header.cells))
-        if (match := ASSIGNMENT_TITLE.fullmatch(header[index]))
-    }
+    matches = (ASSIGNMENT_TITLE.fullmatch(header[index]) for index in range(len(header.cells)))
+    titles = {index: match[1] for index, match in enumerate(matches) if match}
     index = _titled(titles, header, title) if title else _choose(titles, assignment)
     maximum = next((row[index] for row in below if parse_number(row[index])), None)
     if maximum is None:
-        shown = below[-1][index] if below else ""
-        raise ValueError(
-            f"gives no Points Possible for {header[index]}: it has “{shown}”, not a plain number above 0"
-        )
+        shown = f"it has “{below[-1][index] if below else ''}”, not a plain number above 0"
+        raise ValueError(f"gives no Points Possible for {header[index]}: {shown}")
     cells = {member.row.line: member.row[index].upper() for member in class_list.members}
     if set(cells.values()) == {"N/A"}:
         raise ValueError(f"has only N/A under {header[index]}. {UNPOSTED}")
@@ -186,18 +155,12 @@ def grade_column(class_list: ClassList, assignment: str, title: str | None = Non
 
 
 def _choose(titles: dict[int, str], assignment: str) -> int:
-    """`hw8` is the column `Hw 8`, or else `Hw 8: Titanic`, or else the only one, unless that is `Hw 7`."""
+    """By its title, or else the only one, unless that is `Hw 7` and ours is `hw8`."""
     if not titles:
         raise ValueError("has no assignment's column. Publish the assignment in Canvas, and export again")
-    wanted, numbers = squashed(assignment), _numbers(assignment)
-    same = [index for index, title in titles.items() if squashed(title) == wanted]
-    starting = [index for index, title in titles.items() if wanted in _beginnings(title)]
-    only = [
-        index
-        for index, title in titles.items()
-        if len(titles) == 1 and (not numbers or _numbers(title)[:1] in ([], numbers[:1]))
-    ]
-    if len(chosen := same or starting or only) != 1:
+    ours, theirs = (re.findall(r"[1-9][0-9]*", each)[:1] for each in (assignment, " ".join(titles.values())))
+    only = list(titles) if len(titles) == 1 and (not ours or theirs in ([], ours)) else []
+    if len(chosen := titles_for(assignment, titles) or only) != 1:
         raise ValueError(
             f"does not show which column is {assignment}: it has {', '.join(titles.values())}. "
             'Choose one with --column "TITLE"'
@@ -220,21 +183,12 @@ def _titled(titles: dict[int, str], header: Row, wanted: str) -> int:
     return chosen[0]
 
 
-def _beginnings(title: str) -> set[str]:
-    parts = words(title)
-    return {"".join(parts[:end]) for end in range(1, len(parts))}
-
-
-def _numbers(text: str) -> list[str]:
-    return re.findall(r"[1-9][0-9]*", text)
-
-
 # The REST API. canvasapi follows its pages, and is imported late because most runs need none of it.
 
 COMMENT = "Your feedback is attached. Download it, and open it in a browser."
 
 
-class _Session(GuardedSession):
+class _Session(service.GuardedSession):
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         """Files are stored on other hosts. A redirect from there back to Canvas needs the token again."""
         if self.is_own(request.url or ""):
@@ -242,77 +196,57 @@ class _Session(GuardedSession):
         return super().send(request, **options)
 
 
-class Canvas(Service):
+class Canvas(service.Service):
     NAME = NAME
     HOW_TO_SIGN_IN = "Give a token. To make one, open {url}/profile/settings and choose “New Access Token”."
     CAN_EXCUSE = True
 
     def __init__(self, url: str, token: str, course: int = 0) -> None:
-        from canvasapi.course import Course
         from canvasapi.requester import Requester
 
         super().__init__(url, token, course)
-        self._requester = Requester(url, token)
-        self._requester._session = self.session = _Session(
-            url, token
-        )  # canvasapi has no public way to set it.
-        self._course = Course(self._requester, {"id": course})
+        self._requester, self.session = Requester(url, token), _Session(url, token)
+        self._requester._session = self.session  # canvasapi has no public way to set it.
 
     @classmethod
     def is_at(cls, url: str) -> bool:
-        reply = GuardedSession(url).get(f"{url}/api/v1/users/self")
+        reply = service.GuardedSession(url).get(f"{url}/api/v1/users/self")
         return reply.status_code == 401 and "errors" in (json_in(reply) or ())
 
-    @classmethod
-    def token_from(cls, url: str, typed: str, ask_user: Callable[[], str]) -> str:
-        return typed.strip()
-
     def courses(self) -> dict[int, str]:
-        from canvasapi.course import Course
-        from canvasapi.paginated_list import PaginatedList
-
-        with self._asking():
-            found = PaginatedList(Course, self._requester, "GET", "courses")
-            return {each.id: each.name for each in found if hasattr(each, "name")}
+        return {each["id"]: each["name"] for each in self._list("courses") if "name" in each}
 
     def activities(self) -> list[Activity]:
-        with self._asking():
-            return [
-                _activity(vars(each))
-                for each in self._course.get_assignments(override_assignment_dates=False)
-            ]
+        found = self._list(f"courses/{self.course}/assignments", override_assignment_dates=False)
+        return [_activity(each) for each in found]
 
     def penalises(self, activity: Activity) -> bool:
         from canvasapi.exceptions import ResourceDoesNotExist
 
-        with self._asking():
-            try:
-                return bool(self._course.get_late_policy().late_submission_deduction_enabled)
-            except ResourceDoesNotExist:
-                return False
+        with self._asking(), suppress(ResourceDoesNotExist):
+            policy = self._requester.request("GET", f"courses/{self.course}/late_policy").json()
+            return bool(policy["late_policy"]["late_submission_deduction_enabled"])
+        return False
 
     def members(self, activity: Activity) -> list[Member]:
-        with self._asking():
-            users = [
-                vars(each) for each in self._course.get_users(enrollment_type=["student"], include=["email"])
-            ]
-        assigned, members = self._submissions(activity, "group"), []
-        for user in (each for each in users if str(each["id"]) in assigned):
-            own, name = assigned[str(user["id"])], user["name"]
+        wanted = {"enrollment_type": ["student"], "include": ["email"]}
+        users = self._list(f"courses/{self.course}/search_users", **wanted)
+        assigned = self._submissions(activity, "group")
+
+        def member(user: dict[str, Any], own: dict[str, Any]) -> Member:
             ids = [str(user["id"]), *([ANONYMOUS + own["anonymous_id"]] if own.get("anonymous_id") else [])]
             group = own.get("group") or {}
-            members.append(
-                Member(
-                    tuple(Account(NAME, each, name, each) for each in ids),
-                    name,
-                    tuple(filter(None, (user.get("sis_user_id"), user.get("login_id")))),
-                    user.get("email") or "",
-                    group.get("name") or "",
-                    due=own.get("cached_due_date") or "",
-                    group_id=str(group.get("id") or ""),
-                )
+            return Member(
+                tuple(Account(NAME, each, user["name"], each) for each in ids),
+                user["name"],
+                tuple(filter(None, (user.get("sis_user_id"), user.get("login_id")))),
+                user.get("email") or "",
+                group.get("name") or "",
+                due=own.get("cached_due_date") or "",
+                group_id=str(group.get("id") or ""),
             )
-        return members
+
+        return [member(user, own) for user in users if (own := assigned.get(str(user["id"])))]
 
     def hand_ins(self, activity: Activity, members: Sequence[Member]) -> list[HandIn]:
         submissions, found = self._submissions(activity, "submission_history"), dict[object, HandIn]()
@@ -321,32 +255,21 @@ class Canvas(Service):
             if member.group_id:
                 account = Account(GROUP, member.group_id, member.group, member.group_id)
                 team = tuple(each.accounts[0] for each in members if each.group_id == member.group_id)
-            for attempt in submissions.get(member.accounts[0].id, {}).get("submission_history", ()):
+            for attempt in submissions.get(member.id, {}).get("submission_history", ()):
                 if attempt.get("submitted_at"):
                     time, files = datetime.fromisoformat(attempt["submitted_at"]), _files(attempt)
-                    # Each member of a group has a copy.
-                    found.setdefault(
-                        (account, tuple(each.version for each in files) or time),
-                        HandIn(account, time, files, members=team),
-                    )
+                    content = tuple(each.version for each in files) or time  # Each member has a copy.
+                    found.setdefault((account, content), HandIn(account, time, files, members=team))
         return sorted(found.values(), key=lambda each: each.time)
-
-    def deadlines(
-        self, activity: Activity, members: Sequence[Member], hand_ins: Sequence[HandIn]
-    ) -> list[datetime | None]:
-        return [datetime.fromisoformat(each.due) if each.due else None for each in members]
 
     def sharing_grades(self, activity: Activity, members: Sequence[Member]) -> list[list[Member]]:
         """As they are now. A submission has the group of its own day, and missing work has none."""
-        from canvasapi.group import GroupCategory
-
         category = activity.settings.get("group_category_id")
         if not category or activity.settings.get("grade_group_students_individually"):
             return []
-        with self._asking():
-            groups = GroupCategory(self._requester, {"id": category}).get_groups()
-            users = [{str(user.id) for user in group.get_users()} for group in groups]
-        return [[each for each in members if each.accounts[0].id in ids] for ids in users]
+        groups = self._list(f"group_categories/{category}/groups")
+        users = ({str(each["id"]) for each in self._list(f"groups/{group['id']}/users")} for group in groups)
+        return [[each for each in members if each.id in ids] for ids in users]
 
     def fetch(self, file: RemoteFile) -> bytes:
         reply = self.session.get(file.url)
@@ -356,60 +279,62 @@ class Canvas(Service):
             raise Refused(f"Canvas did not give {file.name} (HTTP {reply.status_code}).")
         return reply.content
 
-    def posted(self, activity: Activity, member: Member, names: Collection[str] = ()) -> Posted:
-        with self._asking():
-            own = vars(
-                self._assignment(activity).get_submission(
-                    int(member.accounts[0].id), include=["submission_comments"]
-                )
-            )
-        comments = sorted(own.get("submission_comments", ()), key=lambda each: each["id"])
+    def posted(self, activity: Activity, member: Member, pages: Sequence[Path]) -> Posted:
+        own, comments = self._with_comments(activity, member)
         # The policy for missing work gives a grade with no grader.
         grade = grade_text(own.get("entered_score", own.get("score")))
         is_automatic = bool(grade) and own.get("grader_id", 0) is None
-        return Posted(
-            service.EXCUSED if own.get("excused") else "" if is_automatic else grade,
-            {
-                file.name: file
-                for each in comments
-                if each.get("author_id") != own["user_id"]
-                for file in _files(each)
-            },
-            own.get("submitted_at") or "",
-            is_graded_as_missing=is_automatic,
-        )
+        grade = service.EXCUSED if own.get("excused") else "" if is_automatic else grade
+        files = {file.name: file for each in comments for file in _files(each)}
+        return Posted(grade, files, own.get("submitted_at") or "", is_graded_as_missing=is_automatic)
 
     def post(self, activity: Activity, member: Member, posting: Posting) -> None:
-        """A comment is added to those that are there. Each student has chosen how Canvas notifies them."""
-        from canvasapi.submission import Submission
+        """Pages go in a comment. Each student has chosen how Canvas notifies them."""
         from canvasapi.upload import Uploader
 
-        user, change = member.accounts[0].id, dict[str, Any]()
-        place = f"courses/{self.course}/assignments/{activity.id}/submissions/{user}/comments/files"
-        with self._asking():
-            uploaded = [Uploader(self._requester, place, page).start()[1] for page in posting.pages]
-            if not all("id" in each for each in uploaded):
+        place, change = f"{self._place(activity)}/{member.id}", dict[str, Any]()
+        if posting.pages:
+            uploads = (Uploader(self._requester, f"{place}/comments/files", each) for each in posting.pages)
+            with self._asking():
+                ids = [each.start()[1].get("id") for each in uploads]
+            if not all(ids):
                 raise Refused("Canvas did not take the page.")
-            if uploaded:
-                change["comment"] = {"text_comment": COMMENT, "file_ids": [each["id"] for each in uploaded]}
-            if posting.grade is not None:
-                change["submission"] = (
-                    {"excuse": True} if posting.grade == service.EXCUSED else {"posted_grade": posting.grade}
-                )
-            ids = {"course_id": self.course, "assignment_id": activity.id, "user_id": user}
-            Submission(self._requester, ids).edit(**change)
+            change["comment"] = {"text_comment": COMMENT, "file_ids": ids}
+            # Our earlier comment is deleted first, so that after a failure the pages are sent again.
+            for each in self._with_comments(activity, member)[1]:
+                if each.get("comment") == COMMENT and posting.replaced & {file.name for file in _files(each)}:
+                    self._ask("DELETE", f"{place}/comments/{each['id']}")
+        if posting.grade == service.EXCUSED:
+            change["submission"] = {"excuse": True}
+        elif posting.grade is not None:
+            change["submission"] = {"posted_grade": posting.grade}
+        self._ask("PUT", place, **change)
 
-    def _assignment(self, activity: Activity) -> Any:
-        from canvasapi.assignment import Assignment
-
-        return Assignment(self._requester, {"id": activity.id, "course_id": self.course})
+    def _place(self, activity: Activity) -> str:
+        return f"courses/{self.course}/assignments/{activity.id}/submissions"
 
     def _submissions(self, activity: Activity, extra: str) -> dict[str, dict[str, Any]]:
+        return {str(each["user_id"]): each for each in self._list(self._place(activity), include=[extra])}
+
+    def _with_comments(self, activity: Activity, member: Member) -> tuple[Any, list[Any]]:
+        """A submission, and the comments that others made on it, the latest last."""
+        own = self._ask("GET", f"{self._place(activity)}/{member.id}", include=["submission_comments"])
+        comments = sorted(own.get("submission_comments", ()), key=lambda each: each["id"])
+        return own, [each for each in comments if each.get("author_id") != own["user_id"]]
+
+    def _ask(self, method: str, path: str, **form: object) -> Any:
+        from canvasapi.util import combine_kwargs
+
         with self._asking():
-            return {
-                str(each.user_id): vars(each)
-                for each in self._assignment(activity).get_submissions(include=[extra])
-            }
+            return self._requester.request(method, path, _kwargs=combine_kwargs(**form)).json()
+
+    def _list(self, path: str, **form: object) -> list[dict[str, Any]]:
+        from canvasapi.paginated_list import PaginatedList
+        from canvasapi.util import combine_kwargs
+
+        with self._asking():
+            query = combine_kwargs(**form)
+            return list(PaginatedList(lambda _, item: item, self._requester, "GET", path, _kwargs=query))
 
     @contextmanager
     def _asking(self) -> Iterator[None]:
@@ -425,20 +350,14 @@ class Canvas(Service):
 
 def _activity(settings: dict[str, Any]) -> Activity:
     by_points = settings.get("grading_type") not in ("pass_fail", "not_graded")
+    maximum = (settings.get("points_possible") or 0) if by_points else 0
+    due = datetime.fromisoformat(settings["due_at"]) if settings.get("due_at") else None
     hidden = "it shows grades and comments only once you post them" if settings.get("post_manually") else ""
-    return Activity(
-        settings["id"],
-        settings["name"],
-        (settings.get("points_possible") or 0) * by_points,
-        datetime.fromisoformat(settings["due_at"]) if settings.get("due_at") else None,
-        no_early_pages=hidden,
-        hidden=hidden,
-        settings=settings,
-    )
+    return Activity(settings["id"], settings["name"], maximum, due, "", hidden, hidden, settings)
 
 
 def _files(holder: dict[str, Any]) -> tuple[RemoteFile, ...]:
-    attachments = holder.get("attachments") or ()
+    files = holder.get("attachments") or ()
     return tuple(
-        RemoteFile(each["display_name"], each["url"], each["size"], str(each["id"])) for each in attachments
+        RemoteFile(each["display_name"], each["url"], each["size"], str(each["id"])) for each in files
     )

@@ -5,9 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cache
+from itertools import accumulate
 from typing import Any, Protocol
 
 from autograder.base.moments import NOT_A_DATE, parse_moment
+from autograder.base.names import squashed, words
 from autograder.core.model import Account
 from autograder.lms import sheets
 from autograder.lms.sheets import Row, Sheet
@@ -28,6 +30,11 @@ class Member:
     is_draft: bool = False
     group_id: str = ""
     row: Row = field(default=Row(0, ()))
+
+    @property
+    def id(self) -> str:
+        """That of their first account."""
+        return self.accounts[0].id
 
     @property
     def group_names(self) -> tuple[str, ...]:
@@ -84,6 +91,13 @@ class Label:
     is_ordered_by_date: bool = False  # A later date in the zip means later work.
 
 
+def titles_for(name: str, titles: Mapping[int, str], *other_starts: str) -> list[int]:
+    """The keys of an LMS's titles that may mean our assignment: `hw8` is `Hw 8`, or else `Hw 8: Titanic`."""
+    starts = {squashed(name), *other_starts}
+    same = [key for key, title in titles.items() if squashed(title) == squashed(name)]
+    return same or [key for key, title in titles.items() if starts.intersection(accumulate(words(title)))]
+
+
 # Times of submission in sheets: as an LMS writes them in any language, and in a sheet of ids and times.
 
 MAX_CHARACTERS = 80
@@ -103,10 +117,8 @@ def read_times(sheet: Sheet) -> list[TimeRow]:
     for header in sheet.rows[:20]:
         ids, time = sheets.find_columns(header, ID_TITLES), sheets.find_column(header, TIME_TITLES)
         if ids and time is not None:
-            rows = (row for row in sheet.rows if row.line > header.line and row.cells != header.cells)
-            return [
-                TimeRow(tuple(row[each] for each in ids), row[time]) for row in rows if row[time].strip("-")
-            ]
+            rows = (row for row in sheet.below(header) if row[time].strip("-"))
+            return [TimeRow(tuple(row[each] for each in ids), row[time]) for row in rows]
     return []
 
 

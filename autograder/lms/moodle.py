@@ -4,12 +4,13 @@ import base64
 import html
 import json
 import re
-from collections import Counter
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlencode
 
@@ -18,23 +19,10 @@ import requests
 from autograder.base.errors import CourseError
 from autograder.base.names import listing, safe_name, squashed
 from autograder.core.model import Account
-from autograder.lms import sheets
+from autograder.lms import service, sheets
 from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Tops
-from autograder.lms.service import (
-    AGAIN,
-    Activity,
-    GuardedSession,
-    HandIn,
-    Posted,
-    Posting,
-    Refused,
-    RemoteFile,
-    Service,
-    Unavailable,
-    grade_text,
-    json_in,
-)
-from autograder.lms.sheets import Row, Sheet, parse_number
+from autograder.lms.service import Activity, HandIn, Posted, Posting, Refused, RemoteFile, grade_text, json_in
+from autograder.lms.sheets import Row, Sheet, find_column, find_columns, parse_number
 
 NAME = "Moodle"
 USER = "Moodle user"  # The system of the ids that last. Only the web service shows them.
@@ -43,19 +31,7 @@ FILE_NAME = re.compile(
     r"(?P<name>.*?)(?:_(?P<number>[0-9]+))?_assignsubmission_[a-z0-9]+(?:_(?P<rest>.*))?", re.DOTALL
 )
 IDENTIFIER = re.compile(r"(?P<word>[^\d,;]+?) ?(?P<number>[0-9]+)")
-PARTICIPANT = {
-    squashed(word)
-    for word in (
-        "Participant",
-        "Participante",
-        "Teilnehmer/in",
-        "參與者",
-        "参与者",
-        "参加者",
-        "Deelnemer",
-        "Участник",
-    )
-}
+PARTICIPANT = re.compile("participante?|teilnehmerin|參與者|参与者|参加者|deelnemer|участник")  # Squashed.
 IDENTIFIER_TITLES = ("Identifier", "識別碼", "标识符")
 GRADE_TITLES = ("Grade", "成績", "成绩")
 STATUS_TITLES = ("Status", "狀態", "状态", "Статус", "Estado", "Statut", "Stato", "ステータス")
@@ -89,16 +65,15 @@ def read_label(file_name: str) -> Label | None:
     name, rest, number = match["name"], match["rest"] or "", match["number"]
     # Moodle takes no file back without a number.
     prefix = "" if not number else file_name.removesuffix(rest) if rest else f"{file_name}/"
-    shown = "" if squashed(name) in PARTICIPANT else name
+    shown = "" if PARTICIPANT.fullmatch(squashed(name)) else name
     # The zip dates a file by its upload or by the download. Either way, a later date is later work.
     return Label(Account(NAME, number or name, shown, number or name, prefix), rest, is_ordered_by_date=True)
 
 
 def feedback_prefix(account: Account) -> str:
     """Moodle reads the number between the first two underscores."""
-    return (
-        f"{safe_name(account.name or 'Participant').replace('_', ' ')}_{account.id}_assignsubmission_file_/"
-    )
+    name = safe_name(account.name or "Participant").replace("_", " ")
+    return f"{name}_{account.id}_assignsubmission_file_/"
 
 
 def read_class_list(sheet: Sheet) -> ClassList | None:
@@ -107,19 +82,20 @@ def read_class_list(sheet: Sheet) -> ClassList | None:
     The order: identifier, [name, other fields], status, [dates], [group], [marker], grade, maximum,
     [workflow], can be changed, time of submission, [online text], time of grading, [comments].
     """
-    top = sheet.rows[:20]
-    titled = [row for row in top if sheets.find_columns(row, IDENTIFIER_TITLES)]
-    for header in titled or top:
-        below = [row for row in sheet.rows if row.line > header.line]
-        identifier = _identifier_column(header, below)
+    titled = [row for row in sheet.rows[:20] if find_columns(row, IDENTIFIER_TITLES)]
+    for header in titled or sheet.rows[:20]:
+        if not (below := [row for row in sheet.rows if row.line > header.line]):
+            continue
+        known = (column for column in range(len(below[0].cells)) if _is_participant(below[0][column]))
+        identifier = find_column(header, IDENTIFIER_TITLES, known) or 0
         found = {row: match for row in below if (match := IDENTIFIER.fullmatch(row[identifier]))}
         if not found or not (titled or (below[0] in found and not IDENTIFIER.fullmatch(header[0]))):
             continue
         word = next(iter(found.values()))["word"]
         rows = tuple(row for row, match in found.items() if match["word"] == word)
-        has_shape = len(header.cells) >= 7 and _maximum_column(rows) is not None
-        is_no_roster = titled or " " in rows[0][identifier] or _time_columns(rows, _maximum_column(rows))
-        if squashed(word) in PARTICIPANT or (has_shape and is_no_roster):
+        maximum, first = _maximum_column(rows), rows[0][identifier]
+        is_no_roster = titled or " " in first or _time_columns(rows, maximum)
+        if _is_participant(first) or (len(header.cells) >= 7 and maximum is not None and is_no_roster):
             return _class_list(sheet, header, rows, identifier)
     return None
 
@@ -139,79 +115,59 @@ def grade_column(class_list: ClassList, assignment: str, title: str | None = Non
         if any(row[grade] and parse_number(row[grade]) is None for row in rows):
             raise ValueError("has no column of grades before its maximum grade. Download it again")
     # The marking workflow's column may stand between the maximum and "Grade can be changed".
-    changeable = sheets.find_columns(header, ["Grade can be changed"]) or [maximum + 1, maximum + 2]
+    changeable = find_columns(header, ["Grade can be changed"]) or [maximum + 1, maximum + 2]
     locked = {row.line: "locked in Moodle" for row in rows if {row[each].lower() for each in changeable} & NO}
     return GradeColumn(grade, header[grade], rows[0][maximum], locked, advice=ADVICE)
 
 
-def _identifier_column(header: Row, below: list[Row]) -> int:
-    found = sheets.find_columns(header, IDENTIFIER_TITLES) or [
-        column
-        for column in range(len(below[0].cells) if below else 0)
-        if (match := IDENTIFIER.fullmatch(below[0][column])) and squashed(match["word"]) in PARTICIPANT
-    ]
-    return found[0] if found else 0
+def _is_participant(cell: str) -> bool:
+    return bool((match := IDENTIFIER.fullmatch(cell)) and PARTICIPANT.fullmatch(squashed(match["word"])))
 
 
 def _class_list(sheet: Sheet, header: Row, rows: tuple[Row, ...], identifier: int) -> ClassList:
-    name, (_, maximum) = sheets.find_column(header, sheets.FULL_NAME), _grade_and_maximum(header, rows)
-    ids = sheets.find_columns(header, (*sheets.STUDENT_NUMBER, *sheets.LOGIN))
-    group = sheets.find_column(header, sheets.GROUP)
-    emails = sheets.find_columns(header, sheets.EMAIL) or sheets.columns_holding(rows, sheets.EMAIL_ADDRESS)
-    email = next(iter(emails), None)
-    if name is None and identifier + 1 != email and _holds_names(rows, identifier + 1, maximum, email):
-        name = identifier + 1
+    """Each column is known by its title, or else by its place or its contents."""
+    _, maximum = _grade_and_maximum(header, rows)
+    ids = find_columns(header, (*sheets.STUDENT_NUMBER, *sheets.LOGIN))
+    email = find_column(header, sheets.EMAIL, sheets.columns_holding(rows, sheets.EMAIL_ADDRESS))
+    has_names = identifier + 1 != email and _holds_names(rows, identifier + 1, maximum, email)
+    name = find_column(header, sheets.FULL_NAME, [identifier + 1] if has_names else ())
+    group = find_column(header, sheets.GROUP)
     # The status may be there too, and is told from a group by the names in the download.
     before_grade = range(max(identifier + 2, maximum - 3), maximum - 1) if maximum and group is None else ()
     maybe_groups = [each for each in before_grade if each not in (name, email, *ids)]
-    status, submitted = _status_column(header, rows), _submitted_column(header, rows, identifier, maximum)
-    due = _due_column(header, rows, status, maximum)
-    members = []
-    for row in rows:
-        number, time = re.findall(r"[0-9]+", row[identifier])[-1], row[submitted].strip("-")
+    # Moodle joins the parts of a status with dashes.
+    dashes = Counter(column for row in rows for column in range(len(row.cells)) if row[column].endswith(" -"))
+    status = find_column(header, STATUS_TITLES, [column for column, _ in dashes.most_common(1)])
+    # The times are in their places only if nobody has moved the columns.
+    times = _time_columns(rows, maximum) if identifier == 0 else []
+    submitted = find_column(header, ["Last modified (submission)"], times if len(times) > 1 else ())
+    # Where some student has an override, three dates follow the status: from, due and cut-off.
+    places = [status + 2] if status is not None and (maximum or 0) - status >= 5 else []
+    dated = [each for each in places if any(DATE.fullmatch(row[each]) for row in rows)]
+    due = find_column(header, ["Due date"], dated)
+
+    def member(row: Row) -> Member:
+        number = re.findall(r"[0-9]+", row[identifier])[-1]
         state, *details = re.split(r" -(?= |$)", row[status])
         # Only an extension has a date: "Extension granted until: Saturday, 5 December 2026, 11:59 PM".
-        extensions = [re.sub(r"^\D*?[:：]", "", each).strip() for each in details if DATE.search(each[:200])]
-        members.append(
-            Member(
-                (Account(NAME, number, row[name], number),),
-                row[name],
-                tuple(filter(None, (row[each] for each in ids))),
-                row[email],
-                row[group],
-                tuple(row[each] for each in maybe_groups),
-                time,
-                next(iter(extensions), row[due].strip("-")),
-                # Only "Draft (not submitted)" has brackets, and its translations keep them.
-                is_draft=bool(re.search(r"[(（].+[)）]", state[:200])),
-                row=row,
-            )
+        extensions = (re.sub(r"^\D*?[:：]", "", each).strip() for each in details if DATE.search(each[:200]))
+        return Member(
+            (Account(NAME, number, row[name], number),),
+            row[name],
+            tuple(filter(None, (row[each] for each in ids))),
+            row[email],
+            row[group],
+            tuple(row[each] for each in maybe_groups),
+            row[submitted].strip("-"),
+            next(extensions, row[due].strip("-")),
+            # Only "Draft (not submitted)" has brackets, and its translations keep them.
+            is_draft=bool(re.search(r"[(（].+[)）]", state[:200])),
+            row=row,
         )
+
     typed = tuple(column for column in (name, email, group, *ids) if column is not None)
     remarks = (NO_TIMES,) if submitted is None else ()
-    return ClassList(NAME, tuple(members), True, remarks, (header,), typed, sheet.separator)
-
-
-def _status_column(header: Row, rows: tuple[Row, ...]) -> int | None:
-    """Moodle joins the parts of a status with dashes."""
-    dashes = Counter(column for row in rows for column in range(len(row.cells)) if row[column].endswith(" -"))
-    found = sheets.find_columns(header, STATUS_TITLES) or [column for column, _ in dashes.most_common(1)]
-    return next(iter(found), None)
-
-
-def _submitted_column(header: Row, rows: tuple[Row, ...], identifier: int, maximum: int | None) -> int | None:
-    """Without its title it is known by its place, which holds only if nobody has moved the columns."""
-    times = _time_columns(rows, maximum)
-    by_place = times[:1] if times[1:] and identifier == 0 else []
-    return next(iter(sheets.find_columns(header, ["Last modified (submission)"]) or by_place), None)
-
-
-def _due_column(header: Row, rows: tuple[Row, ...], status: int | None, maximum: int | None) -> int | None:
-    """Where some student has an override, three dates follow the status: from, due and cut-off."""
-    has_room = status is not None and maximum is not None and maximum - status >= 5
-    after_status = [status + 2] if has_room and status is not None else []
-    by_place = [each for each in after_status if any(DATE.fullmatch(row[each]) for row in rows)]
-    return next(iter(sheets.find_columns(header, ["Due date"]) or by_place), None)
+    return ClassList(NAME, tuple(map(member, rows)), True, remarks, (header,), typed, sheet.separator)
 
 
 def _holds_names(rows: tuple[Row, ...], column: int, maximum: int | None, email: int | None) -> bool:
@@ -222,11 +178,10 @@ def _holds_names(rows: tuple[Row, ...], column: int, maximum: int | None, email:
 
 
 def _grade_and_maximum(header: Row, rows: tuple[Row, ...]) -> tuple[int | None, int | None]:
-    grade = sheets.find_column(header, GRADE_TITLES)
-    titled = sheets.find_column(header, ["Maximum grade"])
-    if titled is not None:
-        return grade, titled
-    return grade, _maximum_column(rows) if grade is None else grade + 1
+    grade, maximum = find_column(header, GRADE_TITLES), find_column(header, ["Maximum grade"])
+    if maximum is None:
+        maximum = _maximum_column(rows) if grade is None else grade + 1
+    return grade, maximum
 
 
 def _maximum_column(rows: tuple[Row, ...]) -> int | None:
@@ -252,7 +207,7 @@ def _time_columns(rows: tuple[Row, ...], maximum: int | None) -> list[int]:
 # The web service of Moodle's mobile app, which any teacher may use.
 
 APP = "moodle_mobile_app"
-NO_SERVICE = ("servicenotavailable", "enablewsdescription")
+NO_SERVICE = "This Moodle's mobile web service is off. Ask its administrator, or use the files."
 FILTERED = (
     "Moodle hides some students' deadlines, because your table of submissions for “{}” has a filter. "
     "Open that table in Moodle, clear its filters, and run this again."
@@ -266,7 +221,7 @@ class _Failure(Refused):
         self.code = code
 
 
-class Moodle(Service):
+class Moodle(service.Service):
     NAME = NAME
     HOW_TO_SIGN_IN = (
         "Give your password, or a token. With single sign-on, sign in to Moodle, open\n"
@@ -282,7 +237,7 @@ class Moodle(Service):
 
     @classmethod
     def is_at(cls, url: str) -> bool:
-        answer = json_in(GuardedSession(url).post(f"{url}/login/token.php"))
+        answer = json_in(service.GuardedSession(url).post(f"{url}/login/token.php"))
         return isinstance(answer, dict) and "errorcode" in answer
 
     @classmethod
@@ -294,11 +249,9 @@ class Moodle(Service):
         if re.fullmatch(r"[0-9a-f]{32}", typed.strip()):
             return typed.strip()
         form = {"username": ask_user(), "password": typed, "service": APP}
-        answer = json_in(GuardedSession(url, typed).post(f"{url}/login/token.php", form)) or {}
-        if answer.get("errorcode") in NO_SERVICE:
-            raise CourseError(
-                "This Moodle's mobile web service is off. Ask its administrator, or use the files."
-            )
+        answer = json_in(service.GuardedSession(url, typed).post(f"{url}/login/token.php", form)) or {}
+        if answer.get("errorcode") in ("servicenotavailable", "enablewsdescription"):
+            raise CourseError(NO_SERVICE)
         if "token" not in answer:
             raise CourseError(f"Moodle did not sign you in: {answer.get('error', 'it gave no reason')}")
         return str(answer["token"])
@@ -310,9 +263,8 @@ class Moodle(Service):
     def activities(self) -> list[Activity]:
         found = self._call("mod_assign_get_assignments", **{"courseids[0]": self.course})["courses"]
         if not found:
-            raise CourseError(
-                f"You are not enrolled in Moodle's course {self.course}. Run `course connect` again."
-            )
+            again = "Run `course connect` again."
+            raise CourseError(f"You are not enrolled in Moodle's course {self.course}. {again}")
         return [_activity(each) for each in found[0]["assignments"]]
 
     def penalises(self, activity: Activity) -> bool:
@@ -322,91 +274,68 @@ class Moodle(Service):
         form = {"assignid": activity.id, "groupid": 0, "filter": "", "onlyids": 1, "includeenrolments": 0}
         active = self._call("mod_assign_list_participants", **form)
         fields = {"options[0][name]": "userfields", "options[0][value]": "id,fullname,idnumber,email"}
-        users = {
-            each["id"]: each
-            for each in self._call("core_enrol_get_enrolled_users", courseid=self.course, **fields)
-        }
-        if any(each["id"] not in self._id_numbers for each in active):
-            self._id_numbers = {
-                each["id"]: users.get(each["id"], {}).get("idnumber") or "" for each in active
-            }
+        users = self._call("core_enrol_get_enrolled_users", courseid=self.course, **fields)
+        enrolled = {each["id"]: each for each in users}
+        people = {each["id"]: each | enrolled.get(each["id"], {}) for each in active}
+        if people.keys() - self._id_numbers.keys():
+            self._id_numbers = {user: each.get("idnumber") or "" for user, each in people.items()}
             with suppress(Refused):  # By default, only the gradebook shows them.
                 for each in [] if all(self._id_numbers.values()) else self._gradebook():
                     self._id_numbers[each["userid"]] = each.get("useridnumber") or ""
-        # With teams, the numbers in a download are the groups'.
-        mappings = (
-            []
-            if activity.settings["teamsubmission"]
-            else self._rows("get_user_mappings", activity, "mappings")
-        )
-        numbers, members = {each["userid"]: str(each["id"]) for each in mappings}, []
-        for each in active:
-            user, person = each["id"], each | users.get(each["id"], {})
-            name = html.unescape(person["fullname"])
-            ids = [(USER, str(user)), *([(NAME, numbers[user])] if user in numbers else [])]
-            members.append(
-                Member(
-                    tuple(Account(system, number, name, number) for system, number in ids),
-                    name,
-                    tuple(filter(None, [self._id_numbers[user].strip()])),
-                    person.get("email", ""),
-                    html.unescape(each.get("groupname", "")),
-                    group_id=str(each.get("groupid", "")),
-                )
+        is_team = activity.settings["teamsubmission"]  # Then the numbers in a download are the groups'.
+        mappings = [] if is_team else self._rows("get_user_mappings", activity, "mappings")
+        numbers = {each["userid"]: str(each["id"]) for each in mappings}
+
+        def member(user: int, person: Json) -> Member:
+            name, ids = html.unescape(person["fullname"]), {USER: str(user), NAME: numbers.get(user)}
+            return Member(
+                tuple(Account(system, number, name, number) for system, number in ids.items() if number),
+                name,
+                tuple(filter(None, [self._id_numbers[user].strip()])),
+                person.get("email", ""),
+                html.unescape(person.get("groupname", "")),
+                group_id=str(person.get("groupid", "")),
             )
-        return members
+
+        return [member(user, person) for user, person in people.items()]
 
     def hand_ins(self, activity: Activity, members: Sequence[Member]) -> list[HandIn]:
-        is_team, found = activity.settings["teamsubmission"], []
-        by_owner: dict[str, list[Member]] = {}
+        is_team, by_owner, found = activity.settings["teamsubmission"], defaultdict(list), []
         for member in members:
-            by_owner.setdefault((member.group_id or "0") if is_team else member.accounts[0].id, []).append(
-                member
-            )
+            by_owner[(member.group_id or "0") if is_team else member.id].append(member)
         for row in self._rows("get_submissions", activity, "submissions"):
             # A team's files are in a row of user 0. Each member also has an empty one.
-            team = by_owner.get(str(row["groupid" if is_team else "userid"]))
+            team = by_owner[str(row["groupid" if is_team else "userid"])]
             if not team or (is_team and row["userid"]):
                 continue
             if row["attemptnumber"] and row["id"] not in self._earlier:
                 attempts = self._status(activity, team[0]).get("previousattempts", ())
                 self._earlier[row["id"]] = [each["submission"] for each in attempts if "submission" in each]
             for each in (*self._earlier.get(row["id"], ()), row):
-                files, is_draft = (
-                    _files(each.get("plugins", ()), each["timemodified"]),
-                    each["status"] != "submitted",
-                )
-                if each["status"] == "submitted" or (files and each["status"] == "draft"):
+                files, is_draft = _files(each, each["timemodified"]), each["status"] == "draft"
+                if each["status"] == "submitted" or (files and is_draft):
                     time = datetime.fromtimestamp(each["timemodified"], UTC)
                     own = HandIn(team[0].accounts[0], time, tuple(files), is_draft)
                     found.append(_as_teams(own, team) if is_team else own)
         return sorted(found, key=lambda each: each.time)
 
-    def deadlines(
-        self, activity: Activity, members: Sequence[Member], hand_ins: Sequence[HandIn]
-    ) -> list[datetime | None]:
+    def with_deadlines(self, activity: Activity, members: list[Member]) -> list[Member]:
         flags = self._rows("get_user_flags", activity, "userflags")
         extensions = {str(each["userid"]): _moment(each["extensionduedate"]) for each in flags}
-        latest = {
-            who.id: each.time
-            for each in hand_ins
-            if not each.is_draft
-            for who in each.members or [each.account]
-        }
+        dues = {each: extensions.get(each.id) or self._due_with_overrides(activity, each) for each in members}
+        return [replace(each, due=due.isoformat()) if due else each for each, due in dues.items()]
 
-        def own(user: str) -> datetime | None:
-            # An override costs a request, and matters only to someone who is past the class's deadline.
-            if activity.due and latest.get(user, datetime.now(UTC)) <= activity.due:
-                return activity.due
-            try:
-                form = {"assignid": activity.id, "userid": user, "embeduser": 0}
-                return _moment(self._call("mod_assign_get_participant", **form)["duedate"])
-            except _Failure as failure:
-                if failure.code == "userisfilteredout":
-                    raise CourseError(FILTERED.format(activity.title)) from None
-                raise
-
-        return [extensions.get(each.accounts[0].id) or own(each.accounts[0].id) for each in members]
+    def _due_with_overrides(self, activity: Activity, member: Member) -> datetime | None:
+        # It costs a request for each student, and until the class's deadline `course watch` pulls often.
+        if activity.due and datetime.now(UTC) <= activity.due:
+            return activity.due
+        try:
+            form = {"assignid": activity.id, "userid": member.id, "embeduser": 0}
+            return _moment(self._call("mod_assign_get_participant", **form)["duedate"])
+        except _Failure as failure:
+            if failure.code == "userisfilteredout":
+                raise CourseError(FILTERED.format(activity.title)) from None
+            raise
 
     def fetch(self, file: RemoteFile) -> bytes:
         reply = self.session.post(file.url, {"token": self.token})
@@ -416,112 +345,82 @@ class Moodle(Service):
             raise Refused(f"Moodle did not give {file.name}.")
         return reply.content
 
-    def posted(self, activity: Activity, member: Member, names: Collection[str] = ()) -> Posted:
-        user, status = int(member.accounts[0].id), self._status(activity, member)
-        last = status.get("lastattempt", {})
+    def posted(self, activity: Activity, member: Member, pages: Sequence[Path]) -> Posted:
+        user, status = int(member.id), self._status(activity, member)
+        last, feedback = status.get("lastattempt", {}), status.get("feedback", {})
         submission = last.get("teamsubmission") or last.get("submission") or {}
-        feedback = status.get("feedback", {})
-        row, files = feedback.get("grade"), _files(feedback.get("plugins", ()))
-        items = [each for report in self._gradebook(userid=user) for each in report["gradeitems"]]
-        item: Json = next(
-            (
-                each
-                for each in items
-                if (each.get("itemmodule"), each["iteminstance"]) == ("assign", activity.id)
-            ),
-            {},
-        )
-        if is_unlisted := not feedback and activity.settings["markingworkflow"]:
-            row = next(
-                (each for each in self._rows("get_grades", activity, "grades") if each["userid"] == user),
-                None,
-            )
-            files = self._unlisted_files(activity, row["id"], names) if row else []
+        row, files, grader = feedback.get("grade"), _files(feedback), 0
+        items = (each for report in self._gradebook(userid=user) for each in report["gradeitems"])
+        by_activity = {each["iteminstance"]: each for each in items if each.get("itemmodule") == "assign"}
+        item = by_activity.get(activity.id, {})
+        if not feedback and activity.settings["markingworkflow"]:
+            row = {each["userid"]: each for each in self._rows("get_grades", activity, "grades")}.get(user)
+            if row:
+                files, grader = self._unlisted_files(activity, row["id"], pages), row["grader"]
         earlier = sorted(status.get("previousattempts", ()), key=lambda each: -each["attemptnumber"])
-        is_open = bool(earlier) and submission.get("status") != "submitted"
-        if is_open and not files:
-            files = _files(earlier[0].get("feedbackplugins", ()))
-        grades = (
-            float(each.get("grade") or -1) for each in (row, *(each.get("grade") for each in earlier)) if each
-        )
-        grade = grade_text(next((each for each in grades if each >= 0), None))
-        if item.get("gradeisoverridden"):
-            grade = grade_text(item.get("graderaw"))
-        grader = row["grader"] if row and is_unlisted else 0
+        is_submitted = submission.get("status") == "submitted"
+        is_reopened = bool(earlier) and not is_submitted
+        if is_reopened and not files:
+            files = _files({"plugins": earlier[0].get("feedbackplugins", ())})
+        rows = filter(None, (row, *(each.get("grade") for each in earlier)))
+        points = (float(each.get("grade") or -1) for each in rows)
+        latest = next((each for each in points if each >= 0), None)
+        grade = grade_text(item.get("graderaw") if item.get("gradeisoverridden") else latest)
+        uses_attempt = is_reopened and activity.settings["attemptreopenmethod"] != "manual"
         locks = {
             "as the grade is locked in Moodle": item.get("gradeislocked"),
             "as the grade is overridden in Moodle's gradebook": item.get("gradeisoverridden"),
-            "as a grade would use up the new attempt that is open": is_open
-            and activity.settings["attemptreopenmethod"] != "manual",
+            "as a grade would use up the new attempt that is open": uses_attempt,
             "as another marker has begun in Moodle": grader > 0 and grader != self._own_id,
         }
         harms = {
             "as it would clear the grade of an earlier attempt": earlier and grade,
             "as the grade item is hidden in Moodle, which hides feedback too": item.get("gradeishidden"),
         }
-        return Posted(
-            grade,
-            {file.name: file for file in files},
-            str(submission["timemodified"])
-            if submission.get("status") == "submitted"
-            else "earlier" * bool(earlier),
-            next((text for text, holds in locks.items() if holds), ""),
-            next((text for text, holds in harms.items() if holds), ""),
-            grader > 0,
-        )
+        locked, harm = (next((text for text in each if each[text]), "") for each in (locks, harms))
+        handed_in = str(submission["timemodified"]) if is_submitted else "earlier" if earlier else ""
+        return Posted(grade, {file.name: file for file in files}, handed_in, locked, harm, grader > 0)
 
     def post(self, activity: Activity, member: Member, posting: Posting) -> None:
-        user = member.accounts[0].id
         # What the form leaves out is kept: the grade, the comment and the workflow's state.
         form: dict[str, object] = {"attemptnumber": -1, "applytoall": 0}
         if posting.grade is not None:
             form["grade"] = posting.grade
-        form["sendstudentnotifications"] = int(
-            posting.notify and bool(activity.settings["sendstudentnotifications"])
-        )
-        if posting.pages:  # New files replace all the old ones.
-            contents = {file.name: self.fetch(file) for file in posting.others} | {
-                page.name: page.read_bytes() for page in posting.pages
-            }
-            form[f"files_{user}_filemanager"] = self._upload(contents)
-        data = json.dumps(urlencode(form))
-        if self._call(
-            "mod_assign_submit_grading_form", assignmentid=activity.id, userid=user, jsonformdata=data
-        ):
-            raise Refused(
-                "Moodle could not save it. Is the assignment marked by a rubric or a marking guide?"
-            )
+        notifies = posting.notify and activity.settings["sendstudentnotifications"]
+        form["sendstudentnotifications"] = 1 if notifies else 0
+        if posting.pages:  # New files replace all the old ones, so those that must stay go up again.
+            old = posting.posted.files
+            contents = {name: self.fetch(old[name]) for name in sorted(old.keys() - posting.replaced)}
+            contents |= {page.name: page.read_bytes() for page in posting.pages}
+            form[f"files_{member.id}_filemanager"] = self._upload(contents)
+        grading = {"userid": member.id, "jsonformdata": json.dumps(urlencode(form))}
+        if self._call("mod_assign_submit_grading_form", assignmentid=activity.id, **grading):
+            question = "Is the assignment marked by a rubric or a marking guide?"
+            raise Refused(f"Moodle could not save it. {question}")
 
     def _upload(self, contents: Mapping[str, bytes]) -> int:
-        item = 0
+        url, item = f"{self.url}/webservice/upload.php", 0
         for path, content in contents.items():
             folder, _, name = f"/{path}".rpartition("/")
             form = {"token": self.token, "itemid": item, "filepath": f"{folder}/"}
-            reply = self.session.post(
-                f"{self.url}/webservice/upload.php", form, files={"file_1": (name, content)}
-            )
+            reply = self.session.post(url, form, files={"file_1": (name, content)})
             # Past PHP's own limit, Moodle gets no token either.
-            if (
-                "missingparam" in reply.text
-                or reply.status_code == 413
-                or "itemid" not in (saved := self._answer(reply)[0])
-            ):
+            is_past_php = "missingparam" in reply.text or reply.status_code == 413
+            if is_past_php or "itemid" not in (saved := self._answer(reply)[0]):
                 raise Refused(f"{name} is larger than this Moodle accepts.")
             item = saved["itemid"]
         return item
 
-    def _unlisted_files(self, activity: Activity, grade_id: int, names: Collection[str]) -> list[RemoteFile]:
+    def _unlisted_files(self, activity: Activity, grade_id: int, pages: Sequence[Path]) -> list[RemoteFile]:
         """Moodle lists no feedback until a workflow releases it, but gives a teacher a file by name."""
         module = {"options[0][name]": "cmid", "options[0][value]": activity.settings["cmid"]}
         sections = self._call("core_course_get_contents", courseid=self.course, **module)
         context = next(each["contextid"] for section in sections for each in section["modules"])
-        folder, found = (
-            f"{self.url}/webservice/pluginfile.php/{context}/assignfeedback_file/feedback_files",
-            [],
-        )
-        for name in names:
+        folder = f"{self.url}/webservice/pluginfile.php/{context}/assignfeedback_file/feedback_files"
+        found = []
+        for page in pages:
             with suppress(Refused):
-                file = RemoteFile(name, f"{folder}/{grade_id}/{quote(name)}", 0)
+                file = RemoteFile(page.name, f"{folder}/{grade_id}/{quote(page.name)}", 0)
                 found.append(replace(file, size=len(self.fetch(file))))
         return found
 
@@ -530,9 +429,7 @@ class Moodle(Service):
         return int(self._call("core_webservice_get_site_info")["userid"])
 
     def _status(self, activity: Activity, member: Member) -> Any:
-        return self._call(
-            "mod_assign_get_submission_status", assignid=activity.id, userid=member.accounts[0].id
-        )
+        return self._call("mod_assign_get_submission_status", assignid=activity.id, userid=member.id)
 
     def _gradebook(self, **user: int) -> Any:
         return self._call("gradereport_user_get_grade_items", courseid=self.course, **user)["usergrades"]
@@ -549,41 +446,32 @@ class Moodle(Service):
 
     def _answer(self, reply: requests.Response) -> Any:
         if (answer := json_in(reply)) is None:
-            raise Unavailable(f"Moodle's web service gave no answer (HTTP {reply.status_code}). {AGAIN}")
+            raise service.unavailable(f"Moodle's web service gave no answer (HTTP {reply.status_code})")
         code = answer.get("errorcode") if isinstance(answer, dict) else None
         if code in ("invalidtoken", "accessexception"):
             raise self.signed_out()
         if code == "sitemaintenance":
-            raise Unavailable(f"Moodle is under maintenance. {AGAIN}")
+            raise service.unavailable("Moodle is under maintenance")
         if code:
             raise _Failure(code, str(answer.get("message") or answer.get("error")).replace(self.token, "…"))
         return answer
 
 
 def _activity(settings: Json) -> Activity:
-    plugin = ("assignfeedback", "file", "enabled", "1")
-    has_files = any(
-        (each["subtype"], each["plugin"], each["name"], each["value"]) == plugin
-        for each in settings["configs"]
-    )
+    configs = {(each["subtype"], each["plugin"], each["name"]): each["value"] for each in settings["configs"]}
+    has_files = configs.get(("assignfeedback", "file", "enabled")) == "1"
     no_pages = "" if has_files else "its feedback type “Feedback files” is off"
-    is_blind = settings["blindmarking"] and not settings["revealidentities"]
-    workflow = (
-        "its marking workflow shows nothing until you release it" if settings["markingworkflow"] else ""
-    )
-    reopens = settings["attemptreopenmethod"] == "automatic" and settings["maxattempts"] != 1
-    return Activity(
-        settings["id"],
-        html.unescape(settings["name"]),
-        max(settings["grade"], 0),
-        _moment(settings["duedate"]),
-        no_pages,
-        "it grants attempts automatically, so each page would use one up"
-        if reopens
-        else no_pages or workflow,
-        workflow or ("its grades wait until you reveal the identities" if is_blind else ""),
-        settings=settings,
-    )
+    no_early_pages, hidden = no_pages, ""
+    if settings["markingworkflow"]:
+        hidden = "its marking workflow shows nothing until you release it"
+        no_early_pages = no_pages or hidden
+    elif settings["blindmarking"] and not settings["revealidentities"]:
+        hidden = "its grades wait until you reveal the identities"
+    if settings["attemptreopenmethod"] == "automatic" and settings["maxattempts"] != 1:
+        no_early_pages = "it grants attempts automatically, so each page would use one up"
+    title, maximum = html.unescape(settings["name"]), max(settings["grade"], 0)
+    due = _moment(settings["duedate"])
+    return Activity(settings["id"], title, maximum, due, no_pages, no_early_pages, hidden, settings)
 
 
 def _as_teams(hand_in: HandIn, team: Sequence[Member]) -> HandIn:
@@ -596,18 +484,14 @@ def _as_teams(hand_in: HandIn, team: Sequence[Member]) -> HandIn:
     return replace(hand_in, account=account, members=members, doubt=doubt if team[1:] else "")
 
 
-def _files(plugins: Sequence[Json], version: int = 0) -> list[RemoteFile]:
-    areas = (area for each in plugins if each["type"] == "file" for area in each.get("fileareas", ()))
-    return [
-        RemoteFile(
-            (each["filepath"] + each["filename"]).lstrip("/"),
-            each["fileurl"],
-            each["filesize"],
-            f"{each['fileurl']} {each['timemodified']} {version}",
-        )
-        for area in areas
-        for each in area.get("files", ())
-    ]
+def _files(holder: Json, version: int = 0) -> list[RemoteFile]:
+    plugins = (each for each in holder.get("plugins", ()) if each["type"] == "file")
+    found = []
+    for area in (area for each in plugins for area in each.get("fileareas", ())):
+        for file in area.get("files", ()):
+            name, url = (file["filepath"] + file["filename"]).lstrip("/"), file["fileurl"]
+            found.append(RemoteFile(name, url, file["filesize"], f"{url} {file['timemodified']} {version}"))
+    return found
 
 
 def _moment(seconds: int | None) -> datetime | None:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 from autograder import lms
@@ -42,21 +42,19 @@ class _Columns:
 
 
 def load_roster(course: Course) -> tuple[Enrolled, ...]:
-    paths = [course.workdir / name for name in FILE_NAMES if (course.workdir / name).exists()]
-    if len(paths) > 1:
-        raise CourseError(
-            f"{course.workdir} has both {' and '.join(FILE_NAMES)}. Remove the one that is out of date."
-        )
+    if len(paths := _installed(course)) > 1:
+        both = " and ".join(FILE_NAMES)
+        raise CourseError(f"{course.workdir} has both {both}. Remove the one that is out of date.")
     return read_roster(paths[0]) if paths else ()
 
 
 def roster_remarks(course: Course) -> list[str]:
     """What had to be guessed, with an example by which a person can tell whether it is right."""
     remarks = []
-    for path in (course.workdir / name for name in FILE_NAMES if (course.workdir / name).exists()):
+    for path in _installed(course):
         found = read_sheets(path)
         remarks += encoding_remarks(found[0], path)
-        if not any(lms.read_class_list(sheet) or _titled_header(sheet) for sheet in found):
+        if not any(map(_is_titled, found)):
             first = read_roster(path)[0]
             remarks.append(
                 f"The columns of {path.name} were told by their contents. Its first student is "
@@ -68,35 +66,38 @@ def roster_remarks(course: Course) -> list[str]:
 
 def is_installed(course: Course, path: Path) -> bool:
     """Whether this file is the roster."""
-    rosters = (course.workdir / name for name in FILE_NAMES)
-    return any(each.exists() and each.read_bytes() == path.read_bytes() for each in rosters)
+    return any(each.read_bytes() == path.read_bytes() for each in _installed(course))
 
 
 def install_roster(course: Course, path: Path) -> tuple[Enrolled, ...]:
     """The roster that it replaces is kept, with `.previous` in its name."""
-    people, content = read_roster(path), path.read_bytes()
+    people, content, earlier = read_roster(path), path.read_bytes(), _installed(course)
     target = course.workdir / FILE_NAMES[content.startswith(b"PK\x03\x04")]
-    for old in (course.workdir / name for name in FILE_NAMES):
-        if old.exists() and (old != target or old.read_bytes() != content):
+    for old in earlier:
+        if old != target or old.read_bytes() != content:
             write_whole(old.with_suffix(f".previous{old.suffix}"), old.read_bytes())
     write_whole(target, content)
-    for name in set(FILE_NAMES) - {target.name}:
-        (course.workdir / name).unlink(missing_ok=True)
+    for old in set(earlier) - {target}:
+        old.unlink()
     return people
+
+
+def _installed(course: Course) -> list[Path]:
+    return [path for name in FILE_NAMES if (path := course.workdir / name).exists()]
 
 
 def read_roster(path: Path) -> tuple[Enrolled, ...]:
     """From every sheet that lists students, as a workbook may have one for each section."""
     found = read_sheets(path)
-    titled = [sheet for sheet in found if lms.read_class_list(sheet) or _titled_header(sheet)]
+    titled = [sheet for sheet in found if _is_titled(sheet)]
     try:
-        if not (listed := [each[1] for each in map(read_rows, titled or found) if each]):
+        if not (listed := [each for each in map(read_rows, titled or found) if each]):
             first = ", ".join(filter(None, found[0].rows[0].cells))[:200]
             raise ValueError(
                 "no column is titled `student_id`, `ID`, `學號` or `email`, and none holds ids or e-mail "
                 f"addresses. Its first row is: {first}"
             )
-        if not (people := _checked(entry for rows in listed for entry in rows)):
+        if not (people := _checked(entry for _, rows in listed for entry in rows)):
             raise ValueError("it lists no students")
     except ValueError as error:
         raise CourseError(f"{path} cannot be used as the roster: {error}.") from None
@@ -105,12 +106,13 @@ def read_roster(path: Path) -> tuple[Enrolled, ...]:
 
 def read_rows(sheet: Sheet) -> tuple[Row, list[tuple[Row, Enrolled]]] | None:
     """The header, and the person in each row. The text of a `ValueError` names a line that is in doubt."""
-    if class_list := lms.read_class_list(sheet):
-        return class_list.heading[0], list(_enrolled(class_list))
-    if not (header := _titled_header(sheet) or _header_by_contents(sheet)):
-        return None
-    rows = [row for row in sheet.rows if row.line > header.line and row.cells != header.cells]
-    return header, list(_people(header, rows))
+    if listed := lms.read_class_list(sheet):
+        header = listed.heading[0]
+        columns = {column: each for column, each in _group_columns(header).items() if each != ANY_WORK}
+        return header, [(each.row, person_in(each, _groups(each.row, columns))) for each in listed.members]
+    if titles := _titled_header(sheet) or _header_by_contents(sheet):
+        return titles, list(_people(titles, sheet.below(titles)))
+    return None
 
 
 def read_gradebook_export(sheet: Sheet, title: str, maximum: float) -> tuple[ClassList, GradeColumn] | None:
@@ -122,38 +124,25 @@ def read_gradebook_export(sheet: Sheet, title: str, maximum: float) -> tuple[Cla
     if len(chosen := sheets.find_columns(header, [title]) or holding) != 1:
         shown = ", ".join(header[column] for column in chosen or range(len(header.cells)))
         raise ValueError(f'has no single column titled “{title}”. Choose with --column "TITLE" from: {shown}')
-    members = tuple(
-        Member(
-            (Account(EXPORT, each.student_id),),
-            each.name,
-            (each.student_id, *each.logins),
-            each.email,
-            row=row,
-        )
-        for row, each in people
-    )
-    columns = _columns(header, [row for row, _ in people])
-    needed = {*chosen, *columns.ids, *columns.logins, *columns.names, columns.email}
+    members = []
+    for row, each in people:
+        account, ids = Account(EXPORT, each.student_id), (each.student_id, *each.logins)
+        members.append(Member((account,), each.name, ids, each.email, row=row))
+    [grade], columns, separator = chosen, _columns(header, [row for row, _ in people]), sheet.separator
+    needed = {grade, *columns.ids, *columns.logins, *columns.names, columns.email}
     others = tuple(column for column in range(len(header.cells)) if column not in needed)
-    return (
-        ClassList(EXPORT, members, False, (), (header,), tuple(columns.names), sheet.separator),
-        GradeColumn(
-            chosen[0], header[chosen[0]], f"{maximum:g}", separator=sheet.separator, other_grades=others
-        ),
-    )
+    class_list = ClassList(EXPORT, tuple(members), False, (), (header,), tuple(columns.names), separator)
+    return class_list, GradeColumn(grade, header[grade], f"{maximum:g}", {}, separator, others)
 
 
-def person_in(member: Member) -> Enrolled:
-    student_id = next(iter(member.ids), member.email or member.accounts[0].id)
+def person_in(member: Member, more_groups: tuple[tuple[str, str], ...] = ()) -> Enrolled:
+    student_id, logins = next(iter(member.ids), member.email or member.id), member.ids[1:]
     groups = tuple((ANY_WORK if member.group else MAYBE_A_GROUP, name) for name in member.group_names if name)
-    return Enrolled(student_id, member.name, member.email, member.ids[1:], member.accounts, groups)
+    return Enrolled(student_id, member.name, member.email, logins, member.accounts, groups + more_groups)
 
 
-def _enrolled(class_list: ClassList) -> Iterator[tuple[Row, Enrolled]]:
-    group_columns = {i: each for i, each in _group_columns(class_list.heading[0]).items() if each != ANY_WORK}
-    for member in class_list.members:
-        person = person_in(member)
-        yield member.row, replace(person, groups=person.groups + _groups(member.row, group_columns))
+def _is_titled(sheet: Sheet) -> bool:
+    return bool(lms.read_class_list(sheet) or _titled_header(sheet))
 
 
 def _titled_header(sheet: Sheet) -> Row | None:
@@ -166,7 +155,7 @@ def _titled_header(sheet: Sheet) -> Row | None:
 def _header_by_contents(sheet: Sheet) -> Row | None:
     """The row above the first student, or an empty one if the sheet has no titles."""
     wide = [row for row in sheet.rows if sum(bool(cell.strip()) for cell in row.cells) > 1]
-    rows = [row for row in wide[1:] or wide if not _is_footer(row, "", "?")]
+    rows = [row for row in wide[1:] or wide if not _is_footer(row)]
     telling = [(column, each) for each in (sheets.EMAIL_ADDRESS, ID) for column in _distinct(rows, each)]
     for position, row in enumerate(wide[:20]):
         if any(pattern.fullmatch(row[column]) for column, pattern in telling):
@@ -176,11 +165,8 @@ def _header_by_contents(sheet: Sheet) -> Row | None:
 
 def _distinct(rows: Sequence[Row], pattern: re.Pattern[str]) -> list[int]:
     """The columns that hold such cells, and nearly always another for each student."""
-    return [
-        column
-        for column in sheets.columns_holding(rows, pattern)
-        if 2 * len({row[column] for row in rows} - {""}) > len(rows)
-    ]
+    holding = sheets.columns_holding(rows, pattern)
+    return [column for column in holding if 2 * len({row[column] for row in rows} - {""}) > len(rows)]
 
 
 def _columns(header: Row, rows: Sequence[Row]) -> _Columns:
@@ -188,13 +174,11 @@ def _columns(header: Row, rows: Sequence[Row]) -> _Columns:
     email = sheets.find_column(header, sheets.EMAIL)
     ids = [column for column in sheets.find_columns(header, ID_TITLES) if any(row[column] for row in rows)]
     logins = [column for column in sheets.find_columns(header, sheets.LOGIN) if column in ids[1:]]
-    full, given, family = (
-        sheets.find_columns(header, titles)[:1]
-        for titles in (sheets.FULL_NAME, sheets.GIVEN_NAME, sheets.FAMILY_NAME)
-    )
+    name_titles = (sheets.FULL_NAME, sheets.GIVEN_NAME, sheets.FAMILY_NAME)
+    full, given, family = (sheets.find_columns(header, titles)[:1] for titles in name_titles)
     # Beside "Surname", "Name" is the given name.
     names = full + family if full and family and not given else full or given + family
-    rows = [row for row in rows if not _is_footer(row, "", "?")]
+    rows = [row for row in rows if not _is_footer(row)]
     is_untitled = not ids and email is None
     if email is None:
         email = next((each for each in _distinct(rows, sheets.EMAIL_ADDRESS) if each not in ids), None)
@@ -235,9 +219,8 @@ def _people(header: Row, rows: list[Row]) -> Iterator[tuple[Row, Enrolled]]:
         if "\n" in row.text.strip() and row.text.count('"') % 2:
             raise ValueError(f"line {row.line} opens a quotation mark that is never closed")
         if row.text and len(row.cells) > len(header.cells) and "".join(row.cells[width:]).strip():
-            raise ValueError(
-                f"line {row.line} has more cells than there are titles. Put a name with a comma in quotes"
-            )
+            advice = "Put a name with a comma in quotes"
+            raise ValueError(f"line {row.line} has more cells than there are titles. {advice}")
         name, email = _full_name([row[column] for column in columns.names]), row[columns.email]
         student_id = row[columns.ids[0]] if columns.ids else email
         if not _is_footer(row, student_id, name):
@@ -252,7 +235,7 @@ def _full_name(parts: Sequence[str]) -> str:
     return "".join(reversed(parts)) if is_chinese else " ".join(parts).strip()
 
 
-def _is_footer(row: Row, student_id: str, name: str) -> bool:
+def _is_footer(row: Row, student_id: str = "", name: str = "?") -> bool:
     first = next(cell.strip() for cell in row.cells if cell.strip())
     is_sum = re.match(r"(total|sum|count|合計|總計|合计|总计)\b|共\s*\d|#.*\s", first, re.IGNORECASE)
     if not squashed("".join(row.cells)):
@@ -263,22 +246,18 @@ def _is_footer(row: Row, student_id: str, name: str) -> bool:
 def _checked(entries: Iterable[tuple[Row, Enrolled]]) -> tuple[Enrolled, ...]:
     people: dict[str, tuple[Row, Enrolled]] = {}
     for row, person in entries:
-        student_id = person.student_id
+        student_id, name, line = person.student_id, person.name, f"line {row.line}"
         if not student_id:
-            raise ValueError(
-                f"line {row.line} ({person.name or ', '.join(filter(None, row.cells))}) has no id"
-            )
+            raise ValueError(f"{line} ({name or ', '.join(filter(None, row.cells))}) has no id")
         if re.fullmatch(r"\d([.,]\d+)?E\+\d+|\d+[.,]0+|\d{1,3}(,\d{3})+", student_id, re.IGNORECASE):
             raise ValueError(
-                f"the id on line {row.line} has become the number {student_id}. Format the column as text"
+                f"the id on {line} has become the number {student_id}. Format the column as text"
             )
-        if safe_id(student_id) != student_id:
+        if (safe := safe_id(student_id)) != student_id:
+            raise ValueError(f"the id {student_id} on {line} cannot be a folder's name. Try {safe}")
+        earlier, first = people.setdefault(folded(student_id), (row, person))
+        if squashed(first.name) != squashed(name):
             raise ValueError(
-                f"the id {student_id} on line {row.line} cannot be a folder's name. Try {safe_id(student_id)}"
-            )
-        first_row, first = people.setdefault(folded(student_id), (row, person))
-        if squashed(first.name) != squashed(person.name):
-            raise ValueError(
-                f"lines {first_row.line} and {row.line} give {student_id} to {first.name} and {person.name}"
+                f"lines {earlier.line} and {row.line} give {student_id} to {first.name} and {name}"
             )
     return tuple(person for _, person in people.values())

@@ -3,7 +3,7 @@
 import ipaddress
 import time
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -18,11 +18,12 @@ from autograder.lms.class_list import Member
 
 TIMEOUT_SECONDS = (15, 120)  # To connect, and between two parts of a reply.
 PAUSES = (1, 2, 4, 8, 16, 32)  # Seconds, each time that the LMS says to slow down.
-AGAIN = "What was finished is saved, and the same command does the rest."
+EXCUSED = "excused"
+EARLY_PAGE = "early-feedback.html"  # Any later page replaces it.
 
 
-class Unavailable(CourseError):
-    """The LMS is down, busy or out of reach. That may pass."""
+def unavailable(cause: str) -> CourseError:
+    return CourseError(f"{cause}. What was finished is saved, and the same command does the rest.")
 
 
 class Refused(CourseError):
@@ -53,21 +54,18 @@ class GuardedSession(requests.Session):
             try:
                 reply = super().send(request, **options | {"timeout": TIMEOUT_SECONDS})
             except requests.exceptions.SSLError:
-                raise CourseError(
-                    f"The certificate of {host} cannot be verified, so nothing was sent."
-                ) from None
-            except requests.RequestException as error:
-                cause = (
-                    "did not answer in time" if isinstance(error, requests.Timeout) else "cannot be reached"
-                )
-                raise Unavailable(f"{host} {cause}. {AGAIN}") from None
-            status = reply.status_code
-            if status >= 500:
-                raise Unavailable(f"{host} is down or under maintenance (HTTP {status}). {AGAIN}")
+                text = f"The certificate of {host} cannot be verified, so nothing was sent."
+                raise CourseError(text) from None
+            except requests.Timeout:
+                raise unavailable(f"{host} did not answer in time") from None
+            except requests.RequestException:
+                raise unavailable(f"{host} cannot be reached") from None
+            if (status := reply.status_code) >= 500:
+                raise unavailable(f"{host} is down or under maintenance (HTTP {status})")
             if status != 429 and not (status == 403 and "rate limit exceeded" in reply.text.lower()):
                 return reply
             time.sleep(pause)
-        raise Unavailable(f"{host} keeps asking for fewer requests. {AGAIN}")
+        raise unavailable(f"{host} keeps asking for fewer requests")
 
     def _is_in(self, request: requests.PreparedRequest) -> bool:
         sent = f"{request.url} {request.headers} {request.body!r}"
@@ -134,22 +132,22 @@ class Posted:
     locked: str = ""  # Why nothing may be written. It completes "left unchanged, …".
     no_early_page: str = ""
     may_hide_feedback: bool = False  # Someone has begun to mark, and the LMS does not list their files.
-    is_graded_as_missing: bool = (
-        False  # By the LMS's own policy. That is nobody's grade, so `grade` is empty.
-    )
+    is_graded_as_missing: bool = False  # By the LMS's policy. That is nobody's grade, so `grade` is empty.
 
 
 @dataclass(frozen=True)
 class Posting:
     """One write for one student."""
 
-    grade: str | None  # None leaves the LMS's as it is, and an empty one clears it.
+    posted: Posted  # What is there before it.
     pages: Sequence[Path]
-    others: Sequence[RemoteFile]  # Feedback files that must stay.
-    notify: bool
+    grade: str | None = None  # None leaves the LMS's as it is, and an empty one clears it.
+    notify: bool = False
 
-
-EXCUSED = "excused"
+    @property
+    def replaced(self) -> set[str]:
+        """The names of the feedback files that must go. All others must stay."""
+        return {EARLY_PAGE, *(page.name for page in self.pages)}
 
 
 def grade_text(points: float | None) -> str:
@@ -171,24 +169,37 @@ class Service(ABC):
             return found
         raise CourseError(f"{self.NAME} no longer has assignment {activity_id}. Run `course connect` again.")
 
+    def has_arrived(self, page: Path, posted: Posted) -> bool:
+        file, content = posted.files.get(page.name), page.read_bytes()
+        try:
+            return file is not None and file.size == len(content) and self.fetch(file) == content
+        except Refused:
+            return False
+
     def sharing_grades(self, activity: Activity, members: Sequence[Member]) -> list[list[Member]]:
         """The groups in which a grade for one member goes to all."""
         return []
 
+    def with_deadlines(self, activity: Activity, members: list[Member]) -> list[Member]:
+        """For an LMS whose class list lacks them."""
+        return members
+
+    def deadlines(self, activity: Activity, members: list[Member], _: object) -> list[datetime | None]:
+        dues = (each.due for each in self.with_deadlines(activity, members))
+        return [datetime.fromisoformat(each) if each else None for each in dues]
+
     def signed_out(self) -> CourseError:
-        return CourseError(
-            f"{self.NAME} refuses the token, which may have expired. Run `course connect {self.url}`, "
-            f"or set a new COURSE_LMS_TOKEN. {AGAIN}"
-        )
+        advice = f"Run `course connect {self.url}`, or set a new COURSE_LMS_TOKEN"
+        return unavailable(f"{self.NAME} refuses the token, which may have expired. {advice}")
+
+    @classmethod
+    def token_from(cls, url: str, typed: str, ask_user: Callable[[], str]) -> str:
+        """`typed` is a token, or in some systems a link or a password. `ask_user()` gives the user name."""
+        return typed.strip()
 
     @classmethod
     @abstractmethod
     def is_at(cls, url: str) -> bool: ...
-
-    @classmethod
-    @abstractmethod
-    def token_from(cls, url: str, typed: str, ask_user: Callable[[], str]) -> str:
-        """`typed` is a token, a link or a password. `ask_user()` gives the user name."""
 
     @abstractmethod
     def courses(self) -> dict[int, str]: ...
@@ -208,18 +219,11 @@ class Service(ABC):
     def hand_ins(self, activity: Activity, members: Sequence[Member]) -> list[HandIn]: ...
 
     @abstractmethod
-    def deadlines(
-        self, activity: Activity, members: Sequence[Member], hand_ins: Sequence[HandIn]
-    ) -> list[datetime | None]:
-        """Each member's own."""
-
-    @abstractmethod
     def fetch(self, file: RemoteFile) -> bytes: ...
 
     @abstractmethod
-    def posted(self, activity: Activity, member: Member, names: Collection[str] = ()) -> Posted:
-        """`names` are of files to look for, where the LMS does not list them."""
+    def posted(self, activity: Activity, member: Member, pages: Sequence[Path]) -> Posted:
+        """It looks for `pages` by name, where the LMS does not list its files."""
 
     @abstractmethod
-    def post(self, activity: Activity, member: Member, posting: Posting) -> None:
-        """A page replaces the LMS's file of the same name."""
+    def post(self, activity: Activity, member: Member, posting: Posting) -> None: ...

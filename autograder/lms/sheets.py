@@ -40,6 +40,10 @@ class Sheet:
     needs_bom: bool = True
     code_page: str = ""  # The one that was guessed, if the file is not Unicode.
 
+    def below(self, header: Row) -> list[Row]:
+        """Without any repeat of the header."""
+        return [row for row in self.rows if row.line > header.line and row.cells != header.cells]
+
 
 def read_sheets(path: Path) -> list[Sheet]:
     """The one sheet of a CSV file, or the visible sheets of a workbook."""
@@ -93,13 +97,9 @@ def changed_line(row: Row, changes: Mapping[int, str | None], separator: str) ->
         cells = {**dict.fromkeys(range(width), ""), **dict(enumerate(row.cells)), **changes}
         return csv_line((cell for cell in cells.values() if cell is not None), separator)
     *saved, ending = as_saved.groups()
-    fields = dict(enumerate(saved))
     for column, cell in changes.items():
-        if cell is None:
-            del fields[column]
-        else:
-            fields[column] = csv_line([cell], separator).removesuffix("\r\n")
-    return separator.join(fields.values()) + ending
+        saved[column] = None if cell is None else csv_line([cell], separator).removesuffix("\r\n")
+    return separator.join(cell for cell in saved if cell is not None) + ending
 
 
 def parse_number(cell: str) -> float | None:
@@ -143,10 +143,8 @@ def _filled(rows: Iterable[Row]) -> tuple[Row, ...]:
 def _workbook(content: bytes) -> list[Sheet]:
     import openpyxl  # Slow to import, and most runs read no workbook.
 
-    if (
-        sum(member.file_size for member in zipfile.ZipFile(io.BytesIO(content)).infolist())
-        > MAX_UNPACKED_BYTES
-    ):
+    members = zipfile.ZipFile(io.BytesIO(content)).infolist()
+    if sum(member.file_size for member in members) > MAX_UNPACKED_BYTES:
         raise ValueError(f"it unpacks to over {MAX_UNPACKED_BYTES // 10**6} MB")
     sheets = []
     for tab in openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True).worksheets:
@@ -198,16 +196,15 @@ def find_columns(header: Row, titles: Sequence[str]) -> list[int]:
     return list(dict.fromkeys(found))
 
 
-def find_column(header: Row, titles: Sequence[str]) -> int | None:
-    return next(iter(find_columns(header, titles)), None)
+def find_column(header: Row, titles: Sequence[str], otherwise: Iterable[int] = ()) -> int | None:
+    return next(iter(find_columns(header, titles) or otherwise), None)
 
 
 def columns_holding(rows: Sequence[Row], pattern: re.Pattern[str]) -> list[int]:
     """Those in which the cells of most rows fit the pattern."""
     columns = range(max((len(row.cells) for row in rows), default=0))
-    return [
-        each for each in columns if 2 * sum(bool(pattern.fullmatch(row[each])) for row in rows) > len(rows)
-    ]
+    fitting = Counter(each for each in columns for row in rows if pattern.fullmatch(row[each]))
+    return [each for each in columns if 2 * fitting[each] > len(rows)]
 
 
 def _forms(title: str) -> set[str]:

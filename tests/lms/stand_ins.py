@@ -1,29 +1,75 @@
-"""A simulated Moodle and a simulated Canvas that count their requests, and fail when told to."""
+"""The demo's Moodle with the real one's quirks, and a Canvas. They count requests, and fail when told to."""
 
 import json
 import re
+import time
+from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from itertools import count
 from urllib.parse import parse_qsl, urlsplit
 
-from autograder.lms.simulated import SimulatedLms, SimulatedUser, read_form
+from autograder.lms.simulated import (
+    DEFAULTS,
+    TEACHER,
+    SimulatedActivity,
+    SimulatedLms,
+    SimulatedUser,
+    SimulatedWork,
+    read_form,
+)
 
 DUE, HOUR = 1606838340, 3600  # 1 December 2020, 23:59 in Taipei.
 NAMES = ("One", "Two", "Three", "Four", "Five", "Six", "Seven", "Eight", "Nine")
 JSON = {"Content-Type": "application/json"}
 
 
+@dataclass
+class User(SimulatedUser):
+    group: tuple[int, str] | None = None
+
+
 def users(size=4):
     return [
-        SimulatedUser(20 + number, f"Simulated {name}", f"sim{number}@example.invalid", f"S00{number}")
+        User(20 + number, f"Simulated {name}", f"sim{number}@example.invalid", f"S00{number}")
         for number, name in enumerate(NAMES[:size], 1)
     ]
 
 
+@dataclass
+class Activity(SimulatedActivity):
+    """With teams, `work` is by group. All the other fields are by user."""
+
+    extensions: dict[int, int] = field(default_factory=dict)
+    overrides: dict[int, int] = field(default_factory=dict)
+    locked: set[int] = field(default_factory=set)
+    filtered_out: set[int] = field(default_factory=set)
+    has_rubric: bool = False
+    takes_files: bool = True
+    max_bytes: int = 10**8
+
+    def owner(self, user):
+        return (user.group or [0])[0] if self.settings["teamsubmission"] else user.id
+
+    def attempts(self, user):
+        return self.work.setdefault(self.owner(user), [])
+
+
+def error(code, text="message"):
+    return {"errorcode": code, text: code}
+
+
 class Moodle(SimulatedLms):
+    """Like the real one, it reports success for writes that it drops."""
+
     def __init__(self, size=4):
         super().__init__(users(size))
         self.requests, self.fault = [], lambda request, answer: answer()
+        self.password, self.notified = "p4ss-w0rd", []
+
+    def add(self, title, **settings):
+        added = Activity(**vars(super().add(title, **settings)))
+        self.activities[added.settings["id"]] = added
+        return added
 
     def reply(self, method, path, headers, body):
         """`fault` gets the request in a line, and a function that carries it out."""
@@ -31,11 +77,97 @@ class Moodle(SimulatedLms):
         self.requests.append(request := f"{method} {path} {function[1].decode() if function else ''}")
         return self.fault(request, lambda: self.answer(method, path, headers, body))
 
-    def answer(self, *request):
-        return super().reply(*request)
-
     def count(self, text):
         return sum(text in each for each in self.requests)
+
+    def answer(self, method, path, headers, body):
+        if path == "/login/token.php":
+            is_right = dict(parse_qsl(body.decode())).get("password") == self.password
+            found = {"token": self.token} if is_right else error("invalidlogin", "error")
+            return 200, JSON, json.dumps(found).encode()
+        try:
+            return super().reply(method, path, headers, body)
+        except KeyError:
+            assert "pluginfile" in path
+            return 404, JSON, json.dumps(error("filenotfound", "error")).encode()
+
+    def about_course(self, function, form):
+        if function == "core_course_get_contents":
+            return [{"modules": [{"contextid": 1}]}]
+        for each in self.activities.values():
+            each.settings["configs"] = [DEFAULTS["configs"][0] | {"value": str(int(each.takes_files))}]
+        answer = super().about_course(function, form)
+        for row in answer["usergrades"] if "usergrades" in answer else ():
+            row["gradeitems"] = [
+                {"itemmodule": "assign", "iteminstance": key, "gradeislocked": row["userid"] in each.locked}
+                for key, each in self.activities.items()
+            ]
+        return answer
+
+    def about_activity(self, function, activity, form):
+        answer = super().about_activity(function, activity, form)
+        match function:
+            case "list_participants" if activity.settings["teamsubmission"]:
+                for row in answer:
+                    row.update(zip(("groupid", "groupname"), self.users[row["id"]].group or (), strict=False))
+            case "get_submissions":  # A team's comes once.
+                rows = answer["assignments"][0]["submissions"]
+                rows[:] = {each["id"]: each for each in rows}.values()
+            case "get_user_flags":
+                flags = [
+                    {"userid": user, "extensionduedate": due} for user, due in activity.extensions.items()
+                ]
+                answer["assignments"][0]["userflags"] = flags
+            case "get_grades":
+                marks = ((user, activity.mark(user)) for user in self.users.values())
+                grades = [self.feedback(user, mark)["grade"] for user, mark in marks if mark]
+                answer["assignments"] = [{"assignmentid": activity.settings["id"], "grades": grades}]
+        return answer
+
+    def about_user(self, function, activity, user, form):
+        answer = super().about_user(function, activity, user, form)
+        if function == "get_participant":
+            if not user.is_active or user.id in activity.filtered_out:
+                return error("userisfilteredout" if user.is_active else "usernotincourse")
+            answer["duedate"] = activity.overrides.get(user.id, answer["duedate"])
+        elif function == "get_submission_status":
+            if activity.settings["markingworkflow"]:
+                answer.pop("feedback", None)
+            if activity.settings["teamsubmission"] and "lastattempt" in answer:
+                answer["lastattempt"] = {"teamsubmission": answer["lastattempt"]["submission"]}
+            for number, submission in enumerate(self.submissions(activity, user)[:-1]):
+                attempt = {"attemptnumber": number, "submission": submission}
+                if mark := activity.marks.get((user.id, number)):
+                    feedback = self.feedback(user, mark)
+                    attempt |= {"grade": feedback["grade"], "feedbackplugins": feedback["plugins"]}
+                answer.setdefault("previousattempts", []).append(attempt)
+        return answer
+
+    def submissions(self, activity, user):
+        team = {"userid": 0, "groupid": activity.owner(user)} if activity.settings["teamsubmission"] else {}
+        return [each | team for each in super().submissions(activity, user)]
+
+    def save(self, activity, user, form):
+        settings, attempts = activity.settings, activity.attempts(user)
+        if float(form.get("grade") or 0) > settings["grade"]:
+            return [{"warningcode": "couldnotsavegrade"}]
+        is_for_team = settings["teamsubmission"] and form.get("applytoall") != "0"
+        for each in self.users.values():
+            if each is user or (is_for_team and each.group == user.group):
+                kept = {}
+                if "grade" in form and each.id not in activity.locked and not activity.has_rubric:
+                    kept["grade"] = form["grade"]
+                if activity.takes_files:
+                    kept[f"files_{each.id}_filemanager"] = form.get(f"files_{user.id}_filemanager")
+                super().save(activity, each, kept)
+                mark = activity.mark(each)
+                mark.grader = TEACHER
+                mark.files = {name: one for name, one in mark.files.items() if len(one) <= activity.max_bytes}
+                if form.get("sendstudentnotifications") != "0":
+                    self.notified.append(each.id)
+        if settings["attemptreopenmethod"] == "automatic" and 0 < len(attempts) < settings["maxattempts"]:
+            attempts.append(SimulatedWork({}, int(time.time()), "reopened"))
+        return []
 
 
 class Canvas(Moodle):
@@ -109,6 +241,10 @@ class Canvas(Moodle):
             return 200 if self.late_policy else 404, JSON, json.dumps(found).encode()
         if route.startswith("confirm/"):
             found = self.store.uploaded[int(route.split("/")[1])]
+        elif method == "DELETE":
+            *_, user, _, number = route.split("/")
+            comments = self.submissions[int(user)]["submission_comments"]
+            comments.remove(found := next(each for each in comments if each["id"] == int(number)))
         elif route.endswith("comments/files"):
             found = {"upload_url": f"{self.store.url}/upload", "upload_params": {"key": "value"}}
         else:
@@ -119,7 +255,8 @@ class Canvas(Moodle):
 
     def edit(self, own, form):
         if files := [self.store.uploaded[int(value)] for key, value in form if key == "comment[file_ids][]"]:
-            own["submission_comments"].append({"id": next(self.ids), "author_id": 19, "attachments": files})
+            comment = {"author_id": 19, "comment": dict(form)["comment[text_comment]"], "attachments": files}
+            own["submission_comments"].append({"id": next(self.ids), **comment})
         if (grade := dict(form).get("submission[posted_grade]")) is not None:
             groups = () if self.settings.get("grade_group_students_individually") else self.groups.values()
             for user in next((each for each in groups if own["user_id"] in each), [own["user_id"]]):

@@ -5,14 +5,14 @@ import builtins
 import re
 import sys
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
+from typing import NamedTuple
 
 from nbformat import NotebookNode
 
 from autograder.core import cells
-from autograder.core.assignment import Assignment, Template
+from autograder.core.assignment import Assignment
 from autograder.core.code import statements
 from autograder.core.model import Graded, Judged
 from autograder.grading.judge.checks import Checks
@@ -22,82 +22,60 @@ from binclass.checks.judging import Finding, Outcome, Verdict
 WITHHELD_TAG = "no-early-feedback"
 MAX_FINDINGS, MAX_SENTENCES = 4, 5
 MAX_GUESS = 10  # A whole number up to this can be found by trying.
+AUTHORED = ("binclass.", "autograder.grading.judge")  # Beside the checks, the modules that word hints.
 GAP = "\0"  # Where an f-string has a value.
 
 
-@dataclass(frozen=True)
-class EarlyCard:
+class EarlyCard(NamedTuple):
     title: str
     outcome: Outcome
-    findings: tuple[Finding, ...]
+    findings: list[Finding]
 
 
 class EarlyPages:
     def __init__(self, assignment: Assignment, checks: Checks) -> None:
-        self.assignment, self.checks = assignment, checks
+        self.name, self.questions = assignment.name, checks.catalogue.questions
         self.typed = _TypedText(assignment, checks)
-        self.titles = {
-            each.name: {
-                cells.grade_id(cell): cells.question_titles(each.released).get(cells.grade_id(cell))
-                or checks.titles.get(cells.grade_id(cell))
-                or cells.grade_id(cell)
-                for cell in filter(cells.is_test, each.source.cells)
-            }
-            for each in assignment.templates
-        }
-        self.withheld = {each.name: _withheld(each, checks) for each in assignment.templates}
-
-    @property
-    def is_empty(self) -> bool:
-        return all(len(self.withheld[notebook]) == len(titles) for notebook, titles in self.titles.items())
+        self.titles: dict[tuple[str, str], str] = {}  # By notebook and question, for those that it reports.
+        self.withheld: list[str] = []  # The titles of those whose verdict would give the answer away.
+        for template in assignment.templates:
+            headings, work = cells.question_titles(template.released), cells.work_by_question(template.source)
+            for cell in filter(cells.is_test, template.source.cells):
+                name = cells.grade_id(cell)
+                title = headings.get(name) or checks.titles.get(name) or name
+                is_withheld = name in self.questions and self.questions[name].is_withheld
+                if is_withheld or WITHHELD_TAG in cell.metadata.get("tags", ()) or _is_a_choice(work[name]):
+                    self.withheld.append(title)
+                else:
+                    self.titles[template.name, name] = title
 
     def render(self, graded: Graded, handed_in: datetime | None, pages_left: int) -> str:
         """Of work that could not be read, it says only that."""
-        withheld = [
-            self.titles[notebook][name] for notebook, names in self.withheld.items() for name in names
-        ]
         page = PAGES.get_template("early.html").render(
-            assignment=self.assignment.name,
+            assignment=self.name,
             handed_in=handed_in,
             pages_left=pages_left,
             notebooks={each.name: self._cards(each) if each.was_run else None for each in graded.notebooks},
-            withheld=withheld,
+            withheld=self.withheld,
             Outcome=Outcome,
         )
         return f"<!DOCTYPE html>\n{page}"
 
     def _cards(self, notebook: Judged) -> list[EarlyCard]:
-        titles = self.titles[notebook.name]
         return [
-            EarlyCard(titles[each.name], each.verdict.outcome, self._findings(each.name, each.verdict))
+            EarlyCard(title, each.verdict.outcome, self._findings(each.name, each.verdict))
             for each in notebook.scores
-            if each.verdict and each.name in titles and each.name not in self.withheld[notebook.name]
+            if each.verdict and (title := self.titles.get((notebook.name, each.name)))
         ]
 
-    def _findings(self, name: str, verdict: Verdict) -> tuple[Finding, ...]:
-        question = self.checks.catalogue.questions.get(name)
-        general = question.hint.partition("\n")[0] if question else ""
+    def _findings(self, name: str, verdict: Verdict) -> list[Finding]:
+        general = self.questions[name].hint.partition("\n")[0] if name in self.questions else ""
+        only = self.typed.only
         found = (
-            Finding(
-                self.typed.only(each.name) or "not right yet",
-                self.typed.only(each.hint) or general,
-                each.revisit,
-            )
-            for each in (verdict.findings[:MAX_FINDINGS] if verdict.outcome == Outcome.NOT_YET else ())
+            Finding(only(each.name) or "not right yet", only(each.hint) or general, each.revisit)
+            for each in verdict.findings[:MAX_FINDINGS]
         )
-        return tuple(dict.fromkeys(found))
-
-
-def _withheld(template: Template, checks: Checks) -> list[str]:
-    """The questions whose verdict would give the answer away."""
-    work, questions = cells.work_by_question(template.source), checks.catalogue.questions
-    return [
-        name
-        for cell in filter(cells.is_test, template.source.cells)
-        if ((name := cells.grade_id(cell)) in questions and questions[name].is_withheld)
-        or WITHHELD_TAG in cell.metadata.get("tags", ())
-        or _is_a_choice(work[name])
-    ]
+        return list(dict.fromkeys(found)) if verdict.outcome == Outcome.NOT_YET else []
 
 
 def _is_a_choice(solution: Iterable[NotebookNode]) -> bool:
@@ -109,12 +87,9 @@ def _is_a_choice(solution: Iterable[NotebookNode]) -> bool:
                 return isinstance(value, str) or (isinstance(value, int) and value <= MAX_GUESS)
             case ast.List(elts=parts) | ast.Tuple(elts=parts) | ast.Set(elts=parts) | ast.Dict(values=parts):
                 return all(map(is_typed, parts))
-            case (
-                ast.Assign(value=value)
-                | ast.AnnAssign(value=value)
-                | ast.Return(value=value)
-                | ast.UnaryOp(operand=value)
-            ):
+            case ast.Assign(value=value) | ast.AnnAssign(value=value) | ast.Return(value=value):
+                return is_typed(value)
+            case ast.UnaryOp(operand=value):
                 return is_typed(value)
             case ast.FunctionDef(body=body):
                 return all(map(is_typed, body))
@@ -131,23 +106,17 @@ class _TypedText:
     """
 
     def __init__(self, assignment: Assignment, checks: Checks) -> None:
-        library = [
-            each
-            for name, each in sys.modules.copy().items()
-            if name.startswith(("binclass.", "autograder.grading.judge"))
-        ]
+        library = [each for name, each in sys.modules.copy().items() if name.startswith(AUTHORED)]
         files = {each.__file__ for each in (*library, *checks.modules) if getattr(each, "__file__", None)}
-        texts = [text for file in files for text in _texts(ast.parse(Path(str(file)).read_bytes()))]
-        for cell in (
-            cell for each in assignment.templates for cell in each.source.cells if cells.is_test(cell)
-        ):
-            nodes = (node for statement in statements(cell.source) or () for node in ast.walk(statement))
-            texts += [text for node in nodes for message in _messages(node) for text in _texts(message)]
+        trees: list[ast.AST] = [ast.parse(Path(str(file)).read_bytes()) for file in files]
+        for template in assignment.templates:
+            for cell in filter(cells.is_test, template.source.cells):
+                nodes = (node for statement in statements(cell.source) or () for node in ast.walk(statement))
+                trees += [message for node in nodes for message in _messages(node)]
+        texts = [text for tree in trees for text in _texts(tree)]
         sentences = {_bare(each) for text in texts for each in _sentences(text)}
         self.whole = {each for each in sentences if GAP not in each}
-        self.with_gaps = [
-            each.split(GAP) for each in sentences if GAP in each and re.search(r"\w+ \w+|`", each)
-        ]
+        self.with_gaps = [each.split(GAP) for each in sentences - self.whole if re.search(r"\w+ \w+|`", each)]
         handout = (cell.source for each in assignment.templates for cell in each.released.cells)
         self.words = set(re.findall(r"\w+(?:\.\d+)?", " ".join((*texts, *handout, *dir(builtins)))))
 
@@ -155,21 +124,16 @@ class _TypedText:
         return " ".join([each for each in _sentences(text) if self._is_typed(_bare(each))][:MAX_SENTENCES])
 
     def _is_typed(self, sentence: str) -> bool:
-        fitting = (
-            parts
-            for parts in self.with_gaps
-            if len(sentence) < 400 and all(part in sentence for part in parts)
-        )
+        if sentence in self.whole or len(sentence) >= 400:
+            return sentence in self.whole
+        fitting = (parts for parts in self.with_gaps if all(part in sentence for part in parts))
         matches = (re.fullmatch("(.{0,120}?)".join(map(re.escape, parts)), sentence) for parts in fitting)
-        return sentence in self.whole or any(
-            match and all(map(self._is_public, match.groups())) for match in matches
-        )
+        return any(match and all(map(self._is_public, match.groups())) for match in matches)
 
     def _is_public(self, value: str) -> bool:
         words = re.findall(r"\w+(?:\.\d+)?", value)
-        return _bare(value.strip()) in self.whole or (
-            len(words) <= 3 and self.words.issuperset(words) and value.isascii()
-        )
+        is_plain = len(words) <= 3 and self.words.issuperset(words) and value.isascii()
+        return is_plain or _bare(value.strip()) in self.whole
 
 
 def _texts(tree: ast.AST) -> Iterator[str]:

@@ -2,11 +2,11 @@
 
 import glob
 import io
-import zipfile
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from zipfile import ZIP_DEFLATED, ZipFile
 
 from autograder import lms
 from autograder.base.errors import CourseError
@@ -18,17 +18,10 @@ from autograder.core.exchange import inbound_folders, release_feedback, secrets_
 from autograder.core.model import Account
 from autograder.core.results import ClassResults, Status, StudentResult
 from autograder.grading.report.feedback import WholeFeedback
+from autograder.lms import sheets
 from autograder.lms.class_list import ClassList, GradeColumn, Member
 from autograder.lms.roster import read_gradebook_export
-from autograder.lms.sheets import (
-    BOM,
-    Sheet,
-    as_text,
-    changed_line,
-    encoding_remarks,
-    parse_number,
-    read_sheets,
-)
+from autograder.lms.sheets import BOM, Sheet, as_text, parse_number
 
 TERM = "term"  # In place of an assignment's name, for the totals.
 NO_SUBMISSION = "with no submission"
@@ -51,23 +44,6 @@ class OutgoingGrade:
     is_excused: bool = False
     is_penalised: bool = False
 
-    @classmethod
-    def of(cls, student: StudentResult, max_points: float, pages: Iterable[Path] = ()) -> "OutgoingGrade":
-        why_not = _why_not_final(student)
-        return cls(
-            student.student_id,
-            student.name,
-            student.ids,
-            student.accounts,
-            None if why_not else (student.total or 0) / max_points,
-            why_not,
-            tuple(pages),
-            student.group_account,
-            student.status is Status.MISSING and student.total is None,
-            student.status is Status.EXCUSED,
-            student.late_penalty > 0,
-        )
-
     @property
     def name_and_id(self) -> str:
         return f"{self.name} ({self.student_id})" if self.name else self.student_id
@@ -82,8 +58,20 @@ def outgoing_grades(results: ClassResults, course: Course | None = None) -> list
     if not results.max_points:
         raise CourseError(f"{results.assignment} carries no points, so it has no grades for the LMS.")
     return [
-        OutgoingGrade.of(each, results.max_points, _pages(course, results, each) if course else ())
-        for each in results.students
+        OutgoingGrade(
+            student.student_id,
+            student.name,
+            student.ids,
+            student.accounts,
+            None if (why_not := _why_not_final(student)) else (student.total or 0) / results.max_points,
+            why_not,
+            tuple(_pages(course, results, student) if course else ()),
+            student.group_account,
+            is_missing=student.status is Status.MISSING and student.total is None,
+            is_excused=student.status is Status.EXCUSED,
+            is_penalised=student.late_penalty > 0,
+        )
+        for student in results.students
     ]
 
 
@@ -118,49 +106,40 @@ def counted(groups: Mapping[str, Sequence[str]], limit: int = 8) -> list[str]:
 
 
 def match_members(
-    grades: Sequence[OutgoingGrade], class_list: ClassList, source: str, name: str
-) -> tuple[dict[Member, OutgoingGrade], set[Member]]:
-    """Also returns those who were matched on a name alone. `name` is the assignment's."""
-    members = class_list.members
+    grades: Sequence[OutgoingGrade], members: Sequence[Member], source: str, assignment: str
+) -> tuple[dict[Member, OutgoingGrade], set[Member], list[str]]:
+    """Also returns those who were matched on a name alone, and the students with work who fit nobody."""
     systems = {account.system for member in members for account in member.accounts}
-    accounts = {
-        grade: [
-            each
-            for each in grade.accounts
-            if each.system in systems
-            and not lms.is_anonymous(each)
-            and (name != TERM or lms.is_lasting(each))
-        ]
-        for grade in grades
-    }
+
+    def may_be_listed(account: Account) -> bool:
+        is_usable = lms.is_lasting(account) if assignment == TERM else not lms.is_anonymous(account)
+        return is_usable and account.system in systems
+
+    accounts = {grade: own for grade in grades if (own := list(filter(may_be_listed, grade.accounts)))}
     matched = _by_account(accounts, members)
-    if (
-        (own := [each[0] for each in accounts.values() if each])
-        and not matched
-        and not any(each.group_account for each in grades)
-    ):
-        listed = listing([f"{each.name} ({each.accounts[0].id})".strip() for each in members], 2)
-        downloaded = listing([f"{each.name} ({each.id})".strip() for each in own], 2)
+    if accounts and not matched and not any(each.group_account for each in grades):
+        listed = listing([f"{each.name} ({each.id})".strip() for each in members], 2)
+        downloaded = listing([f"{each.name} ({each.id})".strip() for each, *_ in accounts.values()], 2)
         raise CourseError(
             f"{source} matches nobody: it lists {listed}, and the download had {downloaded}. "
             "Is it that of another assignment or course?"
         )
     # Someone whose account is not listed has left. A namesake must not get their grade.
-    settled = {*matched.values(), *(grade for grade in grades if accounts[grade])}
-    others = [grade for grade in grades if grade not in settled]
-    matched = _one_to_one(others, members, _grade_ids, _member_ids) | matched
-    settled |= set(matched.values())
-    named = _one_to_one(grades, members, lambda each: spellings(each.name), lambda each: spellings(each.name))
-    by_name = {
-        member: each for member, each in named.items() if member not in matched and each not in settled
-    }
-    if not matched and not by_name:
+    others = {each: map(id_key, (each.student_id, *each.ids)) for each in grades if each not in accounts}
+    matched = _one_to_one(others, {each: _member_ids(each) for each in members}) | matched
+    settled = {*accounts, *matched.values()}
+    names = {each: spellings(each.name) for each in grades}
+    named = _one_to_one(names, {each: spellings(each.name) for each in members}).items()
+    by_name = {member: each for member, each in named if member not in matched and each not in settled}
+    if not (matched := matched | by_name):
         graded = listing([grade.name_and_id for grade in grades], 3)
         raise CourseError(
             f"{source} matches nobody: none of its ids, e-mail addresses or names is that of a graded "
             f"student ({graded}). A roster with its ids would link them."
         )
-    return matched | by_name, set(by_name)
+    placed = set(matched.values())
+    lost = [grade.name_and_id for grade in grades if grade not in placed and not grade.is_missing]
+    return matched, set(by_name), lost
 
 
 def _by_account(
@@ -170,20 +149,12 @@ def _by_account(
     groups = {squashed(name) for member in members for name in member.group_names} - {""}
     claims = defaultdict(list)
     for grade, own in accounts.items():
-        found = (
-            member
-            for each in own
-            if (member := by_key.get(each.key))
-            and lms.agrees(each, member.name)
-            and squashed(each.name) not in groups
-        )
-        if member := next(found, None):
-            claims[member].append(grade)
+        for each in own:
+            member = by_key.get(each.key)
+            if member and lms.agrees(each, member.name) and squashed(each.name) not in groups:
+                claims[member].append(grade)
+                break
     return {member: grades[0] for member, grades in claims.items() if len(grades) == 1}
-
-
-def _grade_ids(grade: OutgoingGrade) -> list[str]:
-    return [id_key(each) for each in (grade.student_id, *grade.ids)]
 
 
 def _member_ids(member: Member) -> list[str]:
@@ -192,25 +163,17 @@ def _member_ids(member: Member) -> list[str]:
 
 
 def _one_to_one(
-    grades: Sequence[OutgoingGrade],
-    members: Sequence[Member],
-    grade_keys: Callable[[OutgoingGrade], Iterable[str]],
-    member_keys: Callable[[Member], Iterable[str]],
+    grades: Mapping[OutgoingGrade, Iterable[str]], members: Mapping[Member, Iterable[str]]
 ) -> dict[Member, OutgoingGrade]:
-    index: dict[str, set[Member]] = defaultdict(set)
-    for member in members:
-        for key in member_keys(member):
+    """The pairs that share a key, where neither shares one with anybody else."""
+    index = defaultdict(set)
+    for member, keys in members.items():
+        for key in keys:
             index[key].add(member)
-    found = [(grade, {member for key in grade_keys(grade) for member in index[key]}) for grade in grades]
-    claims = Counter(member for _, each in found for member in each)
-    return {
-        member: grade for grade, each in found if len(each) == 1 for member in each if claims[member] == 1
-    }
-
-
-def unmatched(grades: Sequence[OutgoingGrade], matched: Mapping[Member, OutgoingGrade]) -> list[str]:
-    placed = set(matched.values())
-    return [grade.name_and_id for grade in grades if grade not in placed and not grade.is_missing]
+    found = {grade: {member for key in keys for member in index[key]} for grade, keys in grades.items()}
+    claims = Counter(member for each in found.values() for member in each)
+    only = {each.pop(): grade for grade, each in found.items() if len(each) == 1}
+    return {member: grade for member, grade in only.items() if claims[member] == 1}
 
 
 # An LMS's own grade sheet, with the final totals filled in.
@@ -236,13 +199,12 @@ def fill_grades(
 ) -> Filled:
     """`title` chooses among the columns of a gradebook."""
     source, class_list, column = _read(sheet, name, title, max_points)
-    matched, by_name = match_members(grades, class_list, str(sheet), name)
-    lost = unmatched(grades, matched)
+    matched, by_name, lost = match_members(grades, class_list.members, str(sheet), name)
     maximum, cells = parse_number(column.maximum) or 0, dict[int, str]()
     remarks = defaultdict(list, {"matched no row, and must be entered by hand": lost})
     for member in class_list.members:
         grade, line, old = matched.get(member), member.row.line, member.row[column.index].strip("-")
-        who, locked = member.name or member.accounts[0].id, column.locked.get(line)
+        who, locked = member.name or member.id, column.locked.get(line)
         has_work = member.submitted and not member.is_draft
         if grade is None or (grade.is_missing and (old or lost or has_work)):
             stale = "whose work is newer than your download"
@@ -269,7 +231,7 @@ def fill_grades(
     advice = {lms.advice_on(account) for grade in grades for account in grade.accounts} - {""}
     if column.penalty_advice and any(grade.is_penalised for grade in matched.values()):
         advice.add(column.penalty_advice)
-    lines = (summary, *counted(remarks), *encoding_remarks(source, sheet), *sorted(advice))
+    lines = (summary, *counted(remarks), *sheets.encoding_remarks(source, sheet), *sorted(advice))
     return Filled((*lines, *(column.advice if name != TERM else ())), column.title)
 
 
@@ -281,18 +243,16 @@ def _filled_in(sheet: Sheet, class_list: ClassList, column: GradeColumn, cells: 
         changes: dict[int, str | None] = {each: as_text(row[each]) for each in typed}
         if row.line in cells:
             changes[column.index] = cells[row.line]
-        lines.append(changed_line(row, changes | dict.fromkeys(column.other_grades), column.separator))
+        lines.append(sheets.changed_line(row, changes | dict.fromkeys(column.other_grades), column.separator))
     return "".join(lines)
 
 
-def _read(
-    path: Path, name: str, title: str | None, max_points: float
-) -> tuple[Sheet, ClassList, GradeColumn]:
+def _read(path: Path, name: str, title: str | None, maximum: float) -> tuple[Sheet, ClassList, GradeColumn]:
     try:
-        for sheet in read_sheets(path):
+        for sheet in sheets.read_sheets(path):
             if (class_list := lms.read_class_list(sheet)) and class_list.members:
                 return sheet, class_list, lms.grade_column(class_list, name, title)
-            if title and (export := read_gradebook_export(sheet, title, max_points)):
+            if title and (export := read_gradebook_export(sheet, title, maximum)):
                 return sheet, *export
     except ValueError as error:
         raise CourseError(f"{path} {error}.") from None
@@ -314,9 +274,7 @@ def write_feedback_zip(course: Course, results: ClassResults, path: Path) -> lis
     recipients = {prefixes[each.student_id] or f"{each.student_id}/": each for each in reversed(students)}
     content = io.BytesIO()
     # The fastest level: most of a page is pictures, which hardly shrink.
-    with zipfile.ZipFile(
-        content, "w", zipfile.ZIP_DEFLATED, compresslevel=1, strict_timestamps=False
-    ) as archive:
+    with ZipFile(content, "w", ZIP_DEFLATED, compresslevel=1, strict_timestamps=False) as archive:
         for prefix, student in recipients.items():
             for page in _pages(course, results, student):
                 archive.write(page, prefix + page.name)
@@ -324,10 +282,8 @@ def write_feedback_zip(course: Course, results: ClassResults, path: Path) -> lis
     dropped = [student_id for student_id, prefix in prefixes.items() if not prefix]
     if not dropped or not (has_teams or any(prefixes.values())):
         return []
-    return [
-        f"The LMS will not take these students' pages from {path.name}, so send them yourself: "
-        f"{listing(dropped, len(dropped))}."
-    ]
+    named = listing(dropped, len(dropped))
+    return [f"The LMS will not take these students' pages from {path.name}, so send them yourself: {named}."]
 
 
 def _prefix(student: StudentResult, has_teams: bool) -> str:
