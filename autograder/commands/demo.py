@@ -23,33 +23,20 @@ def demo(
     term: Annotated[bool, typer.Option(help="Go on through a short term, with its odd cases.")] = True,
 ) -> None:
     """Grade a class of simulated students, in build/demo/. No real gradebook is touched."""
-    run_demo(Path.cwd(), assignment, term=term)
-
-
-def run_demo(root: Path, assignment: str = "", *, term: bool = False) -> None:
     from unittest.mock import patch
 
     from autograder.base.console import say, short
-    from autograder.core.assignment import Assignment
     from autograder.core.course import Course
     from autograder.demo.students import Simulation
-    from autograder.demo.term import play_term, simulated_lms, write_download
-    from autograder.grading.judge.checks import Checks
+    from autograder.demo.term import hand_in, play_term
     from autograder.lms.connection import FILE_NAME, TOKEN_VARIABLE
     from autograder.lms.simulated import NAME
 
-    folder = root / "build" / "demo"
+    root, folder = Path.cwd(), Path.cwd() / "build" / "demo"
     _start_afresh(folder)
     course, files = Course.load(root, folder / "gradebook"), folder / NAME.lower()
     simulation = Simulation.load(course.root, assignment)
-    name, download = simulation.assignment, files / "download.zip"
-    try:
-        site = simulated_lms(
-            Assignment.load(course, name), simulation, Checks.load(course.root, name).variant_list
-        )
-    except LookupError as error:
-        raise CourseError(f"The simulated students no longer fit solutions/{name}: {error}") from error
-    write_download(site, files)
+    site, name, download = hand_in(course, simulation, files), simulation.assignment, files / "download.zip"
     say(f"A simulated class of {len(simulation.cast)} has handed in {name}, as {short(download)}.")
     grade_and_show(course, name, download, roster=files / "roster.csv", unconfined=True)
     if term and simulation.followed_by in course.assignments():

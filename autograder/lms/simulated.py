@@ -200,7 +200,8 @@ class SimulatedLms:
         if function == "submit_grading_form":
             fields = parse_qsl(json.loads(form["jsonformdata"]), keep_blank_values=True)
             return self.save(activity, user, dict(fields))
-        status = {"lastattempt": {"submission": each} for each in self.submissions(activity, user)[-1:]}
+        submissions = self.submissions(activity, user)
+        status = {"lastattempt": {"submission": submissions[-1]}} if submissions else {}
         return status | ({"feedback": self.feedback(user, mark)} if (mark := activity.mark(user)) else {})
 
     def save(self, activity: SimulatedActivity, user: SimulatedUser, form: Form) -> list[Form]:

@@ -6,7 +6,7 @@ import zipfile
 import pytest
 
 from autograder.base.errors import CourseError
-from autograder.commands.demo import run_demo
+from autograder.commands.demo import demo as run_demo
 from autograder.core.course import Course
 from autograder.grading.export import export
 from autograder.marking.classwork import Classwork
@@ -89,6 +89,7 @@ def test_the_term_has_each_odd_case_and_a_total_for_everyone(demo):
         for role in ("statsmodels", "pipeline", "duplicated", "leaky", "PDF")
     }
     assert labs == {"statsmodels": "50", "pipeline": "50", "duplicated": "40", "leaky": "50", "PDF": "0"}
+    assert float(rows["PDF"]["total"]) == 0.9 * 70  # The lab that they missed weighs a tenth.
     [_, pair] = (term.out("hw8") / "similar.csv").read_text().splitlines()
     assert pair.startswith("sim02,sim07,")
 
@@ -122,8 +123,9 @@ def test_an_edit_to_the_courses_own_judge_is_used_and_its_fault_is_no_zero(demo)
     assert (row["status"], row["baseline"]) == ("needs-attention", "")
 
 
-def test_the_demo_deletes_no_folder_that_is_not_its_own(tmp_path):
+def test_the_demo_deletes_no_folder_that_is_not_its_own(tmp_path, monkeypatch):
     (tmp_path / "build" / "demo").mkdir(parents=True)
     (tmp_path / "build" / "demo" / "mine.txt").touch()
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(CourseError, match="did not write"):
-        run_demo(tmp_path)
+        run_demo()

@@ -97,7 +97,7 @@ class Moodle(SimulatedLms):
         for each in self.activities.values():
             each.settings["configs"] = [DEFAULTS["configs"][0] | {"value": str(int(each.takes_files))}]
         answer = super().about_course(function, form)
-        for row in answer["usergrades"] if "usergrades" in answer else ():
+        for row in answer["usergrades"] if function.startswith("gradereport") else ():
             row["gradeitems"] = [
                 {"itemmodule": "assign", "iteminstance": key, "gradeislocked": row["userid"] in each.locked}
                 for key, each in self.activities.items()

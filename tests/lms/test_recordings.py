@@ -161,15 +161,12 @@ def test_the_real_replies_and_the_real_worksheet_give_the_same_class(replaying):
         each.accounts[0].key: each
         for each in lms.read_class_list(read_sheets(outside_data("moodle/worksheet.csv"))[0]).members
     }
-    deadlines = service.deadlines(replace(activity, due=None), members, hand_ins)
-    for member, due in zip(members, deadlines, strict=True):
-        row, user = listed[member.accounts[1].key], int(member.accounts[0].id)
+    for member in service.with_deadlines(replace(activity, due=None), members):
+        row, due = listed[member.accounts[1].key], datetime(2026, 12, DUE_DAYS[int(member.id)], 23, 59)
         assert (
-            due
-            == read_time(row.due).replace(tzinfo=TAIPEI)
-            == datetime(2026, 12, DUE_DAYS[user], 23, 59, tzinfo=TAIPEI)
+            read_time(member.due) == read_time(row.due).replace(tzinfo=TAIPEI) == due.replace(tzinfo=TAIPEI)
         )
-        assert (row.email, row.is_draft) == (member.email, user == 25)
+        assert (row.email, row.is_draft) == (member.email, member.id == "25")
 
 
 def test_real_teams_and_settings(replaying):

@@ -6,8 +6,8 @@ import pytest
 
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
-from autograder.commands.connection import send_grades
 from autograder.grading.report.uploads import OutgoingGrade
+from autograder.grading.sending import send_grades
 from autograder.lms import service
 from autograder.lms.simulated import SimulatedMark
 from tests.commands import call
