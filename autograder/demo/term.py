@@ -28,7 +28,7 @@ from autograder.grading.sending import Sending
 from autograder.grading.watch import Watch
 from autograder.lms import connection
 from autograder.lms.decisions import Action
-from autograder.lms.sheets import BOM, csv_line
+from autograder.lms.sheets import write_csv
 from autograder.lms.simulated import COURSE, NAME, SimulatedLms, SimulatedUser
 from autograder.term.similarity import write_similar
 from autograder.term.totals import write_term
@@ -57,7 +57,7 @@ def hand_in(course: Course, simulation: Simulation, folder: Path) -> SimulatedLm
             activity.hand_in(users[index], files, time.time() - HOUR)
     site.write_files(activity, folder)
     rows = [("student_id", "name", "email"), *((each.id_number, each.name, each.email) for each in users)]
-    write_whole(folder / "roster.csv", BOM + "".join(map(csv_line, rows)))
+    write_csv(folder / "roster.csv", rows)
     return site
 
 
@@ -151,8 +151,7 @@ def play_term(
     staying = [each for _, each in roles if each is not leaver]
     groups = {two.student_id: "Team 1", three.student_id: "Team 1"}
     rows = [(each.student_id, each.name, groups.get(each.student_id, "")) for each in staying]
-    roster = "".join(map(csv_line, [("id", "name", f"{second} group"), *rows]))
-    write_whole(course.workdir / "roster.csv", roster)
+    write_csv(course.workdir / "roster.csv", [("id", "name", f"{second} group"), *rows])
     write_whole(course.workdir / "deadlines.toml", LATE_POLICY)
     write_whole(course.workdir / "term.toml", WEIGHTS.format(first, second))
     yield f"{leaver.student_id} left the course: a new roster sets their work aside"

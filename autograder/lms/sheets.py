@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from autograder.base.errors import CourseError
+from autograder.base.files import write_whole
 from autograder.base.names import squashed
 from autograder.base.text_files import decoded_with_guess
 
@@ -86,6 +87,16 @@ def csv_line(cells: Iterable[str], separator: str = ",") -> str:
     line = io.StringIO()
     csv.writer(line, delimiter=separator).writerow(cells)
     return line.getvalue()
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[str]]) -> None:
+    write_whole(path, BOM + "".join(map(csv_line, rows)))
+
+
+def refuse_rows(heading: str, faults: Sequence[str], limit: int = 20) -> None:
+    if faults:
+        more = [f"and {len(faults) - limit} more."] if faults[limit:] else []
+        raise CourseError("\n  ".join([heading, *faults[:limit], *more]))
 
 
 def changed_line(row: Row, changes: Mapping[int, str | None], separator: str) -> str:

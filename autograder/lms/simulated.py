@@ -16,8 +16,7 @@ from urllib.parse import parse_qsl, quote, unquote
 
 from tornado.httputil import parse_body_arguments
 
-from autograder.base.files import write_whole
-from autograder.lms.sheets import BOM, csv_line
+from autograder.lms.sheets import write_csv
 
 NAME, COURSE, TEACHER, FIRST_PARTICIPANT = "Moodle", 7, 19, 4701
 DEFAULTS = {
@@ -103,7 +102,8 @@ class SimulatedLms:
 
     def write_files(self, activity: SimulatedActivity, folder: Path, zone: tzinfo | None = None) -> None:
         """Writes download.zip and worksheet.csv. With a zone, the worksheet has times."""
-        lines, maximum = [BOM, csv_line(WORKSHEET_COLUMNS)], f"{activity.settings['grade']:.2f}"
+        rows: list[tuple[str, ...]] = [WORKSHEET_COLUMNS]
+        maximum = f"{activity.settings['grade']:.2f}"
         folder.mkdir(parents=True, exist_ok=True)
         with zipfile.ZipFile(folder / "download.zip", "w", zipfile.ZIP_DEFLATED) as archive:
             for user in self.active:
@@ -114,8 +114,8 @@ class SimulatedLms:
                     status, moment = "Submitted for grading", datetime.fromtimestamp(work.time, zone)
                     when = f"{moment:%A, %d %B %Y, %I:%M %p}" if zone else "-"
                 who = (f"Participant {number}", user.name, user.email)
-                lines.append(csv_line((*who, status, "", maximum, "Yes", when, "-", "")))
-        write_whole(folder / "worksheet.csv", "".join(lines))
+                rows.append((*who, status, "", maximum, "Yes", when, "-", ""))
+        write_csv(folder / "worksheet.csv", rows)
 
     def __enter__(self) -> Self:
         site = self
@@ -130,7 +130,7 @@ class SimulatedLms:
                 self.end_headers()
                 self.wfile.write(content)
 
-            do_GET = do_PUT = do_POST
+            do_DELETE = do_GET = do_PUT = do_POST
 
             def log_message(self, *_: object) -> None:
                 """It would print every request."""
@@ -155,9 +155,9 @@ class SimulatedLms:
         elif path.startswith("/webservice/pluginfile.php/"):
             *_, number, name = unquote(path).split("/", 7)
             return 200, {"Content-Disposition": "attachment"}, self.files[int(number)][name]
-        elif number := form.get("assignid") or form.get("assignmentid") or form.get("assignmentids[0]"):
+        elif key := form.get("assignid") or form.get("assignmentid") or form.get("assignmentids[0]"):
             function = form["wsfunction"].removeprefix("mod_assign_")
-            answer = self.about_activity(function, self.activities[int(number)], form)
+            answer = self.about_activity(function, self.activities[int(key)], form)
         else:
             answer = self.about_course(form["wsfunction"], form)
         return 200, {"Content-Type": "application/json"}, json.dumps(answer).encode()

@@ -154,6 +154,8 @@ def test_a_week_with_canvas_and_its_own_late_policy(course, canvas, work):
     canvas.late_policy = True
     call(course, "export", "ps1", "--send", "--yes")
     assert [each.get("entered_score") for each in canvas.submissions.values()] == [10, 10, 10, 0]
+    printed = call(course, "term")  # Only Canvas knows what it takes from S003.
+    assert "with a total: 3 of 4" in printed and "only the LMS knows its penalty" in printed
 
 
 def test_downloads_of_other_systems_reach_the_rosters_students(course, work, tmp_path):

@@ -136,11 +136,12 @@ REPLAYED = {
 @pytest.fixture
 def replaying(site):
     def replaying(**changes):
+        # Read here: without the recordings, a skip in the server's thread would end that thread.
+        replies = {ending: as_reply(name) for ending, name in (REPLAYED | changes).items()}
+
         def fault(request, answer):
-            names = [
-                name for ending, name in (REPLAYED | changes).items() if request.strip().endswith(ending)
-            ]
-            return as_reply(names[0]) if names else answer()
+            found = [reply for ending, reply in replies.items() if request.strip().endswith(ending)]
+            return found[0] if found else answer()
 
         site.fault = fault
         return lms.SERVICES["Moodle"](site.url, site.token, 7)

@@ -7,7 +7,7 @@ import pytest
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
 from autograder.grading.report.uploads import OutgoingGrade
-from autograder.grading.sending import send_grades
+from autograder.grading.sending import WITHDRAWN, send_grades
 from autograder.lms import service
 from autograder.lms.simulated import SimulatedMark
 from tests.commands import call
@@ -184,7 +184,35 @@ def test_canvas_gets_grades_pages_and_excuses_once(canvas, send, grade):
         (each.get("entered_score"), each.get("excused"), len(each["submission_comments"]))
         for each in canvas.submissions.values()
     ]
-    assert found == [(8, None, 2), (None, True, 1), (3, None, 0), (None, None, 0)]
+    assert found == [(8, None, 1), (None, True, 1), (3, None, 0), (None, None, 0)]
+
+
+def canvas_pages(canvas, user):
+    comments = canvas.submissions[user]["submission_comments"]
+    return [canvas.store.files[file["id"]] for each in comments for file in each["attachments"]]
+
+
+def test_canvas_keeps_no_page_of_ours_that_was_withdrawn_or_replaced(canvas, send, grade):
+    send(canvas, grade(1, 7), grade(2, 7), grade(3, 7))
+    notes = {"id": 1, "author_id": 20, "comment": "See", "attachments": [canvas.attachment("a.pdf", b"mine")]}
+    canvas.submissions[21]["submission_comments"].insert(0, notes)
+    canvas.submissions[23]["submission_comments"][0]["comment"] += " Come and see me."
+    grades = replace(grade(1, 0, is_missing=True), pages=()), grade(2, 8), grade(3, 8)
+    send(canvas, *grades)
+    assert canvas_pages(canvas, 21) == [b"mine", WITHDRAWN.encode()]
+    assert canvas_pages(canvas, 22) == [b"<p>8</p>"]
+    assert canvas_pages(canvas, 23) == [b"<p>7</p>", b"<p>8</p>"]  # A person has written in that comment.
+    assert "Nothing needs sending" in send(canvas, *grades)
+
+
+@pytest.mark.parametrize("method", ["DELETE", "PUT"])
+def test_the_same_command_finishes_replacing_a_page_in_canvas(canvas, send, grade, method):
+    send(canvas, grade(1, 7))
+    canvas.fault = lambda request, answer: (503, {}, b"") if request.startswith(method) else answer()
+    send(canvas, grade(1, 8), fails="under maintenance")
+    canvas.fault = lambda request, answer: answer()
+    send(canvas, grade(1, 8))
+    assert (canvas_pages(canvas, 21), canvas.submissions[21]["entered_score"]) == ([b"<p>8</p>"], 8)
 
 
 def test_canvas_never_copies_a_grade_to_a_member_who_should_have_another(canvas, send, grade, work):

@@ -43,7 +43,7 @@ class EarlyPages:
             for cell in filter(cells.is_test, template.source.cells):
                 name = cells.grade_id(cell)
                 title = headings.get(name) or checks.titles.get(name) or name
-                is_withheld = name in self.questions and self.questions[name].is_withheld
+                is_withheld = name in self.questions and self.questions[name].withheld
                 if is_withheld or WITHHELD_TAG in cell.metadata.get("tags", ()) or _is_a_choice(work[name]):
                     self.withheld.append(title)
                 else:
