@@ -73,7 +73,7 @@ def test_the_written_answers_differ_and_have_their_evidence(demo):
     question = classwork.question("four_counts")
     with classwork.opened():
         waiting = [each for each in classwork.answers(question) if each.mark.needs_marking]
-    works = [classwork.cells(question, each) for each in waiting]
+    works = [classwork.cells(each) for each in waiting]
     assert len({work.text for work in works}) >= 6
     assert all(work.evidence["confusion_counts_answer"][0].outputs for work in works)
 

@@ -8,10 +8,10 @@ from nbformat.v4 import new_code_cell
 
 from autograder.core import cells
 from autograder.core.course import Course
-from autograder.demo import students
-from autograder.demo.students import Approach, SimulatedStudent, habits
+from autograder.demo.students import Approach, SimulatedStudent
 from autograder.publish.material import folder_of
 from tests import commands
+from tests.damage import TO_CELLS, TO_NOTEBOOKS, habits
 from tests.grading.classroom import hand_in, read_grades
 from tests.paths import ROOT
 
@@ -53,7 +53,7 @@ for path in {[str(path) for path in ROOT.glob("solutions/hw8/*.ipynb")]}:
 def harm(seed):
     def change(name, notebook):
         random = Random(f"{seed}{name}")
-        for each in (*random.choices(students.TO_CELLS, k=5), students.TO_NOTEBOOKS[seed % 3]):
+        for each in (*random.choices(TO_CELLS, k=5), TO_NOTEBOOKS[seed % 3]):
             each(notebook, random)
 
     return change
