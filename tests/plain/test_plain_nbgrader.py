@@ -3,8 +3,9 @@
 import pytest
 
 from autograder.core.course import Course
-from autograder.demo.students import SimulatedStudent, habits
+from autograder.demo.students import SimulatedStudent
 from tests import commands
+from tests.damage import habits
 from tests.grading.classroom import auto_scores, hand_in
 from tests.paths import ROOT
 

@@ -211,9 +211,8 @@ class NotebookTests:
         name, verdict = cells.grade_id(cell), self._unless_begun(cell, self.by_judge(cell))
         title = self._titles.get(name) or self.checks.titles.get(name) or name
         sign, color = visible.LOOKS[verdict.outcome]
-        card = visible.card(
-            f"{sign} {title}: {verdict.outcome}", visible.explain(verdict).splitlines(), color
-        )
+        lines = visible.explain(verdict).splitlines()
+        card = visible.card(f"{sign} {title}: {verdict.outcome}", lines, color)
         points = {"text/plain": repr(float(verdict.points(cells.points(cell)) or 0))}
         shown = [
             {"output_type": "display_data", "data": card, "metadata": {}},
@@ -278,10 +277,9 @@ class NotebookTests:
         texts = [each.evalue for each in test.outputs if each.get("ename") == "NameError"]
         for name in self._answer_names if texts else ():
             if texts[0].startswith(f"name '{name}' "):
-                error, missing = self._answer_error(test), f"`{name}` is not defined."
-                return (
-                    _not_yet(RAISED, f"{error} {missing}") if error else _not_yet("answer missing", missing)
-                )
+                error = self._answer_error(test)
+                hint = f"`{name}` is not defined."
+                return _not_yet(RAISED, f"{error} {hint}") if error else _not_yet("answer missing", hint)
         return None
 
     def _by_nbgraders_rule(self, cell: NotebookNode) -> Verdict:

@@ -13,7 +13,6 @@ import os
 import secrets
 import select
 import socket
-import subprocess
 import sys
 import tempfile
 from collections.abc import Collection, Iterator, Sequence
@@ -21,13 +20,14 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager, suppre
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from pkgutil import iter_modules
+from subprocess import DEVNULL
 from typing import TYPE_CHECKING
 
 from autograder.base.errors import CourseError
 from autograder.base.startup import require_current_library
 from autograder.core.code import imported_by_notebooks, modules_reached
 from autograder.grading.run.plan import INSTALLED_KIT, Limits, Plan, RunnerFault
-from autograder.grading.run.warden import LIBRARIES
+from autograder.grading.run.warden import libraries_among
 
 if TYPE_CHECKING:
     from autograder.core.model import Job, Run
@@ -134,7 +134,7 @@ class Runner:
         imported = imported_by_notebooks([job.notebook])
         if any(name.endswith(".ipynb") for name in job.files):
             imported.add("nbformat")  # `%run` needs it.
-        plan = replace(self.plan, libraries=[name for name in LIBRARIES if name in imported])
+        plan = replace(self.plan, libraries=libraries_among(imported))
         named = job.notebook.metadata.get("kernelspec", {})
         if named.get("name", "python3") != "python3" and not job.probes:
             plan = with_named_kernel(plan, named["name"], named.get("language", "python").lower())
@@ -186,28 +186,15 @@ def open_runner(
             return
         # Any library that the assignment's own notebooks do not import is loaded when first needed.
         imported = _imported_for(kit_root, assignment) if kit_root else set()
-        libraries = [name for name in LIBRARIES if name in imported]
-        warm_parent = _start_warm_parent(replace(plan, libraries=libraries), stack)
+        ours, its = socket.socketpair(type=socket.SOCK_SEQPACKET)
+        stack.enter_context(ours)
+        with its:
+            warm = replace(plan, libraries=libraries_among(imported), requests=its.fileno())
+            process = warm.start("warden:be_warm_parent", stdin=DEVNULL, stdout=DEVNULL, cwd="/")
+        stack.callback(process.wait)
+        stack.callback(process.terminate)
         stack.callback(held.close)
-        yield Runner(plan, warm_parent, unconfined)
-
-
-def _start_warm_parent(plan: Plan, stack: ExitStack) -> socket.socket:
-    ours, its = socket.socketpair(type=socket.SOCK_SEQPACKET)
-    stack.enter_context(ours)
-    with its:
-        process = subprocess.Popen(
-            replace(plan, requests=its.fileno()).command("warden:be_warm_parent"),
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.DEVNULL,
-            env=plan.environment(),
-            cwd="/",
-            pass_fds=[fd for fd in (its.fileno(), plan.lifeline) if fd is not None],
-            start_new_session=True,
-        )
-    stack.callback(process.wait)
-    stack.callback(process.terminate)
-    return ours
+        yield Runner(plan, ours, unconfined)
 
 
 def modules_to_close(kit_root: Path | None, assignment: str) -> list[str]:

@@ -11,7 +11,6 @@ import selectors
 import shutil
 import socket
 import stat
-import subprocess
 import sys
 import time
 from abc import ABC, abstractmethod
@@ -19,6 +18,7 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from subprocess import PIPE
 from typing import IO, Any, cast
 
 import psutil
@@ -156,10 +156,11 @@ class Kernel(ABC):
                     f"The machine was too busy: a cell got only {watch.computing:.0f} s of computing in "
                     f"{watch.clock:.0f} s. Grade again when it is less busy, or with a larger `--timeout`."
                 )
-        return Reply(reply, stop or self._limit_behind(*Reply(reply).error or ("", "")), False, watch.charged)
+        return Reply(reply, stop or self._limit_behind(Reply(reply)), False, watch.charged)
 
-    def _limit_behind(self, error: str, text: str) -> Stop | None:
+    def _limit_behind(self, reply: Reply) -> Stop | None:
         """Some limits show as an ordinary exception."""
+        error, text = reply.error or ("", "")
         if f"[Errno {errno.ENOSPC}]" in text and shutil.disk_usage(self.scratch.root).free < MB:
             raise RunnerFault("The disk is full.")
         if f"[Errno {errno.EFBIG}]" in text:
@@ -315,18 +316,8 @@ class PortableKernel(Kernel):
     """A standard Jupyter kernel. Our own takes whole requests, and any other just each cell's code."""
 
     def __init__(self, plan: Plan, stack: ExitStack) -> None:
-        warden = subprocess.Popen(
-            plan.command("warden:be_portable_warden"),
-            bufsize=0,
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            env=plan.environment(),
-            cwd=plan.temporary,
-            pass_fds=[] if plan.lifeline is None else [plan.lifeline],
-            start_new_session=True,
-            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
-        )
-        stack.enter_context(warden)
+        pipes = {"stdin": PIPE, "stdout": PIPE, "bufsize": 0}
+        warden = stack.enter_context(plan.start("warden:be_portable_warden", cwd=plan.temporary, **pipes))
         assert warden.stdin and warden.stdout
         super().__init__(plan, stack, warden.stdin, warden.stdout)
         context = zmq.Context()
@@ -396,7 +387,7 @@ RUNNABLE_ON_DISK_OR_PAUSED = (b"R", b"D", b"T")
 class Stopwatch:
     """Times every process below `ancestor`. Time spent waiting for a core counts only on the clock."""
 
-    def __init__(self, ancestor: int, sleep_factor: float = 1) -> None:
+    def __init__(self, ancestor: int, sleep_factor: float) -> None:
         self.ancestor, self.sleep_factor = ancestor, sleep_factor
         self.clock = self.computing = self.asleep = 0.0
         self._last = time.monotonic(), _cpu_seconds(descendants(ancestor))

@@ -3,11 +3,13 @@
 import json
 import os
 import site
+import subprocess
 import sys
 import tempfile
 from dataclasses import asdict, dataclass, field
 from enum import Enum
 from pathlib import Path
+from typing import Any
 
 MB = 2**20
 
@@ -131,6 +133,17 @@ class Plan:
         """Calls `module:function` with this plan in a new interpreter, which holds nothing of ours."""
         arguments = [str(PACKAGE.parent), f"{__package__}.{function}", json.dumps(asdict(self))]
         return [sys.executable, "-P", "-c", BOOTSTRAP, *arguments]
+
+    def start(self, function: str, **options: Any) -> "subprocess.Popen[bytes]":
+        """Apart from the command's session, so that Ctrl-C does not keep it from clearing up."""
+        return subprocess.Popen(
+            self.command(function),
+            env=self.environment(),
+            pass_fds=[each for each in (self.lifeline, self.requests) if each is not None],
+            start_new_session=True,
+            creationflags=getattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0),
+            **options,
+        )
 
     def environment(self) -> dict[str, str]:
         programs = os.environ["PATH"] if os.name == "nt" else "/usr/local/bin:/usr/bin:/bin"

@@ -1,21 +1,20 @@
 """Stand-ins for what a graded notebook lacks: its author's files, Colab, closed modules and a terminal."""
 
 import builtins
-import functools
 import gzip
 import hashlib
 import io
 import os
 import random
 import re
-import subprocess
 import sys
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable
 from email.message import Message
-from functools import partial
+from functools import partial, update_wrapper
 from importlib.machinery import ModuleSpec
 from pathlib import Path
+from subprocess import DEVNULL, PIPE, STDOUT, Popen
 from types import ModuleType
 from typing import Any, NoReturn
 from urllib.parse import unquote, urlsplit
@@ -56,10 +55,7 @@ def _run_unless_install(shell: Any, command: str) -> None:
     """`!command`. IPython's own version needs a terminal, which a confined process may not have."""
     if INSTALLS.search(command := shell.var_expand(command, depth=1)):
         return
-    nothing, pipe = subprocess.DEVNULL, subprocess.PIPE
-    with subprocess.Popen(
-        command, shell=True, stdin=nothing, stdout=pipe, stderr=subprocess.STDOUT, errors="replace"
-    ) as process:
+    with Popen(command, shell=True, stdin=DEVNULL, stdout=PIPE, stderr=STDOUT, errors="replace") as process:
         while process.stdout and (text := process.stdout.readline(2**16)):
             print(text, end="")
     shell.user_ns["_exit_code"] = process.returncode
@@ -128,11 +124,9 @@ class DataFiles:
             options[keyword] = self._stand_in(options[keyword]) or options[keyword]
         return read(*arguments, **options)
 
-    def _tolerant_open(
-        self, real: Any, /, file: Any, mode: str = "r", *arguments: Any, **options: Any
-    ) -> Any:
+    def _tolerant_open(self, real: Any, /, file: Any, mode: str = "r", *more: Any, **options: Any) -> Any:
         try:
-            return real(file, mode, *arguments, **options)
+            return real(file, mode, *more, **options)
         except OSError:
             if set(mode) - set("rbt") or not (found := self._stand_in(file)):
                 raise
@@ -153,7 +147,7 @@ def _wrap(wrapper: Callable[..., Any], names: Iterable[str], module: ModuleType)
     """The wrapper is given the original first. As a `partial`, it is no method in a class that keeps it."""
     for name in names:
         original = getattr(module, name)
-        setattr(module, name, functools.update_wrapper(partial(wrapper, original), original))
+        setattr(module, name, update_wrapper(partial(wrapper, original), original))
 
 
 def _contents(path: Path, asked: str) -> bytes:

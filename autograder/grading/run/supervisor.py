@@ -203,9 +203,8 @@ def _in_our_words(seen: Observation) -> Observation:
     raised = f"raised `{error}`" if error else "raised an error"
     if seen.kind == FAULT:
         return Observation(FAULT, message=f"The probe {raised} on the grader's own inputs.")
-    name, event = (
-        (RAISED, raised) if seen.name == RAISED else (WRONG_FORM, "gave no answer of the right form")
-    )
+    name = RAISED if seen.name == RAISED else WRONG_FORM
+    event = raised if name == RAISED else "gave no answer of the right form"
     return Observation(MISTAKE, name=name, message=f"On the grader's own inputs, your code {event}. {ADVICE}")
 
 
@@ -284,15 +283,13 @@ class Supervisor:
         self._probe_after_last_cell(kernel)
 
     def _start(self, kernel: Kernel) -> None:
-        job, scratch = self.job, kernel.scratch
+        job, probes, scratch = self.job, self.job.probes, kernel.scratch
         self.paths = {str(scratch.home): ".", str(scratch.root): "..", **self.paths}
         in_kit = files_under(Path(self.plan.kit, "data")).values() if self.plan.kit else []
         files = [*map(str, in_kit), *(str(scratch.home / name) for name in job.files)]
-        reply = kernel.greet(
-            data_files=files, seed=job.seed, variant=job.variant, has_probes=bool(job.probes)
-        )
+        reply = kernel.greet(data_files=files, seed=job.seed, variant=job.variant, has_probes=bool(probes))
         examples = reply.get("examples", {})
-        self.examples = {name: each for name, each in examples.items() if job.probes.get(name, each) != each}
+        self.examples = {name: each for name, each in examples.items() if probes.get(name, each) != each}
 
     def _run_cell(self, kernel: Kernel, index: int) -> bool:
         """Returns whether this kernel can go no further."""

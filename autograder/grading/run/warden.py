@@ -15,7 +15,6 @@ import select
 import shutil
 import signal
 import socket
-import subprocess
 import sys
 import traceback
 import warnings
@@ -25,6 +24,7 @@ from dataclasses import replace
 from functools import cache, partial
 from importlib import metadata
 from pathlib import Path
+from subprocess import DEVNULL, Popen, run
 from types import ModuleType
 
 import psutil
@@ -100,7 +100,7 @@ def paths_in(folder: str) -> list[str]:
 def be_portable_warden(plan: Plan) -> None:
     """Its child is a new program."""
     confinement = Confinement.strongest(plan)
-    children: list[subprocess.Popen[bytes]] = []  # While we hold it, its number goes to no other process.
+    children: list[Popen[bytes]] = []  # While we hold it, its number goes to no other process.
 
     def start(scratch: Scratch) -> int:
         if {"matplotlib", "pandas", "seaborn"} & set(plan.libraries):
@@ -108,10 +108,7 @@ def be_portable_warden(plan: Plan) -> None:
         command = sandbox_command(plan, scratch) if plan.sandbox_exec else []
         command += replace(confinement.plan, scratch=str(scratch.root)).command("session:be_portable_kernel")
         with scratch.log.open("wb") as log:
-            nothing = subprocess.DEVNULL
-            children.append(
-                subprocess.Popen(command, stdin=nothing, stdout=log, stderr=log, cwd=scratch.home)
-            )
+            children.append(Popen(command, stdin=DEVNULL, stdout=log, stderr=log, cwd=scratch.home))
         return children[0].pid
 
     with contextlib.suppress(BrokenPipeError):
@@ -124,7 +121,7 @@ def _copy_font_list(plan: Plan, scratch: Scratch) -> None:
         folder = Path(plan.font_cache, metadata.version("matplotlib"))
         if not any(folder.glob("*.json")):
             command = [sys.executable, "-P", "-c", "import matplotlib.font_manager"]
-            subprocess.run(command, env=os.environ | {"MPLCONFIGDIR": str(folder)}, capture_output=True)
+            run(command, env=os.environ | {"MPLCONFIGDIR": str(folder)}, capture_output=True)
         for path in folder.glob("*.json"):
             shutil.copy(path, scratch.temporary)
 
@@ -241,6 +238,10 @@ LIBRARIES = (
     *("statsmodels.api", "statsmodels.formula.api"),
     *("sklearn", *(f"sklearn.{part}" for part in SKLEARN.split())),
 )
+
+
+def libraries_among(imported: set[str]) -> list[str]:
+    return [name for name in LIBRARIES if name in imported]
 
 
 @cache

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from autograder.core import cells
-from autograder.demo import students
+from tests import damage
 from tests.small_course import RIGHT, WRONG, find
 
 ALL = {"mean", "spread", "rows"}
@@ -28,7 +28,7 @@ def test_an_undamaged_notebook_needs_no_repair(bench):
     assert "314159" in outcome.text("mean")
 
 
-@pytest.mark.parametrize("harm", students.TO_CELLS + students.TO_NOTEBOOKS)
+@pytest.mark.parametrize("harm", damage.TO_CELLS + damage.TO_NOTEBOOKS)
 def test_each_kind_of_damage_costs_nothing(bench, harm):
     for seed in range(12):
         notebook = bench.notebook()
@@ -39,8 +39,8 @@ def test_each_kind_of_damage_costs_nothing(bench, harm):
 
 @settings(derandomize=True, deadline=None, max_examples=300, database=None)
 @given(
-    st.lists(st.sampled_from(students.TO_CELLS), max_size=3),
-    st.lists(st.sampled_from(students.TO_NOTEBOOKS), max_size=2),
+    st.lists(st.sampled_from(damage.TO_CELLS), max_size=3),
+    st.lists(st.sampled_from(damage.TO_NOTEBOOKS), max_size=2),
     st.sampled_from(
         [(RIGHT, ALL), (WRONG, set()), ({}, set()), (without("spread_answer"), {"mean", "rows"})]
     ),
