@@ -11,12 +11,8 @@ from IPython.display import display
 from binclass.checks import Mistake
 from binclass.checks.judging import Outcome
 from binclass.checks.visible import HINT_COLOR, LOOKS, card
-from binclass.practice import classifiers, lending, logit
-from binclass.practice.problem import Choice, Drill, Number, clear_problem
-
-DRILLS: dict[str, Drill] = {
-    each.__name__: each for each in (*logit.DRILLS, *classifiers.DRILLS, *lending.DRILLS)
-}
+from binclass.practice.drills import DRILLS
+from binclass.practice.problem import Choice, Number, clear_problem
 
 
 def drill(name: str | None = None, *, seed: int | None = None) -> "Practice | None":
@@ -26,7 +22,8 @@ def drill(name: str | None = None, *, seed: int | None = None) -> "Practice | No
     name = Random(seed).choice(list(DRILLS)) if name is None else _as_name(name)
     if name not in DRILLS:
         lines = [f'Did you mean `drill("{each}")`?' for each in _nearest(name, DRILLS)]
-        _show(f'No drill is named "{name:.60}"', [*lines, f"These are all the names: {_listed(DRILLS)}."])
+        names = ", ".join(f"`{each}`" for each in DRILLS)
+        _show(f'No drill is named "{name:.60}"', [*lines, f"These are all the names: {names}."])
         return None
     practice = Practice(name, seed)
     practice.show()
@@ -60,24 +57,22 @@ class Practice:
     def check(self, /, *in_order: Any, **by_name: Any) -> None:
         """Check some or all of the answers, given by name or in the order of the parts."""
         names = [part.name for part in self._problem.parts]
-        answers = dict(zip(names, in_order, strict=False))
-        remarks = [f"There are {len(names)} parts, so the last answers were left out."] * (
-            len(in_order) > len(names)
-        )
+        answers, lines = dict(zip(names, in_order, strict=False)), []
+        if len(in_order) > len(names):
+            lines.append(f"There are {len(names)} parts, so the last answers were left out.")
         for typed, answer in by_name.items():
             if (name := _as_name(typed)) in answers:
-                remarks.append(f"`{name}` was given twice. The first one counts.")
+                lines.append(f"`{name}` was given twice. The first one counts.")
             elif name in names:
                 answers[name] = answer
             else:
                 guess = "".join(f" Did you mean `{each}`?" for each in _nearest(name, names))
-                remarks.append(f"No part is named `{typed:.60}`.{guess}")
-        results = {part.name: _judged(part, answers.get(part.name)) for part in self._problem.parts}
-        outcomes = [outcome for outcome, _ in results.values()]
-        lines = [
-            *remarks,
-            *(f"{LOOKS[outcome][0]} `{name}`: {words}" for name, (outcome, words) in results.items()),
-        ]
+                lines.append(f"No part is named `{typed:.60}`.{guess}")
+        outcomes = []
+        for part in self._problem.parts:
+            outcome, words = _judged(part, answers.get(part.name))
+            outcomes.append(outcome)
+            lines.append(f"{LOOKS[outcome][0]} `{part.name}`: {words}")
         if Outcome.NOT_YET in outcomes:
             overall = Outcome.NOT_YET
             lines.append(f"See {self._problem.revisit}.")
@@ -114,10 +109,6 @@ def _as_name(typed: object) -> str:
 
 def _nearest(name: str, names: Iterable[str]) -> list[str]:
     return difflib.get_close_matches(name[:60], names, n=1, cutoff=0.5)
-
-
-def _listed(names: Iterable[str]) -> str:
-    return ", ".join(f"`{name}`" for name in names)
 
 
 def _show(heading: str, lines: list[str], color: str = HINT_COLOR) -> None:

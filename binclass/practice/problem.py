@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Callable, Sequence
 from contextlib import suppress
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, field
 from fractions import Fraction
 from itertools import combinations, product
 from random import Random
@@ -21,22 +21,33 @@ TYPED_NUMBER = re.compile(r"(?:TWD)?([-+]?[\d.,]{1,30}(?:/\d{1,30})?)(%?)")
 THOUSANDS = re.compile(r"[-+]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?")
 
 
-@dataclass(frozen=True)
-class Number:
-    """A number to work out. `working` is the arithmetic that gives it. A share may be given in percent.
+@dataclass
+class Part:
+    """One thing that a problem asks. `working` is the arithmetic that gives its answer.
 
     A quiz may show a part alone with the story, so `ask` does not refer to another part.
     """
 
     name: str
     ask: str
+    _: KW_ONLY
+    working: str = ""
+    hint: str = ""
+
+
+@dataclass
+class Number(Part):
+    """A number to work out. A share may be given in percent."""
+
     right: float
     _: KW_ONLY
-    working: str
-    hint: str
-    slips: Sequence[Slip]
+    slips: list[Slip] = field(default_factory=list)
     is_share: bool = False
     decimals: int = 2  # The fewest that an answer needs.
+
+    def slip(self, name: str, value: float, hint: str) -> None:
+        """Add a known mistake, and the value that it leads to."""
+        self.slips.append(Slip(name, value, hint))
 
     @property
     def question(self) -> str:
@@ -96,17 +107,12 @@ def _typed(text: str, name: str) -> float:
     raise Mistake(WRONG_FORM, f'`{name}` should be one number, such as 0.57 or "57%".')
 
 
-@dataclass(frozen=True)
-class Choice:
+@dataclass
+class Choice(Part):
     """One of a few words to choose."""
 
-    name: str
-    ask: str
     right: str
-    _: KW_ONLY
     options: Sequence[str]
-    working: str
-    hint: str
 
     @property
     def question(self) -> str:
@@ -116,24 +122,33 @@ class Choice:
         if one_of(answer, self.name, self.options) != self.right:
             raise Mistake("not the better choice", self.hint)
 
-    def is_clear(self) -> bool:
-        return True
-
     def solution(self) -> str:
         return f'{self.working}, so "{self.right}"'
 
 
 @dataclass(frozen=True)
 class Problem:
-    """Its text, with the numbers filled in, and its parts."""
+    """Its text, with the numbers filled in. A drill then adds each part, and its working, hint and slips."""
 
     title: str
     story: str
-    parts: Sequence[Number | Choice]
     _: KW_ONLY
     lecture: int
     section: int
     table: pd.DataFrame | None = None
+    parts: list[Number | Choice] = field(default_factory=list)
+
+    def number(self, name: str, ask: str, right: float, *, decimals: int = 2) -> Number:
+        self.parts.append(part := Number(name, ask, right, decimals=decimals))
+        return part
+
+    def share(self, name: str, ask: str, right: float, *, decimals: int = 2) -> Number:
+        self.parts.append(part := Number(name, ask, right, decimals=decimals, is_share=True))
+        return part
+
+    def choice(self, name: str, ask: str, right: str, options: Sequence[str]) -> Choice:
+        self.parts.append(part := Choice(name, ask, right, options))
+        return part
 
     @property
     def revisit(self) -> str:
@@ -148,7 +163,7 @@ def clear_problem(drill: Drill, random: Random) -> Problem:
     """Draw numbers until every slip leads to an answer of its own."""
     while True:
         problem = drill(random)
-        if all(part.is_clear() for part in problem.parts):
+        if all(part.is_clear() for part in problem.parts if isinstance(part, Number)):
             return problem
 
 

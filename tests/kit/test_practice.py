@@ -254,6 +254,12 @@ def test_the_problems_vary_and_name_a_real_section(name):
     assert problems(name)[0].revisit in {f"{key} ({title})" for key, title in lecture_sections(ROOT).items()}
 
 
+@each_drill
+def test_every_part_has_its_working_and_a_hint_and_every_number_a_slip(name):
+    assert all(part.working and part.hint for problem in problems(name) for part in problem.parts)
+    assert all(part.slips for part in numbers_of(name))
+
+
 def test_every_lecture_has_a_drill_and_a_probit_comes_with_its_table():
     assert {problems(name)[0].lecture for name in DRILLS} == set(range(1, 11))
     for problem in (each for each in problems("marginal_effect") if "probit" in each.story):
