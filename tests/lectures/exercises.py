@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from binclass.exercise_answers import ANSWERS
+from binclass.exercises import ANSWERS
 
 SOLUTION = re.compile(
     r"<details><summary>Solution</summary>\n\n```python\n(.+?)\n```\n.*?</details>", re.DOTALL
@@ -26,7 +26,7 @@ def test_each_exercise_is_open_at_first_and_its_folded_solution_passes(lecture):
 
 
 def slips_of(check):
-    return [slip.name for slip in ANSWERS[re.search(r"Exercise \d+\.\d", check.source)[0]].slips]
+    return [slip["name"] for slip in ANSWERS[re.search(r"Exercise \d+\.\d", check.source)[0]]["slips"]]
 
 
 def names_slips(slips):

@@ -7,7 +7,7 @@ import nbformat
 import pytest
 
 from autograder.publish.material import without_colab
-from binclass.exercise_answers import ANSWERS
+from binclass.exercises import ANSWERS
 from binclass.practice import DRILLS
 from tests.paths import ROOT
 

@@ -1,16 +1,18 @@
-"""The check of a lecture's exercise, or of a drill. It carries no points."""
+"""The check of a lecture's exercise. It carries no points."""
 
+import tomllib
 import traceback
 from collections.abc import Callable, Iterable
+from pathlib import Path
 from typing import Any
 
-from binclass.checks import CLOSE, Mistake, NotAttempted, Slip, Tolerance, attempt, require_match
+from binclass.checks import CLOSE, ROUNDED, Mistake, NotAttempted, Slip, Tolerance, attempt, require_match
 from binclass.checks.answers import require_returned
 from binclass.checks.judging import Finding, Outcome, Verdict
 from binclass.checks.questions import Question
 from binclass.checks.visible import show_verdict
-from binclass.exercise_answers import ANSWERS, ExerciseAnswer
 
+ANSWERS = tomllib.loads(Path(__file__).with_name("answers.toml").read_text(encoding="utf-8"))
 YOUR_CODE = "your code"
 
 
@@ -25,14 +27,17 @@ def check_exercise(
 ) -> None:
     """Show whether `answer()` gives `right`, and how it differs if not. `...` is not attempted.
 
-    The course's own exercises leave out `right` and the rest, which are then found by the title.
+    The course's own exercises leave out `right` and the rest, which answers.toml has under the title.
     """
     if right is None and title not in ANSWERS:
         raise ValueError(f"The course has no exercise called {title!r}. For your own, give the right value.")
-    expected = ANSWERS[title] if right is None else ExerciseAnswer(right, hint, list(slips), within)
+    if right is None:
+        entry = ANSWERS[title]
+        right, hint = entry["right"], entry.get("hint", "")
+        slips = [Slip(**slip) for slip in entry.get("slips", ())]
+        within = ROUNDED if entry.get("rounded") else Tolerance(atol=entry.get("atol", CLOSE.atol))
     try:
-        otherwise = Mistake("not the right value", expected.hint)
-        require_match(_given_by(answer), expected.right, expected.slips, otherwise, within=expected.within)
+        require_match(_given_by(answer), right, slips, Mistake("not the right value", hint), within=within)
         verdict = Verdict(Outcome.PASSED, 1)
     except NotAttempted as absent:
         verdict = Verdict(Outcome.NOT_ATTEMPTED, message=str(absent))
