@@ -7,7 +7,6 @@ from cycler import cycler
 from IPython import get_ipython
 from IPython.core.latex_symbols import latex_symbols
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
@@ -20,7 +19,6 @@ PALETTE = [BLUE, ORANGE, GREEN, RED, PURPLE, SKY, INK]
 # Classes differ in shape as well as in colour, so they survive a black-and-white print.
 CLASS_COLORS = [BLUE, ORANGE, GREEN]
 CLASS_MARKERS = ["o", "^", "s"]
-PROBABILITY_COLORS = LinearSegmentedColormap.from_list("probability", [BLUE, "white", ORANGE])
 
 # Applied in this order to the text between two dollar signs.
 TEX_IN_WORDS = [
@@ -36,7 +34,11 @@ TEX_IN_WORDS = [
 
 def use_style() -> None:
     """Apply the course's style to every later matplotlib and seaborn figure, and give each alt text."""
-    describe_every_figure()
+    if shell := get_ipython():
+        # Not the PNG formatter, which matplotlib replaces when it draws its first figure.
+        shell.display_formatter.mimebundle_formatter.for_type(
+            Figure, lambda figure: ({}, {"image/png": {"alt": describe(figure)}})
+        )
     mpl.rcParams.update(
         {
             "axes.axisbelow": True,
@@ -60,15 +62,6 @@ def use_style() -> None:
             "lines.linewidth": 2,
         }
     )
-
-
-def describe_every_figure() -> None:
-    """In a notebook, give each later figure its description as alt text, for a screen reader."""
-    if shell := get_ipython():
-        # Not the PNG formatter, which matplotlib replaces when it draws its first figure.
-        shell.display_formatter.mimebundle_formatter.for_type(
-            Figure, lambda figure: ({}, {"image/png": {"alt": describe(figure)}})
-        )
 
 
 def describe(figure: Figure) -> str:

@@ -5,9 +5,9 @@ from collections.abc import Mapping, Sequence
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 
 from binclass.plots import BLUE, GREY, INK, ORANGE, SKY
+from binclass.plots.drawing import BESIDE, legend_below
 
 SHOWN_FITS = 4
 
@@ -17,13 +17,12 @@ def _panels(count: int, height: float = 3.2) -> np.ndarray:
     return plt.subplots(1, count, figsize=(9, height), sharey=True, squeeze=False)[1][0]
 
 
-def _against_truth(axes: Sequence[Axes] | np.ndarray, grid: np.ndarray, truth: np.ndarray) -> None:
+def _against_truth(axes: np.ndarray, grid: np.ndarray, truth: np.ndarray) -> None:
     for ax in axes:
         ax.plot(grid, truth, "--", color=INK, linewidth=1.5, label="the truth")
         ax.set(xlabel="x", ylim=(-0.03, 1.03))
     axes[0].set_ylabel("Probability")
-    handles, labels = axes[0].get_legend_handles_labels()
-    axes[0].figure.legend(handles, labels, loc="outside lower center", ncols=len(labels))
+    legend_below(axes[0])
 
 
 def refits(grid: np.ndarray, truth: np.ndarray, fits: Mapping[int, np.ndarray]) -> None:
@@ -42,9 +41,8 @@ def trade_off(errors: pd.DataFrame) -> None:
     _, ax = plt.subplots(figsize=(7, 3.3))
     errors.plot(ax=ax, style=["o--", "^--"])
     ax.plot(errors.sum(axis=1), "s-", color=INK, label="their sum")
-    ax.set(
-        xlabel="Depth of the tree", ylabel="Added to the Brier score", title="Bias falls as variance rises"
-    )
+    ax.set(xlabel="Depth of the tree", ylabel="Added to the Brier score")
+    ax.set_title("Bias falls as variance rises")
     ax.legend()
 
 
@@ -68,7 +66,7 @@ def lasso_path(slopes: pd.DataFrame, names: Sequence[str], held_out: pd.Series) 
         left.semilogx(slopes.columns, row, label=name, zorder=3)
     left.semilogx(slopes.iloc[len(names) :].T, color="#BBBBBB", linewidth=0.6)[0].set_label("noise")
     left.set(ylabel="Slope", title="Slopes reach exactly zero")
-    left.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    left.legend(**BESIDE)
     right.semilogx(held_out, color=INK)
     right.set(ylabel="Held-out log loss", title="The best λ is in between")
     for ax in (left, right):
@@ -83,7 +81,7 @@ def first_step(x: np.ndarray, residual: np.ndarray, grid: np.ndarray, fitted: np
     ax.plot(grid, fitted, color=BLUE, drawstyle="steps-mid", label="the stump")
     ax.axhline(0, color=INK, linewidth=0.8)
     ax.set(xlabel="x", ylabel="Residual y − p", title="The stump finds where the scores should rise")
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    ax.legend(**BESIDE)
 
 
 def rounds(grid: np.ndarray, truth: np.ndarray, stages: Mapping[int, np.ndarray]) -> None:
@@ -105,4 +103,4 @@ def validation_curves(losses: Mapping[tuple[int, float], np.ndarray]) -> None:
     lowest = min(loss.min() for loss in losses.values())
     ax.set(xlabel="Round", ylabel="Held-out log loss", ylim=(lowest - 0.003, lowest + 0.03))
     ax.set_title("Each setting has a best round (the dot)")
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    ax.legend(**BESIDE)

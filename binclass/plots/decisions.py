@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from sklearn import metrics
 
 from binclass.plots import BLUE, GREY, INK, ORANGE, evaluation
+from binclass.plots.drawing import BESIDE
 
 OUTCOMES = ("pays", "defaults")
 PROBABILITY = r"Predicted probability of default $\hat p$"
@@ -43,10 +44,9 @@ def threshold(y: ArrayLike, p: ArrayLike, tau: float, matrix: ArrayLike) -> None
 def metrics_by_threshold(table: pd.DataFrame) -> None:
     """One line for each column of a table of metrics that is indexed by the threshold."""
     ax = table.plot(style=["-", "--", "-.", ":", "-"], xlim=(0, table.index.max()), ylim=(0, 1.02))
-    ax.set(
-        xlabel="Threshold τ", ylabel="Value on the test clients", title="No threshold is best on every metric"
-    )
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    ax.set(xlabel="Threshold τ", ylabel="Value on the test clients")
+    ax.set_title("No threshold is best on every metric")
+    ax.legend(**BESIDE)
 
 
 def two_populations(y: ArrayLike, p: ArrayLike, weightings: Mapping[str, ArrayLike]) -> None:

@@ -1,4 +1,4 @@
-"""Pictures of how well a classifier does: confusion matrix, ROC, precision-recall and calibration."""
+"""Pictures of how well a classifier does: confusion matrix, ROC curve and calibration."""
 
 from collections.abc import Mapping, Sequence
 
@@ -46,19 +46,6 @@ def roc(y: ArrayLike, scores: Mapping[str, ArrayLike], ax: Axes | None = None) -
     ax.plot([0, 1], [0, 1], "--", color=GREY, linewidth=1, label="guessing")
     ax.set(xlabel="False positive rate", ylabel="Recall (true positive rate)", title="ROC curve")
     ax.legend(loc="lower right")
-
-
-def precision_recall(y: ArrayLike, scores: Mapping[str, ArrayLike], ax: Axes | None = None) -> None:
-    """Draw the precision-recall curve of each named model's scores, with its average precision."""
-    ax = ax or plt.subplots(figsize=(4.8, 4.2))[1]
-    for name, score in scores.items():
-        precision, recall, _ = metrics.precision_recall_curve(y, score)
-        label = f"{name} (AP {metrics.average_precision_score(y, score):.3f})"
-        # The last point, where nobody is flagged, has a precision only by convention.
-        ax.plot(recall[:-1], precision[:-1], drawstyle="steps-post", label=label)
-    ax.axhline(np.asarray(y).mean(), linestyle="--", color=GREY, linewidth=1, label="guessing")
-    ax.set(xlabel="Recall", ylabel="Precision", ylim=(0, 1.02), title="Precision-recall curve")
-    ax.legend(loc="upper right")
 
 
 def calibration(

@@ -9,35 +9,17 @@ from matplotlib.axes import Axes
 from numpy.typing import ArrayLike
 from scipy import stats
 
-from binclass.plots import BLUE, CLASS_COLORS, CLASS_MARKERS, GREEN, GREY, INK, ORANGE, PURPLE, RED
-
-Curve = Callable[[np.ndarray], np.ndarray]
+from binclass.plots import BLUE, GREEN, GREY, INK, ORANGE, RED
+from binclass.plots.drawing import LINES, Curve, draw_curves, scatter_by_class
 
 MINUTES = np.linspace(-520, 520, 521)
 TIME_SAVED = "time saved by car (minutes)"
-# The classes have blue and orange, so the models take the other colours.
-LINES = [(GREEN, "-"), (PURPLE, "--"), (INK, ":")]
 
 
 def _travellers(ax: Axes, trips: pd.DataFrame, heights: ArrayLike) -> None:
-    for outcome, mode in enumerate(["bus", "car"]):
-        chose = trips.car.to_numpy() == outcome
-        ax.scatter(
-            trips.time_saved[chose],
-            np.asarray(heights)[chose],
-            color=CLASS_COLORS[outcome],
-            marker=CLASS_MARKERS[outcome],
-            s=28,
-            alpha=0.6,
-            linewidths=0,
-            label=f"{mode} (y = {outcome})",
-        )
+    points, names = np.column_stack([trips.time_saved, heights]), ["bus (y = 0)", "car (y = 1)"]
+    scatter_by_class(ax, points, trips.car, names, s=28, alpha=0.6, linewidths=0)
     ax.set_xlabel(TIME_SAVED)
-
-
-def _curves(ax: Axes, grid: np.ndarray, curves: Mapping[str, Curve]) -> None:
-    for (name, curve), (color, style) in zip(curves.items(), LINES[: len(curves)], strict=True):
-        ax.plot(grid, curve(grid), color=color, linestyle=style, label=name)
 
 
 def choices(trips: pd.DataFrame, groups: pd.DataFrame) -> None:
@@ -110,7 +92,7 @@ def fitted_curves(trips: pd.DataFrame, curves: Mapping[str, Curve], title: str) 
     """Up to three curves of probability against time saved, over the travellers."""
     _, ax = plt.subplots()
     _travellers(ax, trips, trips.car)
-    _curves(ax, MINUTES, curves)
+    draw_curves(ax, MINUTES, curves)
     ax.set(title=title, ylabel="probability of driving", ylim=(-0.08, 1.08))
     ax.legend(loc="upper left", bbox_to_anchor=(0, 0.9), frameon=True)
 
@@ -136,10 +118,10 @@ def coefficients(
 def rescaled_links(curves: Mapping[str, Curve]) -> None:
     """Inverse links on the ordinary scale, and their lower tails on a logarithmic one."""
     _, (left, right) = plt.subplots(1, 2, figsize=(8.5, 3.4))
-    _curves(left, np.linspace(-4, 4, 200), curves)
+    draw_curves(left, np.linspace(-4, 4, 200), curves)
     left.set(title="Rescaled, they nearly coincide", xlabel="score z", ylabel="probability")
     left.legend()
-    _curves(right, np.linspace(-4, 0, 200), curves)
+    draw_curves(right, np.linspace(-4, 0, 200), curves)
     right.set(title="But the logistic tail is heavier", xlabel="score z", ylabel="probability (log scale)")
     right.set_yscale("log")
 

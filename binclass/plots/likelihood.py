@@ -9,13 +9,12 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from scipy import special, stats
 
-from binclass.plots import BLUE, CLASS_COLORS, CLASS_MARKERS, GREEN, GREY, INK, ORANGE, PURPLE, RED
+from binclass.plots import BLUE, CLASS_COLORS, GREEN, GREY, INK, ORANGE, PURPLE, RED
+from binclass.plots.drawing import LINES, Curve, draw_curves, scatter_by_class
 
-Curve = Callable[[np.ndarray], np.ndarray]
 Surface = Callable[[np.ndarray], float]
 
 INTERCEPT, SLOPE = "intercept β₀", "slope β₁ (per hour)"
-LINES = [(GREEN, "-"), (PURPLE, "--"), (INK, ":")]
 LEVELS = [-130, -110, -90, -75, -60, -50, -45, -42.5]
 
 
@@ -35,14 +34,17 @@ def _contours(ax: Axes, surface: Surface, summit: np.ndarray, *, labelled: bool 
 
 
 def _outcomes(ax: Axes, x: np.ndarray, y: np.ndarray, names: tuple[str, str]) -> None:
-    for outcome, name in enumerate(names):
-        color, marker = CLASS_COLORS[outcome], CLASS_MARKERS[outcome]
-        ax.scatter(x[y == outcome], y[y == outcome], s=22, color=color, marker=marker, alpha=0.6, label=name)
+    scatter_by_class(ax, np.column_stack([x, y]), y, names, s=22, alpha=0.6)
 
 
-def _curves(ax: Axes, grid: np.ndarray, curves: Mapping[str, Curve]) -> None:
-    for (name, curve), (color, style) in zip(curves.items(), LINES[: len(curves)], strict=True):
-        ax.plot(grid, curve(grid), color=color, linestyle=style, label=name)
+def _petal_curves(ax: Axes, x: np.ndarray, y: np.ndarray, betas: Mapping[str, np.ndarray]) -> None:
+    """Three named logit curves over the flowers of two species."""
+    _outcomes(ax, x, y, ("setosa", "versicolor"))
+    grid = np.linspace(x.min(), x.max(), 400)
+    for (name, beta), (color, style) in zip(betas.items(), LINES, strict=True):
+        ax.plot(grid, special.expit(beta[0] + beta[1] * grid), style, color=color, label=name)
+    ax.set(xlabel="petal length (cm)", ylabel="probability of versicolor")
+    ax.legend(loc="lower right", frameon=True)
 
 
 def one_parameter(likelihood: Curve, best: float) -> None:
@@ -116,7 +118,7 @@ def race(log_likelihood: Surface, routes: Mapping[str, np.ndarray], summit: np.n
 def pulls(curves: Mapping[str, Curve]) -> None:
     """How hard an observation pulls on the coefficients, against its margin."""
     _, ax = plt.subplots(figsize=(7, 3.3))
-    _curves(ax, np.linspace(-4, 4, 200), curves)
+    draw_curves(ax, np.linspace(-4, 4, 200), curves)
     ax.set(title="In the probit, a surprise has a pull without limit", ylabel="size of the pull")
     ax.set_xlabel("margin m (negative: the model favoured the other outcome)")
     ax.legend()
@@ -162,13 +164,8 @@ def two_tests(profile: Callable[[float], float], slope: float, error: float) -> 
 def separation(x: np.ndarray, y: np.ndarray, route: np.ndarray, losses: ArrayLike) -> None:
     """Ever steeper curves through the gap between two species, and the loss that always falls."""
     _, (left, right) = plt.subplots(1, 2, figsize=(8.5, 3.5))
-    _outcomes(left, x, y, ("setosa", "versicolor"))
-    grid = np.linspace(x.min(), x.max(), 400)
-    for step, (color, style) in zip([1, 4, len(route) - 1], LINES, strict=True):
-        fitted = special.expit(route[step, 0] + route[step, 1] * grid)
-        left.plot(grid, fitted, style, color=color, label=f"step {step}")
-    left.set(title="Every step is steeper", xlabel="petal length (cm)", ylabel="probability of versicolor")
-    left.legend(loc="lower right", frameon=True)
+    _petal_curves(left, x, y, {f"step {step}": route[step] for step in (1, 4, len(route) - 1)})
+    left.set_title("Every step is steeper")
     right.semilogy(route[:, 1], losses, "o-", color=ORANGE, markersize=4)
     right.set(title="The loss has no lowest point", xlabel="slope β₁ at each step", ylabel="log loss")
 
@@ -176,11 +173,6 @@ def separation(x: np.ndarray, y: np.ndarray, route: np.ndarray, losses: ArrayLik
 def penalties(x: np.ndarray, y: np.ndarray, betas: Mapping[float, np.ndarray]) -> None:
     """The curve fitted to two separated species at each of three strengths of penalty."""
     _, ax = plt.subplots(figsize=(7, 3.4))
-    _outcomes(ax, x, y, ("setosa", "versicolor"))
-    grid = np.linspace(x.min(), x.max(), 400)
-    for (strength, beta), (color, style) in zip(betas.items(), LINES, strict=True):
-        label = f"λ = {strength:g}: slope {beta[1]:.2f}"
-        ax.plot(grid, special.expit(beta[0] + beta[1] * grid), style, color=color, label=label)
-    ax.set(title="With a penalty there is a best curve", xlabel="petal length (cm)")
-    ax.set_ylabel("probability of versicolor")
-    ax.legend(loc="lower right", frameon=True)
+    named = {f"λ = {strength:g}: slope {beta[1]:.2f}": beta for strength, beta in betas.items()}
+    _petal_curves(ax, x, y, named)
+    ax.set_title("With a penalty there is a best curve")

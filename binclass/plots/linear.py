@@ -1,6 +1,6 @@
 """The figures of lecture 5: losses, and the straight boundaries that they choose."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -10,14 +10,12 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 from numpy.typing import NDArray
 
-from binclass.plots import GREEN, GREY, INK, PURPLE, RED
-from binclass.plots.boundaries import boundary_line, class_scatter, decision_regions, legend, panels, ring
+from binclass.plots import GREEN, GREY, INK, PURPLE, RED, drawing
+from binclass.plots.drawing import BOXED, Curve, boundary_line, legend_below
 
 Lines = Mapping[str, NDArray]
-Curves = Mapping[str, Callable[[NDArray], NDArray]]
 
 SPECIES = ("setosa (y = 0)", "versicolor (y = 1)")
-AXES = ("sepal length (standardised)", "sepal width (standardised)")
 VIEW = 3.2
 # Blue and orange are taken by the classes.
 LOSS_STYLES: dict[str, dict[str, Any]] = {
@@ -27,8 +25,9 @@ LOSS_STYLES: dict[str, dict[str, Any]] = {
 }
 
 
-def _flowers(ax: Axes, X: NDArray, y: NDArray, *, named: bool = False, shared: bool = True) -> None:
-    class_scatter(ax, X, y, names=SPECIES if named else None, labels=AXES, size=28)
+def _flowers(ax: Axes, X: NDArray, y: NDArray, names: Sequence[str] = ("", ""), shared: bool = True) -> None:
+    drawing.outlined_points(ax, X, y, names)
+    ax.set(xlabel="sepal length (standardised)", ylabel="sepal width (standardised)")
     ax.set(xlim=(-VIEW, VIEW), ylim=(-VIEW, VIEW), aspect="equal")
     if shared:
         ax.label_outer()
@@ -39,31 +38,31 @@ def _loss_lines(ax: Axes, betas: Lines) -> None:
         boundary_line(ax, beta, label=name, **LOSS_STYLES[name])
 
 
-def _legend_below(ax: Axes) -> None:
-    ax.figure.legend(*ax.get_legend_handles_labels(), loc="outside lower center", ncols=6)
+def _ring(ax: Axes, points: NDArray, size: float, label: str = "") -> None:
+    across, up = np.atleast_2d(points).T
+    ax.scatter(across, up, s=size, facecolor="none", edgecolor=INK, linewidth=1, label=label, zorder=4)
 
 
 def regions(X: NDArray, y: NDArray, models: Mapping[str, Any]) -> None:
     """Each fitted model's two regions."""
-    axes = panels(list(models), height=4)
+    axes = drawing.plane_panels(list(models), height=4)
     for ax, model in zip(axes, models.values(), strict=True):
-        _flowers(ax, X, y, named=True)
-        ax.legend().remove()
-        decision_regions(ax, model.predict, resolution=400)
-    _legend_below(axes[0])
+        _flowers(ax, X, y, SPECIES)
+        drawing.decision_regions(ax, model.predict, resolution=400)
+    legend_below(axes[0])
 
 
 def candidates(X: NDArray, y: NDArray, betas: NDArray) -> None:
     """Many lines through the same flowers."""
     _, ax = plt.subplots(figsize=(6.4, 4.2))
-    _flowers(ax, X, y, named=True)
+    _flowers(ax, X, y, SPECIES)
     for beta in betas:
         boundary_line(ax, beta, color=INK, linewidth=0.6, alpha=0.35)
     ax.set_title(f"{len(betas)} lines that make no mistakes")
     ax.legend(loc="upper left", bbox_to_anchor=(1, 1))
 
 
-def losses(values: Curves, slopes: Curves) -> None:
+def losses(values: Mapping[str, Curve], slopes: Mapping[str, Curve]) -> None:
     """Each loss, and its slope, against the margin."""
     _, (left, right) = plt.subplots(1, 2, figsize=(9.2, 3.6))
     m = np.linspace(-3, 4, 701)
@@ -76,7 +75,7 @@ def losses(values: Curves, slopes: Curves) -> None:
     for ax in (left, right):
         ax.axvspan(-3, 0, color=GREY, alpha=0.12, linewidth=0)
         ax.set(xlabel="margin m (shaded: misclassified)", xlim=(-3, 4))
-    _legend_below(left)
+    legend_below(left)
 
 
 def descent(X: NDArray, y: NDArray, costs: Lines, betas: Lines) -> None:
@@ -89,23 +88,23 @@ def descent(X: NDArray, y: NDArray, costs: Lines, betas: Lines) -> None:
     _flowers(right, X, y, shared=False)
     _loss_lines(right, betas)
     right.set_title("Where it ends")
-    _legend_below(right)
+    legend_below(right)
 
 
 def outliers(cases: Mapping[str, NDArray], y: NDArray, row: int, fit: Callable[..., Lines]) -> None:
     """For each version of X, the lines that `fit` gives. An arrow points to `row` if it is out of view."""
-    axes = panels(list(cases), height=3.7)
+    axes = drawing.plane_panels(list(cases), height=3.7)
     for ax, X in zip(axes, cases.values(), strict=True):
         _flowers(ax, X, y)
         _loss_lines(ax, fit(X, y))
         point = X[row]
         if np.abs(point).max() < VIEW:
-            ring(ax, point)
+            _ring(ax, point, size=130)
         else:
             tip = point.clip(-VIEW, VIEW)
             tail = tip - 0.9 * point / np.linalg.norm(point)
             ax.annotate("", tuple(tip), tuple(tail), arrowprops={"color": INK, "width": 1, "headwidth": 7})
-    _legend_below(axes[0])
+    legend_below(axes[0])
 
 
 def rotation(turns: pd.DataFrame, true_length: float) -> None:
@@ -124,26 +123,26 @@ def rotation(turns: pd.DataFrame, true_length: float) -> None:
 
 def imbalance(X: NDArray, y: NDArray, kept: NDArray, fits: Mapping[str, Lines]) -> None:
     """Lines fitted to the rows `kept`, with the other rows drawn faintly."""
-    axes = panels(list(fits), height=4.1)
+    axes = drawing.plane_panels(list(fits), height=4.1)
     for ax, betas in zip(axes, fits.values(), strict=True):
         across, up = np.delete(X, kept, axis=0).T
         ax.scatter(across, up, s=20, marker="^", c="white", ec=GREY, lw=0.6, label="versicolor left out")
         _flowers(ax, X[kept], y[kept])
         _loss_lines(ax, betas)
-    _legend_below(axes[0])
+    legend_below(axes[0])
 
 
 def corridors(X: NDArray, y: NDArray, machines: Mapping[str, Any]) -> None:
     """Each linear SVM's boundary, the edges of its corridor, and its support vectors."""
-    axes = panels(list(machines), height=3.7)
+    axes = drawing.plane_panels(list(machines), height=3.7)
     for ax, machine in zip(axes, machines.values(), strict=True):
         _flowers(ax, X, y)
         beta = np.r_[machine.intercept_, machine.coef_[0]]
         boundary_line(ax, beta, label="score 0", linewidth=1.5)
         boundary_line(ax, beta, score=1, linewidth=1, linestyle="--", label="score ±1")
         boundary_line(ax, beta, score=-1, linewidth=1, linestyle="--")
-        ring(ax, machine.support_vectors_, label="support vector", size=70)
-    _legend_below(axes[0])
+        _ring(ax, machine.support_vectors_, label="support vector", size=70)
+    legend_below(axes[0])
 
 
 def best_scores(p: NDArray, scores: Lines) -> None:
@@ -161,11 +160,11 @@ def policies(X: pd.DataFrame, y: pd.Series, beta: NDArray, cutoffs: Mapping[str,
     spread = np.random.default_rng(0).uniform(-0.12, 0.12, len(shown))
     points = shown.to_numpy(dtype=float) + np.outer(spread, [1, 0])
     _, ax = plt.subplots(figsize=(7.6, 3.8))
-    labels = ("months late (spread a little sideways)", "credit limit (TWD, log scale)")
-    class_scatter(ax, points, y[shown.index], names=("paid", "defaulted"), labels=labels, size=16)
+    drawing.outlined_points(ax, points, y[shown.index], ("paid", "defaulted"), size=16)
+    ax.set(xlabel="months late (spread a little sideways)", ylabel="credit limit (TWD, log scale)")
     limits = [10_000, 40_000, 160_000, 640_000]
     ax.set_yticks(np.log2(np.divide(limits, 10_000)), [f"{limit:,}" for limit in limits])
     ax.set(xlim=(-0.6, 4.4), title="The costs move the line, and do not turn it")
     for (name, cutoff), style in zip(cutoffs.items(), ["--", "-"], strict=True):
         boundary_line(ax, beta, score=cutoff, label=name, linestyle=style, zorder=5)
-    legend(ax, loc="upper right")
+    ax.legend(loc="upper right", **BOXED)

@@ -1,6 +1,6 @@
 """Figures for lecture 7: neurons, layers, activations and training."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from itertools import pairwise, product
 
 import matplotlib.pyplot as plt
@@ -8,35 +8,23 @@ import numpy as np
 from matplotlib.axes import Axes
 from numpy.typing import NDArray
 
-from binclass.plots import (
-    BLUE,
-    CLASS_COLORS,
-    CLASS_MARKERS,
-    GREEN,
-    GREY,
-    INK,
-    PROBABILITY_COLORS,
-    PURPLE,
-    RED,
-)
-from binclass.plots.boundaries import class_scatter
+from binclass.plots import BLUE, CLASS_COLORS, CLASS_MARKERS, GREEN, GREY, INK, PURPLE, RED
+from binclass.plots.drawing import BESIDE, PROBABILITY_COLORS, Curve, legend_below, outlined_points
 
-Array = NDArray[np.float64]
-Curve = Callable[[Array], Array]
 LENGTHS = np.linspace(0.8, 7.2, 300)
 CLASSES = ["other species", "versicolor"]
 
 
-def petal_curves(length: Array, y: Array, curves: Mapping[str, Curve], title: str) -> None:
+def petal_curves(length: NDArray, y: NDArray, curves: Mapping[str, Curve], title: str) -> None:
     """Versicolor against petal length, under some curves. The last curve is drawn boldest."""
     _, ax = plt.subplots(figsize=(7.6, 3))
-    class_scatter(ax, np.column_stack([length, y]), y, names=CLASSES)
+    outlined_points(ax, np.column_stack([length, y]), y, CLASSES)
     *parts, (name, whole) = curves.items()
     for (label, part), color in zip(parts, [GREEN, PURPLE], strict=False):
         ax.plot(LENGTHS, part(LENGTHS), "--", color=color, linewidth=1.5, label=label)
     ax.plot(LENGTHS, whole(LENGTHS), color=INK, label=name)
     ax.set(xlabel="petal length (cm)", ylabel="probability of versicolor", title=title)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    ax.legend(**BESIDE)
 
 
 def diagram(sizes: Sequence[int]) -> None:
@@ -76,7 +64,7 @@ def activations(functions: Mapping[str, tuple[Curve, Curve]]) -> None:
     key.axis("off")
 
 
-def species_probabilities(length: Array, species: Array, predict: Curve, names: Sequence[str]) -> None:
+def species_probabilities(length: NDArray, species: NDArray, predict: Curve, names: Sequence[str]) -> None:
     """Each species' probability against petal length, with the flowers along the bottom."""
     _, ax = plt.subplots(figsize=(7.6, 3))
     for label, (name, curve) in enumerate(zip(names, predict(LENGTHS), strict=True)):
@@ -86,14 +74,14 @@ def species_probabilities(length: Array, species: Array, predict: Curve, names: 
         ax.scatter(own, row, s=14, color=color, marker=CLASS_MARKERS[label], label=name)
     ax.set(xlabel="petal length (cm)", ylabel="probability", title="Three probabilities that sum to 1")
     ax.set_yticks(np.linspace(0, 1, 5))
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5), markerscale=1.6)
+    ax.legend(markerscale=1.6, **BESIDE)
 
 
-def two_views(X: Array, y: Array, predict: Curve, hidden: Array, weights: Array, bias: float) -> None:
+def two_views(X: NDArray, y: NDArray, predict: Curve, hidden: NDArray, weights: NDArray, bias: float) -> None:
     """A network's boundary among the inputs, and the same boundary among its two hidden units."""
-    figure, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.7))
+    _, (left, right) = plt.subplots(1, 2, figsize=(8.4, 3.7))
     square = np.array([[-1.0, -1.0], [1.0, 1.0]])
-    views: list[tuple[Axes, Array, Array, Curve]] = [
+    views: list[tuple[Axes, NDArray, NDArray, Curve]] = [
         (left, X, X, predict),
         (right, hidden, square, lambda units: 1 / (1 + np.exp(-(units @ weights + bias)))),
     ]
@@ -102,12 +90,11 @@ def two_views(X: Array, y: Array, predict: Curve, hidden: Array, weights: Array,
         surface = probability(np.column_stack([across.ravel(), up.ravel()])).reshape(across.shape)
         ax.contourf(across, up, surface, np.linspace(0, 1, 11), cmap=PROBABILITY_COLORS, alpha=0.3)
         ax.contour(across, up, surface, [0.5], colors=INK, linewidths=1.3)
-        class_scatter(ax, points, y, names=CLASSES)
-        ax.legend().remove()
+        outlined_points(ax, points, y, CLASSES)
         ax.grid(False)
     left.set(xlabel="petal length (standardised)", ylabel="petal width (standardised)", title="What we see")
     right.set(xlabel="hidden unit 1", ylabel="hidden unit 2", title="What the output neuron sees")
-    figure.legend(*left.get_legend_handles_labels(), loc="outside lower center", ncols=2)
+    legend_below(left)
 
 
 def loss_curves(
@@ -119,4 +106,4 @@ def loss_curves(
         ax.plot(steps, losses, label=name)
     ax.axhline(benchmark[1], color=GREY, linestyle="--", linewidth=1.2, label=benchmark[0])
     ax.set(xlabel="step of gradient descent", ylabel="log loss", title=title)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    ax.legend(**BESIDE)

@@ -10,20 +10,13 @@ from matplotlib.axes import Axes
 from numpy.typing import NDArray
 from scipy.spatial.distance import cdist
 
-from binclass.plots import CLASS_COLORS, GREEN, GREY, INK, PURPLE, RED
-from binclass.plots.boundaries import (
-    boundary_line,
-    class_scatter,
-    decision_regions,
-    legend,
-    panels,
-    probability_regions,
-)
+from binclass.plots import CLASS_COLORS, GREEN, GREY, INK, PURPLE, RED, drawing
+from binclass.plots.drawing import BOXED, PROBABILITY_COLORS, Curve
 
 
 def _points(ax: Axes, X: NDArray, y: NDArray, size: float = 11) -> None:
-    class_scatter(ax, X, y, labels=("$X_1$", "$X_2$"), size=size)
-    ax.set(xlim=(-2.6, 2.6), ylim=(-2.9, 2.9))
+    drawing.outlined_points(ax, X, y, ("y = 0", "y = 1"), size)
+    ax.set(xlabel="$X_1$", ylabel="$X_2$", xlim=(-2.6, 2.6), ylim=(-2.9, 2.9))
     ax.label_outer()
 
 
@@ -39,23 +32,25 @@ def regions(
     titles = [f"{name}\n{rows} error {error(model):.1%}" for name, model in models.items()]
     alone = len(models) == 1
     height = 3.8 if alone else 2.7 if columns or len(models) > 3 else 3.1
-    axes = panels(titles, columns=columns, height=height)
+    axes = drawing.plane_panels(titles, height, columns)
     for ax, model in zip(axes, models.values(), strict=True):
         _points(ax, X, y, size=28 if alone else 11)
-        decision_regions(ax, model.predict, resolution=160)
+        drawing.decision_regions(ax, model.predict, resolution=160)
     if alone:
-        legend(axes[0], handles=axes[0].collections[:2], labels=["y = 0", "y = 1"], loc="lower left")
+        axes[0].legend(loc="lower left", **BOXED)
 
 
 def averaging(X: NDArray, y: NDArray, trees: Sequence[Any]) -> None:
     """Two trees of a forest, and the average of all of them."""
-    axes = panels(["One tree", "Another tree", f"The average of {len(trees)}"], height=2.9)
+    axes = drawing.plane_panels(["One tree", "Another tree", f"The average of {len(trees)}"], height=2.9)
     for ax, group in zip(axes, [trees[:1], trees[1:2], trees], strict=True):
         _points(ax, X, y)
-        probability_regions(ax, _mean_vote(group), resolution=160)
+        across, up, p = drawing.over_view(ax, _mean_vote(group), resolution=160)
+        ax.contourf(across, up, p, np.linspace(0, 1, 12), cmap=PROBABILITY_COLORS, alpha=0.4)
+        ax.contour(across, up, p >= 0.5, [0.5], colors=INK, linewidths=1)
 
 
-def _mean_vote(trees: Sequence[Any]) -> Callable[[NDArray], NDArray]:
+def _mean_vote(trees: Sequence[Any]) -> Curve:
     return lambda points: np.mean([tree.predict(points) for tree in trees], axis=0)
 
 
@@ -71,18 +66,15 @@ def distances(profiles: pd.DataFrame) -> None:
     left.legend(loc="center", fontsize=9)
     for name, color, marker in zip(profiles.index, [GREEN, PURPLE, RED], "os^", strict=True):
         right.plot(profiles.columns, profiles.loc[name], color=color, marker=marker, label=f"client {name}")
-    right.set(
-        title="Who is nearest to A?", xlabel="month", ylabel="bill (thousands)", xticks=profiles.columns
-    )
+    right.set(title="Who is nearest to A?", xlabel="month", ylabel="bill (thousands)")
+    right.set_xticks(profiles.columns)
     right.legend()
 
 
-def splitting(impurities: Mapping[str, Callable[[NDArray], NDArray]], gains: pd.Series) -> None:
+def splitting(impurities: Mapping[str, Curve], gains: pd.Series) -> None:
     """Impurity against the share of positives, and the gain from each cut of one feature."""
     _, (left, right) = plt.subplots(1, 2, figsize=(8.8, 3))
-    p = np.linspace(0, 1, 401)
-    for (name, impurity), color, style in zip(impurities.items(), [GREEN, PURPLE], ["-", "--"], strict=True):
-        left.plot(p, impurity(p), style, color=color, label=name)
+    drawing.draw_curves(left, np.linspace(0, 1, 401), impurities)
     left.set(title="How mixed is a group?", xlabel="share p with y = 1", ylabel="impurity")
     left.legend(loc="lower center")
     right.bar(gains.index, gains, width=0.6, color=np.where(gains == gains.max(), GREEN, GREY))
@@ -119,6 +111,6 @@ def lifting(length: NDArray, y: NDArray, beta: NDArray) -> None:
     left.hist(groups, bins=20, stacked=True, color=CLASS_COLORS[:2], label=list(names))
     left.set(title="No single cut works", xlabel=label, ylabel="flowers")
     left.legend()
-    class_scatter(right, np.column_stack([length, length**2]), y, labels=(label, "its square"))
-    boundary_line(right, beta, linewidth=1.5)
-    right.set_title("Add the square, and a line does")
+    drawing.outlined_points(right, np.column_stack([length, length**2]), y)
+    drawing.boundary_line(right, beta, linewidth=1.5)
+    right.set(title="Add the square, and a line does", xlabel=label, ylabel="its square")

@@ -9,7 +9,6 @@ from scipy.special import expit, logit
 
 from binclass.plots import BLUE, CLASS_COLORS, CLASS_MARKERS, GREEN, GREY, INK, ORANGE, RED
 
-Array = NDArray[np.float64]
 SCORES = np.linspace(-6, 6, 400)
 
 
@@ -83,17 +82,15 @@ def losses() -> None:
     """One observation's log loss for each outcome, against the probability and against the score."""
     _, (left, right) = plt.subplots(1, 2, figsize=(8, 3.2), sharey=True)
     for outcome, style, formula in [(1, "-", r"-\log p"), (0, "--", r"-\log(1 - p)")]:
-        loss = np.logaddexp(0, (1 - 2 * outcome) * SCORES)
-        left.plot(
-            expit(SCORES), loss, style, color=CLASS_COLORS[outcome], label=f"$y = {outcome}$: ${formula}$"
-        )
-        right.plot(SCORES, loss, style, color=CLASS_COLORS[outcome])
+        loss, color = np.logaddexp(0, (1 - 2 * outcome) * SCORES), CLASS_COLORS[outcome]
+        left.plot(expit(SCORES), loss, style, color=color, label=f"$y = {outcome}$: ${formula}$")
+        right.plot(SCORES, loss, style, color=color)
     left.set(xlabel="predicted probability $p$", ylabel="loss", title="A confident mistake has a large loss")
     left.legend(loc="upper center")
     right.set(xlabel="score $z$", title="In the score, it is nearly a straight line")
 
 
-def errors(minutes: Array, y: Array, coefficients: Mapping[str, Array]) -> None:
+def errors(minutes: NDArray, y: NDArray, coefficients: Mapping[str, NDArray]) -> None:
     """Each traveller's error as a line from the outcome to the curve, one panel per pair of coefficients."""
     _, axes = plt.subplots(1, len(coefficients), figsize=(8, 3.3), sharey=True)
     grid = np.linspace(minutes.min(), minutes.max(), 200)
@@ -119,16 +116,13 @@ def chords(losses: Mapping[str, Callable[[float], float]], ends: tuple[float, fl
         ax.legend(loc="upper right")
 
 
-def breakdown(scores: Array, naive: Array, stable: Array) -> None:
+def breakdown(scores: NDArray, naive: NDArray, stable: NDArray) -> None:
     """A loss computed two ways, with the scores shaded where the naive way is not finite."""
     _, ax = plt.subplots(figsize=(7, 3.2))
     ax.plot(scores, stable, "--", label="stable form")
     ax.plot(scores, naive, color=RED, label="naive form")
     failed = scores[~np.isfinite(naive)]
     ax.axvspan(failed.min(), failed.max(), color=RED, alpha=0.1, label="the naive form gives inf")
-    ax.set(
-        xlabel="score $z$",
-        ylabel="loss when $y = 0$",
-        title="The naive loss becomes inexact, and then infinite",
-    )
+    ax.set(xlabel="score $z$", ylabel="loss when $y = 0$")
+    ax.set_title("The naive loss becomes inexact, and then infinite")
     ax.legend(loc="upper left")

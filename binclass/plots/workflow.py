@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 from statsmodels.stats.proportion import proportion_confint
 
 from binclass.plots import BLUE, GREY, INK, ORANGE, SKY
+from binclass.plots.drawing import BESIDE
 
 Splits = Iterable[tuple[np.ndarray, np.ndarray]]
 UNUSED = "#EBEBEB"
@@ -38,7 +39,7 @@ def plan(folds: int, test_share: float) -> None:
     ax.xaxis.set_major_formatter(PercentFormatter(1))
     ax.invert_yaxis()
     ax.grid(False)
-    ax.legend(loc="center left", bbox_to_anchor=(1, 0.5))
+    ax.legend(**BESIDE)
 
 
 def default_rates(y: pd.Series, groupings: Mapping[str, pd.Series]) -> None:

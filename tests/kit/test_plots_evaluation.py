@@ -26,12 +26,9 @@ def test_a_matrix_of_the_wrong_shape_is_refused():
         evaluation.confusion([[5]])
 
 
-@pytest.mark.parametrize(
-    ("draw", "label"), [(evaluation.roc, "m (AUC 0.750)"), (evaluation.precision_recall, "m (AP 0.833)")]
-)
-def test_a_curve_is_labelled_with_its_area(ax, draw, label):
-    draw(TRUTH, {"m": SCORES}, ax)
-    assert ax.lines[0].get_label() == label
+def test_a_curve_is_labelled_with_its_area(ax):
+    evaluation.roc(TRUTH, {"m": SCORES}, ax)
+    assert ax.lines[0].get_label() == "m (AUC 0.750)"
 
 
 @pytest.mark.parametrize(
