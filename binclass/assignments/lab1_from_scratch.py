@@ -31,6 +31,7 @@ from binclass.assignments.logit_cases import *
 from binclass.assignments.logit_formulas import slip
 from binclass.checks import *
 from binclass.checks.from_scratch import calls_no_library, lending, read_alone
+from binclass.checks.steps import ready as ready  # Students' saved notebooks import it from here.
 
 check, check_all, hint = visible_checks(__name__)
 ready_made = ReadyMade()
@@ -39,6 +40,7 @@ SIX_DIGITS = Tolerance(atol=1e-7)
 LIBRARIES = (*ESTIMATORS, "scipy.special", formulas.__name__)
 # Three shapes, none of them the lab's own.
 PROBLEMS = [problem(101, 40, 3), problem(102, 25, 2), problem(103, 90, 6)]
+FIRST_DATA = PROBLEMS[0]["X"], PROBLEMS[0]["y"]
 written = partial(ready_made.step, examples=PROBLEMS, call=call_for_vector, without=LIBRARIES)
 
 
@@ -371,7 +373,7 @@ def _newton_examples() -> list[Data]:
 
 
 def _measure_newton(own: Callable[..., Any]) -> Data:
-    X, y = PROBLEMS[0]["X"], PROBLEMS[0]["y"]
+    X, y = FIRST_DATA
     ignored, converged = list[str](), call_for_vector(own, "newton", X, y)
     for setting in ({"max_steps": 1}, {"tolerance": 100}):
         with suppress(Mistake, TypeError, ValueError):  # To raise an error at the limit is to heed it.
@@ -460,9 +462,7 @@ def _ridge_examples() -> list[Data]:
 @written(
     "ridge_step",
     examples=_ridge_examples,
-    measure=lambda own: {
-        "unpenalised": call_for_vector(own, "ridge", PROBLEMS[0]["X"], PROBLEMS[0]["y"], 0.0)
-    },
+    measure=lambda own: {"unpenalised": call_for_vector(own, "ridge", *FIRST_DATA, 0.0)},
     after=[gradient, hessian],
     revisit="lecture 3, section 12",
     slips=[
@@ -495,8 +495,8 @@ def ridge(X: Array, y: Array, strength: float, tolerance: float = 1e-8, max_step
 
 @judge(ridge)
 def ridge_uses_its_strength(seen: Seen) -> None:
-    if not same(seen.unpenalised, newton(PROBLEMS[0]["X"], PROBLEMS[0]["y"]), atol=1e-7):
-        raise Mistake("strength ignored", "With `strength=0` it should agree with `newton`.")
+    hint = "With `strength=0` it should agree with `newton`."
+    refuse_if(not same(seen.unpenalised, newton(*FIRST_DATA), atol=1e-7), "strength ignored", hint)
 
 
 # Part 6: the class, and its use inside scikit-learn.
@@ -554,11 +554,8 @@ def _fit_and_predict(own: Any, X: list[list[float]], y: list[float], new: list[l
     penalised = attempt(own, strength=CLASS_STRENGTH)
     attempt(penalised.fit, pd.DataFrame(X), pd.Series(y, dtype=int))
     chances = attempt(model.predict_proba, np.array(new))
-    if np.shape(chances) != (len(new), 2):
-        hint = (
-            f"`predict_proba` needs a column for each class. For {len(new)} rows it gave {np.shape(chances)}."
-        )
-        raise Mistake("not two columns", hint)
+    hint = f"`predict_proba` needs a column for each class. For {len(new)} rows it gave {np.shape(chances)}."
+    refuse_if(np.shape(chances) != (len(new), 2), "not two columns", hint)
     return {
         "returns_self": returns_self,
         "beta": _attribute(model, "beta_"),
@@ -578,15 +575,12 @@ def fits_as_the_libraries_do(seen: Seen, inputs: Seen) -> None:
     refuse_if(len(seen.beta) == len(truth.beta_) - 1, NO_INTERCEPT, hint)
     hint = "With no penalty, `beta_` should match statsmodels, intercept first."
     refuse_if(not same(seen.beta, truth.beta_), "wrong coefficients", hint)
-    require_match(
-        seen.penalised,
-        ScratchLogit(CLASS_STRENGTH).fit(inputs.X, inputs.y).beta_,
-        [slip("strength ignored", truth.beta_, "Does `fit` pass `self.strength` on?")],
-        Mistake(
-            "wrong penalised coefficients", "With a penalty, does `fit` call `ridge`?", credit=PART_CREDIT
-        ),
-        name="beta_",
+    penalised = ScratchLogit(CLASS_STRENGTH).fit(inputs.X, inputs.y).beta_
+    ignored = slip("strength ignored", truth.beta_, "Does `fit` pass `self.strength` on?")
+    other = Mistake(
+        "wrong penalised coefficients", "With a penalty, does `fit` call `ridge`?", credit=PART_CREDIT
     )
+    require_match(seen.penalised, penalised, [ignored], other, name="beta_")
     if not same(seen.errors, np.asarray(truth.standard_errors_)):
         hint = "`standard_errors_` should come from the fitted `beta_`, and from `X` with its column of ones."
         raise Mistake("wrong standard errors", hint, credit=PART_CREDIT)

@@ -41,23 +41,17 @@ def identify(frame: Any, name: str) -> Data:
     if not len(ids := own.pop("ID")):
         raise Mistake("no clients", f"`{name}` has no rows.")
     file = load_accounts().set_index("ID")[list(own)].reindex(ids)
-    return {
-        "ID": ids,
-        "changed": {column: own[column] for column in own if not same(own[column], file[column])},
-    }
+    changed = {column: values for column, values in own.items() if not same(values, file[column])}
+    return {"ID": ids, "changed": changed}
 
 
-def rebuild(*identities: Data) -> list[pd.DataFrame]:
+def rebuild(identity: Data) -> pd.DataFrame:
     """Those clients' rows, from the data file and the student's own cleaning."""
     accounts = load_accounts().set_index("ID", drop=False)
-    if not all(np.isin(found["ID"], accounts.index).all() for found in identities):
-        raise Mistake("IDs changed", "The check knows each client by the `ID` column. Did you change it?")
-    return [
-        accounts.loc[np.array(found["ID"], int)].assign(
-            **{c: np.nan_to_num(each) for c, each in found["changed"].items()}
-        )
-        for found in identities
-    ]
+    hint = "The check knows each client by the `ID` column. Did you change it?"
+    refuse_if(not np.isin(identity["ID"], accounts.index).all(), "IDs changed", hint)
+    changed = {column: np.nan_to_num(values) for column, values in identity["changed"].items()}
+    return accounts.loc[np.array(identity["ID"], int)].assign(**changed)
 
 
 @ready_made.recipe("clean_codes", "clients")
@@ -187,18 +181,15 @@ def paper_measures(answers: Answers, cases: list[Data]) -> Data:
     `metrics.roc_auc_score` takes the outcomes first, then the probabilities.
     """
     results = [attempt_on_example(answers.score, pd.Series(case["y"]), np.array(case["p"])) for case in cases]
-    errors, ratios = np.transpose(
-        [labelled_numbers(each, "score(y, p)", ["error", "area ratio"]) for each in results]
-    )
+    rows = [labelled_numbers(each, "score(y, p)", ["error", "area ratio"]) for each in results]
+    errors, ratios = np.transpose(rows)
     return {"errors": errors, "ratios": ratios}
 
 
 @judge(paper_measures)
 def measures_the_error(seen: Seen, inputs: Seen) -> None:
-    other = Mistake(
-        "wrong error rate", "Predict default when `p >= 0.5`. What share of predictions is wrong?"
-    )
-    errors = [error_rate(**case) for case in inputs.cases]
+    hint = "Predict default when `p >= 0.5`. What share of predictions is wrong?"
+    errors, other = [error_rate(**case) for case in inputs.cases], Mistake("wrong error rate", hint)
     require_match(seen.errors, errors, [checks.ACCURACY], other, name="error", within=RATE)
 
 
@@ -211,14 +202,16 @@ def measures_the_area_ratio(seen: Seen, inputs: Seen) -> None:
     require_match(seen.ratios, ratios, known, other, name="area ratio", within=RATE)
 
 
-def plain_logit(rows: pd.DataFrame, columns: list[str] = PREDICTORS, **options: Any) -> Logit:
-    """On these columns taken as numbers."""
-    return Logit.fit(rows[columns], rows["default"], **options)
+def plain_logit(
+    train: pd.DataFrame, test: pd.DataFrame, columns: list[str] = PREDICTORS, **options: Any
+) -> np.ndarray:
+    """The test rows' probabilities, from a logit on these columns taken as numbers."""
+    return Logit.fit(train[columns], train["default"], **options).probabilities(test[columns])
 
 
 @ready_made.recipe("paper_logit", "p_paper")
 def paper_probabilities(train: pd.DataFrame, test: pd.DataFrame) -> np.ndarray:
-    return plain_logit(train).probabilities(test[PREDICTORS])
+    return plain_logit(train, test)
 
 
 @probe(after=[split_clients], revisit="lecture 8, section 5")
@@ -233,8 +226,7 @@ def paper_logit(answers: Answers) -> Data:
 
 @judge(paper_logit)
 def reproduces_the_logit(seen: Seen) -> None:
-    train, test = rebuild(seen.train, seen.test)
-    p = np.array(seen.p)
+    train, test, p = rebuild(seen.train), rebuild(seen.test), np.array(seen.p)
     checks.require_test_rows(len(p), len(train), len(test), "p_paper")
     hint = "`train` needs both payers and defaulters. Did you split at random?"
     refuse_if(train["default"].nunique() < 2, "one class only", hint)
@@ -243,9 +235,7 @@ def reproduces_the_logit(seen: Seen) -> None:
     if np.isin(p, (0, 1)).all():
         raise checks.LABELS.mistake()
     # With no penalty, and with scikit-learn's usual one.
-    distance = min(
-        _distance(p, plain_logit(train, penalty=each).probabilities(test[PREDICTORS])) for each in (0, 1)
-    )
+    distance = min(_distance(p, plain_logit(train, test, penalty=each)) for each in (0, 1))
     if distance < SAME_MODEL:
         return
     nearest = min(_slips(train, test), key=lambda slip: _distance(p, slip.value))
@@ -265,11 +255,7 @@ def _distance(p: np.ndarray, q: np.ndarray) -> float:
 
 def _slips(train: pd.DataFrame, test: pd.DataFrame) -> Iterator[Slip]:
     """The probabilities that each common mistake would give on the student's own split."""
-
-    def predicted(rows: pd.DataFrame, columns: list[str] = PREDICTORS, **options: Any) -> np.ndarray:
-        return plain_logit(rows, columns, **options).probabilities(test[columns])
-
-    logit, X = plain_logit(train), test[PREDICTORS].to_numpy(float)
+    logit, X = Logit.fit(train[PREDICTORS], train["default"]), test[PREDICTORS].to_numpy(float)
     yield checks.OTHER_CLASS.giving(1 - logit.probabilities(X))
     hint = "The test rows were scaled by their own means. Whose means did the model learn with?"
     rescaled = Logit(logit.beta, X.mean(axis=0), X.std(axis=0)).probabilities(X)
@@ -277,14 +263,15 @@ def _slips(train: pd.DataFrame, test: pd.DataFrame) -> Iterator[Slip]:
     hint = "This model has seen the test clients. Which table went to `fit`?"
     for rows in (pd.concat([train, test]), test):
         if rows["default"].nunique() == 2:
-            yield Slip("fitted on the test rows", predicted(rows), hint)
+            yield Slip("fitted on the test rows", plain_logit(rows, test), hint)
     share = train["default"].mean()
-    yield checks.REWEIGHTED.giving(predicted(train, weights=np.where(train["default"], 1 - share, share)))
+    balanced = np.where(train["default"], 1 - share, share)
+    yield checks.REWEIGHTED.giving(plain_logit(train, test, weights=balanced))
     hint = "The model has no constant. statsmodels adds none unless you ask, with `sm.add_constant`."
-    yield Slip("no intercept", predicted(train, intercept=False), hint, credit=0.5)
+    yield Slip("no intercept", plain_logit(train, test, intercept=False), hint, credit=0.5)
     hint = "The paper's logit takes the 23 `PREDICTORS`, and no `ID`."
     for columns in (["ID", *PREDICTORS], CONDUCT):
-        yield Slip("wrong columns", predicted(train, columns), hint, credit=0.5)
+        yield Slip("wrong columns", plain_logit(train, test, columns), hint, credit=0.5)
 
 
 # Part 4: a pipeline that treats repayment status as categories. It is judged by how it behaves.
@@ -310,15 +297,6 @@ def _inputs(model: Any, rows: pd.DataFrame) -> list[str]:
 
 def _predict(model: Any, rows: pd.DataFrame) -> np.ndarray:
     return predicted_probabilities(model, rows[_inputs(model, rows)], "scorecard")
-
-
-def _accepts_a_new_status(model: Any, sample: pd.DataFrame) -> bool:
-    unseen = str(UNSEEN_STATUS) if isinstance(sample["PAY_1"].iloc[0], str) else UNSEEN_STATUS
-    try:
-        _predict(model, sample.assign(**dict.fromkeys(STATUS, unseen)))
-    except Mistake:
-        return False
-    return True
 
 
 def _left_out(model: Any, train: pd.DataFrame) -> list[str]:
@@ -362,6 +340,7 @@ def category_pipeline(answers: Answers) -> Data:
     p_train, sample = _predict(model, train), train.head(SAMPLE)
     barred = [column for column in ["default", "ID", *PERSONAL] if column in sample.columns]
     shuffled = {c: _predict(model, sample.assign(**{c: np.roll(sample[c], 1)})) for c in barred}
+    unseen = str(UNSEEN_STATUS) if isinstance(sample["PAY_1"].iloc[0], str) else UNSEEN_STATUS
     return {
         "train": identity,
         "p_train": p_train,
@@ -369,7 +348,7 @@ def category_pipeline(answers: Answers) -> Data:
         "uses": [column for column, p in shuffled.items() if not same(p, p_train[:SAMPLE], atol=0)],
         "numbers": checks.taken_as_numbers(partial(_predict, model), train),
         "left_out": _left_out(model, train),
-        "accepts_new": _accepts_a_new_status(model, sample),
+        "accepts_new": not mistake_of(_predict, model, sample.assign(**dict.fromkeys(STATUS, unseen))),
         **_refits(model, train, test),
     }
 
@@ -405,19 +384,15 @@ def learns_from_the_training_rows(seen: Seen) -> None:
 
 @judge(category_pipeline, weight=2)
 def fits_the_training_rows(seen: Seen) -> None:
-    (train,) = rebuild(seen.train)
-    y = train["default"]
-    if _is_calibrated_for_equal_classes(np.array(seen.p_train), y.to_numpy()):
+    train = rebuild(seen.train)
+    y, p = train["default"].to_numpy(), np.array(seen.p_train)
+    # A logit's mean probability is the share of positives, under the weights that it was fitted with.
+    if abs((p[y == 0].mean() + p[y == 1].mean()) / 2 - 0.5) < 0.02:
         raise checks.REWEIGHTED.mistake()
-    benchmark = log_loss(y, plain_logit(train).probabilities(train[PREDICTORS]))
+    benchmark = log_loss(y, plain_logit(train, train))
     # Missing columns have already cost their points.
     hint = "It fits `train` worse than the paper's logit. Is the money scaled, and inside the pipeline?"
-    refuse_if(not seen.left_out and log_loss(y, seen.p_train) > 1.02 * benchmark, "poor fit", hint)
-
-
-def _is_calibrated_for_equal_classes(p: np.ndarray, y: np.ndarray) -> bool:
-    """A logit's mean probability is the share of positives, under the weights that it was fitted with."""
-    return bool(abs((p[y == 0].mean() + p[y == 1].mean()) / 2 - 0.5) < 0.02)
+    refuse_if(not seen.left_out and log_loss(y, p) > 1.02 * benchmark, "poor fit", hint)
 
 
 @judge(category_pipeline)
@@ -491,12 +466,12 @@ def driver_odds(answers: Answers) -> Data:
 
 @judge(driver_odds)
 def fits_the_small_logit(seen: Seen) -> None:
-    rows = drivers(*rebuild(seen.train))
+    rows = drivers(rebuild(seen.train))
     hint = f"`explained` was fitted on {seen.n_rows:,.0f} rows."
     refuse_if(seen.n_rows != len(rows), "not fitted on the training rows", hint)
     hint = "There is one coefficient too few. A formula adds the constant for you."
     refuse_if(seen.n_coefficients == len(FEATURES), "no intercept", hint)
-    logit = plain_logit(rows, FEATURES, standardise=False)
+    logit = Logit.fit(rows[FEATURES], rows["default"], standardise=False)
     if not same(seen.slopes, logit.beta[1:], atol=1e-3):
         raise Mistake("not the logit asked for", "Fit a logit, not a probit or a line, on the four features.")
 
@@ -504,9 +479,8 @@ def fits_the_small_logit(seen: Seen) -> None:
 @judge(driver_odds)
 def turns_coefficients_into_odds(seen: Seen) -> None:
     table, within = np.array(seen.table), Tolerance(rtol=1e-4, decimals=2)
-    logs = Slip(
-        "log-odds, not odds ratios", np.log, "A coefficient adds to the log-odds. What multiplies the odds?"
-    )
+    hint = "A coefficient adds to the log-odds. What multiplies the odds?"
+    logs = Slip("log-odds, not odds ratios", np.log, hint)
     other = Mistake("wrong odds ratios", "By what factor do the odds change when a feature rises by one?")
     require_match(table[:, 0], np.exp(seen.slopes), [logs], other, name="odds ratio", within=within)
     hint = "Take the 95% interval of each coefficient, and treat its ends as you did the coefficient."
@@ -541,9 +515,8 @@ def driver_effects(answers: Answers) -> Data:
     effects, fit = labelled_numbers(answers.effects, "effects", FEATURES), _fitted(answers)
 
     def own(**options: Any) -> list[float]:
-        return labelled_numbers(
-            attempt(marginal_effects, fit, **options), "explained.get_margeff()", FEATURES
-        )
+        found = attempt(marginal_effects, fit, **options)
+        return labelled_numbers(found, "explained.get_margeff()", FEATURES)
 
     return {
         "effects": effects,
@@ -620,9 +593,8 @@ def freeze_rule(answers: Answers) -> Data:
 def derives_the_threshold(seen: Seen) -> None:
     known = [checks.COSTS_SWAPPED.giving(1 - TAU), checks.CUT_AT_HALF.giving(0.5)]
     hint = "Derive it from the two costs. If the test clients choose it, the cost you report is too low."
-    require_match(
-        seen.tau, TAU, known, Mistake("threshold not from the costs", hint), name="tau", within=ROUNDED
-    )
+    other = Mistake("threshold not from the costs", hint)
+    require_match(seen.tau, TAU, known, other, name="tau", within=ROUNDED)
 
 
 @judge(freeze_rule)
@@ -635,7 +607,7 @@ def applies_the_threshold(seen: Seen) -> None:
 
 @judge(freeze_rule)
 def counts_the_four_outcomes(seen: Seen) -> None:
-    counts = count_outcomes(rebuild(seen.rows)[0]["default"], seen.frozen)
+    counts = count_outcomes(rebuild(seen.rows)["default"], seen.frozen)
     hint = "The four counts add up to the number of training clients."
     refuse_if(np.sum(seen.matrix) == seen.n_train != counts.sum(), checks.TRAINING_ROWS, hint)
     other = Mistake("wrong counts", "Count `default` (rows) against `frozen` (columns), with 0 first.")
@@ -667,7 +639,7 @@ def policy_costs(answers: Answers) -> Data:
 
 @judge(policy_costs)
 def prices_each_policy(seen: Seen) -> None:
-    rows, paper_rows = rebuild(seen.rows, seen.paper_rows)
+    rows, paper_rows = rebuild(seen.rows), rebuild(seen.paper_rows)
 
     def priced(c_fp: float = C_FP, c_fn: float = C_FN, tau: float = seen.tau) -> np.ndarray:
         rules = [(rows, rule) for rule in simple_policies(rows).values()]
@@ -710,7 +682,7 @@ def group_errors(answers: Answers) -> Data:
 
 @judge(group_errors)
 def conditions_on_the_truth(seen: Seen) -> None:
-    tn, fp, fn, tp = counts_by_group(rebuild(seen.rows)[0], seen.frozen)
+    tn, fp, fn, tp = counts_by_group(rebuild(seen.rows), seen.frozen)
     right = np.c_[fp / (fp + tn), fn / (fn + tp)]
     divisor = "Out of whom? One rate is out of payers, the other out of defaulters."
     misses = "The false negative rate counts the defaulters missed."

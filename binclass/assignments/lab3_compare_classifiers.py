@@ -185,12 +185,12 @@ def on_the_shared_folds(seen: Seen) -> None:
 
 
 def by_auc(seen: Seen) -> None:
-    if not any(same(seen.score, each, atol=1e-3) for each in (seen.area_ratio, (seen.area_ratio + 1) / 2)):
-        raise Mistake(
-            "not tuned by AUC",
-            "Unless `scoring` says otherwise, a search judges by accuracy. "
-            "A scorer of your own gets labels unless it asks for probabilities.",
-        )
+    hint = (
+        "Unless `scoring` says otherwise, a search judges by accuracy. "
+        "A scorer of your own gets labels unless it asks for probabilities."
+    )
+    is_auc = any(same(seen.score, each, atol=1e-3) for each in (seen.area_ratio, (seen.area_ratio + 1) / 2))
+    refuse_if(not is_auc, "not tuned by AUC", hint)
 
 
 RULES = (on_the_training_rows, on_the_shared_folds, by_auc)
@@ -222,9 +222,8 @@ def contestant(model: str, estimator: Any, grid: Data, hint: str, revisit: str) 
         offered = [column for column in CONDUCT if column in X.columns]
         seen["left_out"] = attempt(checks.left_out, search.best_estimator_, X, offered)
         if model == "logit":
-            seen["numbers"] = checks.taken_as_numbers(
-                partial(predicted_probabilities, search, name=variable), X
-            )
+            predict = partial(predicted_probabilities, search, name=variable)
+            seen["numbers"] = checks.taken_as_numbers(predict, X)
         return seen
 
     read.__name__ = f"tuned_{model}"
@@ -354,9 +353,8 @@ ON_TEST = Slip(
 def lists_the_cross_validated_scores(seen: Seen) -> None:
     other = Mistake("not the cross-validated scores", "Which score did each get on its held-out folds?")
     within = Tolerance(atol=1e-4, decimals=2, percent=True)
-    require_match(
-        seen.scores, seen.best, [ON_TEST.giving(seen.test_auc)], other, name="cv_scores", within=within
-    )
+    known = [ON_TEST.giving(seen.test_auc)]
+    require_match(seen.scores, seen.best, known, other, name="cv_scores", within=within)
 
 
 @judge(choose_champion)
@@ -386,10 +384,8 @@ def one_look(answers: Answers) -> Data:
     p, (X, _) = _forecasts(answers), checked_rows(answers, "test")
     checks.require_test_rows(len(p["logit"]), len(checked_rows(answers, "train")[0]), len(X), "p_test")
     sample = np.linspace(0, len(X) - 1, SAMPLE).astype(int)
-    own = {
-        name: predicted_probabilities(search, X.iloc[sample], name)
-        for name, search in _searches(answers).items()
-    }
+    searches, rows = _searches(answers), X.iloc[sample]
+    own = {name: predicted_probabilities(searches[name], rows, name) for name in MODELS}
     return {"given": {name: p[name][sample] for name in MODELS}, "own": own}
 
 
@@ -418,11 +414,11 @@ def forecasts_and_outcomes(answers: Answers) -> Data:
 
 @ready_made.recipe("results_table", "results")
 def measured(y_test: ArrayLike, p_test: pd.DataFrame) -> pd.DataFrame:
-    def measures(p: pd.Series) -> list[float]:
-        cost = cost_per_client(y_test, p >= TAU)
-        return [error_rate(y_test, p), area_ratio(y_test, p), cost]
-
-    return pd.DataFrame({name: measures(p) for name, p in p_test.items()}, MEASURES).T
+    rows = {
+        name: [error_rate(y_test, p), area_ratio(y_test, p), cost_per_client(y_test, p >= TAU)]
+        for name, p in p_test.items()
+    }
+    return pd.DataFrame(rows, MEASURES).T
 
 
 @probe(after=[one_look], revisit="lecture 4, section 10")
@@ -512,9 +508,8 @@ def paired_draws(answers: Answers, y: list[int], p: list[float]) -> Data:
 
     Pick rows by position, with `.iloc` or from NumPy arrays: the index of `y_test` holds client IDs.
     """
-    trial = attempt_on_example(
-        answers.bootstrap, pd.Series(y), pd.DataFrame(dict.fromkeys(MODELS, p)), TRIAL_DRAWS
-    )
+    twins = pd.DataFrame(dict.fromkeys(MODELS, p))
+    trial = attempt_on_example(answers.bootstrap, pd.Series(y), twins, TRIAL_DRAWS)
     first, second = columns_of(trial, "bootstrap(y, p, n_draws)", MODELS[:2]).values()
     return {"first": first, "second": second, "draws": _draws(answers), **forecasts_and_outcomes(answers)}
 
@@ -539,18 +534,14 @@ def resamples_the_clients(seen: Seen, inputs: Seen) -> None:
         how = "more" if draws.std() > spread else "less"
         hint = f"The draws vary {how} than they should. Does each take `len(y)` clients, with replacement?"
         raise Mistake("wrong sample size", hint)
-    _require_own_forecasts(seen)
-
-
-def _require_own_forecasts(seen: Seen) -> None:
-    """A sound function can still be given the wrong rows, or match the right ones by label."""
-    for name, draws in seen.draws.items():
-        centred = abs(np.mean(draws) - area_ratio(seen.y, seen.p[name])) <= np.std(draws) / 2 + 1e-3
+    # A sound function can still be given the wrong rows, or match the right ones by label.
+    for name, own in seen.draws.items():
+        centred = abs(np.mean(own) - area_ratio(seen.y, seen.p[name])) <= np.std(own) / 2 + 1e-3
         hint = (
             f"The draws for `{name}` do not centre on its area ratio. Are they from `y_test` and your "
             "latest `p_test`? Their indexes may differ, so match their rows by position."
         )
-        refuse_if(len(draws) >= FEWEST_DRAWS and not centred, "not draws of the test results", hint)
+        refuse_if(len(own) >= FEWEST_DRAWS and not centred, "not draws of the test results", hint)
 
 
 @judge(paired_draws, weight=2)
@@ -566,7 +557,7 @@ def draws_enough(seen: Seen) -> None:
 
 
 def middle(draws: pd.DataFrame, share: float = 0.95) -> pd.DataFrame:
-    return draws.quantile([(1 - share) / 2, (1 + share) / 2]).set_axis(["low", "high"]).T
+    return draws.quantile([(1 - share) / 2, (1 + share) / 2]).set_axis(ENDS).T
 
 
 @ready_made.recipe("bootstrap_intervals", "intervals", "gaps")
@@ -607,21 +598,14 @@ def takes_the_middle_of_the_draws(seen: Seen) -> None:
 
 @judge(bootstrap_intervals)
 def subtracts_within_each_draw(seen: Seen) -> None:
-    if np.isnan(seen.gaps).any():
-        hint = (
-            "A table minus a column matches the column's index to the table's columns. Which axis is meant?"
-        )
-        raise Mistake("gaps missing", f"`gaps` has missing values. {hint}")
+    hint = "A table minus a column matches the column's index to the table's columns. Which axis is meant?"
+    refuse_if(np.isnan(seen.gaps).any(), "gaps missing", f"`gaps` has missing values. {hint}")
     draws, ends = pd.DataFrame(seen.draws), np.array(seen.intervals)
     leads = draws[MODELS[1:]].sub(draws["logit"], axis=0)
+    sign = "A model that beats the logit should have a positive gap."
     unpaired = "That loses the pairing. Subtract first, in each draw."
     known = [
-        Slip(
-            "gaps reversed",
-            middle(-leads),
-            "A model that beats the logit should have a positive gap.",
-            credit=0.5,
-        ),
+        Slip("gaps reversed", middle(-leads), sign, credit=0.5),
         *(Slip("intervals subtracted", ends[1:] - logit, unpaired) for logit in (ends[0], ends[0, ::-1])),
     ]
     other = Mistake("wrong gaps", "In each draw, subtract the logit's area ratio. Then take the quantiles.")

@@ -7,6 +7,7 @@ Every step is a function, checked on small examples of its own, so no step waits
 # mypy: disable-error-code="has-type"
 
 from collections.abc import Callable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,7 @@ from binclass.checks import *
 
 check, check_all, hint = visible_checks(__name__)
 ready_made = ReadyMade()
+minor = partial(Slip, credit=0.5)  # A slip that keeps half of the points.
 
 # The made-up clients that the checks try, and the forms of result that the notebook's later cells need.
 
@@ -36,8 +38,8 @@ SAMPLES = _random.integers(240, size=(30, 240))
 
 def for_series(function: Callable[..., Any], name: str, *arguments: Any) -> pd.Series:
     result = result_of(function, name, *arguments)
-    if not isinstance(result, pd.Series):
-        raise Mistake(WRONG_FORM, f"`{name}` should return a Series, since later cells use its labels.")
+    hint = f"`{name}` should return a Series, since later cells use its labels."
+    refuse_if(not isinstance(result, pd.Series), WRONG_FORM, hint)
     return result
 
 
@@ -75,30 +77,26 @@ def quantiles(x: pd.Series, n_bins: int) -> np.ndarray:
     examples=[{"x": X.limit**2, "n_bins": 4}, {"x": (X.limit - 25).clip(lower=0), "n_bins": 6}],
     revisit=BINNING,
     slips=[
-        Slip(
+        minor(
             "repeated edges",
             lambda x, n_bins: open_ended(quantiles(x, n_bins)[1:-1]),
             "If many clients share one value, two quantiles are equal. What lies between them?",
-            credit=0.5,
         ),
-        Slip(
+        minor(
             "outer edges not infinite",
             lambda x, n_bins: np.unique(quantiles(x, n_bins)),
             "Which bin would a new client get, with a value above all of these?",
-            credit=0.5,
         ),
-        Slip("outer edges missing", lambda right: right[1:-1], "Where does the first bin start?", credit=0.5),
-        Slip(
+        minor("outer edges missing", lambda right: right[1:-1], "Where does the first bin start?"),
+        minor(
             "minimum and maximum kept",
             lambda x, n_bins: open_ended(np.unique(quantiles(x, n_bins))),
             "Are the quantiles at 0 and 1 inner edges?",
-            credit=0.5,
         ),
-        Slip(
+        minor(
             "smallest value merged",
             lambda x, n_bins: open_ended(np.unique(quantiles(x, n_bins))[1:-1]),
             "A quantile that equals the minimum is lost. Should clients who paid nothing have their own bin?",
-            credit=0.5,
         ),
         Slip(
             "equal widths",
@@ -117,12 +115,11 @@ def bin_edges(x: pd.Series, n_bins: int) -> np.ndarray:
     call=for_same_columns,
     revisit=BINNING,
     slips=[
-        Slip("numbered from 1", lambda right: right + 1, "What is the number of the first bin?", credit=0.5),
-        Slip(
+        minor("numbered from 1", lambda right: right + 1, "What is the number of the first bin?"),
+        minor(
             "closed on the left",
             lambda X, edges: to_bins(X + 0.5, edges),
             "Does a value that equals an edge go in the bin below it, or above it?",
-            credit=0.5,
         ),
     ],
     otherwise=Mistake("wrong bins", "Do you use the edges that are given, and return the bins' numbers?"),
@@ -139,14 +136,11 @@ def shares(bins: pd.Series, y: pd.Series) -> tuple[pd.Series, pd.Series]:
 
 
 BINNED = [{"bins": X.late, "y": Y}, {"bins": X.limit // 20, "y": Y}]
-SWAPPED = Slip(
-    "goods and bads swapped",
-    np.negative,
-    "Here a safe bin has a positive weight. Which class is 0?",
-    credit=0.5,
+SWAPPED = minor(
+    "goods and bads swapped", np.negative, "Here a safe bin has a positive weight. Which class is 0?"
 )
 LOGARITHMS = [
-    Slip("not the natural logarithm", lambda right, by=by: right / by, "Try `np.log`.", credit=0.5)
+    minor("not the natural logarithm", lambda right, by=by: right / by, "Try `np.log`.")
     for by in np.log([2, 10])
 ]
 
@@ -179,7 +173,7 @@ def weight_of_evidence(bins: pd.Series, y: pd.Series) -> pd.Series:
     within=ROUNDED,
     follows=[weight_of_evidence],
     slips=[
-        Slip(SWAPPED.name, np.negative, "It cannot be negative. Which share comes first?", credit=0.5),
+        minor(SWAPPED.name, np.negative, "It cannot be negative. Which share comes first?"),
         *LOGARITHMS,
         Slip(
             "bins not weighted",
@@ -191,7 +185,7 @@ def weight_of_evidence(bins: pd.Series, y: pd.Series) -> pd.Series:
             lambda bins, y: (1 - 2 * y).groupby(bins).sum() @ weight_of_evidence(bins, y),
             "Would your value double if there were twice as many clients?",
         ),
-        Slip("mean, not sum", lambda right, bins: right / bins.nunique(), "Add the bins up.", credit=0.5),
+        minor("mean, not sum", lambda right, bins: right / bins.nunique(), "Add the bins up."),
     ],
 )
 def information_value(bins: pd.Series, y: pd.Series) -> float:
@@ -207,9 +201,9 @@ def information_value(bins: pd.Series, y: pd.Series) -> float:
     },
     revisit=INFORMATION,
     slips=[
-        Slip("weakest first", lambda right: right[::-1], "Which way does the sort go?", credit=0.5),
-        Slip("not sorted", ["limit", "late", "paid"], "Which one should come first?", credit=0.5),
-        Slip("floor left out", lambda right: right[:-1], "Is the floor itself enough?", credit=0.5),
+        minor("weakest first", lambda right: right[::-1], "Which way does the sort go?"),
+        minor("not sorted", ["limit", "late", "paid"], "Which one should come first?"),
+        minor("floor left out", lambda right: right[:-1], "Is the floor itself enough?"),
     ],
     otherwise=Mistake("wrong shortlist", "Do you return the names, and use `floor`?"),
 )
@@ -250,12 +244,11 @@ def logit_coefficients(W: pd.DataFrame, y: pd.Series, penalty: float) -> pd.Seri
     revisit=LOGIT,
     within=Tolerance(atol=0.006),
     slips=[
-        Slip("logit of paying", np.negative, "Which outcome should be 1?", credit=0.5),
-        Slip(
+        minor("logit of paying", np.negative, "Which outcome should be 1?"),
+        minor(
             "penalty left on",
             lambda W, y: logit_coefficients(W, y, penalty=1),
             "The slopes are too near zero. What does scikit-learn do by default?",
-            credit=0.5,
             revisit="lecture 3, section 13",
         ),
     ],
@@ -273,18 +266,16 @@ def fit_logit(W: pd.DataFrame, y: pd.Series) -> pd.Series:
     revisit=POINTS,
     within=ROUNDED,
     slips=[
-        Slip("offset first", lambda right: right[::-1], "In which order are the two asked for?", credit=0.5),
-        Slip(
+        minor("offset first", lambda right: right[::-1], "In which order are the two asked for?"),
+        minor(
             "odds of default",
             lambda base_points, base_odds, pdo: scaling(base_points, 1 / base_odds, pdo),
             "Put `base_odds` into your formula. Does it give `base_points`?",
-            credit=0.5,
         ),
-        Slip(
+        minor(
             "not the natural logarithm",
             lambda right, pdo: (pdo / np.log10(2), right[1]),
             "To which base are a logit's log-odds?",
-            credit=0.5,
         ),
     ],
 )
@@ -294,53 +285,41 @@ def scaling(base_points: float, base_odds: float, pdo: float) -> tuple[float, fl
     return factor, base_points - factor * np.log(base_odds)
 
 
-def unrounded(
-    woe: pd.Series, slope: float, intercept: float, k: int, factor: float, offset: float
-) -> pd.Series:
-    return (offset - factor * intercept) / k - factor * slope * woe
+SCALE = {"factor": 28.9, "offset": 487.1}
+LATE: Data = {"woe": TABLES["late"], "slope": -0.8, "intercept": -1.3, "k": 4, **SCALE}
 
 
-def rounded_twice(
-    woe: pd.Series, slope: float, intercept: float, k: int, factor: float, offset: float
-) -> pd.Series:
-    return round((offset - factor * intercept) / k) - (factor * slope * woe).round()
-
-
-CHARACTERISTIC: dict[str, Any] = {
-    "woe": TABLES["late"],
-    "slope": -0.8,
-    "intercept": -1.3,
-    "k": 4,
-    "factor": 28.9,
-    "offset": 487.1,
-}
+def terms(woe: pd.Series, slope: float, intercept: float, k: int, factor: float, offset: float) -> list[Any]:
+    """A characteristic's share of the constant points, and the points of each bin's own evidence."""
+    return [(offset - factor * intercept) / k, -factor * slope * woe]
 
 
 def points_with(**changes: Any) -> pd.Series:
-    return unrounded(**CHARACTERISTIC | changes).round()
+    return np.round(sum(terms(**LATE | changes)))
 
 
 @ready_made.step(
-    examples=CHARACTERISTIC,
+    examples=LATE,
     call=for_series,
     revisit=POINTS,
     slips=[
         UPSIDE_DOWN.giving(points_with(slope=0.8)),
         UPSIDE_DOWN.giving(points_with(factor=-28.9)),
-        Slip("not rounded", unrounded, "A card prints whole numbers.", credit=0.5),
-        Slip("rounded down", np.floor(unrounded(**CHARACTERISTIC)), "Does `astype(int)` round?", credit=0.5),
-        Slip(
-            "rounded twice", rounded_twice, "Add the two terms first, and round only their sum.", credit=0.5
+        minor("not rounded", sum(terms(**LATE)), "A card prints whole numbers."),
+        minor("rounded down", np.floor(sum(terms(**LATE))), "Does `astype(int)` round?"),
+        minor(
+            "rounded twice",
+            sum(map(np.round, terms(**LATE))),
+            "Add the two terms first, and round only their sum.",
         ),
         Slip("constant not shared", points_with(k=1), "How often would the total count the constant?"),
-        Slip(
+        minor(
             "intercept not shared",
-            points_with(intercept=CHARACTERISTIC["k"] * CHARACTERISTIC["intercept"]),
+            points_with(intercept=LATE["k"] * LATE["intercept"]),
             "How often would the total count the intercept?",
-            credit=0.5,
         ),
-        Slip("intercept left out", points_with(intercept=0), "Where has the intercept gone?", credit=0.5),
-        Slip("intercept added", points_with(intercept=1.3), "What multiplies the whole score?", credit=0.5),
+        minor("intercept left out", points_with(intercept=0), "Where has the intercept gone?"),
+        minor("intercept added", points_with(intercept=1.3), "What multiplies the whole score?"),
         Slip("slope left out", points_with(slope=-1), "Does every characteristic count equally?"),
     ],
 )
@@ -348,7 +327,7 @@ def bin_points(
     woe: pd.Series, slope: float, intercept: float, k: int, factor: float, offset: float
 ) -> pd.Series:
     """Which two terms of the total are the same for every client? Give each characteristic 1/k of them."""
-    return unrounded(woe, slope, intercept, k, factor, offset).round()
+    return np.round(sum(terms(woe, slope, intercept, k, factor, offset)))
 
 
 # Parts 5 to 7: judging the card, explaining a refusal, and the challenger.
@@ -361,7 +340,7 @@ def bin_points(
     revisit="lecture 9, section 7",
     within=Tolerance(1e-5, 1e-6, decimals=3, percent=True),
     slips=[
-        Slip("gap taken the wrong way", 0, "At low points, which share is ahead?", credit=0.5),
+        minor("gap taken the wrong way", 0, "At low points, which share is ahead?"),
         Slip("accuracy ratio, not KS", lambda y, points: area_ratio(y, -points), "Is KS an area, or a gap?"),
         Slip(
             "shares not accumulated",
@@ -380,7 +359,7 @@ def ks_statistic(y: ArrayLike, points: ArrayLike) -> float:
 
 
 @ready_made.step(
-    examples=[{"p": 0.17, "factor": 28.9, "offset": 487.1}, {"p": 0.7, "factor": 50.5, "offset": 395}],
+    examples=[{"p": 0.17, **SCALE}, {"p": 0.7, "factor": 50.5, "offset": 395}],
     revisit=POINTS,
     within=ROUNDED,
     slips=[
@@ -410,7 +389,7 @@ OWN = pd.Series({"late": 95, "limit": 41, "paid": 60, "bill": 52, "used": 70})
         Slip("fewest points", lambda own, n: own.nsmallest(n), "What if even its best bin gives few points?"),
         Slip("least lost", lambda own, best, n: (best - own).nsmallest(n), "Which way does the sort go?"),
         Slip("least lost", lambda own, best, n: (own - best).nlargest(n), "Which way did you subtract?"),
-        Slip("losses negative", np.negative, "Give each loss as a positive number.", credit=0.5),
+        minor("losses negative", np.negative, "Give each loss as a positive number."),
     ],
 )
 def reasons(own: pd.Series, best: pd.Series, n: int) -> pd.Series:
@@ -457,20 +436,14 @@ def with_fixed_outcomes(y: np.ndarray, new: np.ndarray, old: np.ndarray, samples
     revisit="lecture 10, section 8",
     within=ROUNDED,
     slips=[
-        Slip(
-            "old minus new",
-            lambda right: -right[::-1],
-            "Which model should a positive gap favour?",
-            credit=0.5,
-        ),
-        Slip("AUC, not accuracy ratio", lambda right: right / 2, "How do the two differ?", credit=0.5),
+        minor("old minus new", lambda right: -right[::-1], "Which model should a positive gap favour?"),
+        minor("AUC, not accuracy ratio", lambda right: right / 2, "How do the two differ?"),
         Slip("outcomes not drawn", with_fixed_outcomes, "Does each drawn client keep their own outcome?"),
         Slip("not paired", unpaired, "Do you subtract within each sample, or after the quantiles?"),
-        Slip(
+        minor(
             "90% interval",
             lambda y, new, old, samples: np.quantile(gaps(y, new, old, samples), [0.05, 0.95]),
             "How much does a 95% interval leave in each tail?",
-            credit=0.5,
         ),
     ],
 )

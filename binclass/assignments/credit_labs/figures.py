@@ -73,9 +73,8 @@ def _as_shares(rates: np.ndarray) -> np.ndarray:
 
 def _error_rates(test: pd.DataFrame, audit: pd.DataFrame, ax: Axes) -> None:
     members = groups(test)
-    rates = _as_shares(
-        labelled_table(audit, "audit", list(members), ["false positive rate", "false negative rate"])
-    )
+    columns = ["false positive rate", "false negative rate"]
+    rates = _as_shares(labelled_table(audit, "audit", list(members), columns))
     for outcome, label, marker, color in [
         (0, "payers frozen", "o", INK),
         (1, "defaulters missed", "^", GREY),
@@ -86,9 +85,8 @@ def _error_rates(test: pd.DataFrame, audit: pd.DataFrame, ax: Axes) -> None:
         rows = np.arange(len(rate)) + 0.3 * outcome - 0.15
         ax.errorbar(rate, rows, xerr=errors, fmt=marker, color=color, linewidth=1.5, label=label)
     ax.set_yticks(range(len(members)), list(members))
-    ax.set(
-        xlabel="Error rate, with 95% interval", title="Who bears the errors", ylim=(len(members) + 0.3, -0.7)
-    )
+    ax.set(xlabel="Error rate, with 95% interval", title="Who bears the errors")
+    ax.set_ylim(len(members) + 0.3, -0.7)
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.locator_params(axis="x", nbins=6, steps=[1, 2, 5, 10])
     ax.legend(loc="lower center", ncols=2)
@@ -121,9 +119,8 @@ def league_table(results: pd.DataFrame, intervals: pd.DataFrame, gaps: pd.DataFr
     figure, (left, right) = plt.subplots(1, 2, figsize=(10, 3.9), sharey=True)
     left.hlines(ratios.index, *own.T, color=BLUE)
     left.plot(ratios, ratios.index, "o", color=BLUE, label="yours, with 95% interval")
-    left.plot(
-        PAPER["area ratio"], PAPER.index, "x", color=INK, markeredgewidth=2, label="Yeh and Lien (2009)"
-    )
+    paper = PAPER["area ratio"]
+    left.plot(paper, paper.index, "x", color=INK, markeredgewidth=2, label="Yeh and Lien (2009)")
     left.set(xlabel="Area ratio on the test clients", title="Each model on its own")
     right.axvline(0, color=GREY, linestyle="--", linewidth=1)
     right.hlines(rivals.index, *paired.T, color=BLUE)
