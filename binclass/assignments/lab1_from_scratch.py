@@ -30,7 +30,7 @@ from binclass.assignments import logit_formulas as formulas
 from binclass.assignments.logit_cases import *
 from binclass.assignments.logit_formulas import slip
 from binclass.checks import *
-from binclass.checks.from_scratch import calls_no_library, lending, read_alone
+from binclass.checks.declared import calls_no_library, lending, read_alone
 from binclass.checks.steps import ready as ready  # Students' saved notebooks import it from here.
 
 check, check_all, hint = visible_checks(__name__)

@@ -43,7 +43,7 @@ def check_exercise(
         verdict = Verdict(Outcome.NOT_ATTEMPTED, message=str(absent))
     except Mistake as mistake:
         verdict = Verdict(Outcome.NOT_YET, 0, (Finding(mistake.name, mistake.hint),))
-    show_verdict(Question(title, title, dict, dict, (), "", ""), verdict, is_final=True)
+    show_verdict(Question(title), verdict, is_final=True)
 
 
 def _given_by(answer: Callable[[], Any]) -> Any:

@@ -10,7 +10,7 @@ from IPython.display import display
 
 from binclass.checks import Mistake
 from binclass.checks.judging import Outcome
-from binclass.checks.visible import HINT_COLOR, LOOKS, card
+from binclass.checks.visible import LOOKS, show_card
 from binclass.practice.drills import DRILLS
 from binclass.practice.problem import Choice, Number, clear_problem
 
@@ -23,7 +23,7 @@ def drill(name: str | None = None, *, seed: int | None = None) -> "Practice | No
     if name not in DRILLS:
         lines = [f'Did you mean `drill("{each}")`?' for each in _nearest(name, DRILLS)]
         names = ", ".join(f"`{each}`" for each in DRILLS)
-        _show(f'No drill is named "{name:.60}"', [*lines, f"These are all the names: {names}."])
+        show_card(f'No drill is named "{name:.60}"', [*lines, f"These are all the names: {names}."])
         return None
     practice = Practice(name, seed)
     practice.show()
@@ -43,7 +43,7 @@ class Practice:
     def show(self) -> None:
         """Show the problem again."""
         problem = self._problem
-        _show(f"{problem.title} (seed {self._seed})", [problem.story])
+        show_card(f"{problem.title} (seed {self._seed})", [problem.story])
         if problem.table is not None:
             display(problem.table)
         blanks = ", ".join(f"{part.name}=..." for part in problem.parts)
@@ -52,7 +52,7 @@ class Practice:
             f"Answer any of them in a new cell, to two decimals or more: `problem.check({blanks})`",
             "If you are stuck, run `problem.hint()`, and then `problem.solution()`.",
         ]
-        _show("Work out", lines)
+        show_card("Work out", lines)
 
     def check(self, /, *in_order: Any, **by_name: Any) -> None:
         """Check some or all of the answers, given by name or in the order of the parts."""
@@ -81,16 +81,16 @@ class Practice:
         else:
             overall = Outcome.PASSED
             lines.append(f'For new numbers, run `problem = drill("{self._name}")`.')
-        _show(f"{outcomes.count(Outcome.PASSED)} of {len(names)} right", lines, LOOKS[overall][1])
+        show_card(f"{outcomes.count(Outcome.PASSED)} of {len(names)} right", lines, LOOKS[overall][1])
 
     def hint(self) -> None:
         """Show a hint for each part."""
         lines = [f"`{part.name}`: {part.hint}" for part in self._problem.parts]
-        _show("Hints", [*lines, f"See {self._problem.revisit}."])
+        show_card("Hints", [*lines, f"See {self._problem.revisit}."])
 
     def solution(self) -> None:
         """Show the working and the answer for each part."""
-        _show("Solution", [f"`{part.name}`: {part.solution()}" for part in self._problem.parts])
+        show_card("Solution", [f"`{part.name}`: {part.solution()}" for part in self._problem.parts])
 
 
 def _judged(part: Number | Choice, answer: Any) -> tuple[Outcome, str]:
@@ -109,7 +109,3 @@ def _as_name(typed: object) -> str:
 
 def _nearest(name: str, names: Iterable[str]) -> list[str]:
     return difflib.get_close_matches(name[:60], names, n=1, cutoff=0.5)
-
-
-def _show(heading: str, lines: list[str], color: str = HINT_COLOR) -> None:
-    display(card(heading, lines, color), raw=True)

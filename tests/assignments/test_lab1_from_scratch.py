@@ -5,7 +5,7 @@ import pytest
 import statsmodels.api as sm
 
 from binclass.assignments.lab1_from_scratch import ready_made
-from binclass.checks.from_scratch import WRAPPER
+from binclass.checks.declared import WRAPPER
 from binclass.checks.judging import Outcome
 from binclass.checks.steps import ready
 from tests.assignments.labs import with_later_steps

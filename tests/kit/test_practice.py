@@ -15,7 +15,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from autograder.publish.material import lecture_sections
 from binclass import practice
-from binclass.checks import Mistake
+from binclass.checks import Mistake, visible
 from binclass.practice import DRILLS, drill
 from binclass.practice.problem import NOT_KNOWN, Number, clear_problem
 from tests.paths import ROOT
@@ -52,9 +52,8 @@ def named(part, answer):
 @pytest.fixture
 def shown(monkeypatch):
     texts = []
-    monkeypatch.setattr(
-        practice, "display", lambda it, raw=False: texts.append(it["text/plain"] if raw else str(it))
-    )
+    monkeypatch.setattr(visible, "display", lambda card, raw: texts.append(card["text/plain"]))
+    monkeypatch.setattr(practice, "display", lambda table: texts.append(str(table)))
     return texts
 
 
