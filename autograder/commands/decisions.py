@@ -37,7 +37,6 @@ def decide(
     by: By = "",
 ) -> None:
     """Give a grade by hand, excuse a student, adjust a total, choose an attempt, or dismiss a note."""
-    from autograder.base.console import say
     from autograder.grading import decide
 
     asked: dict[Action, bool] = {
@@ -52,15 +51,12 @@ def decide(
         undone = decide.undo(course, assignment, student, *(actions or asked))
         done = f"Undone for {student}: {', '.join(each.action for each in undone)}."
     elif len(actions) == 1:
-        points = adjust if grade is None else grade
-        decide.decide(
-            course, assignment, student, actions[0], points=points, attempt=attempt, by=by, reason=reason
-        )
+        details = {"points": adjust if grade is None else grade, "attempt": attempt}
+        decide.decide(course, assignment, student, actions[0], by=by, reason=reason, **details)
         done = f"Saved in decisions.toml: {actions[0]} {student}."
     else:
         raise CourseError("Give one of --grade, --excuse, --adjust, --attempt and --dismiss.")
-    _refresh_outputs(course, assignment, *[student] * (undo or attempt is not None))
-    say(done)
+    _refresh_outputs(course, assignment, [student] if undo or attempt is not None else [], done)
 
 
 def reassign(
@@ -75,29 +71,25 @@ def reassign(
     by: By = "",
 ) -> None:
     """Give a submission, with its marks, to another student."""
-    from autograder.base.console import say
     from autograder.grading import decide
 
     course = current_course()
     if undo:
         # With both ids, it is the earlier command again, and the work is now under TO.
-        undone, *_ = decide.undo(course, assignment, target or source, "reassign")
-        done = f"The work is back with {undone.student}."
-        source = undone.student
+        source = decide.undo(course, assignment, target or source, "reassign")[0].student
+        done = f"The work is back with {source}."
     elif target:
         owner = decide.reassign(course, assignment, source, target, swap=swap, by=by, reason=reason)
         done = f"The work of {source} now belongs to {owner}{', and the reverse' * swap}."
     else:
         raise CourseError(f"Say whose work it is: course reassign {assignment} {source} TO")
-    _refresh_outputs(course, assignment, source, target)
-    say(done)
+    _refresh_outputs(course, assignment, [source, target], done)
 
 
 def withdraw(
     assignment: AssignmentName, student: StudentId, undo: Undo = False, reason: Reason = "", by: By = ""
 ) -> None:
     """Set a submission aside. Its files and marks are kept."""
-    from autograder.base.console import say
     from autograder.grading import decide
 
     course = current_course()
@@ -105,8 +97,8 @@ def withdraw(
         decide.undo(course, assignment, student, "withdraw")
     else:
         decide.decide(course, assignment, student, "withdraw", by=by, reason=reason)
-    _refresh_outputs(course, assignment, student)
-    say(f"The work of {student} {'counts again' if undo else 'is set aside'}.")
+    outcome = "counts again" if undo else "is set aside"
+    _refresh_outputs(course, assignment, [student], f"The work of {student} {outcome}.")
 
 
 def restore(
@@ -141,8 +133,9 @@ def restore(
     show_changes(changes)
 
 
-def _refresh_outputs(course: "Course", assignment: str, *moved: str) -> None:
+def _refresh_outputs(course: "Course", assignment: str, moved: list[str], done: str) -> None:
     """Other files may count now for the students in `moved`. They are graded, if that needs no flag."""
+    from autograder.base.console import say
     from autograder.commands.summary import show_export
     from autograder.grading.export import export
 
@@ -150,11 +143,11 @@ def _refresh_outputs(course: "Course", assignment: str, *moved: str) -> None:
     show_export(exported)
     ids = set(map(id_key, moved)) if not exported.results.unconfined else set()
     for student in exported.results.students:
-        is_ungraded = student.hold and any(
-            each.counts and each.auto_score is None for each in student.attempts
-        )
-        if ids.intersection(map(id_key, student.ids)) and (student.is_outdated or is_ungraded):
+        has_no_score = any(each.counts and each.auto_score is None for each in student.attempts)
+        is_due = student.is_outdated or (student.hold and has_no_score)
+        if is_due and ids.intersection(map(id_key, student.ids)):
             grade_and_show(course, assignment, course.workdir / "submitted", student=student.student_id)
+    say(done)
 
 
 def _list(course: "Course") -> None:

@@ -1,17 +1,21 @@
 """The data that moves forward through the stages: intake → repair → run → judge → record → report."""
 
-from collections.abc import Mapping
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from enum import Enum, auto
+from operator import attrgetter
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from nbformat import NotebookNode
 
 from binclass.checks.judging import Observation, Outcome, Verdict
 
 FOLDER, TYPED, UNSIGNED = "folder", "typed", "unsigned"  # What stands for a system where there is no LMS.
+Key = TypeVar("Key")
+Value = TypeVar("Value")
 
 
 @dataclass(frozen=True)
@@ -140,9 +144,7 @@ class Graded:
 
     submission: Submission
     notebooks: tuple[Judged, ...] = ()
-    failure: Note | None = (
-        None  # It asks for attention if the fault is ours, and not if the files are unreadable.
-    )
+    failure: Note | None = None  # It asks for attention if the fault is ours, not if files are unreadable.
 
     @classmethod
     def fault(cls, submission: Submission, cause: str) -> "Graded":
@@ -159,3 +161,22 @@ class Graded:
 def not_handed_in(notebook: str) -> Note:
     """The gradebook stores this note, and the feedback knows a missing notebook by it."""
     return Note(f"{notebook}.ipynb was not handed in.", attention=True)
+
+
+def grouped(values: Iterable[Value], key: Callable[[Value], Key]) -> dict[Key, list[Value]]:
+    """In their order. A key that none has gives an empty list."""
+    found = defaultdict(list)
+    for each in values:
+        found[key(each)].append(each)
+    return found
+
+
+def distinct(values: Iterable[Value]) -> tuple[Value, ...]:
+    """Of those with the same `key`, the first."""
+    return tuple(first for first, *_ in grouped(values, attrgetter("key")).values())
+
+
+def undisputed(wanted: Mapping[Key, set[str]]) -> dict[Key, str]:
+    """Those who can only be one student, whom nobody else can be."""
+    claims = Counter(key for keys in wanted.values() for key in keys)
+    return {each: key for each, keys in wanted.items() for key in keys if len(keys) == claims[key] == 1}

@@ -4,18 +4,20 @@ Facts name a student by a key that never changes. Results are worked out from th
 instructor's own files, and are never stored.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, Field
 
-from autograder.core.model import Account, Note, Score
+from autograder.core.model import Account, Note, Score, distinct
 from autograder.core.notebook_file import Typed
 from autograder.core.results import Item
 from autograder.core.variants import VariantList
 
 ImportedMark = float | Literal["excused"]
+TimeSource = Literal["worksheet", "sheet", "edit"]
 
 
 class Fact(BaseModel, defer_build=True):
@@ -47,6 +49,9 @@ class Student(Fact):
     def is_listed(self) -> bool:
         return self.is_on_roster if self.is_in_lms is None else self.is_in_lms
 
+    def add_accounts(self, *accounts: Account) -> None:
+        self.accounts = distinct((*self.accounts, *accounts))
+
 
 class Delivery(Fact):
     """A download, a sheet or a pull from the LMS that brought something new."""
@@ -65,7 +70,7 @@ class StoredFile(Fact):
 class GivenTime(Fact):
     """A time of submission from a sheet, or from the instructor's edit of `timestamp.txt`."""
 
-    source: Literal["worksheet", "sheet", "edit"]
+    source: TimeSource
     text: str
     moment: datetime | None = None  # Without a zone, it is in that of deadlines.toml.
     problem: str = ""  # Why there is no moment.
@@ -91,19 +96,28 @@ class Attempt(Fact):
     notes: tuple[Note, ...] = ()
     is_draft: bool = False
     was_draft: bool = False
-    # What its source says about when it was made, as `Upload` has it.
-    time: datetime | None = None
-    order: float | None = None
-    is_order_firm: bool = True
+    # What its source says about when it was made.
+    time: datetime | None = None  # Without a zone, it is in that of deadlines.toml.
+    order: float | None = None  # Comparable among one account's uploads.
+    is_order_firm: bool = True  # Otherwise the true order may be lower: unpacking can renew a file's date.
     is_late: bool = False
-    clock: str = ""
+    clock: str = ""  # With `date_line`, for `lms.receipt_time`.
     date_line: str = ""
     given_time: GivenTime | None = None
     replaced: str = ""  # The time of a later upload that a worksheet shows, until a new download comes.
     # From the exchange.
     secret: str = ""
-    owner: str = ""  # The system account that owns its folder: a name, or else a number.
+    owner: str = ""  # The system account that owns its folder: a name, or else a number. Empty if unproven.
     claimed: datetime | None = None  # The time in its folder's name, if the files are from later.
+
+    @property
+    def worksheet_time(self) -> datetime | None:
+        return self.given_time.moment if self.given_time and self.given_time.source == "worksheet" else None
+
+    @property
+    def contents(self) -> frozenset[tuple[int, int]]:
+        """Equal for the same files under other names."""
+        return frozenset((each.size, each.checksum) for each in self.files.values())
 
 
 class Group(Fact):
@@ -145,6 +159,11 @@ class AttemptScores(Fact):
         }
 
     @property
+    def answers(self) -> list[tuple[str, float | None]]:
+        scores = (score for each in self.notebooks.values() for score in each.scores.values())
+        return [(each.answer_digest, each.points) for each in scores]
+
+    @property
     def total(self) -> float | None:
         return round(sum(filter(None, self.points.values())), 2) if self.notebooks else None
 
@@ -173,13 +192,20 @@ class AssignmentRecord(Fact):
     has_our_due_date: bool = False  # nbgrader's due date is a copy of the one in deadlines.toml.
     column: str = ""  # The title that `--column` chose.
 
+    @property
+    def holders(self) -> dict[str, str]:
+        """By account, the student."""
+        return {each.key: key for key, accounts in self.accounts.items() for each in accounts}
+
 
 @dataclass
 class Record:
     students: dict[str, Student] = field(default_factory=dict)
     assignments: dict[str, AssignmentRecord] = field(default_factory=dict)
 
+    @property
+    def attempts(self) -> Iterator[Attempt]:
+        return (each for one in self.assignments.values() for each in one.attempts.values())
+
     def of(self, name: str) -> AssignmentRecord:
-        if name not in self.assignments:
-            self.assignments[name] = AssignmentRecord(name=name)
-        return self.assignments[name]
+        return self.assignments.get(name) or self.assignments.setdefault(name, AssignmentRecord(name=name))

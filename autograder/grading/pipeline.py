@@ -4,7 +4,7 @@ import glob
 import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 from itertools import zip_longest
 from pathlib import Path
@@ -227,7 +227,7 @@ def class_deadline(course: Course, name: str) -> Deadline:
     with read_gradebook(course) as gradebook:
         pulled = [each for each in load_assignments(gradebook) if each.name == name and each.is_pulled]
     dues = [deadline.in_zone(due) for each in pulled for due in each.dues.values()]
-    return deadline if deadline.due or not dues else replace(deadline, due=mode(dues))
+    return deadline if deadline.due or not dues else deadline.model_copy(update={"due": mode(dues)})
 
 
 @contextmanager

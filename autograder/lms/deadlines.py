@@ -1,13 +1,12 @@
 """Due dates, the late policy and extensions, from `deadlines.toml` in the work folder."""
 
 import math
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterator
 from datetime import UTC, datetime, timedelta, timezone, tzinfo
 from typing import Any, Literal, Self
 
 from dateutil import tz
-from pydantic import ConfigDict, Field, ValidationInfo, field_validator, model_validator
+from pydantic import ConfigDict, Field, InstanceOf, ValidationInfo, field_validator, model_validator
 
 from autograder.base.files import write_whole
 from autograder.base.moments import parse_moment
@@ -16,8 +15,6 @@ from autograder.core.course import Course
 
 FILE_NAME = "deadlines.toml"
 CONNECTION = "lms.toml"
-EARLY_PAGES = 3
-LateAttempt = Literal["ask", "on-time", "latest", "best"]
 EXAMPLE = """\
 # Due dates, the late policy and extensions. To use a line, remove its "# ".
 
@@ -39,20 +36,34 @@ EXAMPLE = """\
 """
 
 
-@dataclass(frozen=True)
-class Deadline:
+class _Policy(Table):
+    timezone: str | None = None
+    percent_per_day: float = Field(default=0, ge=0, le=100)
+    flat_percent: float = Field(default=0, ge=0, le=100)
+    max_percent: float = Field(default=100, ge=0, le=100)
+    grace_minutes: float = Field(default=0, ge=0, le=100_000)
+    zero_after_days: float = Field(default=math.inf, ge=0, le=1000)
+    late_attempt: Literal["ask", "on-time", "latest", "best"] = "ask"
+    early_pages: int = Field(default=3, ge=0, le=100)
+
+    @field_validator("timezone")
+    @classmethod
+    def _is_a_place(cls, name: str) -> str:
+        # Abbreviations are refused: CST is both Taipei and Chicago, and EST has no summer time.
+        if not ("/" in name.strip("/") or name == "UTC") or tz.gettz(name) is None:
+            raise ValueError(f'the timezone "{name}" is not known. Use a name such as "Asia/Taipei" or "UTC"')
+        return name
+
+
+SHARED_KEYS = tuple(_Policy.model_fields)
+
+
+class Deadline(_Policy):
     """What deadlines.toml says about one assignment. The LMS may give due times of its own."""
 
     due: datetime | None = None
-    zone: tzinfo | None = None
-    extensions: Mapping[str, datetime] = field(default_factory=dict)  # By the id as it is typed there.
-    percent_per_day: float = 0
-    max_percent: float = 100
-    grace_minutes: float = 0
-    zero_after_days: float = math.inf
-    flat_percent: float = 0
-    late_attempt: LateAttempt = "ask"
-    early_pages: int = EARLY_PAGES
+    zone: InstanceOf[tzinfo] | None = None
+    extensions: dict[str, datetime] = Field(default={})  # By the id as it is typed there.
 
     def in_zone(self, moment: datetime | None) -> datetime | None:
         """In UTC. A moment with no zone is in this file's, and is unknown if the file has none."""
@@ -70,46 +81,21 @@ class Deadline:
         return max(0, min(score, taken))
 
 
-class _Policy(Table):
-    timezone: str | None = None
-    percent_per_day: float = Field(0, ge=0, le=100)
-    flat_percent: float = Field(0, ge=0, le=100)
-    max_percent: float = Field(100, ge=0, le=100)
-    grace_minutes: float = Field(0, ge=0, le=100_000)
-    zero_after_days: float = Field(math.inf, ge=0, le=1000)
-    late_attempt: LateAttempt = "ask"
-    early_pages: int = Field(EARLY_PAGES, ge=0, le=100)
-
-    @field_validator("timezone")
-    @classmethod
-    def _is_a_place(cls, name: str) -> str:
-        # Abbreviations are refused: CST is both Taipei and Chicago, and EST has no summer time.
-        if not ("/" in name.strip("/") or name == "UTC") or tz.gettz(name) is None:
-            raise ValueError(f'the timezone "{name}" is not known. Use a name such as "Asia/Taipei" or "UTC"')
-        return name
-
-
-SHARED_KEYS = tuple(_Policy.model_fields)
-
-
 class _AssignmentTable(_Policy):
     due: Any = None
     extensions: dict[str, Any] = Field(default={})
 
     def deadline(self, name: str, shared: _Policy) -> Deadline:
-        own = self.model_dump(include=set(SHARED_KEYS), exclude_unset=True)
-        settings = {key: getattr(shared, key) for key in SHARED_KEYS} | own
-        zone = tz.gettz(place) if (place := settings.pop("timezone")) else None
+        settings = shared.model_dump(include=set(SHARED_KEYS), exclude_unset=True)
+        settings |= self.model_dump(include=set(SHARED_KEYS), exclude_unset=True)
+        zone = tz.gettz(settings["timezone"]) if "timezone" in settings else None
         due = None if self.due is None else _moment(self.due, zone, f"the due date of {name}")
-        zone = zone or (due.tzinfo if due else None)
-        extensions = {
-            student: _moment(value, zone, f"the extension for {student}")
-            for student, value in _dotted(self.extensions)
-        }
-        for student, extended in extensions.items():
-            if due and extended < due:
+        zone, extensions = zone or (due.tzinfo if due else None), {}
+        for student, value in _dotted(self.extensions):
+            extensions[student] = _moment(value, zone, f"the extension for {student}")
+            if due and extensions[student] < due:
                 raise ValueError(f"the extension for {student} ends before {name} is due")
-        return Deadline(due, zone, extensions, **settings)
+        return Deadline(due=due, zone=zone, extensions=extensions, **settings)
 
 
 class _File(_Policy):
@@ -135,7 +121,7 @@ class _File(_Policy):
         return self
 
     def deadline(self, name: str) -> Deadline:
-        return self.__pydantic_extra__.get(name, _AssignmentTable.model_validate({})).deadline(name, self)
+        return self.__pydantic_extra__.get(name, _AssignmentTable()).deadline(name, self)
 
 
 def load_deadline(course: Course, assignment: str) -> Deadline:

@@ -1,6 +1,6 @@
 """What the instructor has decided about single students, in `decisions.toml` in the work folder."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Sequence
 from datetime import date, datetime
 from typing import Literal
 
@@ -20,11 +20,11 @@ HEADING = """\
 # command again with --undo, or delete its block here and run `course grade`.
 """
 Action = Literal["withdraw", "reassign", "grade", "excuse", "adjust", "dismiss", "choose"]
+ABOUT_ATTEMPTS = ("withdraw", "reassign", "choose")  # The others are about a student.
+NEEDS = {"grade": "points", "adjust": "points", "reassign": "to", "choose": "attempt"}
 
 
 class Decision(Table):
-    """`withdraw`, `reassign` and `choose` are about attempts. The others are about a student."""
-
     action: Action
     assignment: str
     student: str
@@ -49,10 +49,7 @@ class Decision(Table):
 
     @model_validator(mode="after")
     def _is_complete(self) -> "Decision":
-        needed = {"grade": "points", "adjust": "points", "reassign": "to", "choose": "attempt"}.get(
-            self.action
-        )
-        if needed and getattr(self, needed) in (None, ""):
+        if (needed := NEEDS.get(self.action)) and getattr(self, needed) in (None, ""):
             raise ValueError(f"the decision to {self.action} {self.student} needs `{needed}`")
         return self
 
@@ -60,30 +57,25 @@ class Decision(Table):
     def signature(self) -> str:
         """Who decided, when and why, as the end of a sentence."""
         when = f" on {self.at:%Y-%m-%d}" if self.at else ""
-        return (
-            f"by {self.by or 'the instructor'}{when}{f': {self.reason}' * bool(self.reason)}".rstrip(".")
-            + "."
-        )
+        why = f": {self.reason}" if self.reason else ""
+        return f"by {self.by or 'the instructor'}{when}{why}".rstrip(".") + "."
 
 
 class _File(Table):
     decision: list[Decision] = Field(default=[])
 
 
-def load_decisions(course: Course) -> list[Decision]:
-    """The oldest first."""
+def load_decisions(course: Course, assignments: Collection[str] | None = None) -> list[Decision]:
+    """The oldest first. They may be about no other assignments than those that are given."""
     path = course.workdir / FILE_NAME
     text = settings_text(path, MAX_BYTES)
     try:
-        return parse_settings(text, _File).decision
+        decisions = parse_settings(text, _File).decision
     except CourseError as error:
         raise CourseError(f"{path}: {error}") from None
-
-
-def check_assignments(course: Course, decisions: Iterable[Decision], known: Iterable[str]) -> None:
-    if unknown := {each.assignment for each in decisions}.difference(known):
-        path = course.workdir / FILE_NAME
+    if assignments is not None and (unknown := {each.assignment for each in decisions} - set(assignments)):
         raise CourseError(f"{path}: {min(unknown)} is not an assignment of this course.")
+    return decisions
 
 
 def with_changes(course: Course, *, add: Sequence[Decision] = (), remove: Sequence[Decision] = ()) -> str:
@@ -98,9 +90,8 @@ def with_changes(course: Course, *, add: Sequence[Decision] = (), remove: Sequen
         blocks.append(decision.model_dump(exclude_defaults=True))
     text = tomlkit.dumps(document)
     if add and len(text.encode()) > MAX_BYTES - ROOM_TO_SPARE:
-        raise CourseError(
-            f"{path} would be too large, so nothing was changed. Undo a decision, or shorten some reasons."
-        )
+        advice = "Undo a decision, or shorten some reasons."
+        raise CourseError(f"{path} would be too large, so nothing was changed. {advice}")
     return text
 
 

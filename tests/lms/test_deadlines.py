@@ -156,6 +156,6 @@ def test_a_date_is_read_rightly_or_refused_as_ambiguous(moment, spelling):
 @settings(derandomize=True, max_examples=100, deadline=None, database=None)
 @given(st.lists(st.integers(0, 20_000), min_size=2, max_size=2).map(sorted), st.floats(0, 50))
 def test_later_never_costs_less_and_no_total_goes_below_zero(minutes, score):
-    deadline = Deadline(DUE, percent_per_day=7, max_percent=60, grace_minutes=10, zero_after_days=12)
+    deadline = Deadline(due=DUE, percent_per_day=7, max_percent=60, grace_minutes=10, zero_after_days=12)
     sooner, later = (deadline.penalty(timedelta(minutes=each), score, 50) for each in minutes)
     assert 0 <= sooner <= later <= score

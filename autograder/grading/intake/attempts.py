@@ -1,14 +1,15 @@
-"""The files of every attempt, in `intake/ASSIGNMENT/`, and the copies that nbgrader reads in `submitted/`.
+"""The stored attempts: their files in `intake/ASSIGNMENT/`, their order, and their copies in `submitted/`.
 
 An attempt's folder is whole before the record names it, and never changes.
 """
 
 import errno
 import json
+import posixpath
 import shutil
 import tempfile
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -17,43 +18,26 @@ from pathlib import Path
 from autograder import lms
 from autograder.base.files import digest, write_if_changed
 from autograder.base.moments import nbgrader_timestamp
+from autograder.base.names import folded, safe_name
 from autograder.core.course import Course
-from autograder.core.model import Note, SubmittedFile
-from autograder.core.notebook_file import Typed, UnreadableNotebook, read_notebook
+from autograder.core.exchange import SECRET, TIMESTAMP, StampFormat
+from autograder.core.model import Note, grouped
+from autograder.core.notebook_file import UnreadableNotebook, read_notebook
 from autograder.core.record import AssignmentRecord, Attempt, Delivery, GivenTime, StoredFile
-from autograder.grading.intake.entries import (
-    SECRET,
-    TIMESTAMP,
-    ArrivedFile,
-    Reader,
-    Unreadable,
-    Upload,
-    files_in,
-    from_folder,
-    identities,
-    keep,
-    refusals,
-    stamp_format,
-)
-from autograder.grading.intake.exchange import InboundFolder
+from autograder.grading.intake import download
+from autograder.grading.intake.download import ArrivedFile, Unreadable, Upload, identities, refusals
+from autograder.lms.deadlines import Deadline
 
+MAX_FILES, MAX_BYTES = 2000, 500_000_000  # Of one upload.
+MAX_STORED_PATH = 130  # Characters. With the work folder before it, Windows allows 260.
 MARGIN = timedelta(minutes=5)  # For copying onto the exchange, and for two clocks that differ.
 BAD_NAME = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ, errno.ENOENT)  # Windows gives the last.
 SHOWN = "shown.json"
+Kept = dict[str, ArrivedFile]  # By the name under which each is stored.
 
 
 def attempts_folder(course: Course, name: str) -> Path:
     return course.workdir / "intake" / name
-
-
-def files_of(root: Path, attempt: Attempt) -> tuple[SubmittedFile, ...]:
-    folder = root / attempt.folders[-1]
-    return tuple(SubmittedFile(name, folder / name, each.time) for name, each in attempt.files.items())
-
-
-def signature(files: Mapping[str, ArrivedFile] | Mapping[str, StoredFile], *others: str) -> str:
-    described = (f"{name} {files[name].size} {files[name].checksum}" for name in sorted(files))
-    return digest([*described, *others])[:20]
 
 
 def answers_in(folder: Path, files: Mapping[str, StoredFile], *, has_receipt: bool = False) -> str:
@@ -70,80 +54,131 @@ def answers_in(folder: Path, files: Mapping[str, StoredFile], *, has_receipt: bo
     return digest(sorted(parts))[:20]
 
 
-def in_order(attempts: Iterable[Attempt]) -> list[Attempt]:
-    """The earliest first: as they arrived, except where an attempt is known to be older."""
-    ordered: list[Attempt] = []
-    for attempt in sorted(attempts, key=lambda each: each.position):
-        later = (place for place, other in enumerate(ordered) if _is_made_before(attempt, other))
-        ordered.insert(next(later, len(ordered)), attempt)
-    return ordered
+def keep(files: Sequence[ArrivedFile]) -> tuple[Kept, list[ArrivedFile]]:
+    """The files to store, by names that every disk can tell apart, and those that are refused."""
+    kept, refused = Kept(), [file for file in files if file.problem and not file.clutter]
+    sound, taken, size = (each for each in files if each.is_file), dict[str, str](), 0
+    for file in sorted(sound, key=lambda each: (not each.is_notebook, len(each.parts), each.parts)):
+        if len(kept) >= MAX_FILES or size + file.size > MAX_BYTES:
+            problem = f"is past one student's limit of {MAX_FILES:,} files or {MAX_BYTES // 10**6} MB"
+            refused.append(replace(file, problem=problem))
+        else:
+            size += file.size
+            kept[_free_name(_shortened(file.parts), taken)] = file
+    return dict(sorted(kept.items())), refused
 
 
-def _is_made_before(one: Attempt, other: Attempt) -> bool:
-    """A worksheet's times come first, as a zip may date its files by the download."""
-    given = (each.given_time for each in (one, other))
-    times = [each.moment for each in given if each and each.source == "worksheet" and each.moment]
-    if len(times) == 2 and times[0] != times[1] and bool(times[0].tzinfo) == bool(times[1].tzinfo):
-        return times[0] < times[1]
-    return _is_before(one, other)
+def _shortened(parts: Sequence[str]) -> Sequence[str]:
+    """Files that lay side by side stay so."""
+    *folders, name = parts
+    if len(folder := "/".join(folders)) > MAX_STORED_PATH // 2:
+        folder = f"{safe_name(folders[-1])[:20]}~{zlib.crc32(folder.encode(errors='replace')):08x}"
+        folders = [folder]
+    room = (MAX_STORED_PATH - len(folder)) // 2
+    return [*folders, name if len(name) <= 2 * room else f"{name[: room - 1]}~{name[-room:]}"]
 
 
-def is_order_in_doubt(earlier: Attempt, later: Attempt) -> bool:
-    """Only a worksheet says that the files which were downloaded last are the older ones."""
-    is_by_worksheet = _is_made_before(earlier, later) and not _is_before(earlier, later)
-    return is_by_worksheet and earlier.seen > later.seen and earlier.answers != later.answers
+def _free_name(parts: Sequence[str], taken: dict[str, str]) -> str:
+    """`taken` holds each path in use, by its folded form. A folder's path ends with a slash."""
+    # A student's own timestamp.txt is kept, but not where nbgrader would believe it.
+    taken |= {TIMESTAMP: TIMESTAMP, SECRET: SECRET}
+    path = ""
+    for position, part in enumerate(map(safe_name, parts), 1):
+        (stem, suffix), ending, copies = posixpath.splitext(part), "/" * (position < len(parts)), 1
+        while (holder := taken.get(folded(path + part))) and not (ending and holder.endswith("/")):
+            copies += 1
+            part = f"{stem[:24]}~{copies}{suffix[:10]}"
+        path = taken.setdefault(folded(path + part), path + part + ending)
+    return path
 
 
-def _is_before(one: Attempt | Upload, other: Attempt | Upload) -> bool:
-    """By what the source itself says."""
-    if one.time and other.time and bool(one.time.tzinfo) == bool(other.time.tzinfo):
-        return one.time < other.time
-    if one.account.key != other.account.key or one.order is None or other.order is None:
-        return False
-    return other.is_order_firm and one.order < other.order
+def _signature(files: Kept | Mapping[str, StoredFile], *others: str) -> str:
+    described = (f"{name} {files[name].size} {files[name].checksum}" for name in sorted(files))
+    return digest([*described, *others])[:20]
+
+
+def _signature_of(upload: Upload, kept: Kept) -> str:
+    return _signature(kept, upload.account.key, _stamp(upload.time), upload.secret, upload.clock)
 
 
 def _stamp(time: datetime | None) -> str:
     return "" if time is None else nbgrader_timestamp(time) if time.tzinfo else time.isoformat()
 
 
+# Which of two uploads was made first.
+
+
+def in_order(attempts: Iterable[Attempt]) -> list[Attempt]:
+    """The earliest first: as they arrived, except where an attempt is known to be older.
+
+    A worksheet's times come before all else, as a zip may date its files by the download.
+    """
+    ordered: list[Attempt] = []
+    for one in sorted(attempts, key=lambda each: each.position):
+        later = (
+            place
+            for place, other in enumerate(ordered)
+            if is_listed_before(one, other) or (_is_before(one, other) and not is_listed_before(other, one))
+        )
+        ordered.insert(next(later, len(ordered)), one)
+    return ordered
+
+
+def is_order_in_doubt(earlier: Attempt, later: Attempt) -> bool:
+    """Only a worksheet says that the files which were downloaded last are the older ones."""
+    is_by_worksheet = is_listed_before(earlier, later) and not _is_before(earlier, later)
+    return is_by_worksheet and earlier.seen > later.seen and earlier.answers != later.answers
+
+
+def is_listed_before(one: Attempt, other: Attempt) -> bool:
+    """By the times that worksheets gave them."""
+    return bool(_is_earlier(one.worksheet_time, other.worksheet_time))
+
+
+def _is_before(one: Attempt | Upload, other: Attempt | Upload) -> bool:
+    """By what the source itself says."""
+    if (is_earlier := _is_earlier(one.time, other.time)) is not None:
+        return is_earlier
+    if one.account.key != other.account.key or one.order is None or other.order is None:
+        return False
+    return other.is_order_firm and one.order < other.order
+
+
+def _is_earlier(one: datetime | None, other: datetime | None) -> bool | None:
+    """None if they cannot be compared."""
+    return one < other if one and other and bool(one.tzinfo) == bool(other.tzinfo) else None
+
+
 class AttemptStore:
-    """Adds uploads to the record in memory. Their files wait in `scratch` until `commit`."""
+    """Adds uploads and their times to the record in memory. Their files wait in `scratch` until `commit`."""
 
     def __init__(self, root: Path, scratch: Path, assignment: AssignmentRecord) -> None:
         self.root, self.arriving, self.assignment = root, scratch / "arriving", assignment
         self.now, self.has_changed = datetime.now(UTC), False
-        self.by_account: dict[str, list[Attempt]] = defaultdict(list)
-        for attempt in assignment.attempts.values():
-            self.by_account[attempt.account.key].append(attempt)
+        self.by_account = grouped(assignment.attempts.values(), lambda each: each.account.key)
 
     def add(self, upload: Upload, source: str) -> tuple[Attempt, list[Note]]:
         """Also returns the files that it refused. Call `delivered` after the last upload of a source."""
         kept, refused = keep(upload.files)
-        attempt = self._known(upload, kept, source)
+        attempt, signature = self._known(upload, kept, source), _signature_of(upload, kept)
         if attempt and (self.root / attempt.folders[0]).exists():
             self._confirm(attempt, upload)
-            return attempt, refusals(refused)
-        arrived = self._signature(upload, kept)
-        folder = attempt.folders[0] if attempt else arrived
-        refused += self._write(folder, kept)
-        self.has_changed = True
-        return attempt or self._new(upload, arrived, kept, refusals(refused)), refusals(refused)
+        else:
+            refused += self._write(attempt.folders[0] if attempt else signature, kept)
+        return attempt or self._new(upload, signature, kept, refused), refusals(refused)
 
     def correct(self, attempt: Attempt, upload: Upload, *, has_new_time: bool) -> list[Note]:
         """The instructor has changed its files or its time. Returns the files that it refused."""
         kept, refused = keep(upload.files)
-        if signature(kept) != signature(attempt.files) or not (self.root / attempt.folders[-1]).exists():
-            folder = signature(kept, attempt.key)
-            refused += self._write(folder, kept)
-            attempt.folders += (folder,)
-            attempt.files, attempt.typed = _stored(kept), self._typed(folder, kept)
+        if _signature(kept) != _signature(attempt.files) or not (self.root / attempt.folders[-1]).exists():
+            attempt.folders += (_signature(kept, attempt.key),)
+            refused += self._write(attempt.folders[-1], kept)
+            attempt.files, attempt.typed = _stored(kept), tuple(identities(kept.values()))
         if has_new_time:
-            attempt.given_time = GivenTime(
-                source="edit", text=_stamp(upload.time), moment=upload.time, given=self.now
-            )
-        notes = (*(() if has_new_time else attempt.notes), *upload.notes, *_left_out(refusals(refused)))
-        attempt.notes, self.has_changed = tuple(dict.fromkeys(notes)), True
+            edited = GivenTime(source="edit", text=_stamp(upload.time), moment=upload.time, given=self.now)
+            attempt.given_time, attempt.notes = edited, ()
+        attempt.notes = tuple(dict.fromkeys((*attempt.notes, *_notes(upload, refused))))
+        self.has_changed = True
         return refusals(refused)
 
     def delivered(self, source: str, senders: int = 0) -> None:
@@ -164,26 +199,21 @@ class AttemptStore:
             return bool(upload.time and not known.time)
         return not any(_is_before(upload, each) for each in self.by_account[upload.account.key])
 
-    def _signature(self, upload: Upload, kept: Mapping[str, ArrivedFile]) -> str:
-        return signature(kept, upload.account.key, _stamp(upload.time), upload.secret, upload.clock)
-
-    def _known(self, upload: Upload, kept: Mapping[str, ArrivedFile], source: str) -> Attempt | None:
-        """The same files again are a new attempt only if the student has uploaded them again."""
+    def _known(self, upload: Upload, kept: Kept, source: str) -> Attempt | None:
+        """The same files again are a new attempt only if the student may have uploaded them again."""
         # Work from the exchange may have been stored while its timestamp could not be read.
         forms = [upload, replace(upload, time=None)] if upload.secret else [upload]
-        signatures, stored = (
-            {self._signature(each, kept) for each in forms},
-            self.by_account[upload.account.key],
-        )
+        signatures = {_signature_of(each, kept) for each in forms}
+        stored = self.by_account[upload.account.key]
         same = [each for each in stored if each.signature in signatures]
+        again = [each for each in same if each.order == upload.order]
         if lms.marks_late(upload.account) and not upload.time:
-            return next((each for each in same if each.order == upload.order), None)
+            return again[0] if again else None
         if not same or upload.time or upload.secret:
             return same[-1] if same else None
-        latest = in_order(stored)[-1]
-        if latest.signature in signatures:
+        if (latest := in_order(stored)[-1]).signature in signatures:
             return latest
-        if again := [each for each in same if upload.order is not None and each.order == upload.order]:
+        if again and upload.order is not None:
             return again[-1]  # The very same download.
         deliveries = self.assignment.deliveries
         is_same_source = latest.delivery < len(deliveries) and deliveries[latest.delivery].source == source
@@ -191,7 +221,7 @@ class AttemptStore:
         return None if has_gone_back or _is_before(latest, upload) else same[-1]
 
     def _confirm(self, attempt: Attempt, upload: Upload) -> None:
-        before = attempt.model_copy()
+        before, old, new = attempt.model_copy(), attempt.account, upload.account
         if upload.time and not attempt.time:
             attempt.time, attempt.notes = upload.time, upload.notes
         elif not attempt.given_time:
@@ -200,101 +230,111 @@ class AttemptStore:
             attempt.order, attempt.is_order_firm, attempt.replaced = upload.order, True, ""
         if upload.time:
             attempt.is_draft = upload.is_draft
-        known = attempt.account
-        attempt.account = replace(
-            upload.account,
-            name=upload.account.name or known.name,
-            prefix=upload.account.prefix or known.prefix,
-        )
+        attempt.account = replace(new, name=new.name or old.name, prefix=new.prefix or old.prefix)
         attempt.is_late, given = upload.is_late, attempt.given_time
         # A download settles a worksheet's doubts: about a later change, and about the order of attempts.
-        others = (each.seen for each in self.by_account[upload.account.key])
+        others = (each.seen for each in self.by_account[new.key])
         is_doubted = given and given.source == "worksheet" and max(given.given, *others) > attempt.seen
         if attempt != before or (is_doubted and not attempt.replaced):
             attempt.seen, self.has_changed = self.now, True
 
-    def _new(
-        self, upload: Upload, arrived: str, kept: Mapping[str, ArrivedFile], refused: list[Note]
-    ) -> Attempt:
-        attempts, files = self.assignment.attempts, _stored(kept)
-        said = (
-            "account",
-            "time",
-            "secret",
-            "order",
-            "is_order_firm",
-            "is_late",
-            "is_draft",
-            "clock",
-            "date_line",
-        )
+    def _new(self, upload: Upload, signature: str, kept: Kept, refused: Sequence[ArrivedFile]) -> Attempt:
+        attempts, own = self.assignment.attempts, self.by_account[upload.account.key]
+        files, stamp = _stored(kept), upload.time
         attempt = Attempt(
-            key=f"{arrived}-{len(attempts)}" if arrived in attempts else arrived,
+            **vars(upload) | {"files": files, "notes": _notes(upload, refused)},
+            key=f"{signature}-{len(attempts)}" if signature in attempts else signature,
             position=len(attempts),
-            signature=arrived,
+            signature=signature,
             delivery=len(self.assignment.deliveries),
             seen=self.now,
-            folders=(arrived,),
-            files=files,
-            answers=answers_in(self.arriving / arrived, files, has_receipt=bool(upload.clock)),
-            typed=self._typed(arrived, kept),
-            notes=(*upload.notes, *_left_out(refused)),
-            **{name: getattr(upload, name) for name in said},
+            folders=(signature,),
+            answers=answers_in(self.arriving / signature, files, has_receipt=bool(upload.clock)),
+            typed=tuple(identities(kept.values())),
         )
-        if isinstance(upload, InboundFolder):
-            self._judge(attempt, upload)
+        # A folder on the exchange is judged once, as a later copy changes its times and its owner.
+        if stamp and upload.touched and upload.written:
+            if before := [each for each in own if stamp in (each.claimed, each.time)]:
+                attempt.time, attempt.claimed = max(upload.touched, before[-1].seen), stamp
+                text = "Its folder on the exchange was changed after it had been taken in."
+                attempt.notes += (Note(text, attention=True),)
+            elif upload.written > stamp + MARGIN:
+                attempt.time, attempt.claimed = upload.written, stamp
         attempts[attempt.key] = attempt
-        self.by_account[upload.account.key].append(attempt)
+        own.append(attempt)
         return attempt
 
-    def _judge(self, attempt: Attempt, folder: InboundFolder) -> None:
-        """Once, as a later copy of the exchange changes the times and the owners of its folders."""
-        attempt.owner, stamp = folder.owner, folder.time
-        before = [
-            each
-            for each in self.by_account[folder.account.key]
-            if stamp and stamp in (each.claimed, each.time)
-        ]
-        if before and folder.touched:
-            attempt.time, attempt.claimed = max(folder.touched, before[-1].seen), stamp
-            text = "Its folder on the exchange was changed after it had been taken in."
-            attempt.notes += (Note(text, attention=True),)
-        elif stamp and folder.written and folder.written > stamp + MARGIN:
-            attempt.time, attempt.claimed = folder.written, stamp
-
-    def _write(self, name: str, kept: dict[str, ArrivedFile]) -> list[ArrivedFile]:
-        """Files that prove to be damaged are taken out of `kept`, and returned."""
-        folder, damaged = self.arriving / name, []
-        folder.mkdir(parents=True, exist_ok=True)
-        for path, file in list(kept.items()):
+    def _write(self, folder: str, kept: Kept) -> list[ArrivedFile]:
+        """`kept` then holds the copies. Files that prove to be damaged are taken out, and returned."""
+        (self.arriving / folder).mkdir(parents=True, exist_ok=True)
+        self.has_changed, damaged = True, []
+        for name, file in list(kept.items()):
             try:
-                content = file.read()
-                (folder / path).parent.mkdir(parents=True, exist_ok=True)
-                (folder / path).write_bytes(content)
+                content, copy = file.read(), self.arriving / folder / name
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                copy.write_bytes(content)
+                kept[name] = replace(file, read=copy.read_bytes)
             except Unreadable as cause:
-                damaged.append(replace(kept.pop(path), problem=str(cause)))
+                damaged.append(replace(kept.pop(name), problem=str(cause)))
             except OSError as error:
                 if error.errno not in BAD_NAME:
                     raise
-                damaged.append(replace(kept.pop(path), problem=f"cannot be stored ({error.strerror})"))
+                damaged.append(replace(kept.pop(name), problem=f"cannot be stored ({error.strerror})"))
         return damaged
 
-    def _typed(self, folder: str, kept: Mapping[str, ArrivedFile]) -> tuple[Typed, ...]:
-        copies = (
-            replace(file, read=(self.arriving / folder / name).read_bytes) for name, file in kept.items()
-        )
-        return tuple(identities(copies))
+
+def _stored(kept: Kept) -> dict[str, StoredFile]:
+    return {name: StoredFile(**vars(each)) for name, each in kept.items()}
 
 
-def _stored(kept: Mapping[str, ArrivedFile]) -> dict[str, StoredFile]:
-    return {
-        name: StoredFile(size=each.size, checksum=each.checksum, time=each.time)
-        for name, each in kept.items()
-    }
+def _notes(upload: Upload, refused: Iterable[ArrivedFile]) -> tuple[Note, ...]:
+    return (*upload.notes, *(Note(f"Left out: {each.text}", attention=True) for each in refusals(refused)))
 
 
-def _left_out(refused: Iterable[Note]) -> list[Note]:
-    return [Note(f"Left out: {each.text}", attention=True) for each in refused]
+# A sheet has one time for each student, and they may have several uploads.
+
+
+def give_time(
+    uploads: Sequence[Attempt], given: GivenTime, deadline: Deadline, arrived: set[str]
+) -> Attempt | None:
+    """Returns the upload that it is the time of. `arrived` are those that came with this worksheet."""
+    attempt, is_worksheet = uploads[-1], given.source == "worksheet"
+    downloaded = [each for each in uploads if each.key in arrived]
+    is_older = _is_earlier(given.moment, attempt.worksheet_time) is not False
+    if is_worksheet and is_older and downloaded and downloaded[-1] is not attempt:
+        attempt = downloaded[-1]
+    elif timed := _upload_timed(uploads, given, deadline):
+        attempt = timed
+    else:
+        return None
+    before = attempt.given_time
+    if before and before.source == "worksheet" and is_worksheet and not attempt.is_draft:
+        if _is_earlier(before.moment, given.moment) and attempt.seen <= before.given:
+            attempt.replaced = given.text  # The time has moved on, and the files were not downloaded since.
+            return attempt
+        given.earliest = min(filter(None, (before.earliest, before.moment)), default=None)
+    if not before or (before.text, before.source) != (given.text, given.source):
+        attempt.given_time = given
+    return attempt
+
+
+def _upload_timed(uploads: Sequence[Attempt], given: GivenTime, deadline: Deadline) -> Attempt | None:
+    """The latest, unless the time is known to be older. None if an earlier upload has this time already."""
+    (*earlier, latest), time, due = uploads, deadline.in_zone(given.moment), deadline.due
+    is_on_time = bool(time and due and time <= due)
+    for each in earlier:
+        had = each.given_time
+        if given.moment and had and had.moment == given.moment and each.answers != latest.answers:
+            is_after_download = had.source == "worksheet" and time and each.seen < time <= had.given
+            if not (is_after_download or (due and latest.is_late and not each.is_late and not is_on_time)):
+                return None
+            # The sheet had been newer than the files, and now the files of that time have come.
+            each.given_time = had.model_copy(update={"moment": had.earliest}) if had.earliest else None
+    in_time = [each for each in earlier if not each.is_late]
+    return in_time[-1] if in_time and latest.is_late and is_on_time else latest
+
+
+# The copies that nbgrader reads, and that the instructor may edit.
 
 
 @dataclass(frozen=True)
@@ -306,97 +346,86 @@ class Shown:
     secret: str = ""
 
 
-@dataclass(frozen=True)
-class Edit:
-    """A folder in `submitted/` that holds something which was not written from the record."""
-
-    student_id: str
-    upload: Upload
-    shown: Shown | None  # What it was before.
-
-
 class SubmittedFolders:
-    """`shown.json` says what was written where. It describes these folders, so a restore leaves it alone."""
+    """`shown.json` says what was written where. It describes these folders, so a restore leaves it alone.
+
+    All its tables are by student id.
+    """
 
     def __init__(self, course: Course, name: str) -> None:
         self.course, self.name, self.root = course, name, attempts_folder(course, name)
-        self.shown: dict[str, dict[str, Shown]] = {}  # By id, and then by the signature of the content.
-        with suppress(
-            FileNotFoundError, ValueError, TypeError, AttributeError
-        ):  # Then all is taken as edited.
+        self.shown: dict[str, dict[str, Shown]] = {}  # And then by the signature of the content.
+        with suppress(FileNotFoundError, ValueError, TypeError, AttributeError):  # Then all seems edited.
             saved = json.loads((self.root / SHOWN).read_bytes()).items()
             self.shown = {key: {mark: Shown(**each) for mark, each in row.items()} for key, row in saved}
-        self.found: dict[str, str] = {}  # By id, the signature of what the folder holds.
-        self.edits = list(self._read())
-        self.not_stored = {each.student_id for each in self.edits}
+        self.found: dict[str, str] = {}  # The signature of what the folder holds.
+        self.edits: dict[str, Upload] = {}  # What it holds, if that was not written from the record.
+        listed = sorted(path.name for path in (course.workdir / "submitted").glob("*"))
+        stamps, seen = StampFormat.of(course), set()
+        for student_id in dict.fromkeys([*self.shown, *listed]):
+            folder = course.submitted(student_id, name)
+            # By inode, as a disk that ignores case may list a folder under another spelling than ours.
+            if folder.is_dir() and (inode := folder.lstat().st_ino or student_id) not in seen:
+                seen.add(inode)
+                self._read(student_id, download.from_folder(student_id, download.files_in(folder), stamps))
 
-    def take(self, edit: Edit, attempt: Attempt | None, store: AttemptStore, reader: Reader) -> None:
-        """As a correction of the attempt, or else as new work."""
-        upload = replace(edit.upload, files=tuple(reader.unzipped(list(edit.upload.files))))
-        if attempt:
-            has_new_time = bool(upload.time) and _stamp(upload.time) != (edit.shown and edit.shown.timestamp)
-            refused = store.correct(attempt, upload, has_new_time=has_new_time)
+    def last_shown(self, student_id: str) -> Shown | None:
+        return next(reversed(self.shown.get(student_id, {}).values()), None)
+
+    def take(self, folder: str, shown: Shown | None, store: AttemptStore, reader: download.Reader) -> None:
+        """An edit corrects the attempt that was shown. A folder that nbgrader has collected is new work."""
+        upload = replace(self.edits[folder], files=tuple(reader.unzipped(self.edits[folder].files)))
+        stamp, attempts = _stamp(upload.time), store.assignment.attempts
+        if shown and upload.secret in ("", shown.secret) and (attempt := attempts.get(shown.attempt)):
+            refused = store.correct(attempt, upload, has_new_time=stamp not in ("", shown.timestamp))
         else:
             attempt, refused = store.add(upload, "submitted/")
         if not refused:
-            self.not_stored.discard(edit.student_id)
-        self.shown[edit.student_id] = {
-            self.found[edit.student_id]: Shown(attempt.key, _stamp(upload.time), upload.secret)
-        }
+            del self.edits[folder]
+        self.shown[folder] = {self.found[folder]: Shown(attempt.key, stamp, upload.secret)}
 
-    def show(self, wanted: Mapping[str, tuple[Attempt, Shown]], scratch: Path) -> None:
-        """By id. The index allows for the old and the new content until all folders are in place."""
+    def show(self, wanted: Mapping[str, Shown], attempts: Mapping[str, Attempt], scratch: Path) -> None:
+        """The index allows for the old and the new content until all folders are in place."""
         marks = {
-            key: signature(attempt.files, each.timestamp, each.secret)
-            for key, (attempt, each) in wanted.items()
+            key: _signature(attempts[each.attempt].files, each.timestamp, each.secret)
+            for key, each in wanted.items()
         }
-        after = {key: {marks[key]: each} for key, (_, each) in wanted.items()}
+        after = {key: {marks[key]: each} for key, each in wanted.items()}
         self._save(self.shown | {key: self.shown.get(key, {}) | new for key, new in after.items()})
-        for student_id, found in self.found.items():
+        for student_id, found in list(self.found.items()):
             if found != marks.get(student_id):
-                self._remove(student_id, scratch)
-        for student_id, (attempt, each) in wanted.items():
-            if self.found.get(student_id) != marks[student_id] and (self.root / attempt.folders[-1]).exists():
-                self._write(student_id, attempt, each, scratch)
+                self._remove(student_id, self.root / "set-aside" if student_id in self.edits else scratch)
+        for student_id, each in wanted.items():
+            stored = self.root / attempts[each.attempt].folders[-1]
+            if student_id not in self.found and stored.exists():
+                self._write(student_id, Path(shutil.copytree(stored, scratch / "showing")), each)
+                self.found[student_id] = marks[student_id]
         self._save(after)
-        self.found, self.not_stored = (
-            {key: each for key, each in marks.items() if self.course.submitted(key, self.name).exists()},
-            set(),
-        )
+        self.edits = {}
 
-    def _read(self) -> Iterator[Edit]:
-        """By inode, as a disk that ignores case may list a folder under another spelling than ours."""
-        listed, seen = sorted(path.name for path in (self.course.workdir / "submitted").glob("*")), set()
-        stamps = stamp_format(self.course)
-        for student_id in dict.fromkeys([*self.shown, *listed]):
-            folder = self.course.submitted(student_id, self.name)
-            if not folder.is_dir() or (inode := folder.lstat().st_ino or student_id) in seen:
-                continue
-            seen.add(inode)
-            upload = from_folder(student_id, files_in(folder), stamps=stamps)
-            kept, refused = keep(upload.files)
-            odd = (each.text for each in (*upload.notes, *refusals(refused)))
-            self.found[student_id] = signature(kept, _stamp(upload.time), upload.secret, *odd)
-            if self.found[student_id] not in (shown := self.shown.get(student_id, {})):
-                yield Edit(student_id, upload, next(reversed(shown.values()), None))
+    def _read(self, student_id: str, upload: Upload) -> None:
+        kept, refused = keep(upload.files)
+        odd = (each.text for each in (*upload.notes, *refusals(refused)))
+        self.found[student_id] = _signature(kept, _stamp(upload.time), upload.secret, *odd)
+        if self.found[student_id] not in self.shown.get(student_id, {}):
+            self.edits[student_id] = upload
 
     def _save(self, shown: dict[str, dict[str, Shown]]) -> None:
         self.shown = shown
         write_if_changed(self.root / SHOWN, json.dumps(shown, default=vars).encode())
 
-    def _remove(self, student_id: str, scratch: Path) -> None:
-        place = self.root / "set-aside" if student_id in self.not_stored else scratch
+    def _remove(self, student_id: str, place: Path) -> None:
         place.mkdir(exist_ok=True)
         folder = self.course.submitted(student_id, self.name)
         folder.rename(Path(tempfile.mkdtemp(prefix=f"{student_id}-", dir=place), self.name))
+        del self.found[student_id]
         with suppress(OSError):  # It stays if it holds other assignments.
             folder.parent.rmdir()
 
-    def _write(self, student_id: str, attempt: Attempt, shown: Shown, scratch: Path) -> None:
-        draft, folder = scratch / "showing", self.course.submitted(student_id, self.name)
-        shutil.copytree(self.root / attempt.folders[-1], draft)
+    def _write(self, student_id: str, draft: Path, shown: Shown) -> None:
         for name, text in ((TIMESTAMP, shown.timestamp), (SECRET, shown.secret)):
             if text:
                 (draft / name).write_bytes(text.encode())
+        folder = self.course.submitted(student_id, self.name)
         folder.parent.mkdir(parents=True, exist_ok=True)
         draft.rename(folder)

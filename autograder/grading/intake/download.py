@@ -1,301 +1,512 @@
-"""From a zip, a folder or the connection to the LMS, to the files that came from each account."""
+"""From a zip, a folder, the exchange or the connection to the LMS, to the files that came from each account.
 
+Nothing is written but scratch files, and the cache of a pull.
+"""
+
+import os
 import re
+import stat
+import zipfile
+import zlib
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from datetime import datetime
-from functools import cached_property
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
+from functools import cached_property, lru_cache, partial
+from itertools import count, islice
 from pathlib import Path
+
+from nbgrader.coursedir import CourseDirectory
+from nbgrader.exchange import ExchangeError, default
 
 from autograder import lms
 from autograder.base.errors import CourseError
 from autograder.base.files import digest, write_whole
 from autograder.base.names import id_key, spellings, squashed, words
+from autograder.base.text_files import decoded
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.model import FOLDER, TYPED, UNSIGNED, Account, Note, Person
-from autograder.core.notebook_file import Typed
-from autograder.grading.intake.entries import (
-    MAX_FILE_BYTES,
-    ArrivedFile,
-    Download,
-    Reader,
-    StampFormat,
-    Upload,
-    from_folder,
-    identities,
-    on_disk,
-    refusals,
-    stamp_format,
-    with_time,
-)
+from autograder.core.exchange import MAX_SECRET_BYTES, SECRET, TIMESTAMP, StampFormat, exchange_action
+from autograder.core.model import FOLDER, TYPED, UNSIGNED, Account, Note, distinct, grouped, undisputed
+from autograder.core.notebook_file import HEAD_BYTES, Typed, looks_like_notebook, typed_in
 from autograder.lms.class_list import ClassList, Label, read_time
 from autograder.lms.connection import open_paired
+from autograder.lms.roster import Enrolled
 from autograder.lms.service import Refused, RemoteFile, Service
 
 EXCHANGE = "the exchange"
-PULLED = ".pulled"  # Among the kept runs, as it too can be made again.
 KINDS = {FOLDER: "a folder per student", TYPED: "loose notebooks", UNSIGNED: "loose notebooks"}
-WRAPPERS = ("submitted", "submissions")
-NO_OWNER = "is in no student's folder, and nothing in it or in its name says whose it is"
-Tops = Mapping[str, Sequence[ArrivedFile]]  # The files in a folder, by the first part of their path.
+MAX_FILE_BYTES = 100_000_000
+MAX_NESTING = 3  # Zips inside the download.
+MAX_PATH_BYTES = 500
+DOWNLOAD_LIMIT = (200_000, 20_000_000_000)  # Files, and bytes when unpacked.
+INNER_ZIP_LIMIT = (50_000, 1_000_000_000)  # With the zips inside it.
+CLUTTER = {"__MACOSX", "._*", ".DS_Store", "Thumbs.db", "desktop.ini"}  # From operating systems.
+CLUTTER |= {".ipynb_checkpoints", "__pycache__", ".virtual_documents", ".git", ".venv"}  # From tools.
+NOTEBOOK_NAME = re.compile(r"\.ipynb(\.txt|\.json)?$", re.IGNORECASE)  # Browsers and mail add an ending.
+UTF8_FLAG, ENCRYPTED_FLAG = 0x800, 0x1
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, EOFError, NotImplementedError, ValueError, OSError)
+
+
+class Unreadable(Exception):
+    """Its text completes the sentence "The file …"."""
 
 
 @dataclass(frozen=True)
-class Names:
-    """What the names in a download may stand for."""
+class ArrivedFile:
+    parts: tuple[str, ...]  # A zip counts as a folder.
+    source: str  # Its whole name in the download.
+    size: int = 0
+    checksum: int = 0  # CRC-32, which a zip gives without being unpacked.
+    time: datetime | None = None
+    read: Callable[[], bytes] = bytes
+    problem: str = ""  # Why it is refused. It completes the sentence "The file …".
+    uploaded: datetime | None = None  # Its date in the download, or that of the student's zip around it.
+    is_zipped: bool = False  # The download was a zip, so `uploaded` is as the LMS wrote it.
+    is_folder: bool = False
+    has_cells: bool = False  # Its content is a notebook, whatever its name.
 
-    assignment: str
-    notebooks: Sequence[str]
-    other_assignments: Collection[str]
-    stamps: StampFormat | None = None
-    people: Sequence[Person] = ()
+    @property
+    def clutter(self) -> str:
+        """The name that marks it as something that a computer added."""
+        marks = ("._*" if part.startswith("._") else part for part in self.parts)
+        return next((each for each in marks if each in CLUTTER), "")
 
-    @cached_property
-    def _index(self) -> dict[tuple[str, str], set[Person]]:
-        index = defaultdict(set)
-        for person in self.people:
-            for each in (person.student_id, person.email, *getattr(person, "logins", ())):
-                index["id", id_key(each)].add(person)
-            for each in spellings(person.name):
-                index["name", each].add(person)
-        return index
+    @property
+    def is_file(self) -> bool:
+        return not (self.problem or self.is_folder or self.clutter)
 
-    def people_in(self, text: str) -> set[Person]:
-        """Those whose id and name it holds, or else whose name, or else whose id."""
-        parts = words(text)[:40]
-        runs = ("".join(parts[start:end]) for end in range(len(parts) + 1) for start in range(end))
-        by_name = [(len(run), self._index["name", run]) for run in runs if ("name", run) in self._index]
-        named = max(by_name, key=lambda each: each[0], default=(0, set()))[1]
-        ids = {*re.findall(r"[^\s,()_]+", text), *parts}
-        with_id = {person for each in ids for person in self._index.get(("id", id_key(each)), ())}
-        return named & with_id or named or with_id
+    @property
+    def is_notebook(self) -> bool:
+        seems_one = self.has_cells or bool(NOTEBOOK_NAME.search(self.parts[-1]))
+        return seems_one and not (self.is_folder or self.clutter)
 
+    @property
+    def may_be_work(self) -> bool:
+        return self.is_notebook or self.parts[-1].lower().endswith((".zip", ".rar", ".7z", ".pdf", ".py"))
 
-def read_download(
-    course: Course, assignment: Assignment, path: Path, reader: Reader, people: Sequence[Person] = ()
-) -> Download:
-    """`people` are looked for in the names of folders that no known LMS has made."""
-    if not path.exists():
-        raise CourseError(f"{path} does not exist.")
-    path = path.resolve()
-    if path in (course.root, course.real_workdir):
-        raise CourseError(
-            f"{path} is the course's own folder. Give the download, or the folder with the students' work."
-        )
-    others = set(course.assignments()) - {assignment.name}
-    notebooks = [template.name for template in assignment.templates]
-    names = Names(assignment.name, notebooks, others, stamp_format(course), people)
-    files = reader.download(path, skip=course.real_workdir)
-    found = _sort([file for file in files if file.parts[0] != ".."], names)
-    found.unowned += refusals(file for file in files if file.parts[0] == "..")
-    if clutter := sorted({file.clutter for file in files} - {""}):
-        found.unowned.append(
-            Note(f"{', '.join(clutter)}: Computers and editors add these. They are not graded.")
-        )
-    if all(file.is_folder for upload in found.uploads for file in upload.files):
-        example = "".join(f" It has {note.text}" for note in found.unowned[:1])
-        raise CourseError(f"{path} holds no work for {assignment.name}.{example}")
-    _refuse_other_assignment(course, names, found, path)
-    return found
+    def text(self) -> str:
+        """Empty if it cannot be read. Storing the file is what reports that."""
+        with suppress(Unreadable):
+            return decoded(self.read()) if self.is_file else ""
+        return ""
+
+    def below(self) -> "ArrivedFile":
+        return replace(self, parts=self.parts[1:] or ("",))
 
 
-def pull(course: Course, name: str, reader: Reader) -> Download | None:
-    """The whole class and all its attempts. None unless the assignment is paired with one in the LMS."""
-    if not (paired := open_paired(course, name)):
-        return None
-    service, activity = paired
-    members = service.members(activity)
-    hand_ins = service.hand_ins(activity, members)
-    cache = course.kept(PULLED) / digest([service.url])[:8] / name
-    uploads = [
-        Upload(
-            each.account,
-            tuple(reader.unzipped([_pulled(service, file, each.time, cache) for file in each.files])),
-            each.time,
-            is_draft=each.is_draft,
-            members=each.members,
-            notes=(Note(each.doubt, attention=True),) if each.doubt else (),
-        )
-        for each in hand_ins
-    ]
-    deadlines = service.deadlines(activity, members, hand_ins)
-    listed = tuple(
-        replace(each, due=due.isoformat() if due else "")
-        for each, due in zip(members, deadlines, strict=True)
-    )
-    return Download(uploads, [], ClassList(service.NAME, listed), service.penalises(activity))
+@dataclass(frozen=True, eq=False)
+class Upload:
+    """One student's or one group's files, and what the source says about them. `Attempt` explains that."""
+
+    account: Account
+    files: tuple[ArrivedFile, ...]  # Named as in the student's own folder.
+    time: datetime | None = None
+    secret: str = ""
+    order: float | None = None
+    is_order_firm: bool = True
+    is_late: bool = False
+    is_draft: bool = False
+    clock: str = ""
+    date_line: str = ""
+    notes: tuple[Note, ...] = ()
+    members: tuple[Account, ...] = ()  # Everyone in the group, where the LMS says so.
+    # On the exchange, a folder's name and files are the student's word. These are the file system's.
+    owner: str = ""
+    written: datetime | None = None
+    touched: datetime | None = None  # Later than `written` if the instructor has copied the folder.
 
 
-def _pulled(service: Service, file: RemoteFile, time: datetime, cache: Path) -> ArrivedFile:
-    """Each file is downloaded once, so a pull that was stopped goes on where it was."""
-    path, parts = cache / digest([file.version, str(file.size)])[:24], tuple(file.name.split("/"))
-    try:
-        if file.size > MAX_FILE_BYTES:
-            raise Refused(f"It is over {MAX_FILE_BYTES // 10**6} MB.")
-        if not path.exists():
-            if len(content := service.fetch(file)) != file.size:
-                raise Refused("It arrived with another size.")
-            write_whole(path, content)
-    except Refused as cause:
-        return ArrivedFile(parts, file.name, problem=f"could not be downloaded ({cause})")
-    return replace(on_disk(path, parts), time=time, uploaded=time)
+@dataclass
+class Download:
+    """All that one zip, folder, exchange or pull from the LMS holds."""
 
+    source: str
+    uploads: list[Upload]
+    unowned: list[Note] = field(default_factory=list)  # With `attention` if it may be somebody's work.
+    class_list: ClassList | None = None
+    lms_penalises: bool = False  # The LMS takes a late penalty of its own.
 
-def describe(source: str, found: Download) -> list[str]:
-    accounts = {upload.account.key: upload.account for upload in found.uploads}.values()
-    kinds = Counter(KINDS.get(account.system, f"a {account.system} download") for account in accounts)
-    counts = {kind: f"{count} student{'s' * (count != 1)}" for kind, count in kinds.items()}
-    if found.class_list:
-        handed_in = len({upload.account.key for upload in found.uploads if not upload.is_draft})
-        listed = found.class_list
+    def described(self) -> list[str]:
+        if listed := self.class_list:
+            sent = len({upload.account.key for upload in self.uploads if not upload.is_draft})
+            summary = f"Read {listed.system}: a class of {len(listed.members)}, with {sent} submissions."
+            return [summary, *listed.remarks]
+        systems = {upload.account.key: upload.account.system for upload in self.uploads}.values()
+        kinds = Counter(KINDS.get(each, f"a {each} download") for each in systems)
         return [
-            f"Read {listed.system}: a class of {len(listed.members)}, with {handed_in} submissions.",
-            *listed.remarks,
+            f"Read {EXCHANGE if self.source == EXCHANGE else f'{Path(self.source).name} as {kind}'}: "
+            f"{number} student{'s' * (number != 1)}."
+            for kind, number in kinds.items()
         ]
-    if source == EXCHANGE:
-        return [f"Read the exchange: {count}." for count in counts.values()]
-    return [f"Read {Path(source).name} as {kind}: {count}." for kind, count in counts.items()]
 
 
-def _refuse_other_assignment(course: Course, names: Names, found: Download, path: Path) -> None:
-    """Stored work is never dropped, so another assignment's download is refused before it is stored."""
-    found_names = [file.parts[-1] for upload in found.uploads for file in upload.files if file.is_notebook]
-    if any(notebook in file for notebook in names.notebooks for file in found_names):
+def refusals(files: Iterable[ArrivedFile]) -> list[Note]:
+    """Many files refused for one reason are listed together."""
+    notes = []
+    for problem, found in grouped(files, lambda file: file.problem).items():
+        if len(found) > 20:
+            text = f"{found[0].source} and {len(found) - 1:,} more: Each {problem}."
+            notes.append(Note(text, any(each.may_be_work for each in found)))
+        else:
+            notes += [Note(f"{each.source}: It {problem}.", each.may_be_work) for each in found]
+    return notes
+
+
+def identities(files: Iterable[ArrivedFile]) -> list[Typed]:
+    """The different names and ids that are typed into these notebooks, the fullest first."""
+    different = distinct(filter(any, (typed_in(file.text()) for file in files if file.is_notebook)))
+    return sorted(different, key=lambda typed: (not typed.student_id, not typed.name))
+
+
+# Every file in a folder or a zip, with the zips inside it opened.
+
+
+class Reader:
+    """The files that it finds in zips can be read for as long as it is open."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.scratch, self._copies = scratch, (scratch / f"{number}.zip" for number in count())
+        self._open = lru_cache(32)(zipfile.ZipFile)  # A class has more zips than a process may keep open.
+
+    def close(self) -> None:
+        self._open.cache_clear()
+
+    def download(self, path: Path, skip: Path) -> list[ArrivedFile]:
+        if path.is_dir():
+            return self.unzipped(files_in(path, skip))
+        may_be_notebook = NOTEBOOK_NAME.search(path.name) or not zipfile.is_zipfile(path)
+        if may_be_notebook and (file := _on_disk(path, (path.name,))).is_notebook:
+            return [file]
+        try:
+            return self.unzipped(self._members(path, ArrivedFile((), ""), list(DOWNLOAD_LIMIT)))
+        except Unreadable as cause:
+            raise CourseError(f"{path} {cause}. Give a whole zip, a folder or a notebook.") from None
+
+    def unzipped(self, files: Iterable[ArrivedFile]) -> list[ArrivedFile]:
+        return [each for file in files for each in self._opened(file, 1, list(INNER_ZIP_LIMIT))]
+
+    def _opened(self, file: ArrivedFile, depth: int, allowance: list[int]) -> list[ArrivedFile]:
+        """A zip with no notebook in it stays whole: it may be data that the notebook reads."""
+        if not (file.is_file and file.parts[-1].lower().endswith(".zip")):
+            return [file]
+        if depth > MAX_NESTING:
+            return [replace(file, problem=f"is a zip nested more than {MAX_NESTING} deep")]
+        try:
+            (copy := next(self._copies)).write_bytes(file.read())
+            members = self._members(copy, file, allowance)
+        except Unreadable as cause:
+            return [replace(file, problem=str(cause))]
+        inside = [each for member in members for each in self._opened(member, depth + 1, allowance)]
+        return inside if any(each.is_notebook or each.problem for each in inside) else [file]
+
+    def _members(self, path: Path, parent: ArrivedFile, allowance: list[int]) -> list[ArrivedFile]:
+        try:
+            members = self._open(path).infolist()
+        except ZIP_ERRORS:
+            raise Unreadable("is not a zip, or is cut short or damaged") from None
+        allowance[0] -= len(members)
+        allowance[1] -= sum(member.file_size for member in members if member.file_size <= MAX_FILE_BYTES)
+        if min(allowance) < 0:
+            number, size = INNER_ZIP_LIMIT if parent.parts else DOWNLOAD_LIMIT
+            raise Unreadable(f"unpacks to over {number:,} files or {size // 10**9} GB")
+        # Without the UTF-8 flag, names are in whatever encoding the computer that zipped them used.
+        legacy = [each for each in members if not each.flag_bits & UTF8_FLAG]
+        raw = (each.orig_filename.replace("\n", "_").encode("cp437") for each in legacy)
+        names = dict(zip(legacy, decoded(b"\n".join(raw)).split("\n"), strict=False))
+        files = (self._entry(path, parent, each, names.get(each, each.filename)) for each in members)
+        return list(filter(None, files))
+
+    def _entry(self, path: Path, parent: ArrivedFile, info: zipfile.ZipInfo, name: str) -> ArrivedFile | None:
+        if not (parts := tuple(part for part in re.split(r"[/\\]", name) if part not in ("", "."))):
+            return None
+        if re.match(r"[/\\]|[A-Za-z]:[/\\]", name):
+            parts = ("..", *parts)
+        time = None
+        with suppress(ValueError):  # A zip's clock has no zone. It serves only to compare files.
+            time = datetime(*info.date_time, tzinfo=UTC)
+        file = ArrivedFile(
+            (*parent.parts, *parts),
+            f"{parent.source}/{name}" if parent.source else name,
+            info.file_size,
+            info.CRC,
+            time,
+            partial(self._read, path, info, info.file_size + 1),
+            _zip_problem(info, parts),
+            uploaded=parent.uploaded or time,
+            is_zipped=parent.is_zipped or not parent.parts,
+            is_folder=name.endswith(("/", "\\")),
+        )
+        if file.is_file and not file.is_notebook:
+            with suppress(Unreadable):
+                return replace(file, has_cells=looks_like_notebook(self._read(path, info, HEAD_BYTES)))
+        return file
+
+    def _read(self, path: Path, member: zipfile.ZipInfo, size: int) -> bytes:
+        try:
+            with self._open(path).open(member) as stream:
+                return stream.read(size)
+        except ZIP_ERRORS:
+            raise Unreadable("is damaged in its zip") from None
+
+
+def files_in(folder: Path, skip: Path | None = None) -> list[ArrivedFile]:
+    files = list(islice(_walk(folder, (), skip), DOWNLOAD_LIMIT[0] + 1))
+    if len(files) > DOWNLOAD_LIMIT[0]:
+        raise CourseError(f"{folder} holds over {DOWNLOAD_LIMIT[0]:,} files. Is it the right folder?")
+    return files
+
+
+def _walk(folder: Path, parts: tuple[str, ...], skip: Path | None) -> Iterator[ArrivedFile]:
+    try:
+        children = sorted(os.scandir(folder), key=lambda child: child.name)
+    except OSError as error:
+        if not parts:
+            raise
+        yield ArrivedFile((*parts, ""), "/".join(parts), problem=f"cannot be opened ({error.strerror})")
         return
-    for other in sorted(names.other_assignments):
-        theirs = {notebook.name for notebook in course.source(other).glob("*.ipynb")}
-        if len(found.uploads) > 1 and 2 * sum(file in theirs for file in found_names) > len(found_names):
-            raise CourseError(
-                f"{path} holds {other}, not {names.assignment}. Did you mean `course grade {other}`?"
-            )
+    for child in children:
+        path, below = Path(child.path), (*parts, os.fsencode(child.name).decode(errors="replace"))
+        if not child.is_dir(follow_symlinks=False) or _problem(below):
+            yield _on_disk(path, below)
+        elif path != skip:
+            yield ArrivedFile(below, "/".join(below), is_folder=True)
+            if child.name not in CLUTTER:
+                yield from _walk(path, below, skip)
 
 
-def _sort(files: Iterable[ArrivedFile], names: Names) -> Download:
-    """Gives each file to an account, or lists it as unowned."""
-    tops = _tops(files)
-    labels = lms.read_labels(tops, names.notebooks) or _dated_labels(tops)
-    result = Download(_labelled_uploads(tops, labels))
-    others = {name: each for name, each in tops.items() if name not in labels}
-    wrappers = _wrappers(others, names, is_alone=not labels)
-    lying, unowned, inner = {}, [], []
-    for name, top in others.items():
-        has_notebook = any(file.is_notebook for file in top)
-        if name in wrappers:
-            inner.append(_sort(_inside(top), names))
-        elif _is_folder(name, top) and (has_notebook or not (labels or wrappers or name.startswith("."))):
-            _add_folder(result, name, _inside(top), names)
-        elif has_notebook:
-            lying[name] = top
-        else:
-            unowned += top
-    result.uploads = _with_people(result.uploads, names)
-    for each in inner:
-        result.uploads += each.uploads
-        result.unowned += each.unowned
-    is_loose = not result.uploads
-    for upload in _loose_uploads(lying, names.assignment, names.notebooks):
-        if is_loose or upload.account.system != UNSIGNED:
-            result.uploads.append(upload)
-        else:
-            unowned += upload.files
-    result.unowned += refusals(
-        replace(file, problem=file.problem or NO_OWNER)
-        for file in unowned
-        if not (file.is_folder or file.clutter)
-    )
-    return result
+def _on_disk(path: Path, parts: tuple[str, ...]) -> ArrivedFile:
+    file = ArrivedFile(parts, "/".join(parts))
+    try:
+        status = path.lstat()
+        file = replace(file, size=status.st_size, problem=_problem(parts, status.st_mode, status.st_size))
+        if not file.is_file:
+            return file
+        content = path.read_bytes()
+    except OSError as error:
+        return replace(file, problem=f"cannot be opened ({error.strerror})")
+    time = datetime.fromtimestamp(status.st_mtime, UTC)
+    file = replace(file, checksum=zlib.crc32(content), has_cells=looks_like_notebook(content[:HEAD_BYTES]))
+    return replace(file, time=time, uploaded=time, read=path.read_bytes)
 
 
-def _wrappers(tops: Tops, names: Names, *, is_alone: bool) -> set[str]:
-    """The folders and zips that hold a class, not one student."""
-    insides = {
-        name: _inside(top)
-        for name, top in tops.items()
-        if any(file.is_notebook and len(file.parts) > 1 for file in top)
-    }
-    counts = {
-        name: 0 if names.people_in(name) and name not in WRAPPERS else _count_accounts(inside, names)
-        for name, inside in insides.items()
-    }
-    # One student's oddly named files must not outweigh the plain folders beside them.
-    if max(counts.values(), default=0) > 1 + list(counts.values()).count(0):
-        return {name for name, count in counts.items() if count}
-    if not is_alone or len(insides) != 1:
-        return set()
-    [(name, inside)] = insides.items()
-    notebooks = [file for file in inside if file.is_notebook]
-    folders = {file.parts[0] if len(file.parts) > 1 else "" for file in notebooks}
-    if name.lower().removesuffix(".zip") in WRAPPERS or counts[name]:
-        return {name}
-    if folders & set(names.other_assignments) or (names.assignment in folders and len(folders) > 1):
-        return set()
-    if len(folders) == 1 and "" not in folders and not names.people_in(name):
-        # A class may lie several folders down, but ID/ASSIGNMENT/ is one student's.
-        return {name} if _wrappers(_tops(inside), replace(names, assignment=""), is_alone=True) else set()
-    is_repeated = len(notebooks) > min(len(names.notebooks), len({file.parts[-1] for file in notebooks}))
-    has_students = "" not in folders and len(folders) > 1 and is_repeated
-    typed = [each.key for each in identities(notebooks) if all(each)]
-    has_people = min(len({name for name, _ in typed}), len({student_id for _, student_id in typed})) > 1
-    return {name} if has_students or has_people or name.lower() == names.assignment.lower() else set()
+def _problem(parts: tuple[str, ...], mode: int = 0, size: int = 0) -> str:
+    if len("/".join(parts).encode(errors="replace")) > MAX_PATH_BYTES:
+        return f"has a path of over {MAX_PATH_BYTES} bytes"
+    if stat.S_IFMT(mode) not in (0, stat.S_IFREG, stat.S_IFDIR):
+        return "is a link or a device, not a file"
+    return f"is over {MAX_FILE_BYTES // 10**6} MB" if size > MAX_FILE_BYTES else ""
 
 
-def _count_accounts(files: Sequence[ArrivedFile], names: Names) -> int:
-    """How many students the names show here, or in the only folder here."""
-    tops = _tops(files)
-    if labels := lms.read_labels(tops, names.notebooks) or _dated_labels(tops):
-        return len({label.account.id for label in labels.values()})
-    work = {name: top for name, top in tops.items() if any(file.is_notebook for file in top)}
-    folders = [name for name, top in work.items() if _is_folder(name, top)]
-    people = {person for name in work for person in names.people_in(_hint(name, names.notebooks))}
-    # One file with a student's name may well lie in that student's folder.
-    if count := sum(bool(NAME_AND_ID.fullmatch(name)) for name in folders) or (
-        len(people) if folders or len(people) > 1 else 0
-    ):
-        return count
-    return _count_accounts(_inside(*work.values()), names) if len(work) == 1 else 0
+def _zip_problem(member: zipfile.ZipInfo, parts: tuple[str, ...]) -> str:
+    if ".." in parts:
+        return "points outside its folder"
+    if member.flag_bits & ENCRYPTED_FLAG:
+        return "is locked with a password"
+    if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+        return "is compressed by an unusual method; unpack the zip and give the folder"
+    return _problem(parts, member.external_attr >> 16, member.file_size)
 
 
-def _tops(files: Iterable[ArrivedFile]) -> dict[str, list[ArrivedFile]]:
-    tops = defaultdict(list)
-    for file in files:
-        if not replace(file, parts=file.parts[:1]).clutter:
-            tops[file.parts[0]].append(file)
-    return dict(sorted(tops.items()))
+# Whose each file in a download is.
 
-
-def _inside(top: Sequence[ArrivedFile]) -> list[ArrivedFile]:
-    return [file.below() for file in top if len(file.parts) > 1]
-
-
-def _is_folder(name: str, top: Sequence[ArrivedFile]) -> bool:
-    return not name.lower().endswith(".zip") and any(file.is_folder or len(file.parts) > 1 for file in top)
-
-
-# Files and folders whose names say whose they are.
-
+WRAPPERS = ("submitted", "submissions")
+NO_OWNER = "is in no student's folder, and nothing in it or in its name says whose it is"
 # "1001-555 - Ada Lin - Dec 1, 2026 1105 AM", perhaps with " - " and the file's own name after it.
 DATED = re.compile(
     r"(?P<who>.+?) - (?P<day>(?:[^-]{0,30}20[0-9]{2}[^-]{0,15}?|20[0-9-]{8})) "
     r"(?P<hour>[0-9]{1,2})[_.h]?(?P<minute>[0-9]{2})(?P<half> ?[AaPp]\.?[Mm]\.?)?(?: - (?P<rest>.+))?"
 )
 NAME_AND_ID = re.compile(r"(?P<name>[^()]+,[^()]+)\((?P<id>[^()\s]+)\)")  # "Lin, Ada(S1)"
+Tops = Mapping[str, Sequence[ArrivedFile]]  # The files in a folder, by the first part of their path.
 
 
-def _dated_labels(tops: Tops) -> dict[str, Label]:
-    """Only if most of the work is named so, as a student must not choose their own time."""
-    labels = {
-        name: Label(
-            Account(FOLDER, match["who"], match["who"].rpartition(" - ")[2], match["who"]),
-            match["rest"] or "",
-            attempt=f"{match['day']} {match['hour']}:{match['minute']}{match['half'] or ''}",
-        )
-        for name in tops
-        if (match := DATED.fullmatch(name))
-    }
-    work = [name for name, top in tops.items() if any(file.is_notebook for file in top)]
-    return labels if 2 * sum(name in labels for name in work) > len(work) else {}
+def read_download(
+    course: Course, assignment: Assignment, path: Path, reader: Reader, people: Sequence[Enrolled] = ()
+) -> Download:
+    """`people` are looked for in the names of folders that no known LMS has made."""
+    if not path.exists():
+        raise CourseError(f"{path} does not exist.")
+    if (path := path.resolve()) in (course.root, course.real_workdir):
+        advice = "Give the download, or the folder with the students' work."
+        raise CourseError(f"{path} is the course's own folder. {advice}")
+    name, notebooks = assignment.name, [template.name for template in assignment.templates]
+    sorter = _Sorter(name, notebooks, set(course.assignments()) - {name}, StampFormat.of(course), people)
+    files = reader.download(path, skip=course.real_workdir)
+    uploads = sorter.uploads(_tops(file for file in files if file.parts[0] != ".."))
+    unowned = sorter.unowned + refusals(file for file in files if file.parts[0] == "..")
+    if clutter := sorted({file.clutter for file in files} - {""}):
+        unowned.append(Note(f"{', '.join(clutter)}: Computers and editors add these. They are not graded."))
+    if all(file.is_folder for upload in uploads for file in upload.files):
+        example = f" It has {unowned[0].text}" if unowned else ""
+        raise CourseError(f"{path} holds no work for {name}.{example}")
+    # Stored work is never dropped, so another assignment's download is refused before it is stored.
+    found = [file.parts[-1] for upload in uploads for file in upload.files if file.is_notebook]
+    if len(uploads) > 1 and not any(notebook in file for notebook in notebooks for file in found):
+        for other in sorted(sorter.other_assignments):
+            theirs = {notebook.name for notebook in course.source(other).glob("*.ipynb")}
+            if 2 * sum(file in theirs for file in found) > len(found):
+                raise CourseError(f"{path} holds {other}, not {name}. Did you mean `course grade {other}`?")
+    return Download(str(path), uploads, unowned)
+
+
+@dataclass
+class _Sorter:
+    """Gives each file to an account, or lists it as unowned. It knows what a name may stand for."""
+
+    assignment: str
+    notebooks: Sequence[str]
+    other_assignments: Collection[str]
+    stamps: StampFormat
+    people: Sequence[Enrolled]
+    unowned: list[Note] = field(default_factory=list)
+
+    def uploads(self, tops: Tops) -> list[Upload]:
+        labels = self._labels(tops)
+        others = {name: each for name, each in tops.items() if name not in labels}
+        wrappers = self._wrappers(others, is_alone=not labels)
+        found, lying, unowned = _labelled_uploads(tops, labels), {}, list[ArrivedFile]()
+        for name, top in ((name, top) for name, top in others.items() if name not in wrappers):
+            may_be_empty_handed = not (labels or wrappers or name.startswith("."))
+            if _is_folder(name, top) and (_has_notebook(top) or may_be_empty_handed):
+                found += self._from_students_folder(name, _inside(top))
+            elif _has_notebook(top):
+                lying[name] = top
+            else:
+                unowned += top
+        found = self._with_people(found)
+        found += [each for name in wrappers for each in self.uploads(_tops(_inside(tops[name])))]
+        is_all_loose = not found
+        for upload in _loose_uploads(lying, self.assignment, self.notebooks):
+            if is_all_loose or upload.account.system != UNSIGNED:
+                found.append(upload)
+            else:
+                unowned += upload.files
+        listed = (file for file in unowned if not (file.is_folder or file.clutter))
+        self.unowned += refusals(replace(file, problem=file.problem or NO_OWNER) for file in listed)
+        return found
+
+    def _labels(self, tops: Tops) -> dict[str, Label]:
+        """Names with a date count only if most of the work has one, as a student must not choose a time."""
+        if known := lms.read_labels(tops, self.notebooks):
+            return known
+        dated = {}
+        for match in filter(None, map(DATED.fullmatch, tops)):
+            who, time = match["who"], f"{match['day']} {match['hour']}:{match['minute']}{match['half'] or ''}"
+            account = Account(FOLDER, who, who.rpartition(" - ")[2], who)
+            dated[match.string] = Label(account, match["rest"] or "", attempt=time)
+        work = [name for name, top in tops.items() if _has_notebook(top)]
+        return dated if 2 * sum(name in dated for name in work) > len(work) else {}
+
+    def _wrappers(self, tops: Tops, *, is_alone: bool) -> list[str]:
+        """The folders and zips that hold a class, not one student."""
+        insides = {name: inside for name, top in tops.items() if _has_notebook(inside := _inside(top))}
+        classes = {
+            name: size
+            for name, inside in insides.items()
+            if (name in WRAPPERS or not self._people_in(name)) and (size := self._count_accounts(inside))
+        }
+        # One student's oddly named files must not outweigh the plain folders beside them.
+        if max(classes.values(), default=0) > 1 + len(insides) - len(classes):
+            return list(classes)
+        if not is_alone or len(insides) != 1:
+            return []
+        [(name, inside)] = insides.items()
+        return [name] if classes or self._holds_a_class(name, inside) else []
+
+    def _holds_a_class(self, name: str, inside: Sequence[ArrivedFile]) -> bool:
+        """Of a download's only folder, in which no name shows a student."""
+        notebooks = [file for file in inside if file.is_notebook]
+        folders = {file.parts[0] if len(file.parts) > 1 else "" for file in notebooks}
+        if name.lower().removesuffix(".zip") in WRAPPERS:
+            return True
+        if folders.intersection(self.other_assignments) or (self.assignment in folders and len(folders) > 1):
+            return False
+        if len(folders) == 1 and "" not in folders and not self._people_in(name):
+            # A class may lie several folders down, but ID/ASSIGNMENT/ is one student's.
+            return bool(replace(self, assignment="")._wrappers(_tops(inside), is_alone=True))
+        is_repeated = len(notebooks) > min(len(self.notebooks), len({file.parts[-1] for file in notebooks}))
+        has_students = "" not in folders and len(folders) > 1 and is_repeated
+        typed = [each.key for each in identities(notebooks) if all(each)]
+        has_people = min(len({name for name, _ in typed}), len({student_id for _, student_id in typed})) > 1
+        return has_students or has_people or name.lower() == self.assignment.lower()
+
+    def _count_accounts(self, files: Sequence[ArrivedFile]) -> int:
+        """How many students the names show here, or in the only folder here."""
+        if labels := self._labels(tops := _tops(files)):
+            return len({label.account.id for label in labels.values()})
+        work = {name: top for name, top in tops.items() if _has_notebook(top)}
+        folders = [name for name, top in work.items() if _is_folder(name, top)]
+        if with_id := sum(bool(NAME_AND_ID.fullmatch(name)) for name in folders):
+            return with_id
+        people = {person for name in work for person in self._people_in(_hint(name, self.notebooks))}
+        if len(people) > (0 if folders else 1):  # One file with a student's name may lie in their own folder.
+            return len(people)
+        return self._count_accounts(_inside(*work.values())) if len(work) == 1 else 0
+
+    def _from_students_folder(self, folder: str, files: Sequence[ArrivedFile]) -> list[Upload]:
+        """In nbgrader's layout, it has a subfolder for each assignment."""
+        other = {file.parts[0] for file in files if len(file.parts) > 1}.intersection(self.other_assignments)
+        self.unowned += [Note(f"*/{name}/: It is work for {name}.") for name in sorted(other)]
+        own = [file for file in files if file.parts[0] not in other]
+        own = [file.below() if file.parts[0] == self.assignment else file for file in own]
+        upload = from_folder(folder, own, self.stamps)
+        if match := NAME_AND_ID.fullmatch(folder):
+            # Such an LMS makes a folder for everyone, and gives a time to those who handed in.
+            upload = replace(upload, account=Account(FOLDER, folder, match["name"].strip(), match["id"]))
+            return [upload] if upload.time or upload.notes or any(file.may_be_work for file in own) else []
+        return [] if other and all(file.is_folder for file in own) else [upload]
+
+    def _with_people(self, uploads: Sequence[Upload]) -> list[Upload]:
+        """A folder gets the id of the one person whom it names, unless another folder names them too."""
+        known, found = {each.student_id for each in self.people}, dict[str, set[str]]()
+        for upload in (each for each in uploads if each.account.system == FOLDER):
+            folder = upload.account.id
+            if len(ids := {folder} & known or self._people_in(folder)) > 1:
+                typed = {id_key(each.student_id) for each in identities(upload.files)}
+                ids = {each for each in ids if id_key(each) in typed}
+            found[upload.account.key] = found.get(upload.account.key) or ids
+        given_ids = {each.account.key: each.account.given_id for each in uploads} | undisputed(found)
+        return [
+            replace(each, account=replace(each.account, given_id=given_ids[each.account.key]))
+            for each in uploads
+        ]
+
+    def _people_in(self, text: str) -> set[str]:
+        """The ids of those whose id and name it holds, or else whose name, or else whose id."""
+        parts, index = words(text)[:40], self._index
+        runs = ("".join(parts[start:end]) for end in range(len(parts) + 1) for start in range(end))
+        named = index["name", max((run for run in runs if index.get(("name", run))), key=len, default="")]
+        ids = {*re.findall(r"[^\s,()_]+", text), *parts}
+        with_id = {student_id for each in ids for student_id in index["id", id_key(each)]}
+        return named & with_id or named or with_id
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str], set[str]]:
+        index = defaultdict(set)
+        for person in self.people:
+            ids = (("id", id_key(each)) for each in (person.student_id, person.email, *person.logins))
+            for entry in (*ids, *(("name", each) for each in spellings(person.name))):
+                index[entry].add(person.student_id)
+        return index
+
+
+def _tops(files: Iterable[ArrivedFile]) -> Tops:
+    wanted = (file for file in files if not replace(file, parts=file.parts[:1]).clutter)
+    return dict(sorted(grouped(wanted, lambda file: file.parts[0]).items()))
+
+
+def _inside(top: Sequence[ArrivedFile]) -> list[ArrivedFile]:
+    return [file.below() for file in top if len(file.parts) > 1]
+
+
+def _has_notebook(files: Sequence[ArrivedFile]) -> bool:
+    return any(file.is_notebook for file in files)
+
+
+def _is_folder(name: str, top: Sequence[ArrivedFile]) -> bool:
+    return not name.lower().endswith(".zip") and any(file.is_folder or len(file.parts) > 1 for file in top)
 
 
 def _labelled_uploads(tops: Tops, labels: Mapping[str, Label]) -> list[Upload]:
@@ -311,59 +522,35 @@ def _labelled_upload(labelled: list[tuple[Label, ArrivedFile]]) -> Upload:
     label = max(labelled, key=lambda each: (each[1].is_notebook, bool(each[0].account.prefix)))[0]
     upload = Upload(label.account, tuple(file for _, file in labelled), is_late=label.is_late)
     if not label.account.is_from_lms:
-        upload = with_time(upload, label.attempt, read_time)
+        upload = _with_time(upload, label.attempt, read_time)
         return replace(upload, order=float(f"{upload.time:%Y%m%d%H%M}") if upload.time else None)
     if label.is_ordered_by_date:
-        dated = [
-            (each.uploaded.timestamp(), each.is_zipped)
-            for each in upload.files
-            if each.uploaded and each.is_file
-        ]
+        files = (each for each in upload.files if each.is_file)
+        dated = [(each.uploaded.timestamp(), each.is_zipped) for each in files if each.uploaded]
         order, is_firm = max(dated, default=(None, False))
         return replace(upload, order=order, is_order_firm=is_firm)
     order = max((each.order for each, _ in labelled if each.order), default=None)
     return replace(upload, order=order, clock=label.attempt, date_line=label.date_line)
 
 
-def _add_folder(result: Download, folder: str, files: Sequence[ArrivedFile], names: Names) -> None:
-    """In nbgrader's layout, a student's folder has a subfolder for each assignment."""
-    other = {file.parts[0] for file in files if len(file.parts) > 1} & set(names.other_assignments)
-    result.unowned += [Note(f"*/{name}/: It is work for {name}.") for name in sorted(other)]
-    own = [
-        file.below() if file.parts[0] == names.assignment else file
-        for file in files
-        if file.parts[0] not in other
-    ]
-    upload = from_folder(folder, own, stamps=names.stamps)
-    if match := NAME_AND_ID.fullmatch(folder):
-        # Such an LMS makes a folder for everyone, and gives a time to those who handed in.
-        if upload.time or upload.notes or any(file.may_be_work for file in own):
-            result.uploads.append(
-                replace(upload, account=Account(FOLDER, folder, match["name"].strip(), match["id"]))
-            )
-    elif not other or any(not file.is_folder for file in own):
-        result.uploads.append(upload)
+def from_folder(
+    student_id: str, files: Sequence[ArrivedFile], stamps: StampFormat, timestamp: str | None = None
+) -> Upload:
+    """A folder that the instructor or nbgrader made, so the timestamp at its top is believed."""
+    special = ((TIMESTAMP,), (SECRET,))
+    texts = {file.parts[0]: file.text()[:MAX_SECRET_BYTES] for file in files if file.parts in special}
+    own = tuple(file for file in files if file.parts not in special)
+    upload = Upload(Account(FOLDER, student_id, given_id=student_id), own, secret=texts.get(SECRET, ""))
+    timestamp = texts.get(TIMESTAMP) if timestamp is None else timestamp
+    return upload if timestamp is None else _with_time(upload, timestamp, stamps.read)
 
 
-def _with_people(uploads: list[Upload], names: Names) -> list[Upload]:
-    """A folder gets the id of the one person whom it names, unless another folder names them too."""
-    found: dict[str, set[Person]] = {}
-    for upload in (each for each in uploads if each.account.system == FOLDER):
-        folder = upload.account.id
-        people = {each for each in names.people if each.student_id == folder} or names.people_in(folder)
-        if len(people) > 1:
-            typed = {id_key(each.student_id) for each in identities(upload.files)}
-            people = {person for person in people if id_key(person.student_id) in typed}
-        found[folder] = found.get(folder) or people
-    claims = Counter(person for people in found.values() for person in people)
-
-    def with_person(upload: Upload) -> Upload:
-        people = found.get(upload.account.id, set()) if upload.account.system == FOLDER else set()
-        if len(people) != 1 or claims[person := next(iter(people))] > 1:
-            return upload
-        return replace(upload, account=replace(upload.account, given_id=person.student_id))
-
-    return [with_person(upload) for upload in uploads]
+def _with_time(upload: Upload, text: str, read: Callable[[str], datetime]) -> Upload:
+    try:
+        return replace(upload, time=read(text))
+    except ValueError as cause:
+        problem = f"The timestamp “{text.strip()[:40]}” {cause}, so no late penalty was applied."
+        return replace(upload, notes=(Note(problem, attention=True),))
 
 
 # Notebooks and zips that lie side by side, as from e-mail or Google Classroom: whose is which.
@@ -374,64 +561,46 @@ WORDS = r"copy of|copy ?\d*|final|v\d+|homework ?\d*|untitled\d*|solutions?|answ
 
 
 @dataclass(frozen=True)
-class _Item:
+class _LooseFile:
     name: str
-    files: Sequence[ArrivedFile]
+    files: Sequence[ArrivedFile]  # Several, if it is a zip.
     typed: Typed
-    key: tuple[str, str]  # The typed name and id, for comparing.
     notebook: str  # The assignment's notebook that it is named after, if any.
     hint: str  # What is left of the file's name: often the student's name or id.
 
+    def fits(self, others: Sequence["_LooseFile"], *, may_all_be_one: bool) -> bool:
+        first, hint = others[0], squashed(self.hint)
+        if any(mine not in ("", its) for mine, its in zip(self.typed.key, first.typed.key, strict=True)):
+            return False
+        if not self.notebook or any(other.notebook in ("", self.notebook) for other in others):
+            return False
+        is_named = hint and hint in (squashed(first.hint), first.typed.key[1], *spellings(first.typed.name))
+        return bool(is_named or self.typed.name or (not hint and (self.typed.student_id or may_all_be_one)))
 
-def _loose_uploads(tops: Tops, assignment: str, notebooks: Sequence[str]) -> list[Upload]:
+
+def _loose_uploads(tops: Tops, assignment: str, notebooks: Sequence[str]) -> Iterator[Upload]:
     """Files go together if they give the same name and id. With less, they are never two versions."""
-    signed: dict[tuple[str, str], list[_Item]] = defaultdict(list)
-    others: list[_Item] = []
-    for name, files in tops.items():
-        typed = next(iter(identities(files)), Typed())
+    loose = []
+    for name, top in tops.items():
+        typed = next(iter(identities(top)), Typed())
         notebook = max((each for each in notebooks if each in name), key=len, default="")
-        item = _Item(name, files, typed, typed.key, notebook, _hint(name, [assignment, *notebooks]))
-        (signed[item.key] if all(typed) else others).append(item)
-    students = list(signed.values())
-    is_one_students = len(tops) <= len(notebooks)
-    for item in sorted(others, key=lambda item: not any(item.typed)):
-        fitting = [items for items in students if _fits(item, items, is_one_students)]
-        if len(fitting) == 1 and not any(_is_rival(item, other) for other in others):
-            fitting[0].append(item)
+        loose.append(_LooseFile(name, top, typed, notebook, _hint(name, [assignment, *notebooks])))
+    students = list(grouped((one for one in loose if all(one.typed)), lambda one: one.typed.key).values())
+    others = [each for each in loose if not all(each.typed)]
+    claims = Counter((each.typed.key, each.notebook, each.hint) for each in others)
+    for one in sorted(others, key=lambda each: not any(each.typed)):
+        fitting = [each for each in students if one.fits(each, may_all_be_one=len(tops) <= len(notebooks))]
+        if len(fitting) == claims[one.typed.key, one.notebook, one.hint] == 1:
+            fitting[0].append(one)
         else:
-            students.append([item])
-    return [_loose_upload(items) for items in students]
-
-
-def _fits(item: _Item, items: Sequence[_Item], is_one_students: bool) -> bool:
-    first = items[0]
-    if any(mine not in ("", theirs) for mine, theirs in zip(item.key, first.key, strict=True)):
-        return False
-    if not item.notebook or any(other.notebook in ("", item.notebook) for other in items):
-        return False
-    hint = squashed(item.hint)
-    is_named = hint and hint in (squashed(first.hint), first.key[1], *spellings(first.typed.name))
-    return bool(is_named or item.typed.name or (not hint and (item.typed.student_id or is_one_students)))
-
-
-def _is_rival(item: _Item, other: _Item) -> bool:
-    """Another file with as good a claim to the same place."""
-    return other is not item and (other.key, other.notebook, other.hint) == (
-        item.key,
-        item.notebook,
-        item.hint,
-    )
-
-
-def _loose_upload(items: Sequence[_Item]) -> Upload:
-    files = tuple(file for item in items for file in item.files)
-    first, typed = items[0], items[0].typed
-    if all(typed):
-        return Upload(Account(TYPED, "/".join(first.key), typed.name, typed.student_id), files)
-    # Known by its content, as another student may later send a file with the same name.
-    content = digest(f"{file.parts} {file.checksum}" for file in files)[:12]
-    given_id = typed.student_id or typed.name or first.hint or first.name.rpartition(".")[0]
-    return Upload(Account(TYPED if any(typed) else UNSIGNED, content, typed.name, given_id), files)
+            students.append([one])
+    for first, *rest in students:
+        typed, files = first.typed, tuple(file for each in (first, *rest) for file in each.files)
+        # Without both, it is known by its content, as another may later send a file with the same name.
+        content = digest(f"{file.parts} {file.checksum}" for file in files)[:12]
+        key = "/".join(typed.key) if all(typed) else content
+        given_id = typed.student_id or typed.name or first.hint or first.name.rpartition(".")[0]
+        yield Upload(Account(TYPED if any(typed) else UNSIGNED, key, typed.name, given_id), files)
 
 
 def _hint(file_name: str, known_names: Sequence[str]) -> str:
@@ -440,3 +609,116 @@ def _hint(file_name: str, known_names: Sequence[str]) -> str:
     rest = re.sub(noise, " ", file_name, flags=re.IGNORECASE)
     hint = " ".join(filter(None, (word.strip("_-.") for word in rest.split())))
     return "" if re.fullmatch(r"\d{0,2}", hint) else hint
+
+
+# The connection to the LMS.
+
+
+def pull(course: Course, name: str, reader: Reader) -> list[Download]:
+    """The whole class and all its attempts, if the assignment is paired with one in the LMS."""
+    if not (paired := open_paired(course, name)):
+        return []
+    service, activity = paired
+    members, uploads = service.members(activity), []
+    cache = course.kept(".pulled") / digest([service.url])[:8] / name  # A cache, like the kept runs.
+    for each in (hand_ins := service.hand_ins(activity, members)):
+        files = tuple(reader.unzipped(_pulled(service, file, each.time, cache) for file in each.files))
+        upload = Upload(each.account, files, each.time, is_draft=each.is_draft, members=each.members)
+        uploads.append(replace(upload, notes=(Note(each.doubt, attention=True),)) if each.doubt else upload)
+    dues = zip(members, service.deadlines(activity, members, hand_ins), strict=True)
+    listed = tuple(replace(each, due=due.isoformat() if due else "") for each, due in dues)
+    return [Download("the LMS", uploads, [], ClassList(service.NAME, listed), service.penalises(activity))]
+
+
+def _pulled(service: Service, file: RemoteFile, time: datetime, cache: Path) -> ArrivedFile:
+    """Each file is downloaded once, so a pull that was stopped goes on where it was."""
+    path, parts = cache / digest([file.version, str(file.size)])[:24], tuple(file.name.split("/"))
+    try:
+        if file.size > MAX_FILE_BYTES:
+            raise Refused(f"It is over {MAX_FILE_BYTES // 10**6} MB.")
+        if not path.exists():
+            if len(content := service.fetch(file)) != file.size:
+                raise Refused("It arrived with another size.")
+            write_whole(path, content)
+    except Refused as cause:
+        return ArrivedFile(parts, file.name, problem=f"could not be downloaded ({cause})")
+    return replace(_on_disk(path, parts), time=time, uploaded=time)
+
+
+# Work that came through nbgrader: its exchange, and an ordinary course's own `submitted/`.
+
+
+def read_nbgrader(course: Course, name: str, reader: Reader, *, collects: bool = True) -> Iterator[Download]:
+    """An exchange plug-in can only be read by collecting from it."""
+    stamps = StampFormat.of(course)
+    if collects or "+" not in name:
+        collector = exchange_action(course, "Collect", course.directory(name))
+        if type(collector) is default.ExchangeCollect:
+            yield _from_inbound(collector, reader, stamps)
+        elif collects:
+            collector.coursedir.submitted_directory = str(reader.scratch / "collected")
+            try:
+                collector.start()
+            except ExchangeError as error:
+                raise CourseError(f"nbgrader could not collect {name}: {error}") from None
+            yield Download(EXCHANGE, _from_submitted(collector.coursedir, name, reader, stamps))
+    own = Path(course.sources.root, course.sources.submitted_directory).resolve()
+    if own != course.real_workdir / "submitted":
+        yield Download(str(own), _from_submitted(course.sources, name, reader, stamps))
+
+
+def _from_submitted(layout: CourseDirectory, name: str, reader: Reader, stamps: StampFormat) -> list[Upload]:
+    before, after = Path(layout.format_path(layout.submitted_directory, "\0", name)).as_posix().split("\0")
+    return [
+        from_folder(each.name, reader.unzipped(files_in(folder)), stamps)
+        for each in sorted(Path(before).glob("*"))
+        if (folder := Path(f"{each}{after}")).is_dir()
+    ]
+
+
+def _from_inbound(collector: default.ExchangeCollect, reader: Reader, stamps: StampFormat) -> Download:
+    """Read in place. nbgrader's copying follows links, skips earlier work, and stops at one bad folder."""
+    directory, found = collector.coursedir, Download(EXCHANGE, [])
+    inbound = Path(collector.root, directory.course_id, "inbound")
+    for folder in sorted(inbound.iterdir()) if directory.course_id and inbound.is_dir() else ():
+        student_id, separator, rest = folder.name.partition(f"+{directory.assignment_id}+")
+        if not separator:
+            continue
+        is_folder = folder.is_dir() and not folder.is_symlink()
+        if student_id and is_folder and os.access(folder, os.R_OK | os.X_OK):
+            # nbgrader names the folder ID+ASSIGNMENT+TIMESTAMP, and may add 12 random characters.
+            timestamp = rest[:-13] if rest[-13:-12] == "+" and " " not in rest[-12:] else rest
+            upload = from_folder(student_id, reader.unzipped(files_in(folder)), stamps, timestamp)
+            found.uploads.append(_with_evidence(upload, folder, checks_owner=collector.check_owner))
+        else:
+            text = f"{folder.name}: It is on the exchange, but is not a student's folder that can be opened."
+            found.unowned.append(Note(text, attention=True))
+    return found
+
+
+def _with_evidence(upload: Upload, folder: Path, *, checks_owner: bool) -> Upload:
+    """A student can set a file's time of modification, but not the time at which its status changed."""
+    statuses = {}
+    for path in (folder, *folder.rglob("*")):
+        with suppress(OSError):
+            statuses[path] = path.lstat()
+    touched = max(each.st_ctime for each in statuses.values())
+    modified = max((each.st_mtime for path, each in statuses.items() if not path.is_dir()), default=0)
+    # nbgrader lets anyone write into the folder, so a file of another's counts for more than the folder.
+    owners = [_user(each.st_uid) for each in statuses.values() if each.st_uid != os.getuid()]
+    owner = next((each for each in reversed(owners) if each != upload.account.id), next(iter(owners), ""))
+    return replace(
+        upload,
+        owner=owner if checks_owner else "",
+        written=datetime.fromtimestamp(touched if owners else min(modified, touched), UTC),
+        touched=datetime.fromtimestamp(touched, UTC),
+    )
+
+
+def _user(number: int) -> str:
+    import pwd  # Windows has neither this nor an exchange.
+
+    try:
+        return pwd.getpwuid(number).pw_name
+    except KeyError:
+        return f"#{number}"  # A hub's users often have no account on the instructor's machine.

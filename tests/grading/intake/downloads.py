@@ -81,13 +81,13 @@ def take(course, path=None, roster=None, assignment="hw8", *, sheets=(), due=Non
 
 def stored(course, assignment="hw8"):
     """What has been taken in, and what waits."""
-    intake = Intake(course, _record(course), assignment)
+    intake = Intake(course, _record(course), assignment, None, None)
     return _as_seen(intake, [], waiting=sorted(intake.not_taken_in(intake.all_work())))
 
 
 def reassign(course, *moves, action="reassign", **details):
     """Writes decisions.toml anew, as the commands do."""
-    work = Intake(course, _record(course), "hw8")
+    work = Intake(course, _record(course), "hw8", None, None)
     stored, people = work.assignment.attempts.values(), work.people
     blocks = [
         {"action": action, "assignment": "hw8", "student": old, "to": new, **details}

@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import pytest
 
 from autograder.base.errors import CourseError
-from autograder.grading.intake import entries
+from autograder.grading.intake import attempts, download
 from tests.grading.intake.downloads import (
     attention,
     by_id,
@@ -267,11 +267,11 @@ def test_a_damaged_member_or_inner_zip_costs_only_that_file(course, tmp_path):
 
 
 def test_limits_cost_only_the_student_who_passes_them(course, tmp_path, monkeypatch):
-    monkeypatch.setattr(entries, "MAX_FILE_BYTES", 5000)
-    monkeypatch.setattr(entries, "INNER_ZIP_LIMIT", (100, 10_000))
-    monkeypatch.setattr(entries, "MAX_FILES", 2)
+    monkeypatch.setattr(download, "MAX_FILE_BYTES", 5000)
+    monkeypatch.setattr(download, "INNER_ZIP_LIMIT", (100, 10_000))
+    monkeypatch.setattr(attempts, "MAX_FILES", 2)
     deep = zipped({"a.ipynb": BO})
-    for _ in range(entries.MAX_NESTING):
+    for _ in range(download.MAX_NESTING):
         deep = zipped({"a.zip": deep})
     files = {
         "ada/2_titanic.ipynb": ADA,

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from autograder.core.model import Person
-from autograder.grading.intake.download import read_download
-from autograder.grading.intake.entries import MAX_STORED_PATH, Reader, keep
+from autograder.grading.intake.attempts import MAX_STORED_PATH, keep
+from autograder.grading.intake.download import Reader, read_download
+from autograder.lms.roster import Enrolled
 from tests.grading.intake.downloads import make_course, named, notebook, write
 
-PEOPLE = (Person("S1", "Ada Lin"), Person("S2", "Bo Wu"), Person("S3", "Cy Ray"))
+PEOPLE = (Enrolled("S1", "Ada Lin"), Enrolled("S2", "Bo Wu"), Enrolled("S3", "Cy Ray"))
 WORK = notebook("work")
 
 
@@ -52,7 +52,7 @@ def test_a_student_cannot_choose_a_time_by_naming_a_file(read):
 
 
 def test_namesakes_are_told_apart_by_the_typed_id_or_not_at_all(read):
-    people = (Person("S1", "Ada Lin"), Person("S2", "Ada Lin"))
+    people = (Enrolled("S1", "Ada Lin"), Enrolled("S2", "Ada Lin"))
     files = {
         "1-5 - Ada Lin - Dec 1, 2026 1105 AM/a.ipynb": notebook("a", "Ada Lin", "S2"),
         "2-5 - Ada Lin - Dec 1, 2026 1105 AM/a.ipynb": WORK,
@@ -79,7 +79,7 @@ def test_folders_with_a_name_and_an_id_and_a_time_of_17_digits(read, people):
         ("a/b/hw S1/one.ipynb", "a/b/hw S2/two.ipynb", PEOPLE, ["S1", "S2"]),
         ("week/S1.ipynb", "week/S2.ipynb", PEOPLE, ["S1", "S2"]),
         ("a/b/ada/2_titanic.ipynb", "a/b/bo/2_titanic.ipynb", (), ["ada", "bo"]),
-        ("a/hw8/ada/2_titanic.ipynb", "a/hw8/bo/2_titanic.ipynb", (Person("ada", ""),), ["ada", "bo"]),
+        ("a/hw8/ada/2_titanic.ipynb", "a/hw8/bo/2_titanic.ipynb", (Enrolled("ada", ""),), ["ada", "bo"]),
         ("S1/with Bo Wu/one.ipynb", "S1/with Cy Ray/two.ipynb", PEOPLE, ["S1"]),
         ("ada/hw8/1_sigmoid.ipynb", "ada/hw8/2_titanic.ipynb", (), ["ada"]),
     ],
