@@ -24,14 +24,14 @@ from autograder.lms.decisions import ABOUT_ATTEMPTS, Action, Decision, save_deci
 MAX_REASON = 1000
 
 
-def decide(course: Course, name: str, student: str, action: Action, **details: Any) -> None:
+def decide(course: Course, name: str, student: str, action: Action, **details: Any) -> Decision:
     """`details` are `points` or `attempt`, `by` and `reason`. It replaces an earlier decision of its kind."""
     with _open(course, name, action) as state:
         who = state.find(student)
         earlier, uploads = state.decisions_on(who, action), state.uploads(who)
         if action == "withdraw":
             if earlier and not uploads:
-                return
+                return earlier[-1]
             details["attempts"], earlier = _keys(state.work(who).uploads), []
         elif action == "choose":
             attempts, number = state.work(who).attempts, details["attempt"]
@@ -49,7 +49,8 @@ def decide(course: Course, name: str, student: str, action: Action, **details: A
                 read = [note for each in earlier for note in each.notes]
                 read += [each.text for each in result.notes if each.attention]
                 details["notes"] = list(dict.fromkeys(read))
-        state.change(add=[state.decision(action, who, **details)], remove=earlier)
+        state.change(add=[decision := state.decision(action, who, **details)], remove=earlier)
+    return decision
 
 
 def reassign(course: Course, name: str, source: str, target: str, *, swap: bool = False, **why: str) -> str:

@@ -7,7 +7,10 @@ from hypothesis import strategies as st
 from autograder.base.errors import CourseError
 from autograder.base.moments import parse_moment
 from autograder.lms.deadlines import Deadline, load_deadline, write_example
+from tests.commands import call
+from tests.grading.classroom import read_grades
 from tests.grading.intake.downloads import make_course, write
+from tests.lms import stand_ins
 
 DUE = datetime(2026, 12, 1, 15, 59, tzinfo=UTC)
 TAIPEI = 'timezone = "Asia/Taipei"\n[hw8]\n'
@@ -84,6 +87,23 @@ def test_with_a_connection_the_lms_may_give_the_due_time(load, tmp_path):
     write(tmp_path / "work", {"lms.toml": ""})
     deadline = load(f"percent_per_day = 5\n{TAIPEI}early_pages = 1")
     assert (deadline.due, deadline.percent_per_day, deadline.early_pages) == (None, 5, 1)
+
+
+def test_a_pulled_override_may_be_earlier_than_the_classs_due_time(course, moodle, work):
+    def totals(table):
+        write(course.workdir, {"deadlines.toml": f'timezone = "Asia/Taipei"\npercent_per_day = 10\n{table}'})
+        printed = call(course, "grade", "ps1")
+        rows = read_grades(course, "ps1")
+        return rows["S001"]["total"], rows["S002"]["total"], "later than the LMS's date" in printed
+
+    for user in (21, 22):
+        moodle.ps1.hand_in(moodle.users[user], work(), stand_ins.DUE - stand_ins.HOUR)
+    moodle.ps1.overrides[21] = stand_ins.DUE - 2 * stand_ins.HOUR
+    call(course, "connect", moodle.url)
+    for table in ("", '[ps1]\ndue = "2020-12-01 23:59"', "[ps1]\ndue = 2020-12-01"):
+        assert totals(table) == ("9", "10", False)
+    assert totals("[ps1]\ndue = 2020-12-01\n[ps1.extensions]\nS001 = 2020-12-02") == ("10", "10", False)
+    assert totals("[ps1]\ndue = 2020-12-02") == ("10", "10", True)
 
 
 def test_an_extension_is_right_across_the_end_of_summer_time(load):

@@ -194,7 +194,8 @@ class Receiver:
     # Work.
 
     def _take(self, given: Download) -> None:
-        record, store, unowned, fresh = self.assignment, self.store, list(given.unowned), {}
+        record, store, unowned = self.assignment, self.store, list(given.unowned)
+        fresh: dict[Upload, Attempt] = {}
         for upload in given.uploads:
             attempt, refused = store.add(upload, given.source)
             self.arrived.add(attempt.key)

@@ -242,7 +242,9 @@ class AttemptStore:
         attempts, own = self.assignment.attempts, self.by_account[upload.account.key]
         files, stamp = _stored(kept), upload.time
         attempt = Attempt(
-            **vars(upload) | {"files": files, "notes": _notes(upload, refused)},
+            **{name: each for name, each in vars(upload).items() if name not in ("files", "notes")},
+            files=files,
+            notes=_notes(upload, refused),
             key=f"{signature}-{len(attempts)}" if signature in attempts else signature,
             position=len(attempts),
             signature=signature,

@@ -621,13 +621,12 @@ def pull(course: Course, name: str, reader: Reader) -> list[Download]:
     service, activity = paired
     members, uploads = service.members(activity), []
     cache = course.kept(".pulled") / digest([service.url])[:8] / name  # A cache, like the kept runs.
-    for each in (hand_ins := service.hand_ins(activity, members)):
+    for each in service.hand_ins(activity, members):
         files = tuple(reader.unzipped(_pulled(service, file, each.time, cache) for file in each.files))
         upload = Upload(each.account, files, each.time, is_draft=each.is_draft, members=each.members)
         uploads.append(replace(upload, notes=(Note(each.doubt, attention=True),)) if each.doubt else upload)
-    dues = zip(members, service.deadlines(activity, members, hand_ins), strict=True)
-    listed = tuple(replace(each, due=due.isoformat() if due else "") for each, due in dues)
-    return [Download("the LMS", uploads, [], ClassList(service.NAME, listed), service.penalises(activity))]
+    listed = ClassList(service.NAME, tuple(service.with_deadlines(activity, members)))
+    return [Download("the LMS", uploads, [], listed, service.penalises(activity))]
 
 
 def _pulled(service: Service, file: RemoteFile, time: datetime, cache: Path) -> ArrivedFile:

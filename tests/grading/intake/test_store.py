@@ -17,6 +17,7 @@ from tests.grading.intake.downloads import (
     by_id,
     moodle,
     notebook,
+    reassign,
     snapshot,
     stored,
     take,
@@ -86,6 +87,24 @@ def test_a_student_may_go_back_to_an_earlier_version(course, tmp_path, path, nam
     for day, content in enumerate((OLD, NEW, OLD), 1):
         intake = take(course, write(tmp_path / path.format(day), {name: content}, day))
     assert history(intake.submissions[0]) == [["old"], ["new"], ["old"]]
+    [note] = intake.submissions[0].notes
+    assert ("same as attempt 1" in note.text, note.attention) == (True, path != "in")
+
+
+@pytest.mark.parametrize("path", ["a.zip", "unpacked"])
+def test_an_old_download_with_new_dates_is_held_until_an_attempt_is_chosen(course, tmp_path, path):
+    for day, content in enumerate((OLD, NEW, OLD), 1):
+        intake = take(course, write(tmp_path / path, {moodle("Ada", 11): content}, day))
+    assert "may be from an older download" in attention(intake.submissions[0])
+    reassign(course, ("11", ""), action="choose", attempt=2)
+    [ada] = take(course, tmp_path / path).submissions
+    assert (work(ada.files), attention(ada)) == (["new"], "")
+
+
+def test_an_attachments_number_shows_that_a_student_went_back(course, tmp_path):
+    for number, content in enumerate((OLD, NEW, OLD), 500):
+        [ada] = take(course, write(tmp_path / "a.zip", {f"ada_11_{number}_a.ipynb": content})).submissions
+    assert (work(ada.files), ada.attempts, ada.notes) == (["old"], 3, ())
 
 
 def test_what_the_instructor_mends_or_adds_in_submitted_counts_and_lasts(course, tmp_path):

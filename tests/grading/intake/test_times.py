@@ -142,6 +142,19 @@ def test_an_older_download_is_known_by_its_worksheet_whatever_the_dates_in_its_z
     assert give("old", "Tuesday, 1 December 2020, 11:30 PM", 2)[0] == ["new"]
 
 
+@pytest.mark.parametrize("deadlines", [DEADLINES.replace("12-01", "12-02"), ""])
+@pytest.mark.parametrize(
+    ("time", "is_held"), [(ENGLISH, True), ("Tuesday, 1 December 2020, 11:30 PM", False)]
+)
+def test_only_a_later_time_shows_that_a_student_went_back(course, tmp_path, learn, deadlines, time, is_held):
+    write(course.workdir, {"deadlines.toml": deadlines})
+    for day, (text, listed) in enumerate((("old", EARLY), ("new", ENGLISH), ("old", "-")), 1):
+        take(course, write(tmp_path / "a.zip", {moodle("Ada Lin", 11): notebook(text)}, day))
+        ada, _ = learn(WORKSHEET.format(listed))
+    assert "older download" in attention(ada)
+    assert bool(attention(learn(WORKSHEET.format(time))[0])) == is_held
+
+
 @pytest.mark.parametrize("resubmitted", ["first", "second"])
 def test_a_later_time_in_the_worksheet_holds_the_grade_until_a_new_download(
     course, tmp_path, learn, resubmitted
