@@ -2,10 +2,9 @@
 
 import os
 import time
-from collections.abc import Sequence
-from contextlib import ExitStack
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -16,28 +15,27 @@ if TYPE_CHECKING:
     from autograder.core.course import Course
 
 
+Jobs = Annotated[
+    int | None, typer.Option(min=1, metavar="N", help="Notebooks to run at once.", show_default="all cores")
+]
+Unconfined = Annotated[
+    bool, typer.Option("--unconfined", help="Run students' code although it cannot be confined.")
+]
+Times = Annotated[Path | None, typer.Option(metavar="FILE", help="A sheet of ids and times of submission.")]
+PATH_HELP = "An LMS download or a folder. Without it, the connected LMS and the exchange are read."
+TIMEOUT = typer.Option(
+    min=1,
+    metavar="SECONDS",
+    help="CPU seconds for each cell. A larger limit is remembered.",
+    show_default="the course's Execute.timeout, or 60",
+)
+
+
 def grade(
     assignment: AssignmentName,
-    path: Annotated[
-        Path | None,
-        typer.Argument(
-            metavar="[PATH]",
-            help="An LMS download or a folder. Without it, the connected LMS and the exchange are read.",
-        ),
-    ] = None,
-    jobs: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Notebooks to run at once.", show_default="all cores"),
-    ] = None,
-    timeout: Annotated[
-        float | None,
-        typer.Option(
-            min=1,
-            metavar="SECONDS",
-            help="CPU seconds for each cell. A larger limit is remembered.",
-            show_default="the course's Execute.timeout, or 60",
-        ),
-    ] = None,
+    path: Annotated[Path | None, typer.Argument(metavar="[PATH]", help=PATH_HELP)] = None,
+    jobs: Jobs = None,
+    timeout: Annotated[float | None, TIMEOUT] = None,
     student: Annotated[
         str | None, typer.Option(metavar="ID", help="Grade only this student, changed or not.")
     ] = None,
@@ -51,20 +49,15 @@ def grade(
         Path | None,
         typer.Option(metavar="FILE", help="Moodle's grading worksheet, for its groups and times."),
     ] = None,
-    times: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A sheet of ids and times of submission.")
-    ] = None,
+    times: Times = None,
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Show whose score would move, and record nothing.")
     ] = False,
-    unconfined: Annotated[
-        bool, typer.Option("--unconfined", help="Run students' code although it cannot be confined.")
-    ] = False,
+    unconfined: Unconfined = False,
 ) -> None:
     """Grade the submissions that are new or changed, and write grades, feedback and the class report."""
-    course = current_course()
     grade_and_show(
-        course,
+        current_course(),
         assignment,
         path,
         jobs=jobs,
@@ -85,57 +78,45 @@ def grade_and_show(
     *,
     jobs: int | None = None,
     timeout: float | None = None,
-    student: str | None = None,
-    roster: Path | None = None,
     portable: bool = False,
-    sheets: Sequence[Path] = (),
     is_dry_run: bool = False,
     unconfined: bool = False,
+    **options: Any,
 ) -> None:
+    """The other options are those of `pipeline.grade`."""
     from autograder.grading.run import Limits, open_runner
 
-    started = time.monotonic()
-    limits = Limits(cell_seconds=timeout or course.cell_timeout or Limits().cell_seconds)
-    private = [course.root, course.workdir, *([path.resolve()] if path else [])]
-    with ExitStack() as stack:
-        runner = stack.enter_context(
-            open_runner(
-                course.kit_root, assignment, limits, private=private, portable=portable, unconfined=unconfined
-            )
-        )
+    started, limit = time.monotonic(), timeout or course.cell_timeout or Limits().cell_seconds
+    limits, private = (
+        Limits(cell_seconds=limit),
+        [course.root, course.workdir, *([path.resolve()] if path else [])],
+    )
+    with open_runner(
+        course.kit_root, assignment, limits, private=private, portable=portable, unconfined=unconfined
+    ) as runner:
         # Imported only now, so that the runner warms up on another core meanwhile.
-        from autograder.base import console
+        from autograder.base.console import progress_bar, say
         from autograder.commands import summary
         from autograder.grading import pipeline
-        from autograder.grading.pipeline import as_if_real, copy_for_dry_run
 
         if is_dry_run:
-            console.say("This is a dry run. It shows what `course grade` would do.")
-            course = stack.enter_context(copy_for_dry_run(course, assignment))
-        grading = pipeline.grade(
-            course,
-            assignment,
-            path,
-            runner,
-            jobs=jobs or cores(),
-            timeout=limits.cell_seconds,
-            student=student,
-            progress=console.progress_bar,
-            is_timeout_given=timeout is not None,
-            sheets=sheets,
-            roster=roster,
-        )
+            say("This is a dry run. It shows what `course grade` would do.")
+        options |= {"jobs": jobs or cores(), "timeout": limit, "is_timeout_given": timeout is not None}
+        with pipeline.copy_for_dry_run(course, assignment) if is_dry_run else nullcontext(course) as graded:
+            grading = pipeline.grade(graded, assignment, path, runner, progress=progress_bar, **options)
     summary.show_class(grading.after)
-    console.say(*course.remarks, *map(as_if_real, grading.remarks), *filter(None, [grading.after.unconfined]))
-    unchanged = f" The other {grading.skipped} had not changed." if grading.skipped and not student else ""
-    console.say(f"Graded {grading.graded} in {time.monotonic() - started:.1f} s.{unchanged}")
+    say(
+        *course.remarks, *map(pipeline.as_if_real, grading.remarks), *filter(None, [grading.after.unconfined])
+    )
+    unchanged = f" The other {grading.skipped} had not changed." if grading.skipped else ""
+    say(f"Graded {grading.graded} in {time.monotonic() - started:.1f} s.{unchanged}")
     if grading.reused:
-        console.say(f"Of their notebooks, {grading.reused} did not need to run again.")
+        say(f"Of their notebooks, {grading.reused} did not need to run again.")
     summary.show_changes(grading.changes, is_dry_run=is_dry_run)
     if is_dry_run:
-        console.say("", "Nothing was recorded. To record it, run the same command without --dry-run.")
+        say("", "Nothing was recorded. To record it, run the same command without --dry-run.")
     else:
-        summary.show_outputs(course.out(assignment), course.workdir / "feedback")
+        summary.show_outputs(course, assignment)
 
 
 def cores() -> int:
@@ -151,39 +132,34 @@ def export(
     column: Annotated[
         str | None, typer.Option(metavar="TITLE", help="The column of a Canvas gradebook. It is remembered.")
     ] = None,
-    times: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="A sheet of ids and times of submission.")
-    ] = None,
+    times: Times = None,
     send: Annotated[
         bool, typer.Option("--send", help="Send the grades and feedback to the connected LMS.")
     ] = False,
     yes: Annotated[bool, typer.Option("--yes", help="With --send: do not ask first.")] = False,
 ) -> None:
     """Rewrite the outputs from the gradebook, and return feedback through the exchange."""
-    from autograder.base import console
+    from autograder.base.console import say, short
     from autograder.commands import summary
-    from autograder.grading.export import export, require_graded
+    from autograder.grading.export import WORKSHEET, export, require_graded
+    from autograder.grading.report.uploads import outgoing_grades
 
     course = current_course()
     if yes and not send:
         raise CourseError("--yes answers the question that --send asks. Give both.")
-    if send:  # No grade goes out for a student who has uploaded again since.
-        from autograder.grading.pipeline import take_in_new_work
-        from autograder.lms.connection import open_target
+    if send:
+        from autograder.grading import sending
 
         require_graded(course, assignment)
-        open_target(course, assignment)
-        take_in_new_work(course, assignment)
+        sending.take_in_first(course, assignment)
     exported = export(course, assignment, worksheet=worksheet, column=column, times=times)
     summary.show_export(exported)
     if not exported.results.is_imported:
-        summary.show_outputs(course.out(assignment), course.workdir / "feedback")
+        summary.show_outputs(course, assignment)
     if send:
-        from autograder.commands.connection import send_results
-
-        send_results(course, exported.results, yes)
+        sending.send_grades(course, assignment, outgoing_grades(exported.results, course), yes)
     if worksheet:
-        console.say(f"To upload     {console.short(course.out(assignment) / 'worksheet.csv')}")
+        say(f"To upload     {short(course.out(assignment) / WORKSHEET)}")
 
 
 COMMANDS = (grade, export)

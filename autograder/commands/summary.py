@@ -1,36 +1,32 @@
 """What the commands print about a graded class."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
-from pathlib import Path
+from collections.abc import Iterable
 
 from rich import box
 from rich.table import Table
 from rich.text import Text
 
 from autograder.base.console import console, printable, say, short
+from autograder.core.course import Course
 from autograder.core.results import ClassResults, Status, StudentResult
-from autograder.grading.export import Export, TotalChange
+from autograder.grading.export import FEEDBACK_ZIP, Changes, Export
 
 WHOLE_CLASS_ROWS = 30  # A larger class lists only the students who need a look.
+TROUBLED = (Status.NEEDS_ATTENTION, Status.UNREADABLE)
 STYLES = {
     Status.GRADED: "green",
     Status.NEEDS_MARKING: "",
     Status.NEEDS_ATTENTION: "yellow",
     Status.UNREADABLE: "red",
-    Status.MISSING: "dim",
-    Status.EXCUSED: "dim",
 }
 
 
 def show_class(results: ClassResults) -> None:
-    troubled = [
-        each for each in results.students if each.status in (Status.NEEDS_ATTENTION, Status.UNREADABLE)
-    ]
-    listed = results.students if len(results.students) <= WHOLE_CLASS_ROWS else troubled[:WHOLE_CLASS_ROWS]
-    if listed:
+    troubled = [each for each in results.students if each.status in TROUBLED][:WHOLE_CLASS_ROWS]
+    if listed := results.students if len(results.students) <= WHOLE_CLASS_ROWS else troubled:
         console.print(_table(results, listed))
-    for student in troubled[:WHOLE_CLASS_ROWS]:
+    for student in troubled:
         reasons = [note for note in student.notes if note.attention] or student.notes
         say(f"{student.student_id}: {' '.join(note.text for note in reasons)}")
     counts = Counter(student.status for student in results.students)
@@ -39,7 +35,7 @@ def show_class(results: ClassResults) -> None:
         say(f"Files or work that went to no student: {len(results.unowned)}. The class report says why.")
 
 
-def show_changes(changes: Mapping[str, Sequence[TotalChange]], *, is_dry_run: bool = False) -> None:
+def show_changes(changes: Changes, *, is_dry_run: bool = False) -> None:
     """By assignment. It is named if the command has reached several."""
     verb = "would change" if is_dry_run else "changed"
     if changes and not any(changes.values()):
@@ -60,13 +56,10 @@ def show_export(exported: Export) -> None:
     show_changes({name: each for name, each in exported.changes.items() if each})
 
 
-def show_outputs(out: Path, feedback: Path) -> None:
-    say(
-        "",
-        f"Class report  {short(out / 'report.html')}",
-        f"Grades        {short(out / 'grades.csv')}",
-        f"Feedback      {short(feedback)}, and zipped for upload in {short(out / 'feedback.zip')}",
-    )
+def show_outputs(course: Course, name: str) -> None:
+    out, feedback = course.out(name), short(course.workdir / "feedback")
+    say("", f"Class report  {short(out / 'report.html')}", f"Grades        {short(out / 'grades.csv')}")
+    say(f"Feedback      {feedback}, and zipped for upload in {short(out / FEEDBACK_ZIP)}")
 
 
 def _table(results: ClassResults, students: Iterable[StudentResult]) -> Table:
@@ -74,14 +67,8 @@ def _table(results: ClassResults, students: Iterable[StudentResult]) -> Table:
     for heading in (f"Auto /{results.auto_max:g}", f"Total /{results.max_points:g}"):
         table.add_column(heading, justify="right")
     for each in students:
-        status = Text(each.status, STYLES[each.status])
-        table.add_row(
-            printable(each.student_id),
-            printable(each.name),
-            status,
-            _number(each.auto_score),
-            _number(each.total),
-        )
+        status, points = Text(each.status, STYLES.get(each.status, "dim")), (each.auto_score, each.total)
+        table.add_row(printable(each.student_id), printable(each.name), status, *map(_number, points))
     return table
 
 

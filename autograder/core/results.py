@@ -1,5 +1,6 @@
 """What the gradebook says about an assignment: all that the report stage needs."""
 
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -10,18 +11,8 @@ from autograder.core.rubric import MarkDetails
 from binclass.checks.judging import Verdict
 
 # The columns of grades.csv that are not questions. The questions' columns go before the last.
-FIXED_COLUMNS = (
-    "student_id",
-    "name",
-    "status",
-    "auto_score",
-    "auto_max",
-    "manual_score",
-    "late_penalty",
-    "total",
-    "max",
-    "notes",
-)
+SCORE_COLUMNS = ("auto_score", "auto_max", "manual_score", "late_penalty", "total", "max")
+FIXED_COLUMNS = ("student_id", "name", "status", *SCORE_COLUMNS, "notes")
 VARIANT_COLUMN = "variant"  # Just before the last, if the assignment has variants.
 
 
@@ -71,7 +62,7 @@ class AttemptResult:
     is_draft: bool = False
 
 
-@dataclass(frozen=True)
+@dataclass
 class StudentResult:
     student_id: str
     name: str
@@ -101,6 +92,9 @@ class StudentResult:
     attempts: tuple[AttemptResult, ...] = ()
     can_be_dismissed: bool = False  # Reading the notes is all that the grade waits for.
 
+    def hold_for(self, *doubts: str) -> None:
+        self.notes += tuple(Note(text, attention=True) for text in doubts)
+
     @property
     def hold(self) -> str:
         """Why the grade is left out of every upload and total, or ""."""
@@ -123,10 +117,22 @@ class StudentResult:
         return not (self.is_held or self.is_outdated or self.status is Status.NEEDS_ATTENTION)
 
     @property
+    def is_checked(self) -> bool:
+        """Whether every automatic question has its points."""
+        return all(mark.item.is_manual or mark.points is not None for mark in self.marks)
+
+    @property
     def is_final(self) -> bool:
         """Whether the total may be uploaded: it is current, complete, and waits for nobody."""
         is_open = any(mark.is_pending or mark.points is None for mark in self.marks)
         return self.total is not None and not is_open and self.gets_feedback
+
+    @property
+    def points_by_notebook(self) -> dict[str, float]:
+        points: dict[str, float] = defaultdict(float)
+        for mark in self.marks:
+            points[mark.item.notebook] += mark.points or 0
+        return points
 
     @property
     def auto_score(self) -> float | None:
@@ -138,15 +144,14 @@ class StudentResult:
 
     @property
     def total(self) -> float | None:
-        if not self.marks:
-            return None if self.given_grade is None else round(max(0, self.given_grade + self.adjustment), 2)
-        earned = sum(mark.counted for mark in self.marks)
-        return round(max(0, earned - self.late_penalty + self.adjustment), 2)
+        earned = (
+            sum(mark.counted for mark in self.marks) - self.late_penalty if self.marks else self.given_grade
+        )
+        return None if earned is None else round(max(0, earned + self.adjustment), 2)
 
     def _sum(self, *, is_manual: bool) -> float | None:
-        if not self.marks:
-            return None
-        return round(sum(mark.counted for mark in self.marks if mark.item.is_manual == is_manual), 2)
+        points = (mark.counted for mark in self.marks if mark.item.is_manual == is_manual)
+        return round(sum(points), 2) if self.marks else None
 
 
 @dataclass(frozen=True)

@@ -24,9 +24,9 @@ from autograder.core.course import Course
 TOOL = Path(__file__).resolve().parents[1]
 PUBLIC, HIDDEN = "binclass.assignments", "autograder.assignments"
 # These count whole. Any data file may stand in for one on a student's own computer.
-RUNNING = ("grading/run", "grading/jobs.py", "core/cells.py")
+RUNNING = ("grading/run", "grading/grader.py", "core/cells.py")
 IN_EVERY_RUN = ("checks", "chains", "algebra.py", "data")
-SCORING = ("grading/repair.py", "grading/judge", "grading/grader.py", "core")
+SCORING = ("grading/repair.py", "grading/judge", "core")
 FOR_MARKERS = re.compile(r"BEGIN (SOLUTION|MARK SCHEME).*?END \1", re.DOTALL)
 
 
@@ -44,16 +44,9 @@ class Keys(NamedTuple):
         probes = _reached([*imported, *_modules_of(PUBLIC, kit / "assignments", assignment)], places)
         judges = _reached(_modules_of(HIDDEN, hidden, assignment), places)
         in_kit = {name: path for name, path in probes.items() if path.is_relative_to(kit)}
-        run = digest(
-            [
-                platform.python_version(),
-                *_libraries(),
-                *_contents(_named(TOOL, RUNNING)),
-                *_contents(_named(kit, IN_EVERY_RUN)),
-                *_contents(in_kit),
-            ]
-        )
-        return cls(run, digest([run, source, *_contents(_named(TOOL, SCORING)), *_contents(probes | judges)]))
+        running = _named(TOOL, RUNNING) | _named(kit, IN_EVERY_RUN) | in_kit
+        run = digest([platform.python_version(), *_libraries(), *_contents(running)])
+        return cls(run, digest([run, source, *_contents(_named(TOOL, SCORING) | probes | judges)]))
 
 
 def _libraries() -> list[str]:
@@ -83,10 +76,9 @@ def _reached(names: Iterable[str], places: Mapping[str, Path]) -> dict[str, Path
 
 
 def _named(folder: Path, names: Iterable[str]) -> dict[str, Path]:
-    found = {name: folder / name for name in names if (folder / name).is_file()}
-    return found | {
-        f"{name}/{inner}": path for name in names for inner, path in files_under(folder / name).items()
-    }
+    """These files, and those in these folders."""
+    paths = (each for name in names for each in (folder / name, *files_under(folder / name).values()))
+    return {f"./{path.relative_to(folder).as_posix()}": path for path in paths if path.is_file()}
 
 
 def _contents(files: Mapping[str, Path]) -> Iterator[str | bytes]:
@@ -98,7 +90,7 @@ def _source(course: Course, assignment: str) -> tuple[str, set[str]]:
     """A digest of the source and the settings, and what they import."""
     contents, imported = list[str | bytes](), set[str]()
     for name, path in (_source_files(course.source(assignment)) | _settings_files(course)).items():
-        if notebook := _notebook_in(path):
+        if path.suffix == ".ipynb" and (notebook := _notebook_in(path)):
             contents += [name, notebook.metadata.get("kernelspec", {}).get("name", "")]
             contents += (_what_counts(cell, course) for cell in notebook.cells)
             imported |= imported_by_notebooks([notebook])
@@ -130,8 +122,6 @@ def _settings_files(course: Course) -> dict[str, Path]:
 
 
 def _notebook_in(path: Path) -> NotebookNode | None:
-    if path.suffix != ".ipynb":
-        return None
     try:
         return nbformat.convert(nbformat.reader.reads(path.read_bytes()), 4)
     except (ValueError, AttributeError, nbformat.ValidationError):
@@ -140,15 +130,11 @@ def _notebook_in(path: Path) -> NotebookNode | None:
 
 def _what_counts(cell: NotebookNode, course: Course) -> str:
     """Not its outputs, and nothing that only a marker reads."""
-    source = cell.source
+    source, given = cell.source, cell.metadata
     if cells.is_manual(cell) and cell.cell_type == "code":
         source = source.replace(rubric.split(source, course.config)[1], "")
     elif cells.is_manual(cell):
         source = FOR_MARKERS.sub("", source)
     kind = [cell.cell_type, cells.is_answer(cell), cells.is_test(cell), cells.is_protected(cell)]
-    labels = [
-        cells.grade_id(cell),
-        cell.metadata.get("nbgrader", {}).get("points"),
-        cell.metadata.get("title"),
-    ]
-    return json.dumps([*kind, *labels, cell.metadata.get("tags") or [], cells.input_lines(cell), source])
+    points, title, tags = given.get("nbgrader", {}).get("points"), given.get("title"), given.get("tags") or []
+    return json.dumps([*kind, cells.grade_id(cell), points, title, tags, cells.input_lines(cell), source])

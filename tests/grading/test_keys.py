@@ -4,7 +4,7 @@ import nbformat
 import pytest
 
 from autograder.core.course import Course
-from autograder.grading.keys import Keys
+from autograder.grading.keys import IN_EVERY_RUN, RUNNING, SCORING, TOOL, Keys
 from tests.authoring import write_files, write_notebook
 from tests.small_course import answer, cell, find
 
@@ -87,6 +87,12 @@ def test_running_the_source_or_editing_what_markers_read_keeps_the_key(course, n
     find(notebook, "test").outputs.append(nbformat.v4.new_output("stream", text="ran"))
     nbformat.write(notebook, path)
     assert (Keys.of(course, "hw").score != before) == counts
+
+
+def test_the_code_that_the_keys_name_is_there():
+    paths = [TOOL / name for name in (*RUNNING, *SCORING)]
+    paths += [TOOL.parent / "binclass" / name for name in IN_EVERY_RUN]
+    assert [path for path in paths if not path.exists()] == []
 
 
 def test_a_new_release_of_any_library_changes_both_keys(course, tmp_path, monkeypatch):

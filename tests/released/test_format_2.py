@@ -6,7 +6,7 @@ import zipfile
 from autograder.core.course import Course
 from autograder.demo.students import as_file
 from autograder.grading.export import export
-from autograder.grading.record.backups import list_backups
+from autograder.grading.record.database import list_backups
 from tests import commands
 from tests.grading.conftest import Instructor
 from tests.grading.intake.downloads import moodle, write

@@ -10,16 +10,66 @@ from typing import Any
 from nbformat import NotebookNode
 from nbgrader import api
 from nbgrader.utils import is_grade, is_locked
-from sqlalchemy import URL, Connection, create_engine, inspect
+from sqlalchemy import NullPool, create_engine, inspect
 from traitlets.config import Config
 
+from autograder.base.errors import CourseError
 from autograder.core import cells
+from autograder.core.layout import sqlite_url
+
+# Without these, saving one student's scores reads those of the whole class.
+INDEXES = {"grade": "notebook_id", "comment": "notebook_id", "submitted_notebook": "assignment_id"}
+
+
+@contextmanager
+def connect(path: Path) -> Iterator[sqlite3.Connection]:
+    with closing(sqlite3.connect(path)) as database, database:
+        yield database
+
+
+def read_table(path: Path, table: str, columns: str = "*") -> list[Any]:
+    """Of a gradebook of any age, to which `Gradebook` would add tables. What is not there has no rows."""
+    if not path.is_file():
+        return []
+    with connect(path) as database:
+        return (
+            database.execute(f"SELECT {columns} FROM {table}").fetchall() if _columns(database, table) else []
+        )
+
+
+def _columns(database: sqlite3.Connection, table: str) -> set[str]:
+    return {name for _, name, *_ in database.execute(f"PRAGMA table_info({table})")}
+
+
+def row_count(path: Path, table: str, column: str = "*") -> int:
+    return sum(count for (count,) in read_table(path, table, f"count({column})"))
+
+
+def mark_count(path: Path) -> int:
+    return row_count(path, "grade", "manual_score")
+
+
+def format_of(path: Path) -> int:
+    """0 if `course` has never written to it."""
+    return max((number for (number,) in read_table(path, "course_record", "format")), default=0)
+
+
+def students_in(path: Path) -> list[tuple[str, str, str]]:
+    """Each student's id, name and e-mail address. It takes no lock, and reads a gradebook of any age."""
+    try:
+        with connect(path) as database:
+            rows = database.execute("SELECT id, first_name, last_name, email FROM student").fetchall()
+    except sqlite3.DatabaseError as error:
+        raise CourseError(f"{path} cannot be read for the students' names: {error}.") from error
+    return [(key, f"{first or ''} {last or ''}", email or "") for key, first, last, email in rows]
 
 
 def damage_in(path: Path) -> str:
     """What is wrong with this SQLite file, or "" if it is sound."""
+    if not path.is_file():
+        return "it is missing"
     try:
-        with closing(sqlite3.connect(path)) as database:
+        with connect(path) as database:
             [[report], *_] = database.execute("PRAGMA quick_check(1)")
             [[pages]], [[size]] = (database.execute(f"PRAGMA {name}") for name in ("page_count", "page_size"))
     except sqlite3.OperationalError:
@@ -34,66 +84,29 @@ def damage_in(path: Path) -> str:
 def copy_database(source: Path, target: Path) -> None:
     """SQLite's own backup gives a whole copy even while a marker is saving."""
     target.parent.mkdir(parents=True, exist_ok=True)
-    with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy:
+    with connect(source) as original, connect(target) as copy:
         original.backup(copy)
-
-
-def row_count(path: Path, table: str, where: str = "true") -> int:
-    """Reads a gradebook of any age, and adds no table to it as `Gradebook` would."""
-    with connect(path) as connection:
-        if not inspect(connection).has_table(table):
-            return 0
-        return connection.exec_driver_sql(f"SELECT count(*) FROM {table} WHERE {where}").scalar_one()
-
-
-def add_indexes(gradebook: api.Gradebook) -> None:
-    """Without these, saving one student's scores reads those of the whole class."""
-    columns = {"grade": "notebook_id", "comment": "notebook_id", "submitted_notebook": "assignment_id"}
-    with gradebook.engine.begin() as connection:
-        for table, column in columns.items():
-            connection.exec_driver_sql(
-                f"CREATE INDEX IF NOT EXISTS course_{table}_index ON {table} ({column})"
-            )
-
-
-def format_of(path: Path) -> int:
-    """0 if `course` has never written to it."""
-    with connect(path) as connection:
-        if not inspect(connection).has_table("course_record"):
-            return 0
-        return connection.exec_driver_sql("SELECT max(format) FROM course_record").scalar() or 0
 
 
 def copy_table(source: Path, target: Path, table: str) -> None:
     """In place of the one that the target has."""
-    with closing(sqlite3.connect(source)) as original, closing(sqlite3.connect(target)) as copy, copy:
-        for (definition,) in original.execute(
-            "SELECT sql FROM sqlite_master WHERE name = ?", [table]
-        ).fetchall():
-            copy.execute(f"DROP TABLE IF EXISTS {table}")
-            copy.execute(definition)
-            for row in original.execute(f"SELECT * FROM {table}"):
-                copy.execute(f"INSERT INTO {table} VALUES ({', '.join('?' * len(row))})", row)
+    with connect(target) as copy:
+        copy.execute("ATTACH ? AS source", [str(source)])
+        for (sql,) in copy.execute("SELECT sql FROM source.sqlite_master WHERE name = ?", [table]).fetchall():
+            copy.executescript(f"DROP TABLE IF EXISTS main.{table}; {sql}")
+            copy.execute(f"INSERT INTO main.{table} SELECT * FROM source.{table}")
 
 
-def mark_count(path: Path) -> int:
-    return row_count(path, "grade", "manual_score IS NOT NULL")
-
-
-def students_in(path: Path) -> list[tuple[str, str, str]]:
-    """Each student's id, name and e-mail address. It takes no lock, and reads a gradebook of any age."""
-    with connect(path) as connection:
-        rows = connection.exec_driver_sql("SELECT id, first_name, last_name, email FROM student")
-        return [(key, f"{first or ''} {last or ''}", email or "") for key, first, last, email in rows]
+def add_indexes(path: Path) -> None:
+    with connect(path) as database:
+        for table, column in INDEXES.items():
+            database.execute(f"CREATE INDEX IF NOT EXISTS course_{table}_index ON {table} ({column})")
 
 
 def has_old_schema(path: Path) -> bool:
-    with connect(path) as connection:
-        found = {name: columns for (_, name), columns in inspect(connection).get_multi_columns().items()}
-    return any(
-        set(table.columns.keys()) - {column["name"] for column in found.get(name, ())}
-        for name, table in api.Base.metadata.tables.items()
-    )
+    with connect(path) as database:
+        tables = api.Base.metadata.tables.items()
+        return any(set(table.columns.keys()) - _columns(database, name) for name, table in tables)
 
 
 def bring_schema_up_to_date(path: Path) -> None:
@@ -104,7 +117,7 @@ def bring_schema_up_to_date(path: Path) -> None:
     from nbgrader.dbutil import ALEMBIC_DIR
 
     scripts = ScriptDirectory(ALEMBIC_DIR)
-    with connect(path) as connection:
+    with create_engine(sqlite_url(path), poolclass=NullPool).begin() as connection:
         context = MigrationContext.configure(connection)
         if inspect(connection).get_table_names():
             with Operations.context(context):
@@ -158,13 +171,3 @@ def close_formgraders_gradebook(web_app: Any) -> None:
     if gradebook := web_app.settings["nbgrader_gradebook"]:
         gradebook.close()
         web_app.settings["nbgrader_gradebook"] = None
-
-
-@contextmanager
-def connect(path: Path) -> Iterator[Connection]:
-    engine = create_engine(URL.create("sqlite", database=str(path)))
-    try:
-        with engine.begin() as connection:
-            yield connection
-    finally:
-        engine.dispose()

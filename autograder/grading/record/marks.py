@@ -4,11 +4,11 @@ Rows are keyed by nbgrader's ids, so they follow work whose student id changes.
 """
 
 import json
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import suppress
 from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
 
 import nbformat
 from nbformat import NotebookNode
@@ -18,11 +18,12 @@ from sqlalchemy import Column, MetaData, NullPool, String, Table, Text, create_e
 from sqlalchemy.dialects.sqlite import insert
 
 from autograder.core import cells
-from autograder.core.model import Judged
+from autograder.core.model import Score
+from autograder.core.record import NotebookScores
 from autograder.core.rubric import MarkDetails, RubricItem, ticked_points
 from autograder.grading.judge.digests import answer_digests, completed, has_changed
 
-TABLES = MetaData()
+TABLES = MetaData()  # All that are ours. `database` adds those of the record.
 
 
 def _table(name: str) -> Table:
@@ -53,13 +54,21 @@ class StoredMark(BaseModel, frozen=True):
             return self
         keys = [item.key for item in items]
         points = ticked_points(items, self.ticked, max_points) + self.adjustment
-        return self.model_copy(
-            update={
-                "points": round(min(max(points, 0), max_points), 4),
-                "ticked": tuple(key for key in keys if key in self.ticked),
-                "new_items": tuple(key for key in keys if key in self.new_items or key not in keys_before),
-            }
-        )
+        changes = {
+            "points": round(min(max(points, 0), max_points), 4),
+            "ticked": tuple(key for key in keys if key in self.ticked),
+            "new_items": tuple(key for key in keys if key in self.new_items or key not in keys_before),
+        }
+        return self.model_copy(update=changes)
+
+    def details(self, items: Sequence[RubricItem]) -> MarkDetails:
+        new = tuple(item for item in items if item.key in self.new_items)
+        # Points given with no tick say nothing about the items, unless they are zero.
+        if self.ticked is None or (self.points and not self.ticked):
+            return MarkDetails(self.marker, come_back=self.come_back, new_items=new)
+        earned = tuple(item for item in items if item.key in self.ticked)
+        missed = tuple(item for item in items if item.points > 0 and item not in (*earned, *new))
+        return MarkDetails(self.marker, earned, missed, self.adjustment, self.come_back, new)
 
 
 @lru_cache(maxsize=8192)
@@ -78,71 +87,32 @@ class StoredRubric(BaseModel, frozen=True):
     source_items: tuple[RubricItem, ...]  # The source's at that time, to tell when the author changes them.
 
 
-def create_tables(gradebook: api.Gradebook) -> None:
-    TABLES.create_all(gradebook.engine)
-
-
 def load(gradebook: api.Gradebook, table: Table, key: str) -> str | None:
-    return gradebook.db.execute(select(table.c.body).where(table.c.id == key)).scalar()
+    return gradebook.db.scalar(select(table.c.body).filter_by(id=key))
 
 
 def store(gradebook: api.Gradebook, table: Table, key: str, body: str | None) -> None:
     """None removes the row."""
-    if body is None:
-        gradebook.db.execute(table.delete().where(table.c.id == key))
-        return
-    statement = insert(table).values(id=key, body=body)
-    gradebook.db.execute(statement.on_conflict_do_update(index_elements=["id"], set_={"body": body}))
+    upsert = insert(table).values(id=key, body=body).on_conflict_do_update(["id"], set_={"body": body})
+    gradebook.db.execute(table.delete().filter_by(id=key) if body is None else upsert)
 
 
 def rubric_items(database_url: str, assignment: str, notebook: str) -> dict[str, tuple[RubricItem, ...]]:
     """By question, the items that markers use. Formgrader knows only the gradebook's address."""
+    query = (
+        select(api.BaseCell.name, RUBRICS.c.body)
+        .join(RUBRICS, RUBRICS.c.id == api.BaseCell.id)
+        .join(api.Notebook, api.Notebook.id == api.BaseCell.notebook_id)
+        .join(api.Assignment)
+        .where(api.Assignment.name == assignment, api.Notebook.name == notebook)
+    )
     with create_engine(database_url, poolclass=NullPool).connect() as connection:
-        if not inspect(connection).has_table(RUBRICS.name):
-            return {}
-        query = (
-            select(api.BaseCell.name, RUBRICS.c.body)
-            .join(RUBRICS, RUBRICS.c.id == api.BaseCell.id)
-            .join(api.Notebook, api.Notebook.id == api.BaseCell.notebook_id)
-            .join(api.Assignment)
-            .where(api.Assignment.name == assignment, api.Notebook.name == notebook)
-        )
-        return {name: _items(body) for name, body in connection.execute(query)}
+        rows = connection.execute(query) if inspect(connection).has_table(RUBRICS.name) else ()
+        return {name: items_in(body) for name, body in rows}
 
 
-def _items(body: str | None) -> tuple[RubricItem, ...]:
-    return StoredRubric.model_validate_json(body).items if body else ()
-
-
-def mark_details(gradebook: api.Gradebook, assignment: str) -> dict[tuple[str, str, str], MarkDetails]:
-    """By student id, notebook and question."""
-    rubrics = {row.id: _items(row.body) for row in gradebook.db.execute(select(RUBRICS))}
-    columns = (api.BaseCell.name, api.Grade.cell_id, api.Grade.manual_score, MARKS.c.body)
-    rows = _grades(gradebook, assignment, *columns).join(MARKS, MARKS.c.id == api.Grade.id)
-    return {
-        (row.student_id, row.notebook, row.name): _details(
-            stored_mark(row.body, row.manual_score), rubrics.get(row.cell_id, ())
-        )
-        for row in rows
-    }
-
-
-def _grades(gradebook: api.Gradebook, assignment: str, *columns: Any) -> Any:
-    """A row for each grade, with `student_id`, `notebook` and these columns."""
-    work, sheet = api.SubmittedAssignment, api.SubmittedNotebook
-    selected = gradebook.db.query(work.student_id, api.Notebook.name.label("notebook"), *columns)
-    notebooks = selected.select_from(work).join(work.assignment).join(work.notebooks).join(sheet.notebook)
-    return notebooks.join(sheet.grades).join(api.Grade.cell).filter(api.Assignment.name == assignment)
-
-
-def _details(mark: StoredMark, items: Sequence[RubricItem]) -> MarkDetails:
-    new = tuple(item for item in items if item.key in mark.new_items)
-    # Points given with no tick say nothing about the items, unless they are zero.
-    if mark.ticked is None or (mark.points and not mark.ticked):
-        return MarkDetails(mark.marker, come_back=mark.come_back, new_items=new)
-    earned = tuple(item for item in items if item.key in mark.ticked)
-    missed = tuple(item for item in items if item.points > 0 and item not in (*earned, *new))
-    return MarkDetails(mark.marker, earned, missed, mark.adjustment, mark.come_back, new)
+def items_in(rubric: str | None) -> tuple[RubricItem, ...]:
+    return StoredRubric.model_validate_json(rubric).items if rubric else ()
 
 
 # When a student's answer changes, its mark is put aside. It returns if that answer counts again.
@@ -163,82 +133,86 @@ class _EarlierMarks(BaseModel):
     latest: tuple[str, _WholeMark] | None = None
 
 
+class _MarkedAnswer:
+    """The rows that hold one answer's mark."""
+
+    def __init__(self, gradebook: api.Gradebook, grade: api.Grade, comment: api.Comment | None) -> None:
+        self.gradebook, self.grade, self.comment = gradebook, grade, comment
+        self.items = items_in(load(gradebook, RUBRICS, grade.cell_id))
+        self.found = self._whole_mark()
+
+    def follow(self, answer: str, score: Score, shown: str, notebook: NotebookNode | None) -> None:
+        """`answer` is the digest before this score. `shown` is that in the notebook which the marker saw."""
+        gradebook, key, found = self.gradebook, self.grade.id, self.found
+        earlier = _EarlierMarks.model_validate_json(load(gradebook, EARLIER_MARKS, key) or "{}")
+        answer = (
+            earlier.latest[0] if earlier.latest and earlier.latest[1] == found else completed(answer, shown)
+        )
+        if has_changed(answer, score.answer_digest):
+            earlier.by_answer.pop(answer, None)
+            earlier.by_answer[answer] = found
+            if same := [each for each in earlier.by_answer if not has_changed(each, score.answer_digest)]:
+                self._restore(earlier.by_answer[same[-1]], score.max_points)
+            elif found.mark.points is not None and not found.waits:
+                self.grade.needs_manual_grade = True
+                texts = students_texts(notebook) if notebook and not has_changed(answer, shown) else None
+                store(gradebook, MARKED_WORK, key, json.dumps(texts))
+        elif not found.waits:
+            store(gradebook, MARKED_WORK, key, None)
+        if earlier.by_answer:
+            earlier.latest = score.answer_digest, self._whole_mark()
+            store(gradebook, EARLIER_MARKS, key, earlier.model_dump_json())
+
+    def _whole_mark(self) -> _WholeMark:
+        return _WholeMark(
+            mark=stored_mark(load(self.gradebook, MARKS, self.grade.id), self.grade.manual_score),
+            waits=self.grade.needs_manual_grade,
+            comment=self.comment.manual_comment if self.comment else None,
+            marked_work=load(self.gradebook, MARKED_WORK, self.grade.id),
+            item_keys=tuple(item.key for item in self.items),
+        )
+
+    def _restore(self, earlier: _WholeMark, max_points: float) -> None:
+        mark = earlier.mark.with_rubric(self.items, earlier.item_keys, max_points)
+        self.grade.manual_score = mark.points
+        self.grade.needs_manual_grade = earlier.waits or (mark.points or 0) > max_points
+        store(self.gradebook, MARKS, self.grade.id, mark.model_dump_json())
+        store(self.gradebook, MARKED_WORK, self.grade.id, earlier.marked_work)
+        if self.comment:
+            self.comment.manual_comment = earlier.comment
+
+
 def reopen_changed(
-    gradebook: api.Gradebook,
-    assignment: str,
-    student_id: str,
-    judged: Judged,
-    earlier_digests: Mapping[str, str],
-    earlier_file: Path,
+    gradebook: api.Gradebook, row: str, file: Path, before: NotebookScores, after: NotebookScores
 ) -> None:
     """Each answer that has changed gets back the mark that it once had, or else waits to be marked again.
 
-    Call it, and commit, before the newly graded notebook replaces `earlier_file`.
+    `row` is the submission's id. Call this, and commit, before the newly graded notebook replaces `file`.
     """
-    rows = _grades(gradebook, assignment, api.BaseCell.name, api.Grade, EARLIER_MARKS.c.body).filter(
-        api.SubmittedAssignment.student_id == student_id, api.Notebook.name == judged.name
+    sheet, grade = api.SubmittedNotebook, api.Grade
+    query = (
+        gradebook.db.query(api.BaseCell.name, grade)
+        .select_from(sheet)
+        .join(sheet.notebook)
+        .join(sheet.grades)
+        .join(grade.cell)
+        .filter(sheet.assignment_id == row, api.Notebook.name == file.stem)
+        .filter(grade.manual_score.is_not(None) | grade.id.in_(select(EARLIER_MARKS.c.id)))
     )
-    rows = rows.outerjoin(EARLIER_MARKS, EARLIER_MARKS.c.id == api.Grade.id)
-    marked = {row.name: row for row in rows if row.Grade.manual_score is not None or row.body}
-    if not (scores := [each for each in judged.scores if each.name in marked.keys() & earlier_digests]):
+    grades = dict(query.all())
+    if not (names := [name for name in after.scores if name in grades and name in before.scores]):
         return
-    notebook = _read_if_whole(earlier_file)
-    on_disk = answer_digests(notebook) if notebook else {}
-    places = cells.comment_cells(notebook) if notebook else {}
-    by_cell = {each.name: each for each in marked[scores[0].name].Grade.notebook.comments}
-    comments = {name: by_cell.get(places.get(name, name)) for name in marked}
+    notebook = None
+    with suppress(OSError, ValueError):
+        notebook = nbformat.v4.to_notebook_json(json.loads(file.read_bytes()))
+    shown, places = (answer_digests(notebook), cells.comment_cells(notebook)) if notebook else ({}, {})
+    comments = {each.name: each for each in grades[names[0]].notebook.comments}
     # All are read first, since two tests can share a comment.
-    found = {name: _whole_mark(gradebook, row.Grade, comments[name]) for name, row in marked.items()}
-    for score in scores:
-        row, mark, shown = marked[score.name], found[score.name], on_disk.get(score.name, "")
-        kept = _EarlierMarks.model_validate_json(row.body or "{}")
-        answer = completed(earlier_digests[score.name], shown)
-        if kept.latest and kept.latest[1] == mark:
-            answer = kept.latest[0]
-        if has_changed(answer, score.answer_digest):
-            kept.by_answer.pop(answer, None)
-            kept.by_answer[answer] = mark
-            same = (each for each in reversed(kept.by_answer) if not has_changed(each, score.answer_digest))
-            if earlier := next(same, None):
-                _restore(
-                    gradebook, row.Grade, comments[score.name], kept.by_answer[earlier], score.max_points
-                )
-            elif mark.mark.points is not None and not mark.waits:
-                row.Grade.needs_manual_grade = True
-                texts = students_texts(notebook) if notebook and not has_changed(answer, shown) else None
-                store(gradebook, MARKED_WORK, row.Grade.id, json.dumps(texts))
-        else:
-            store(gradebook, MARKED_WORK, row.Grade.id, mark.marked_work if mark.waits else None)
-        if kept.by_answer:
-            kept.latest = score.answer_digest, _whole_mark(gradebook, row.Grade, comments[score.name])
-            store(gradebook, EARLIER_MARKS, row.Grade.id, kept.model_dump_json())
-
-
-def _whole_mark(gradebook: api.Gradebook, grade: api.Grade, comment: api.Comment | None) -> _WholeMark:
-    return _WholeMark(
-        mark=stored_mark(load(gradebook, MARKS, grade.id), grade.manual_score),
-        waits=grade.needs_manual_grade,
-        comment=comment.manual_comment if comment else None,
-        marked_work=load(gradebook, MARKED_WORK, grade.id),
-        item_keys=tuple(item.key for item in _items(load(gradebook, RUBRICS, grade.cell_id))),
-    )
-
-
-def _restore(
-    gradebook: api.Gradebook,
-    grade: api.Grade,
-    comment: api.Comment | None,
-    earlier: _WholeMark,
-    max_points: float,
-) -> None:
-    items = _items(load(gradebook, RUBRICS, grade.cell_id))
-    mark = earlier.mark.with_rubric(items, earlier.item_keys, max_points)
-    grade.manual_score = mark.points
-    grade.needs_manual_grade = earlier.waits or (mark.points or 0) > max_points
-    store(gradebook, MARKS, grade.id, mark.model_dump_json())
-    store(gradebook, MARKED_WORK, grade.id, earlier.marked_work)
-    if comment:
-        comment.manual_comment = earlier.comment
+    marked = {
+        name: _MarkedAnswer(gradebook, grades[name], comments.get(places.get(name, name))) for name in names
+    }
+    for name, each in marked.items():
+        each.follow(before.scores[name].answer_digest, after.scores[name], shown.get(name, ""), notebook)
 
 
 def students_cells(notebook: NotebookNode) -> Iterator[tuple[str, NotebookNode]]:
@@ -255,10 +229,3 @@ def students_texts(notebook: NotebookNode) -> dict[str, str]:
     for name, cell in students_cells(notebook):
         texts[name] = f"{texts.get(name, '')}\n\n{cell.source}".strip()
     return texts
-
-
-def _read_if_whole(path: Path) -> NotebookNode | None:
-    try:
-        return nbformat.v4.to_notebook_json(json.loads(path.read_bytes()))
-    except (OSError, ValueError):
-        return None

@@ -2,7 +2,7 @@
 
 import os
 import statistics
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -10,18 +10,10 @@ from urllib.parse import quote
 
 from autograder.base.files import write_whole
 from autograder.core.course import Course
-from autograder.core.results import (
-    FIXED_COLUMNS,
-    VARIANT_COLUMN,
-    ClassResults,
-    Item,
-    Mark,
-    Status,
-    StudentResult,
-)
+from autograder.core.results import FIXED_COLUMNS, VARIANT_COLUMN, ClassResults, Item, Status, StudentResult
 from autograder.core.rubric import RubricItem
-from autograder.grading.report.feedback import Standing, mistakes_in, standing
-from autograder.grading.report.rendering import PAGES
+from autograder.grading.report.feedback import UNTRIED, Standing, mistakes_in, standing
+from autograder.grading.report.rendering import page
 from autograder.lms.sheets import BOM, as_text, csv_line
 
 BANDS = 10  # In the histogram.
@@ -29,144 +21,105 @@ BANDS = 10  # In the histogram.
 
 def write_grades(results: ClassResults, path: Path) -> None:
     """With a byte-order mark, without which Excel garbles names that are not ASCII."""
-    questions = [as_text(item.column) for item in results.items]
-    header = [
-        *FIXED_COLUMNS[:-1],
-        *questions,
-        *([VARIANT_COLUMN] if results.variants else []),
-        FIXED_COLUMNS[-1],
-    ]
-    rows = [header, *(_row(student, results) for student in results.students)]
+    questions, variant = (
+        [as_text(item.column) for item in results.items],
+        [VARIANT_COLUMN] * bool(results.variants),
+    )
+    rows = [[*FIXED_COLUMNS[:-1], *questions, *variant, FIXED_COLUMNS[-1]]]
+    rows += (list(_row(student, results)) for student in results.students)
     write_whole(path, BOM + "".join(map(csv_line, rows)))
 
 
-def _row(student: StudentResult, results: ClassResults) -> list[str]:
-    points = {mark.item.column: mark.points for mark in student.marks}
-    numbers = [
+def _row(student: StudentResult, results: ClassResults) -> Iterator[str]:
+    yield from map(as_text, (student.student_id, student.name, student.status.value))
+    points, penalty = (
+        {mark.item: mark.points for mark in student.marks},
+        student.late_penalty if student.marks else None,
+    )
+    sums = (
         student.auto_score,
         results.auto_max,
         student.manual_score,
-        student.late_penalty if student.marks else None,
+        penalty,
         student.total,
         results.max_points,
-        *(points.get(item.column) for item in results.items),
-    ]
-    return [
-        as_text(student.student_id),
-        as_text(student.name),
-        student.status.value,
-        *("" if number is None else f"{round(number, 4) + 0.0:.10g}" for number in numbers),
-        *([as_text(student.variant)] if results.variants else []),
-        as_text(" ".join(" ".join(note.text for note in student.notes).split())),
-    ]
+    )
+    for number in (*sums, *map(points.get, results.items)):
+        yield "" if number is None else f"{round(number, 4) + 0.0:.10g}"
+    if results.variants:
+        yield as_text(student.variant)
+    yield as_text(" ".join(" ".join(note.text for note in student.notes).split()))
 
 
-# The class report's figures about marking by hand.
+def write_class_report(course: Course, results: ClassResults, path: Path) -> None:
+    scored = [student for student in results.students if student.marks and student.status != Status.EXCUSED]
+    # A group's work is marked once, so it counts once.
+    works = list({student.work_id: student for student in reversed(scored)}.values())[::-1]
+    questions = [QuestionResult(item, works, place) for place, item in enumerate(results.items)]
+    lost = [(each, item, count) for each in questions for item, count in each.lost_items.items()]
+    wrong = [each for each in questions if each.wrong_values]
+    scores = distribution(results, scored)
+    report = page(
+        "report.html",
+        course_id=course.course_id,
+        results=results,
+        scored=works,
+        by_status={status: [each for each in results.students if each.status == status] for status in Status},
+        unmarked_students=sum(Standing.PENDING in map(standing, each.marks) for each in works),
+        links={each.student_id: _links(course, results, each, path.parent) for each in results.students},
+        questions=questions,
+        mistakes=common_mistakes(works),
+        with_wrong_values=sorted(wrong, key=lambda each: -len(each.wrong_values[0].students)),
+        lost_items=sorted(lost, key=lambda each: -each[2]),
+        markers=sorted({marker for each in questions for marker in each.by_marker}, key=str.lower),
+        distribution=scores,
+        variants={name: _on_variant(name, works, scores) for name in results.variants},
+        standing=standing,
+        Standing=Standing,
+        Status=Status,
+    )
+    write_whole(path, report)
 
 
-@dataclass(frozen=True)
-class RubricCount:
-    question: Item
-    item: RubricItem
-    lost: int  # How many missed it, or got it if it is a deduction.
-    marked: int  # How many answers to the question were marked by its items.
+def _links(course: Course, results: ClassResults, student: StudentResult, start: Path) -> dict[str, str]:
+    """The student's feedback pages, by notebook."""
+    folder = course.feedback(student.student_id, results.assignment)
+    address = Path(os.path.relpath(folder, start)).as_posix()
+    return {path.stem: quote(f"{address}/{path.name}") for path in sorted(folder.glob("*.html"))}
 
 
-@dataclass(frozen=True)
-class MarkerMean:
-    mean: float
-    answers: int
-
-
-def rubric_counts(students: Sequence[StudentResult]) -> list[RubricCount]:
-    """The item that was lost most often comes first."""
-    marked, lost = Counter[Item](), Counter[tuple[Item, RubricItem]]()
-    for mark in _marked_by_hand(students):
-        earned, missed = mark.details.earned, mark.details.missed
-        marked[mark.item] += bool(earned or missed)
-        is_full = (mark.points or 0) >= mark.item.max_points
-        lost.update((mark.item, item) for item in missed if not is_full)
-        lost.update((mark.item, item) for item in earned if item.points < 0)
-    return [
-        RubricCount(question, item, count, marked[question]) for (question, item), count in lost.most_common()
-    ]
-
-
-def marker_means(students: Sequence[StudentResult]) -> dict[Item, dict[str, MarkerMean]]:
-    """By question, and then by marker. A mark from plain formgrader has no marker's name."""
-    points: dict[Item, dict[str, list[float]]] = defaultdict(lambda: defaultdict(list))
-    for mark in _marked_by_hand(students):
-        points[mark.item][mark.details.marker].append(mark.points or 0)
-    questions = (mark.item for student in students[:1] for mark in student.marks if mark.item in points)
-    return {
-        item: {
-            marker: MarkerMean(statistics.fmean(given), len(given)) for marker, given in points[item].items()
-        }
-        for item in questions
-    }
-
-
-def _marked_by_hand(students: Sequence[StudentResult]) -> Iterator[Mark]:
-    marks = (mark for student in students for mark in student.marks)
-    return (mark for mark in marks if mark.item.is_manual and mark.is_by_hand and not mark.is_pending)
-
-
-# Each variant's mean score, which shows whether the variants were equally hard.
-
-
-@dataclass(frozen=True)
-class VariantMean:
-    name: str
-    count: int
-    mean: float | None
-    standard_error: float | None
-
-
-def variant_means(
-    names: Sequence[str], works: Sequence[StudentResult], *, is_total: bool
-) -> list[VariantMean]:
-    """Of the points before any penalty or adjustment. Blank, held and incomplete work is left out."""
-    scores: dict[str, list[float]] = {name: [] for name in names}
-    for work in works:
-        marks = [mark for mark in work.marks if is_total or not mark.item.is_manual]
-        if work.variant in scores and not work.hold and _is_scored_attempt(marks):
-            scores[work.variant].append(sum(mark.points or 0 for mark in marks))
-    return [
-        VariantMean(
-            name,
-            len(given),
-            statistics.fmean(given) if given else None,
-            statistics.stdev(given) / len(given) ** 0.5 if len(given) > 1 else None,
-        )
-        for name, given in scores.items()
-    ]
-
-
-def _is_scored_attempt(marks: Sequence[Mark]) -> bool:
-    standings = set(map(standing, marks))
-    return Standing.PENDING not in standings and bool(standings - {Standing.BLANK, Standing.BLOCKED})
-
-
-# The questions, the mistakes and the scores of the whole class.
-
-
-@dataclass(frozen=True)
 class QuestionResult:
-    item: Item
-    counts: Counter[Standing]
-    mean: float | None  # Over those who have a score.
+    """How the class did on the question that has this place among each student's marks."""
 
-    @property
-    def pending(self) -> int:
-        return self.counts[Standing.PENDING]
+    def __init__(self, item: Item, works: Sequence[StudentResult], place: int) -> None:
+        self.item, marks = item, [work.marks[place] for work in works]
+        self.counts = Counter(map(standing, marks))
+        self.pending = self.counts[Standing.PENDING]
+        points = [mark.points or 0 for mark in marks if standing(mark) is not Standing.PENDING]
+        # Before marking starts, only the blank answers have a score, and their mean would mislead.
+        has_mean = points and not (self.pending and self.counts[Standing.BLANK] == len(points))
+        self.mean = statistics.fmean(points) if has_mean else None
 
+        # A value that many students reach may be right by another route.
+        values: dict[str, WrongValue] = {}
+        for work, mark in zip(works, marks, strict=True):
+            if mark.verdict and (value := mark.verdict.value) and (mistakes := mistakes_in(mark)):
+                shared = values.setdefault(value, WrongValue(value))
+                shared.names |= dict.fromkeys(each.name for each in mistakes)
+                shared.students.append(work)
+        self.wrong_values = sorted(values.values(), key=lambda each: -len(each.students))
 
-@dataclass
-class CommonMistake:
-    name: str
-    hints: Counter[str] = field(default_factory=Counter)
-    places: Counter[tuple[Item, str]] = field(default_factory=Counter)  # Question, and section to revisit.
-    students: dict[str, tuple[StudentResult, str]] = field(default_factory=dict)  # Each with the notebook.
+        self.by_marker: dict[str, Distribution] = {}  # A mark from plain formgrader has no marker's name.
+        self.lost_items = Counter[RubricItem]()  # How many missed each, or got it if it is a deduction.
+        self.marked_by_items = 0
+        for mark in (each for each in marks if item.is_manual and each.is_by_hand and not each.is_pending):
+            details, given = mark.details, mark.points or 0
+            self.by_marker.setdefault(details.marker, Distribution(False, item.max_points, [])).scores.append(
+                given
+            )
+            self.marked_by_items += bool(details.earned or details.missed)
+            self.lost_items.update(details.missed if given < item.max_points else ())
+            self.lost_items.update(each for each in details.earned if each.points < 0)
 
 
 @dataclass
@@ -176,70 +129,12 @@ class WrongValue:
     students: list[StudentResult] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
-class Distribution:
-    is_total: bool  # Or else it is of the automatic scores.
-    out_of: float
-    scores: Sequence[float]
-
-    @property
-    def bands(self) -> list[int]:
-        """How many scores fall in each tenth. The last includes full marks and extra credit."""
-        tenths = Counter(
-            max(0, min(BANDS - 1, int(round(BANDS * score / self.out_of, 6)))) for score in self.scores
-        )
-        return [tenths[band] for band in range(BANDS)]
-
-    @property
-    def median(self) -> float:
-        return statistics.median(self.scores)
-
-    @property
-    def mean(self) -> float:
-        return statistics.fmean(self.scores)
-
-
-def write_class_report(course: Course, results: ClassResults, path: Path) -> None:
-    scored = [student for student in results.students if student.marks and student.status != Status.EXCUSED]
-    # A group's work is marked once, so it counts once.
-    works = list({student.work_id: student for student in reversed(scored)}.values())[::-1]
-    by_status = {status: [each for each in results.students if each.status == status] for status in Status}
-    scores = distribution(results, scored)
-    page = PAGES.get_template("report.html").render(
-        course_id=course.course_id,
-        results=results,
-        scored=works,
-        by_status=by_status,
-        unmarked_students=sum(Standing.PENDING in map(standing, each.marks) for each in works),
-        links={each.student_id: _links(course, results, each, path.parent) for each in results.students},
-        questions=question_results(results.items, works),
-        mistakes=common_mistakes(works),
-        wrong_values=wrong_values(works),
-        rubric_counts=rubric_counts(works),
-        marker_means=marker_means(works),
-        distribution=scores,
-        variant_means=variant_means(results.variants, works, is_total=scores.is_total),
-        standing=standing,
-        Standing=Standing,
-        Status=Status,
-    )
-    write_whole(path, f"<!DOCTYPE html>\n{page}")
-
-
-def question_results(items: Sequence[Item], students: Sequence[StudentResult]) -> list[QuestionResult]:
-    by_column: dict[str, list[Mark]] = defaultdict(list)
-    for student in students:
-        for mark in student.marks:
-            by_column[mark.item.column].append(mark)
-    results = []
-    for item in items:
-        marks = by_column[item.column]
-        counts = Counter(map(standing, marks))
-        points = [mark.points or 0 for mark in marks if standing(mark) is not Standing.PENDING]
-        # Before marking starts, only the blank answers have a score, and their mean would mislead.
-        has_mean = points and not (counts[Standing.PENDING] and counts[Standing.BLANK] == len(points))
-        results.append(QuestionResult(item, counts, statistics.fmean(points) if has_mean else None))
-    return results
+@dataclass
+class CommonMistake:
+    name: str
+    hints: Counter[str] = field(default_factory=Counter)
+    places: Counter[tuple[Item, str]] = field(default_factory=Counter)  # Question, and section to revisit.
+    students: dict[str, tuple[StudentResult, str]] = field(default_factory=dict)  # Each with the notebook.
 
 
 def common_mistakes(students: Sequence[StudentResult]) -> list[CommonMistake]:
@@ -257,20 +152,30 @@ def common_mistakes(students: Sequence[StudentResult]) -> list[CommonMistake]:
     return [mistakes[key] for key in sorted(mistakes, key=lambda key: (-len(mistakes[key].students), key))]
 
 
-def wrong_values(students: Sequence[StudentResult]) -> list[tuple[Item, list[WrongValue]]]:
-    """The most shared first. A value that many students reach may be right by another route."""
-    found: dict[Item, dict[str, WrongValue]] = defaultdict(dict)
-    for student in students:
-        for mark in student.marks:
-            if mark.verdict and (value := mark.verdict.value) and (mistakes := mistakes_in(mark)):
-                shared = found[mark.item].setdefault(value, WrongValue(value))
-                shared.names |= dict.fromkeys(each.name for each in mistakes)
-                shared.students.append(student)
-    ranked = [
-        (item, sorted(values.values(), key=lambda each: -len(each.students)))
-        for item, values in found.items()
-    ]
-    return sorted(ranked, key=lambda each: -len(each[1][0].students))
+@dataclass(frozen=True)
+class Distribution:
+    is_total: bool  # Or else it is of the automatic scores, or of one question's.
+    out_of: float
+    scores: list[float]
+
+    @property
+    def bands(self) -> list[int]:
+        """How many scores fall in each tenth. The last includes full marks and extra credit."""
+        tenths = (int(round(BANDS * score / self.out_of, 6)) for score in self.scores)
+        counts = Counter(max(0, min(BANDS - 1, tenth)) for tenth in tenths)
+        return [counts[band] for band in range(BANDS)]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.scores)
+
+    @property
+    def mean(self) -> float | None:
+        return statistics.fmean(self.scores) if self.scores else None
+
+    @property
+    def standard_error(self) -> float | None:
+        return statistics.stdev(self.scores) / len(self.scores) ** 0.5 if len(self.scores) > 1 else None
 
 
 def distribution(results: ClassResults, students: Sequence[StudentResult]) -> Distribution:
@@ -279,16 +184,17 @@ def distribution(results: ClassResults, students: Sequence[StudentResult]) -> Di
     is_marked = not any(mark.is_pending and mark.item.is_manual for each in students for mark in each.marks)
     if is_marked or not results.auto_max:
         return Distribution(True, results.max_points, [each.total or 0 for each in students if each.is_final])
-    checked = (
-        each
-        for each in students
-        if all(mark.item.is_manual or mark.points is not None for mark in each.marks)
+    return Distribution(
+        False, results.auto_max, [each.auto_score or 0 for each in students if each.is_checked]
     )
-    return Distribution(False, results.auto_max, [each.auto_score or 0 for each in checked])
 
 
-def _links(course: Course, results: ClassResults, student: StudentResult, start: Path) -> dict[str, str]:
-    """The student's feedback pages, by notebook."""
-    folder = course.feedback(student.student_id, results.assignment)
-    address = Path(os.path.relpath(folder, start)).as_posix()
-    return {page.stem: quote(f"{address}/{page.name}") for page in sorted(folder.glob("*.html"))}
+def _on_variant(name: str, works: Sequence[StudentResult], whole: Distribution) -> Distribution:
+    """The points before any penalty or adjustment. Blank, held and incomplete work is left out."""
+    scores = []
+    for work in (each for each in works if each.variant == name and not each.hold):
+        marks = [mark for mark in work.marks if whole.is_total or not mark.item.is_manual]
+        standings = set(map(standing, marks))
+        if Standing.PENDING not in standings and standings.difference(UNTRIED.values()):
+            scores.append(sum(mark.points or 0 for mark in marks))
+    return Distribution(whole.is_total, whole.out_of, scores)

@@ -17,7 +17,7 @@ from xml.etree.ElementTree import Element, tostring
 
 import nbformat
 import nh3
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from latex2mathml.converter import convert_to_element
 from markdown_it import MarkdownIt
 from markupsafe import Markup
@@ -210,37 +210,33 @@ SET_ASIDE = re.compile(rf"x{TOKEN}n(\d+)x")
 def prose(text: str, pictures: Mapping[str, str] | None = None) -> Markup:
     """`pictures` maps the names that the text may use to data addresses. Other pictures are left out."""
     if "![" not in text and "<img" not in text and len(text) <= MAX_CHARACTERS:
-        return _cached_prose(text)
+        return _cached_html(text, MARKDOWN.render)
     uses = Counter[str]()
 
     def built_in(tag: re.Match[str]) -> str:
         uses[name := unquote(tag[2])] += 1
-        return tag[1] + (
-            pictures[name] if pictures and name in pictures and uses[name] <= MAX_USES else tag[2]
-        )
+        return tag[1] + (pictures.get(name, tag[2]) if pictures and uses[name] <= MAX_USES else tag[2])
 
-    return clean(PICTURE_NAME.sub(built_in, _html(text)))
+    return clean(PICTURE_NAME.sub(built_in, _html(text, MARKDOWN.render)))
 
 
-@lru_cache(maxsize=1024)
 def comment_html(text: str) -> Markup:
     """A marker's comment: Markdown and maths, with its angle brackets and line breaks kept."""
-    return clean(_html(text, AS_TYPED.render))
+    return _cached_html(text, AS_TYPED.render)
+
+
+def line_html(text: str) -> Markup:
+    """A rubric item, to go inside a line."""
+    return _cached_html(text, AS_TYPED.renderInline)
 
 
 @lru_cache(maxsize=1024)
-def line_html(text: str) -> Markup:
-    """A rubric item, to go inside a line."""
-    return clean(_html(text, AS_TYPED.renderInline))
+def _cached_html(text: str, render: Callable[[str], str]) -> Markup:
+    """Most text is the same for the whole class."""
+    return clean(_html(text, render))
 
 
-@lru_cache(maxsize=512)
-def _cached_prose(text: str) -> Markup:
-    """Most of a notebook's text is the same for the whole class."""
-    return clean(_html(text))
-
-
-def _html(text: str, render: Callable[[str], str] = MARKDOWN.render) -> str:
+def _html(text: str, render: Callable[[str], str]) -> str:
     aside: list[str] = []
 
     def set_aside(html: str) -> str:
@@ -264,13 +260,12 @@ def _html(text: str, render: Callable[[str], str] = MARKDOWN.render) -> str:
 
 # A chain of steps as rows of HTML, in which a reason moves under its step where there is no room.
 
+ALIGNED = r"\$\\displaystyle \\begin\{aligned\} %s \\end\{aligned\}\$"
 # As `binclass.algebra` typesets a chain: `start &= step && \quad reason \\[1ex] &= step …`.
-CHAIN = re.compile(r"\$\\displaystyle \\begin\{aligned\} (.*?) &= (.*) \\end\{aligned\}\$", re.DOTALL)
+CHAIN = re.compile(ALIGNED % r"(.*?) &= (.*)", re.DOTALL)
 NEXT_STEP, REASON = r" \\[1ex] &= ", r" && \quad "
 # As `binclass.chains` typesets a student's: `(1) \quad & \phantom{=} start && \quad \\[1ex] (2) \quad & = …`.
-NUMBERED = re.compile(
-    r"\$\\displaystyle \\begin\{aligned\} (\(1\) \\quad & .*) \\end\{aligned\}\$", re.DOTALL
-)
+NUMBERED = re.compile(ALIGNED % r"(\(1\) \\quad & .*)", re.DOTALL)
 NEXT_LINE = r" \\[1ex] "
 
 
@@ -289,11 +284,9 @@ def derivation_html(latex: str, typeset: Callable[[str], Markup]) -> Markup | No
         pieces = re.split(r"\\text\{([^{}\\]*)\}", reason)
         if any(piece.count("{") != piece.count("}") for piece in pieces):
             pieces = [reason]
-        words = Markup().join(
-            piece if place % 2 else typeset(piece) for place, piece in enumerate(pieces) if piece
-        )
+        words = (piece if place % 2 else typeset(piece) for place, piece in enumerate(pieces) if piece)
         row = Markup('<div class="step"><span class="formula">%s</span><span class="reason">%s</span></div>')
-        rows.append(row % (typeset(rf"\displaystyle {formula}"), words))
+        rows.append(row % (typeset(rf"\displaystyle {formula}"), Markup().join(words)))
     return Markup('<div class="derivation">%s</div>') % Markup().join(rows)
 
 
@@ -302,8 +295,8 @@ def derivation_html(latex: str, typeset: Callable[[str], Markup]) -> Markup | No
 MAX_TEXT_CHARACTERS = 20_000
 MAX_TYPESET_CHARACTERS = 200_000  # In one notebook. An HTML tag counts as one.
 SAVED_LABEL = "Saved in the student's notebook. The grader's run did not produce this."
+PROSE_BOX = Markup('<div class="prose">%s</div>')
 WIDE_PIXELS = 750  # Shrunk to a phone's width, a wider plot has labels that are too small.
-PNG = "data:image/png;base64,"
 TYPESET_FORMS = ("text/markdown", "text/latex")
 TERMINAL_CODES = re.compile(r"\x1b\[[0-9;?]*[A-Za-z]")
 INTERACTIVE = re.compile(r"<(?:script|input|iframe)\b", re.IGNORECASE)
@@ -368,14 +361,10 @@ def cell_html(cell: NotebookNode, pictures: Mapping[str, str]) -> Markup:
         return code_html(cell.source) + results_html(cell)
     if cell.cell_type == "raw":
         return _text(cell.source)
-    attached = {
-        prefix + name: _picture(bundle)
-        for name, bundle in cell.get("attachments", {}).items()
-        for prefix in ("attachment:", "")
-    }
-    return Markup('<div class="prose">%s</div>') % prose(
-        cell.source, attached if cells.is_own(cell) else {**pictures, **attached}
-    )
+    usable = {} if cells.is_own(cell) else dict(pictures)
+    for name, bundle in cell.get("attachments", {}).items():
+        usable[name] = usable[f"attachment:{name}"] = _picture(bundle)
+    return PROSE_BOX % prose(cell.source, usable)
 
 
 @lru_cache(maxsize=512)
@@ -389,7 +378,7 @@ def code_html(source: str) -> Markup:
 
 def saved_outputs(cell: NotebookNode) -> list[NotebookNode]:
     """What the cell showed the student, if it stopped when the grader ran it."""
-    return cell.metadata.get("saved_outputs", [])
+    return cell.metadata.get(cells.SAVED_OUTPUTS, [])
 
 
 def results_html(cell: NotebookNode) -> Markup:
@@ -408,12 +397,8 @@ def _output(output: NotebookNode) -> Markup:
         return _text(output.text, "warning" if output.name == "stderr" else "text")
     if output.output_type != "error":
         return _display(output.data)
-    error = _text(f"{output.ename}: {output.evalue}", "error")
-    if not output.traceback:
-        return error
-    return error + Markup("<details><summary>Traceback</summary>%s</details>") % _text(
-        "\n".join(output.traceback)
-    )
+    details = Markup("<details><summary>Traceback</summary>%s</details>") % _text("\n".join(output.traceback))
+    return _text(f"{output.ename}: {output.evalue}", "error") + (details if output.traceback else "")
 
 
 def _display(data: Mapping[str, Any]) -> Markup:
@@ -422,9 +407,9 @@ def _display(data: Mapping[str, Any]) -> Markup:
     plain = forms.get("text/plain", "")
     # Without its script, scikit-learn's diagram of a model reads worse than its plain text.
     if forms.get("text/html") and (plain[:1] in ("", "<") or not INTERACTIVE.search(forms["text/html"])):
-        return Markup('<div class="prose">%s</div>') % clean(forms["text/html"])
+        return PROSE_BOX % clean(forms["text/html"])
     if text := forms.get("text/markdown") or forms.get("text/latex"):
-        return Markup('<div class="prose">%s</div>') % (_derivation(text) or prose(text))
+        return PROSE_BOX % (_derivation(text) or prose(text))
     if address := _picture(forms):
         plot = Markup(f'<img class="plot" alt="{html.escape(plain[:200]) or "A figure"}" src="{address}">')
         if (width := _width(address)) > WIDE_PIXELS:
@@ -442,16 +427,13 @@ def _derivation(latex: str) -> Markup | None:
 
 def _width(address: str) -> int:
     """In pixels, from a PNG's header. It is 0 for any other picture."""
-    header = re.match(rf"{PNG}([A-Za-z0-9+/]{{32}})", address)
+    header = re.match(r"data:image/png;base64,([A-Za-z0-9+/]{32})", address)
     return int.from_bytes(base64.b64decode(header[1])[16:20]) if header else 0
 
 
 def _picture(forms: Mapping[str, str]) -> str:
     """A data address. In an <img>, an SVG's scripts and links are dead."""
-    kind = next((kind for kind in PICTURE_TYPES if kind in forms), None)
-    if kind is None:
-        return ""
-    content = forms[kind]
+    kind, content = next(((kind, forms[kind]) for kind in PICTURE_TYPES if kind in forms), ("", ""))
     if kind == "image/svg+xml" and "<" in content:
         content = base64.b64encode(content.encode(errors="replace")).decode()
     address = f"data:{kind};base64,{''.join(content.split())}"
@@ -493,21 +475,27 @@ def sentence(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
+def with_code(text: str) -> Markup:
+    return Markup(as_html(text))
+
+
+LOADER = PackageLoader("autograder.grading.report")
 PAGES = Environment(
-    loader=PackageLoader("autograder.grading.report"),
+    loader=LOADER,
     autoescape=True,
     undefined=StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
     auto_reload=False,
 )
-PAGES.filters.update(
-    number=number,
-    counted=counted,
-    sentence=sentence,
-    prose=prose,
-    comment_html=comment_html,
-    line_html=line_html,
-    signed=signed,
-    with_code=lambda text: Markup(as_html(text)),
-)
+FILTERS = (number, signed, counted, sentence, with_code, prose, comment_html, line_html)
+PAGES.filters |= {each.__name__: each for each in FILTERS}
+
+
+def templates_of(package: str) -> Environment:
+    """That package's templates, which may extend and include ours."""
+    return PAGES.overlay(loader=ChoiceLoader([PackageLoader(package), LOADER]))
+
+
+def page(template: str, templates: Environment = PAGES, /, **values: Any) -> str:
+    return f"<!DOCTYPE html>\n{templates.get_template(template).render(**values)}"

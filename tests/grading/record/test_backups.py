@@ -8,7 +8,7 @@ from nbgrader.api import Gradebook
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
 from autograder.grading.export import export
-from autograder.grading.record import backups
+from autograder.grading.record import database
 from autograder.grading.record.database import SCORES, load_sent, save_sent
 from tests import commands
 from tests.small_course import WRONG
@@ -31,7 +31,7 @@ LOSSES = {
 
 
 def latest(course):
-    return backups.list_backups(course)[0].name
+    return database.list_backups(course)[0].name
 
 
 @pytest.mark.parametrize("loss", LOSSES)
@@ -63,13 +63,13 @@ def test_a_damaged_record_is_named(finished, body):
 
 
 def test_only_a_change_makes_a_backup(finished):
-    before = backups.list_backups(finished.course)
+    before = database.list_backups(finished.course)
     finished.grade()
     export(finished.course, "ps1")
-    assert backups.list_backups(finished.course) == before
+    assert database.list_backups(finished.course) == before
     finished.mark("right", why=1)
     export(finished.course, "ps1")
-    assert backups.list_backups(finished.course)[1:] == before
+    assert database.list_backups(finished.course)[1:] == before
 
 
 def test_going_back_is_whole_but_for_what_was_sent_and_can_be_undone(finished):
@@ -102,7 +102,7 @@ def test_the_wrong_download_can_be_taken_back(instructor, tmp_path, is_first):
     (small.hand_in("a", {}) / stamp).write_text("2020-12-08 10:00")
     instructor.grade()
     files = set(course.workdir.glob("intake/ps1/*/*.ipynb"))
-    commands.call(course, "restore", backups.list_backups(course)[1].name)
+    commands.call(course, "restore", database.list_backups(course)[1].name)
     assert (course.out("ps1") / "grades.csv").exists() != is_first
     assert instructor.grade(right).graded == is_first
     assert instructor.row("a", "auto_score") == ("11",)
@@ -116,7 +116,7 @@ def test_the_latest_backup_is_the_latest_in_any_time_zone(finished, monkeypatch)
             patch.setenv("TZ", zone)
             time.tzset()
             finished.mark("right", why=points)
-            made = backups.back_up(finished.course, "marking")
+            made = database.back_up(finished.course, "marking")
         time.tzset()
         assert made.name == latest(finished.course)
 
@@ -138,10 +138,10 @@ def test_the_number_of_backups_is_bounded(finished):
     kept = [folder / "20190101-100000.000-removed-kept", folder / "gradebook-20190101-100000.db"]
     kept[0].mkdir(), kept[1].touch()
     finished.mark("right", why=1)
-    backups.back_up(finished.course, "marking")
-    left = backups.list_backups(finished.course)
-    assert len(left) == backups.LATEST + backups.DAYS + 2 and left[-2:] == kept
-    assert all("-110000" in each.name for each in left[backups.LATEST + 1 : -2])
+    database.back_up(finished.course, "marking")
+    left = database.list_backups(finished.course)
+    assert len(left) == database.LATEST + database.DAYS + 2 and left[-2:] == kept
+    assert all("-110000" in each.name for each in left[database.LATEST + 1 : -2])
 
 
 @pytest.mark.parametrize("name", ["what?mode=ro", "100% #1 [a]*"])

@@ -36,6 +36,15 @@ def test_the_score_and_what_to_fix_come_before_the_work(graded):
     assert "return fsum(values) / len(values)" in text(page.select_one(".yours"))
 
 
+def test_a_judge_may_say_something_about_an_answer_that_passed(graded):
+    def says(outcome, points):
+        return {"points": points, "verdict": Verdict(outcome, points, message=f"It {outcome.name}.")}
+
+    graded.add("ada", {"rows": says(Outcome.PASSED, 1), "why": says(Outcome.FAULT, 0) | by_hand(4)})
+    page = graded.feedback("ada")
+    assert "It PASSED." in text(page.select_one("#question-rows")) and "FAULT" not in text(page)
+
+
 def test_an_override_keeps_the_diagnosis_and_has_its_comment_beside_it(graded):
     comments = {"averages": {"mean_answer": "Use <threshold> here\nand there"}}
     graded.add("ada", {"mean": wrong() | by_hand(1.5), "spread": wrong() | by_hand(3)}, comments=comments)
