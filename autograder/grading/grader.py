@@ -82,11 +82,10 @@ class Grader:
             return partial(_failure, submission, error)
 
     def _run_notebooks(self, submission: Submission) -> Iterator[tuple[Repaired, NotebookTests]]:
-        assignment, variants = self.assignment, self.checks.variant_list
+        assignment, variants, owner = self.assignment, self.checks.variant_list, submission.student_id
         repaired = repair(submission, assignment.templates, self.handouts)
         handed_in = {each.name: each.notebook for each in repaired if each.presence is Presence.SUBMITTED}
         typed = {name: variants.typed_in(notebook) for name, notebook in handed_in.items()}
-        owner = (submission.group or [submission])[0].student_id
         otherwise = next(filter(None, [*typed.values(), variants.of(owner), *self.checks.by_variant]), "")
         for each, template in zip(repaired, assignment.templates, strict=True):
             checks, run = self.checks.by_variant[typed.get(each.name) or otherwise], Run(each.notebook)
@@ -95,7 +94,7 @@ class Grader:
                 each = replace(each, notes=(*each.notes, note))
             if each.name in handed_in:
                 job = job_for(assignment, checks, handed_in, each.name, assignment.files_with(each.files))
-                run = self._run_job(job, template, f"students/{safe_id(submission.student_id)}")
+                run = self._run_job(job, template, f"students/{safe_id(owner)}")
             yield each, NotebookTests(run, template, checks, self.references[template.name, checks.variant])
 
     def _run_job(self, job: Job, template: Template, folder: str) -> Run:

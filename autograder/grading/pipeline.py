@@ -21,7 +21,8 @@ from autograder.core.results import ClassResults, StudentResult
 from autograder.grading.export import LAST_TOTALS, Changes, Exporter, changing, open_intake, remove_uploads
 from autograder.grading.grader import Grader, grade_all
 from autograder.grading.intake import Intake
-from autograder.grading.intake.works import AllWork, Work
+from autograder.grading.intake.owners import Work
+from autograder.grading.intake.works import AllWork
 from autograder.grading.judge.checks import Checks
 from autograder.grading.keys import Keys
 from autograder.grading.record import database

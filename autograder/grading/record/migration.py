@@ -33,8 +33,7 @@ from autograder.core.record import (
 )
 from autograder.grading.intake import LONG_AGO
 from autograder.grading.intake.attempts import SHOWN, answers_in, attempts_folder, in_order
-from autograder.grading.intake.people import People
-from autograder.grading.intake.works import is_same_student
+from autograder.grading.intake.people import People, is_same_student
 from autograder.lms.deadlines import load_deadline
 from autograder.lms.decisions import Decision, load_decisions, save_decisions, with_changes
 from autograder.lms.roster import FILE_NAMES, Enrolled, load_roster, read_roster

@@ -16,7 +16,8 @@ from autograder.core.course import QUIET, Course
 from autograder.core.model import FOLDER, UNSIGNED, Account, Note
 from autograder.core.record import Attempt, AttemptScores, Student
 from autograder.core.results import AttemptResult, ClassResults, Item, Mark, Status, StudentResult
-from autograder.grading.intake.works import AllWork, Work
+from autograder.grading.intake.owners import Work
+from autograder.grading.intake.works import AllWork
 from autograder.grading.record.marks import MARKS, RUBRICS, items_in, stored_mark
 from autograder.lms.decisions import Decision
 

@@ -26,7 +26,7 @@ from autograder.core.model import Graded, Judged
 from autograder.core.record import Attempt, AttemptScores, NotebookScores
 from autograder.core.results import FIXED_COLUMNS, VARIANT_COLUMN, ClassResults, Item
 from autograder.grading.intake.attempts import attempts_folder
-from autograder.grading.intake.works import Work
+from autograder.grading.intake.owners import Work
 from autograder.grading.record.database import SCORES, back_up, save_facts
 from autograder.grading.record.internals import rows_for
 from autograder.grading.record.marks import reopen_changed
