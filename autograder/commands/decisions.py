@@ -108,8 +108,7 @@ def restore(
 ) -> None:
     """List the backups of the gradebook, or go back to one. The present state is saved first."""
     from autograder.base.console import say, short
-    from autograder.grading.record import backups
-    from autograder.grading.record.database import deliveries_in, locked
+    from autograder.grading.record import database
 
     course = current_course()
     if backup is None:
@@ -121,12 +120,12 @@ def restore(
     from autograder.commands.summary import show_changes
     from autograder.grading.export import rewrite_all_outputs
 
-    with locked(course):
-        saved = backups.restore(course, places[0])
+    with database.locked(course):
+        saved = database.restore(course, places[0])
     say(f"Went back to {places[0].name}. To undo that: course restore {saved.name}")
     remarks, changes = rewrite_all_outputs(course)
-    counting = deliveries_in(course.database)
-    if later := [each for each in deliveries_in(backups.gradebook_in(saved)) if each not in counting]:
+    counting, before = map(database.deliveries_in, (course.database, database.gradebook_in(saved)))
+    if later := [each for each in before if each not in counting]:
         say("These came in later, and no longer count. Their files are kept. To count one, give it again:")
         say(*(f"  {name}: {each.source}, taken in {each.taken:%Y-%m-%d %H:%M} UTC" for name, each in later))
     say(*remarks, f"The outputs in {short(course.workdir / 'out')} are up to date.")
@@ -152,15 +151,15 @@ def _refresh_outputs(course: "Course", assignment: str, moved: list[str], done: 
 
 def _list(course: "Course") -> None:
     from autograder.base.console import say, short
-    from autograder.grading.record import backups, internals
+    from autograder.grading.record import database, internals
 
-    if not (found := backups.list_backups(course)):
+    if not (found := database.list_backups(course)):
         say(f"{short(course.workdir)} has no backups yet. The first is made when work is graded.")
         return
     say("The backups, the latest first. Their times are in UTC:")
     for each in found:
-        path, content = backups.gradebook_in(each), "no sound gradebook"
-        if path.is_file() and not internals.damage_in(path):
+        path, content = database.gradebook_in(each), "no sound gradebook"
+        if not internals.damage_in(path):
             work, marks = internals.row_count(path, "submitted_assignment"), internals.mark_count(path)
             content = f"submissions: {work}, marks by hand: {marks}"
         say(f"  {each.name:<50} {content}")

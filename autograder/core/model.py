@@ -60,7 +60,6 @@ class Submission:
     name: str
     files: tuple[SubmittedFile, ...]
     earlier: tuple[tuple[SubmittedFile, ...], ...] = ()  # Of the attempts before it, the latest first.
-    group: tuple["Person", ...] = ()  # Every member, if it is a group's work.
     attempt: str = ""  # Its key in the record.
 
 

@@ -13,7 +13,7 @@ from autograder.base.moments import nbgrader_timestamp
 from autograder.base.names import listing, squashed
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.model import Note, Person, Submission, SubmittedFile, grouped
+from autograder.core.model import Note, Submission, SubmittedFile, grouped
 from autograder.core.record import Attempt, GivenTime, Group, Record, TimeSource
 from autograder.grading.intake import attempts, download
 from autograder.grading.intake.attempts import AttemptStore, Shown, SubmittedFolders, in_order
@@ -58,8 +58,7 @@ class Intake:
             return tuple(SubmittedFile(name, folder / name, each.time) for name, each in one.files.items())
 
         files, *earlier = map(files_of, (attempt, *all_work.before(work, attempt)))
-        group = tuple(Person(one.student_id, one.name, one.email) for one in work.members if work.is_group)
-        return Submission(work.student_id, work.members[0].name, files, tuple(earlier), group, attempt.key)
+        return Submission(work.student_id, work.members[0].name, files, tuple(earlier), attempt.key)
 
     def not_taken_in(self, all_work: AllWork) -> dict[str, str]:
         """By student id, what waits for the next `course grade`. It changes nothing."""

@@ -12,7 +12,7 @@ from autograder.core.model import FOLDER, TYPED, UNSIGNED, Note
 from autograder.core.record import AssignmentRecord, Attempt, AttemptScores, Student
 from autograder.grading.intake.attempts import is_listed_before, is_order_in_doubt
 from autograder.grading.intake.owners import NOT_DOWNLOADED, Owners, Signatures, Work
-from autograder.grading.intake.people import People, is_same_student  # noqa: F401
+from autograder.grading.intake.people import People
 from autograder.lms.deadlines import Deadline
 from autograder.lms.decisions import Decision
 

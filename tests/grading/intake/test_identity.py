@@ -8,8 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autograder.base.names import safe_id, safe_name
-from autograder.core.model import Person
 from autograder.core.notebook_file import Typed, typed_in
+from autograder.lms.roster import Enrolled
 from tests.grading.intake.downloads import (
     attention,
     by_id,
@@ -23,11 +23,11 @@ from tests.grading.intake.downloads import (
 )
 
 ROSTER = (
-    Person("0811", "Ada Lin", "alin@example.edu"),
-    Person("0812", "王小明"),
-    Person("0813", "José Núñez"),
-    Person("0814", "Wei Chen"),
-    Person("0815", "Wei Chen"),
+    Enrolled("0811", "Ada Lin", "alin@example.edu"),
+    Enrolled("0812", "王小明"),
+    Enrolled("0813", "José Núñez"),
+    Enrolled("0814", "Wei Chen"),
+    Enrolled("0815", "Wei Chen"),
 )
 
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from autograder.core.model import Person
+from autograder.lms.roster import Enrolled
 from tests.grading.intake.downloads import (
     attention,
     by_id,
@@ -16,7 +16,7 @@ from tests.grading.intake.downloads import (
     write,
 )
 
-ADA, BO, CY = Person("S1", "Ada Lin", "a@x.edu"), Person("S2", "Bo Wu"), Person("S3", "Cy Ray")
+ADA, BO, CY = Enrolled("S1", "Ada Lin", "a@x.edu"), Enrolled("S2", "Bo Wu"), Enrolled("S3", "Cy Ray")
 ROSTER = (ADA, BO, CY)
 BY_ADA, BY_BO = notebook("ada", "Ada Lin", "S1"), notebook("bo", "Bo Wu", "S2")
 
@@ -44,7 +44,7 @@ def test_a_student_left_off_the_roster_keeps_their_id_everywhere(course, tmp_pat
 
 @pytest.mark.parametrize(
     ("newcomer", "student_id"),
-    [(Person("S9", "Ada Lin"), "S9"), (Person("S9", "Ada Lin", "other@x.edu"), "S1")],
+    [(Enrolled("S9", "Ada Lin"), "S9"), (Enrolled("S9", "Ada Lin", "other@x.edu"), "S1")],
 )
 def test_a_corrected_id_is_followed_but_a_new_namesake_gets_no_work(course, download, newcomer, student_id):
     take(course, download(ada=notebook()), ROSTER)
@@ -64,7 +64,7 @@ def test_namesakes_stay_apart_when_a_later_roster_cannot_tell_them_apart(course,
 
 def test_another_classs_roster_gives_a_warning_and_changes_no_id(course, download):
     assert "new roster" not in " ".join(take(course, download(ada=BY_ADA), ROSTER).remarks)
-    intake = take(course, None, [Person(f"T{each}", f"Other {each}") for each in "abc"])
+    intake = take(course, None, [Enrolled(f"T{each}", f"Other {each}") for each in "abc"])
     assert "only 0 of the 3 students" in intake.remarks[0]
     assert intake.left == ["S1"]
 
@@ -121,7 +121,7 @@ def test_a_later_upload_does_not_follow_the_work_that_was_given_away(course, dow
 
 
 def test_an_id_with_a_slash_is_one_id(course, download):
-    roster = [Person("2024_1234", "Ada Lin"), Person("2024_1235", "Bo Wu")]
+    roster = [Enrolled("2024_1234", "Ada Lin"), Enrolled("2024_1235", "Bo Wu")]
     signed = {"ada": notebook("", "Ada Lin", "2024/1234"), "bo": notebook("", "", "2024/1235")}
     for people in ((), roster):
         assert [each.notes for each in take(course, download(**signed), people).submissions] == [(), ()]

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 from autograder.base.errors import CourseError
-from autograder.core.model import Person
+from autograder.lms.roster import Enrolled
 from tests.grading.intake.downloads import (
     attention,
     by_id,
@@ -125,7 +125,7 @@ def test_stored_work_is_read_without_writing_and_changes_by_hand_are_named(cours
     take(course, write(tmp_path / "a.zip", {moodle("Ada", 11): OLD, moodle("Bo", 12): OLD}))
     write(course.submitted("11", "hw8"), {"2_titanic.ipynb": NEW})
     write(course.submitted("cy", "hw8"), {"2_titanic.ipynb": NEW})
-    use_roster(course, [Person("0811", "Ada")])
+    use_roster(course, [Enrolled("0811", "Ada")])
     before = snapshot(course.workdir)
     found = stored(course)
     assert (works(found), found.waiting) == ({"0811": ["old"], "12": ["old"]}, ["0811", "cy"])
@@ -204,7 +204,7 @@ def interrupted(course, tmp_path):
     shutil.rmtree(course.workdir, ignore_errors=True)
     take(course, write(tmp_path / "a.zip", {moodle("Ada", 11): OLD, moodle("Bo", 12): notebook("bo")}))
     write(course.submitted("12", "hw8"), {"2_titanic.ipynb": notebook("mended")})
-    use_roster(course, [Person("12", "Ada"), Person("11", "Bo")])
+    use_roster(course, [Enrolled("12", "Ada"), Enrolled("11", "Bo")])
     return write(tmp_path / "b.zip", {moodle("Ada", 11): NEW}, day=2)
 
 

@@ -7,8 +7,8 @@ import pytest
 
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
-from autograder.core.model import Person
 from autograder.lms.class_list import read_time
+from autograder.lms.roster import Enrolled
 from tests.grading.intake.downloads import attention, clock_at, moodle, notebook, take, work, write
 
 DEADLINES = 'timezone = "Asia/Taipei"\n[hw8]\ndue = "2020-12-01 12:00"\n'
@@ -117,7 +117,7 @@ def test_a_time_that_cannot_be_read_needs_attention(course, tmp_path, learn):
     ],
 )
 def test_canvas_needs_a_sheet_of_times(course, tmp_path, learn, sheet):
-    roster = [Person("0811", "Ada Lin")]
+    roster = [Enrolled("0811", "Ada Lin")]
     [ada] = take(
         course, write(tmp_path / "a.zip", {"linada_LATE_101_9_p.ipynb": notebook()}), roster
     ).submissions
