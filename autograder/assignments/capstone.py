@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from autograder.assignments import grader_only
 from binclass.assignments.capstone import COST, MARGIN, PLACES, call_list, client_numbers, level, ranking
-from binclass.checks import area_under_roc, judge, refuse_if
-from binclass.checks.questions import Seen, Undecided
+from binclass.checks import Mistake, Seen, Undecided, area_under_roc, judge, refuse_if
 
 # The handout states these three. An AUC by chance has a standard error of 0.011.
 LEAST_AUC, LEVEL_GAP, LEAST_LIFT = 0.55, 0.2, 0.02
@@ -35,13 +34,15 @@ def _is_reversed(seen: Seen) -> bool:
 
 
 @judge(ranking)
-def ranks_better_than_chance(seen: Seen) -> None:
+def ranks_better_than_chance(seen: Seen) -> str:
     area = area_under_roc(outcomes(), seen.probability)
     _hold_if(max(area, 1 - area) > TOO_GOOD_AUC)
     advice = "The highest values go to those who refused. Which column of `predict_proba` did you take?"
     refuse_if(_is_reversed(seen), "probability of a refusal", advice, credit=0.5)
-    advice = f"Its AUC in 2010 is {area:.3f}. Are the rows in order, and how does it rank in late 2009?"
+    result = f"Its AUC in 2010 is {area:.3f}."
+    advice = f"{result} Are the rows in order, and how does it rank in late 2009?"
     refuse_if(area < LEAST_AUC, "ranking below the bar", advice)
+    return result
 
 
 @judge(level)
@@ -53,15 +54,16 @@ def is_near_the_success_rate(seen: Seen) -> None:
 
 
 @judge(call_list)
-def beats_a_random_list(seen: Seen) -> None:
+def beats_a_random_list(seen: Seen) -> str:
     listed = np.isin(client_numbers(), seen.listed)
-    _hold_if(listed.sum() >= FEWEST_TO_TELL and outcomes()[listed].mean() > TOO_GOOD_RATE)
+    calls, deposits = listed.sum(), outcomes()[listed].sum()
+    _hold_if(calls >= FEWEST_TO_TELL and deposits / calls > TOO_GOOD_RATE)
     if (np.asarray(seen.probability) * MARGIN > COST).sum() < FEWEST_TO_TELL:
         # A level that is far too low leaves too short a list to judge, and has cost its own points.
         listed = np.asarray(seen.probability) >= np.sort(seen.probability)[-PLACES]
     rate = outcomes()[listed].mean() if listed.any() else 0.0
-    advice = f"Of its clients, {rate:.0%} subscribed. Does it hold those with the highest probabilities?"
-    is_short_of_bar = rate < outcomes().mean() + LEAST_LIFT
-    refuse_if(
-        is_short_of_bar and not _is_reversed(seen), "list no better than a random one", advice, credit=0.5
-    )
+    if rate < outcomes().mean() + LEAST_LIFT and not _is_reversed(seen):
+        advice = f"Of its clients, {rate:.0%} subscribed. Does it hold those with the highest probabilities?"
+        raise Mistake("list no better than a random one", advice, credit=0.5)
+    profit = deposits * MARGIN - calls * COST
+    return f"In 2010, {deposits:,} of its {calls:,} clients subscribed, for a profit of €{profit:,}."

@@ -10,28 +10,13 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.stats import sem
 
-from autograder.assignments.hw8 import titanic_features
-from autograder.assignments.hw8.titanic_features import Array, Earlier, Sample, ratios
-from autograder.assignments.hw8.titanic_model import (
-    AUC_OF_LABELS,
-    TUNED_ON_TEST_ROWS,
-    check_matrix,
-    on_test_rows,
-)
+from autograder.assignments.hw8 import titanic_features, titanic_model
+from autograder.assignments.hw8.titanic_features import Earlier, Rows, Sample
+from autograder.assignments.hw8.titanic_model import AUC_OF_LABELS, TUNED_ON_TEST_ROWS, on_test_rows
 from binclass.assignments import hw8_models
 from binclass.assignments.hw8.titanic import TEST_ONCE, required
-from binclass.assignments.hw8_models import (
-    FAMILIES,
-    METRICS,
-    TUNE,
-    TUNING,
-    benchmark,
-    choice,
-    comparison,
-    confusion_matrices,
-    ground_rules,
-    intervals,
-)
+from binclass.assignments.hw8_models import FAMILIES, METRICS, MISSING, TUNE
+from binclass.assignments.logit_cases import Array
 from binclass.checks import *
 from binclass.checks.questions import catalogue
 
@@ -59,11 +44,6 @@ def best_scores(search: Seen) -> Array:
     return table[table.mean(axis=1).argmax()]
 
 
-def kept_one_near_the_best(search: Seen) -> bool:
-    best, kept = best_scores(search), claimed_scores(search)
-    return bool(best.mean() - kept.mean() <= max(sem(best), sem(kept)) + 1e-9)
-
-
 def depends_on_chance(search: Seen) -> bool:
     """A network's fit also magnifies rounding, which differs with the number of threads."""
     return search.family == "network" or (search.family in ("tree", "forest") and not search.is_seeded)
@@ -86,14 +66,14 @@ def repeats(scores: ArrayLike, again: ArrayLike, *, exactly: bool) -> bool:
     return scores.size > 1 and bool(np.ptp(scores) > 0 and abs(scores.mean() - again.mean()) < ROUGHLY)
 
 
+def is_repeatable(search: Seen, earlier: Earlier) -> bool:
+    return has_common_folds(search, earlier) and not depends_on_chance(search)
+
+
 def metrics_that_repeat(search: Seen, earlier: Earlier) -> list[str]:
     """The metrics by which the kept model, cross-validated afresh on the training rows, scores as claimed."""
-    exactly = has_common_folds(search, earlier) and not depends_on_chance(search)
-    return [
-        name
-        for name, again in search.again.items()
-        if repeats(claimed_scores(search), again, exactly=exactly)
-    ]
+    claimed, exactly = claimed_scores(search), is_repeatable(search, earlier)
+    return [name for name, again in search.again.items() if repeats(claimed, again, exactly=exactly)]
 
 
 def by_family(earlier: Earlier) -> dict[str, Seen]:
@@ -103,29 +83,31 @@ def by_family(earlier: Earlier) -> dict[str, Seen]:
 
 # Part 5: common folds, a benchmark, and five models tuned on the training rows.
 
+WRONG_SCORES = "wrong fold scores"
 Test = Callable[[Seen, Earlier], None]
 
 
-@judge(ground_rules, weight=0)
+@judge(hw8_models.ground_rules, weight=0)
 def has_training_rows(earlier: Earlier) -> None:
     Sample.latest(earlier)
 
 
-@judge(ground_rules)
+@judge(hw8_models.ground_rules)
 def names_a_metric(seen: Seen) -> None:
     required(seen, "metric")
 
 
-judge(ground_rules, weight=1.5)(hw8_models.folds_share_out_the_rows)
-judge(ground_rules, weight=1.5)(hw8_models.folds_stay_the_same)
+judge(hw8_models.ground_rules, weight=1.5)(hw8_models.folds_share_out_the_rows)
+judge(hw8_models.ground_rules, weight=1.5)(hw8_models.folds_stay_the_same)
 
 
-def _is_of_the_kind_asked_for(seen: Seen, earlier: Earlier) -> None:
+@judge(hw8_models.benchmark, weight=0)
+def is_of_the_kind_asked_for(seen: Seen, earlier: Earlier) -> None:
     Sample.latest(earlier)
     hw8_models.is_of_its_family(seen)
 
 
-def _is_fitted_on_training_rows(seen: Seen, earlier: Earlier) -> None:
+def _is_fitted_on_training_rows(seen: Seen) -> None:
     if not depends_on_chance(seen) and not same(seen.ranking, seen.refitted, atol=0.02):
         hint = f"Fitting `{seen.family}` on `X_train` gives another model than yours. Which rows did it see?"
         raise Mistake("not fitted on the training rows", hint, revisit=TEST_ONCE)
@@ -137,16 +119,13 @@ def _is_chosen_without_test_rows(seen: Seen) -> None:
         raise on_test_rows(f"`{seen.family}`")
 
 
-judge(benchmark, weight=0)(_is_of_the_kind_asked_for)
-
-
-@judge(benchmark)
-def benchmark_is_fitted(seen: Seen, earlier: Earlier) -> None:
-    _is_fitted_on_training_rows(seen, earlier)
+@judge(hw8_models.benchmark)
+def benchmark_is_fitted(seen: Seen) -> None:
+    _is_fitted_on_training_rows(seen)
     _is_chosen_without_test_rows(seen)
 
 
-@judge(benchmark, weight=3)
+@judge(hw8_models.benchmark, weight=3)
 def cross_validates_the_benchmark(seen: Seen, earlier: Earlier) -> None:
     metrics = metrics_that_repeat(seen, earlier)
     if seen.metric in metrics:
@@ -155,7 +134,7 @@ def cross_validates_the_benchmark(seen: Seen, earlier: Earlier) -> None:
         raise _other_metric("logit_scores", credit=2 / 3)
     if repeats(claimed_scores(seen), seen.again[seen.metric], exactly=False):
         raise _other_folds("logit_scores")
-    raise Mistake("wrong fold scores", "`logit_scores` should hold one score for each of `folds`.")
+    raise Mistake(WRONG_SCORES, "`logit_scores` should hold one score for each of `folds`.")
 
 
 def _other_metric(name: str, credit: float = 0) -> Mistake:
@@ -194,15 +173,15 @@ def _searches_the_training_rows(seen: Seen, earlier: Earlier) -> None:
     if not metrics_that_repeat(seen, earlier) and seen.scoring in seen.again:
         hint = f"Cross-validating on `X_train` does not give the scores of `{name}`. What was it fitted on?"
         raise Mistake("search does not repeat", hint, revisit=TUNE)
-    _is_fitted_on_training_rows(seen, earlier)
+    _is_fitted_on_training_rows(seen)
 
 
 def _keeps_a_good_candidate(seen: Seen, earlier: Earlier) -> None:
     _is_chosen_without_test_rows(seen)
     hw8_models.chose_a_candidate(seen)
-    if kept_one_near_the_best(seen):
+    best, kept = best_scores(seen), claimed_scores(seen)
+    if (behind := best - kept).mean() <= max(sem(best), sem(kept)) + 1e-9:
         return
-    behind = best_scores(seen) - claimed_scores(seen)
     tested, is_clearly_behind = np.array(seen.test_scores), behind.mean() > 2 * sem(behind)
     if is_clearly_behind and len(tested) and np.flatnonzero(tested == tested.max()).tolist() == [seen.chosen]:
         hint = (
@@ -226,15 +205,15 @@ def _charged_once(test: Test) -> Test:
     return decide
 
 
-_SEARCH_TESTS: dict[Callable[..., None], float] = {
-    _is_of_the_kind_asked_for: 0,
+_SEARCH_TESTS: dict[Callable[..., str | None], float] = {
+    is_of_the_kind_asked_for.decide: 0,
     hw8_models.has_candidates: 1.5,
     _charged_once(_uses_the_common_folds): 1,
     _charged_once(_uses_the_metric): 1,
     _charged_once(_searches_the_training_rows): 2,
     _charged_once(_keeps_a_good_candidate): 1.5,
 }
-for tuning_question, (search_test, its_weight) in product(TUNING, _SEARCH_TESTS.items()):
+for tuning_question, (search_test, its_weight) in product(hw8_models.TUNING, _SEARCH_TESTS.items()):
     judge(tuning_question, weight=its_weight)(search_test)
 
 
@@ -299,7 +278,7 @@ def _scores(metric: str, y: Array, outputs: Outputs, times: Array) -> Array:
         ranking, positives, negatives = np.array(outputs["ranking"]), times[:, y == 1], times[:, y == 0]
         wins = (1 + np.sign(np.subtract.outer(ranking[y == 1], ranking[y == 0]))) / 2
         return (positives @ wins * negatives).sum(axis=1) / (positives.sum(axis=1) * negatives.sum(axis=1))
-    found = ratios(*(times @ (2 * y + outputs["labels"] == cell) for cell in range(4)))
+    found = titanic_model.ratios(*(times @ (2 * y + outputs["labels"] == cell) for cell in range(4)))
     found["balanced_accuracy"] = (found["recall"] + found["specificity"]) / 2
     if metric not in found:
         raise NotAttempted("This needs one of the four metrics of part 5.3.")
@@ -309,7 +288,6 @@ def _scores(metric: str, y: Array, outputs: Outputs, times: Array) -> Array:
 # Parts 6.1 and 6.2: the table of fold scores, and a choice that it supports.
 
 WITHIN = Tolerance(1e-5, 1e-6, decimals=3, percent=True)
-WRONG_SCORES = "wrong fold scores"
 CHOSEN_ON_TEST_ROWS = "chosen on the test rows"
 WRONG_ERROR = Mistake("wrong standard error", "It should be the standard error of a mean over the folds.")
 SPREAD = Slip(
@@ -343,12 +321,11 @@ def _are_fold_scores_of(search: Seen, scores: list[float], earlier: Earlier) -> 
     is_the_winners = search.family != "logit" and matches(scores, best_scores(search))
     if is_the_winners and mistake_of(_keeps_a_good_candidate, search, earlier):
         return True  # Keeping another candidate has cost its points there too.
-    exactly = has_common_folds(search, earlier) and not depends_on_chance(search)
     fresh = (search.again, getattr(search, "kept_again", search.again))
-    return any(repeats(scores, each[search.metric], exactly=exactly) for each in fresh)
+    return any(repeats(scores, each[search.metric], exactly=is_repeatable(search, earlier)) for each in fresh)
 
 
-@judge(comparison, weight=0)
+@judge(hw8_models.comparison, weight=0)
 def comes_from_the_models(seen: Seen, earlier: Earlier) -> None:
     Sample.latest(earlier)
     required(seen, "cv_scores")
@@ -359,25 +336,24 @@ def comes_from_the_models(seen: Seen, earlier: Earlier) -> None:
         raise Mistake(WRONG_SCORES, hint) from None
 
 
-@judge(comparison, weight=4)
+@judge(hw8_models.comparison, weight=4)
 def gathers_the_fold_scores(seen: Seen, earlier: Earlier) -> None:
     known = {name: each for name, each in by_family(earlier).items() if name in seen.cv_scores}
-    if wrong := [
-        name for name in known if not _are_fold_scores_of(known[name], seen.cv_scores[name], earlier)
-    ]:
+    wrong = [name for name in known if not _are_fold_scores_of(known[name], seen.cv_scores[name], earlier)]
+    if wrong:
         hint = f"These columns are not the fold scores of the model that you kept: {', '.join(wrong)}."
         raise Mistake(WRONG_SCORES, hint, credit=(len(known) - len(wrong)) / len(FAMILIES))
     hw8_models.has_every_model(seen, "cv_scores")
 
 
-@judge(comparison)
+@judge(hw8_models.comparison)
 def averages_the_folds(seen: Seen, earlier: Earlier) -> None:
     truth = _own_table(earlier).mean()
     wrong = Mistake("wrong mean score", "Average each model over the folds.")
     require_match(_by_model(seen, "cv_mean", truth.index), truth, (), wrong, name="cv_mean", within=WITHIN)
 
 
-@judge(comparison, weight=2)
+@judge(hw8_models.comparison, weight=2)
 def gives_standard_errors(seen: Seen, earlier: Earlier) -> None:
     table = _own_table(earlier)
     own, slips = _by_model(seen, "cv_se", table.columns), [SPREAD.giving(table.std(ddof=d)) for d in (0, 1)]
@@ -398,21 +374,18 @@ def _by_own_formula(errors: pd.Series, earlier: Earlier) -> list[pd.Series]:
     truth = _own_table(earlier).sem()
     own = pd.Series(earlier["comparison"].cv_se or {}, dtype=float).reindex(truth.index)
     factors = {power: (own / truth**power).median() for power in (1, 2)}
-    return [
-        by * errors**power
-        for power, by in factors.items()
-        if by > 0 and matches(own, by * truth**power, WITHIN)
-    ]
+    fitting = (power for power, by in factors.items() if by > 0 and matches(own, by * truth**power, WITHIN))
+    return [factors[power] * errors**power for power in fitting]
 
 
-@judge(choice)
+@judge(hw8_models.choice)
 def measures_the_gaps(seen: Seen, earlier: Earlier) -> None:
     truth = next(iter(_differences(earlier).values())).mean()
     wrong = Mistake("wrong gaps", "How far is each model's mean score behind the leader's?")
     require_match(_by_model(seen, "gap", truth.index).abs(), truth, (), wrong, name="gap", within=WITHIN)
 
 
-@judge(choice, weight=2)
+@judge(hw8_models.choice, weight=2)
 def pairs_the_folds(seen: Seen, earlier: Earlier) -> None:
     table, by_leader = _own_table(earlier), _differences(earlier)
     leader = next(iter(by_leader))
@@ -429,7 +402,7 @@ def pairs_the_folds(seen: Seen, earlier: Earlier) -> None:
     require_match(own, also[0], slips, WRONG_ERROR, name="gap_se", within=WITHIN, also=also)
 
 
-@judge(choice, weight=3)
+@judge(hw8_models.choice, weight=3)
 def chooses_what_the_evidence_supports(seen: Seen, earlier: Earlier) -> None:
     table, by_leader, best = _own_table(earlier), _differences(earlier), required(seen, "best")
     if seen.follows_test:
@@ -451,27 +424,27 @@ def chooses_what_the_evidence_supports(seen: Seen, earlier: Earlier) -> None:
 
 # Parts 6.3 and 6.6: the one look at the test rows.
 
-MISSING, WRONG_INTERVAL = "a model is missing", "wrong interval"
+WRONG_INTERVAL = "wrong interval"
 
 
-def ready_models(seen: Seen, earlier: Earlier) -> tuple[Array, dict[str, Outputs]]:
-    """The test rows' outcomes, and what each fitted model says about those rows."""
-    y = Sample.latest(earlier).test.y
-    outputs = {name: each for name, each in seen.outputs.items() if len(each["labels"]) == len(y)}
-    if not outputs or not np.isfinite(y).all():
+def _ready_models(seen: Seen, earlier: Earlier) -> tuple[Rows, dict[str, Outputs]]:
+    """The test rows, and what each fitted model says about them."""
+    test = Sample.latest(earlier).test
+    outputs = {name: each for name, each in seen.outputs.items() if len(each["labels"]) == len(test.y)}
+    if not outputs or not np.isfinite(test.y).all():
         raise NotAttempted("This needs the fitted models of part 5 first.")
-    return y, outputs
+    return test, outputs
 
 
-@judge(confusion_matrices)
+@judge(hw8_models.confusion_matrices)
 def counts_each_models_outcomes(seen: Seen, earlier: Earlier) -> None:
-    outputs, test = ready_models(seen, earlier)[1], Sample.latest(earlier).test
+    test, outputs = _ready_models(seen, earlier)
 
     def check(name: str) -> None:
         hint = f"There is no matrix from a fitted model for {name}."
         refuse_if(name not in outputs or name not in seen.confusions, MISSING, hint)
         matrix, labels = np.array(seen.confusions[name]), np.array(outputs[name]["labels"])
-        check_matrix(f"confusions['{name}']", matrix, test, labels, seen.sizes[0])
+        titanic_model.check_matrix(f"confusions['{name}']", matrix, test, labels, seen.sizes[0])
 
     if found := [mistake for name in FAMILIES if (mistake := mistake_of(check, name))]:
         credit = 1 - sum(1 - each.credit for each in found) / len(FAMILIES)
@@ -479,9 +452,9 @@ def counts_each_models_outcomes(seen: Seen, earlier: Earlier) -> None:
 
 
 def _outputs_of(name: str, seen: Seen, earlier: Earlier) -> tuple[Array, Outputs]:
-    y, outputs = ready_models(seen, earlier)
+    test, outputs = _ready_models(seen, earlier)
     refuse_if(name not in outputs, MISSING, f"`{name}` is not a fitted model yet.")
-    return y, outputs[name]
+    return test.y, outputs[name]
 
 
 def _resampled(name: str, seen: Seen, earlier: Earlier) -> list[Array]:
@@ -496,7 +469,7 @@ def _has_few_digits(ends: list[float]) -> bool:
     return ends == np.round(ends, 2).tolist()
 
 
-@judge(intervals)
+@judge(hw8_models.intervals)
 def scores_the_chosen_model(seen: Seen, earlier: Earlier) -> None:
     value, best = required(seen, "test_score"), _outputs_of(seen.best, seen, earlier)
     slips = [AUC_OF_LABELS.giving(score("balanced_accuracy", *best))] * (seen.metric == "roc_auc")
@@ -504,7 +477,7 @@ def scores_the_chosen_model(seen: Seen, earlier: Earlier) -> None:
     require_match(value, score(seen.metric, *best), slips, wrong, name="test_score", within=RATE)
 
 
-@judge(intervals)
+@judge(hw8_models.intervals)
 def bootstraps_the_score(seen: Seen, earlier: Earlier) -> None:
     hw8_models.is_an_interval(seen, "interval")
     if not any(is_interval_of(seen.interval, scores) for scores in _resampled(seen.best, seen, earlier)):
@@ -515,7 +488,7 @@ def bootstraps_the_score(seen: Seen, earlier: Earlier) -> None:
         raise Mistake(WRONG_INTERVAL, hint)
 
 
-@judge(intervals)
+@judge(hw8_models.intervals)
 def bootstraps_the_gain(seen: Seen, earlier: Earlier) -> None:
     hint = "`rival` should name another model than `best`."
     refuse_if(required(seen, "rival") == seen.best, "compared with itself", hint)
@@ -527,11 +500,10 @@ def bootstraps_the_gain(seen: Seen, earlier: Earlier) -> None:
     if any(is_interval_of(ends, ours - theirs, level) for ours, theirs in pairs for level in levels):
         return _check_rival(seen, earlier)
     hint = "`gain_interval` is as wide as for two separate test sets. Do the models share each resample?"
-    slips = [
-        Slip("resamples not paired", ours - np.roll(theirs, 1), hint, credit=0.5) for ours, theirs in pairs
-    ]
-    hint = "Which model's score is taken from which?"
-    slips += [Slip("gain has the wrong sign", theirs - ours, hint, credit=0.5) for ours, theirs in pairs]
+    unpaired = Slip("resamples not paired", None, hint, credit=0.5)
+    negative = Slip("gain has the wrong sign", None, "Which model's score is taken from which?", credit=0.5)
+    slips = [unpaired.giving(ours - np.roll(theirs, 1)) for ours, theirs in pairs]
+    slips += [negative.giving(theirs - ours) for ours, theirs in pairs]
     fitting = {slip.name: slip for slip in slips if is_interval_of(ends, slip.value)}
     if len(fitting) == 1 and not _has_few_digits(ends):
         raise fitting.popitem()[1].mistake()

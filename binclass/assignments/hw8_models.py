@@ -2,7 +2,7 @@
 # ruff: noqa: F403, F405
 
 import contextlib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any
 
@@ -36,10 +36,7 @@ FAMILIES = {
     "svm": ("SVC", "NuSVC", "LinearSVC"),
     "network": ("MLPClassifier",),
 }
-
-
-def model_name(value: Any, name: str) -> str:
-    return one_of(value, name, FAMILIES)
+model_name = partial(one_of, options=FAMILIES)
 
 
 def own_metric(answers: Answers) -> str:
@@ -107,18 +104,18 @@ def tuning(answers: Answers, name: str) -> Data:
     seen |= {"table": table, "chosen": chosen, "shown": shown, "folds": held_out(search.cv, *train)}
     seen["candidates"] = distinct_candidates(search, seen["metric"])
     seen["scoring"] = "accuracy" if search.scoring is None else str(search.scoring)
-    seen["again"] = scores_by_metric(candidates[shown], *train, search.cv, seen["metric"])
+    scores = partial(scores_by_metric, cv=search.cv, own=seen["metric"])
+    seen["again"] = scores(candidates[shown], *train)
     # A model that was built by hand may differ from every candidate, and has scores of its own.
     is_candidate = repr(model) == repr(candidates[shown])
-    seen["kept_again"] = (
-        seen["again"] if is_candidate else scores_by_metric(model, *train, search.cv, seen["metric"])
-    )
+    seen["kept_again"] = seen["again"] if is_candidate else scores(model, *train)
     # The test rows are read only to explain scores, or a choice, that the training rows do not explain.
     seen["with_test_rows"], seen["test_scores"] = [], []
-    if not any(np.allclose(table[shown], scores) for scores in seen["again"].values()):
-        seen["with_test_rows"] = list(
-            _with_test_rows(candidates[shown], train, test, search.cv, seen["metric"])
-        )
+    if not any(np.allclose(table[shown], again) for again in seen["again"].values()):
+        all_features = np.vstack([matrix(train[0], "X_train"), matrix(test[0], "X_test")])
+        for rows in (test, (all_features, np.r_[train[1], test[1]])):
+            with contextlib.suppress(Mistake):
+                seen["with_test_rows"] += scores(candidates[shown], *rows).values()
     if means[shown] < means.max():
         score = get_scorer(seen["metric"])
         seen["test_scores"] = [
@@ -147,16 +144,9 @@ def _has_settings(model: Any, settings: Mapping[str, Any]) -> bool:
     return all(repr(left) == repr(right) or np.array_equal(left, right) for left, right in pairs)
 
 
-def _with_test_rows(model: Any, train: tuple, test: tuple, cv: Any, own: str) -> Iterator[list[float]]:
-    """The fold scores that a search of the test rows would give, and one of all the rows."""
-    everyone = np.vstack([matrix(train[0], "X_train"), matrix(test[0], "X_test")]), np.r_[train[1], test[1]]
-    for X, y in (test, everyone):
-        with contextlib.suppress(Mistake):
-            yield from scores_by_metric(model, X, y, cv, own).values()
-
-
 # What can be told about folds, a search or a table of models without knowing the right answer.
 
+MISSING = "a model is missing"
 FEWEST_FOLDS = FEWEST_CANDIDATES = 3
 TREE_LIMITS = (
     *("max_depth", "max_leaf_nodes", "min_samples_leaf", "min_samples_split"),
@@ -210,7 +200,7 @@ def chose_a_candidate(seen: Seen) -> None:
 def has_every_model(seen: Seen, name: str) -> None:
     if absent := [model for model in FAMILIES if model not in required(seen, name)]:
         credit = 1 - len(absent) / len(FAMILIES)
-        raise Mistake("a model is missing", f"`{name}` has nothing for {', '.join(absent)}.", credit=credit)
+        raise Mistake(MISSING, f"`{name}` has nothing for {', '.join(absent)}.", credit=credit)
 
 
 def is_an_interval(seen: Seen, name: str) -> None:
@@ -222,11 +212,17 @@ def is_an_interval(seen: Seen, name: str) -> None:
 # The questions of the follow-up to Hw 8, and what each one reads.
 
 TUNE = "lecture 8, section 6"
-NEIGHBOURS = "lecture 6, section 2"
-DEPTH = "lecture 6, section 5"
-FORESTS = "lecture 6, section 6"
-KERNELS = "lecture 6, section 10"
-OVERFITTING = "lecture 7, section 10"
+# For each challenger, its hint and where it is taught.
+CHALLENGERS = {
+    "knn": ("Try `n_neighbors` from 1 to about 50.", "lecture 6, section 2"),
+    "tree": ("Try `max_depth` from 1 to about 12.", "lecture 6, section 5"),
+    "forest": ("Try `min_samples_leaf` from 1 to about 20.", "lecture 6, section 6"),
+    "svm": ("Try `C` and `gamma` in powers of ten.", "lecture 6, section 10"),
+    "network": (
+        "Try `alpha` in powers of ten. If it warns that it has not converged, raise `max_iter`.",
+        "lecture 7, section 10",
+    ),
+}
 
 
 @question(*hw8.SPLIT_FORM, revisit=hw8.LEAKAGE)
@@ -270,17 +266,7 @@ def _tuning(family: str, advice: str, revisit: str) -> Question:
     return question(*tests, after=[ground_rules], hint=f"{hint}\n{advice}", revisit=revisit)(read)
 
 
-TUNING = (
-    _tuning("knn", "Try `n_neighbors` from 1 to about 50.", NEIGHBOURS),
-    _tuning("tree", "Try `max_depth` from 1 to about 12.", DEPTH),
-    _tuning("forest", "Try `min_samples_leaf` from 1 to about 20.", FORESTS),
-    _tuning("svm", "Try `C` and `gamma` in powers of ten.", KERNELS),
-    _tuning(
-        "network",
-        "Try `alpha` in powers of ten. If it warns that it has not converged, raise `max_iter`.",
-        OVERFITTING,
-    ),
-)
+TUNING = [_tuning(family, *details) for family, details in CHALLENGERS.items()]
 
 
 @question(partial(has_every_model, name="cv_scores"), after=[ground_rules], revisit=TUNE)

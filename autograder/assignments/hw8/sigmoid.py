@@ -7,15 +7,14 @@ from scipy.special import expit
 
 from binclass.assignments import logit_formulas
 from binclass.assignments.hw8 import sigmoid
-from binclass.assignments.hw8.sigmoid import PROOFS
 from binclass.assignments.logit_cases import EXTREME_PROBLEM, EXTREME_SCORES, STABLE_SECTION, Array, problem
 from binclass.assignments.logit_formulas import FLIPPED, OVERFLOW, Errors
 from binclass.chains.declaring import proof_holds
-from binclass.checks import Mistake, Seen, Slip, Tolerance, judge, matches, matches_formula
+from binclass.checks import Mistake, Seen, Slip, Tolerance, judge, matches, matches_formula, refuse_if
 
 # A chain earns its points when it also holds at points that the student's own check does not use.
 
-proof_holds(*PROOFS, seeds=(5208, 7731))
+proof_holds(*sigmoid.PROOFS, seeds=(5208, 7731))
 
 
 # The coded functions, on unseen inputs. A slip that is carried into the next function costs once.
@@ -48,11 +47,8 @@ sigmoid_judges = matches_formula(
 
 @judge(sigmoid.sigmoid_code)
 def sigmoid_is_guarded(seen: Seen) -> None:
-    if not matches(seen.extreme, expit(EXTREME_SCORES), NEAR):
-        hint = (
-            "It is right for ordinary scores, but not at ±1000. What do `np.exp(1000)` and `inf / inf` give?"
-        )
-        raise Mistake(OVERFLOW, hint, credit=0.6)
+    hint = "It is right for ordinary scores, but not at ±1000. What do `np.exp(1000)` and `inf / inf` give?"
+    refuse_if(not matches(seen.extreme, expit(EXTREME_SCORES), NEAR), OVERFLOW, hint, credit=0.6)
 
 
 loss = matches_formula(
@@ -70,11 +66,9 @@ loss = matches_formula(
 @judge(sigmoid.loss_code)
 def loss_is_guarded(seen: Seen) -> None:
     # Clipping the probabilities is a sound guard, though it caps the loss far below its true value.
-    if not 1 < seen.extreme < 2 * _loss(*EXTREME_PROBLEM):
-        hint = (
-            "It is right for ordinary scores, but not at ±1000, where p is stored as 0 or 1. What is log 0?"
-        )
-        raise Mistake(OVERFLOW, hint, credit=0.6, revisit=STABLE_SECTION)
+    is_guarded = 1 < seen.extreme < 2 * _loss(*EXTREME_PROBLEM)
+    hint = "It is right for ordinary scores, but not at ±1000, where p is stored as 0 or 1. What is log 0?"
+    refuse_if(not is_guarded, OVERFLOW, hint, credit=0.6, revisit=STABLE_SECTION)
 
 
 gradient = matches_formula(

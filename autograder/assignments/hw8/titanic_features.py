@@ -1,27 +1,24 @@
 """The hidden judges of the Titanic notebook's parts 1 and 2: the data, the split and the features."""
 # ruff: noqa: F403, F405
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from binclass import data
 from binclass.assignments.hw8 import titanic
 from binclass.assignments.hw8.titanic import features, overview, passengers, required, split, survival_rates
-from binclass.assignments.logit_cases import with_ones
+from binclass.assignments.logit_cases import Array, with_ones
+from binclass.assignments.logit_formulas import Logit
 from binclass.checks import *
 from binclass.checks.comparing import Within, label_key
 from binclass.checks.leaks import SUBSETS
 
 # Arithmetic that several judges share.
-
-Array = NDArray[np.float64]
 
 
 def in_any_order(tolerance: Tolerance) -> Within:
@@ -37,41 +34,21 @@ def linear_map(X: Array, target: Array, tolerance: float = 1e-4) -> Array | None
     return beta.astype(float) if np.abs(with_ones(X[rows]) @ beta - target[rows]).max() < tolerance else None
 
 
-def ratios(tn: Any, fp: Any, fn: Any, tp: Any) -> dict[str, Any]:
-    """The metrics of four counts, or of four arrays of counts. 0 / 0 is 0, as in scikit-learn."""
-    fractions = {
-        "accuracy": (tn + tp, tn + fp + fn + tp),
-        "precision": (tp, tp + fp),
-        "recall": (tp, tp + fn),
-        "specificity": (tn, tn + fp),
-        "f1": (2 * tp, 2 * tp + fp + fn),
-    }
-    return {name: above / np.where(below, below, 1) for name, (above, below) in fractions.items()}
-
-
-# Finding the data's columns among a student's features by their values, whatever they are called.
+# The student's own split and features. The data's columns are found by their values, whatever their names.
 
 CONTINUOUS, DISCRETE = ("Age", "Fare"), ("Sex", "Pclass")
+CODED = ["Survived", *CONTINUOUS, *DISCRETE]
 TOLERANCE = 1e-5  # Features may be kept in single precision.
 FEWEST_LEVELS = 6
-_CODED = pd.Index(["Survived", *CONTINUOUS, *DISCRETE], dtype=object)
-
-
-def coded_rows(rows: list[int]) -> pd.DataFrame:
-    """These rows of the data file as numbers, with 1 for a woman."""
-    return pd.DataFrame(_coded_file(data.FOLDER)[rows], columns=_CODED)
+NO_SPLIT = "This needs `train` and `test`, as rows of `titanic`, first."
+Earlier = Mapping[str, Seen]
 
 
 @cache
 def _coded_file(folder: Path) -> Array:
+    """The `CODED` columns as numbers, with 1 for a woman."""
     file = data.load_titanic()
-    return file.assign(Sex=file["Sex"] == "female")[_CODED].to_numpy(dtype=float)
-
-
-def raw(passengers: pd.DataFrame, name: str) -> Array:
-    """A column of `coded_rows`. A fare of 0 counts as unknown, since a student may treat it so."""
-    values = passengers[name].to_numpy()
-    return np.where(values == 0, np.nan, values) if name == "Fare" else values
+    return file.assign(Sex=file["Sex"] == "female")[CODED].to_numpy(dtype=float)
 
 
 def functions_of(X: Array, values: Array) -> list[int]:
@@ -85,78 +62,94 @@ def functions_of(X: Array, values: Array) -> list[int]:
     return np.flatnonzero(is_steady & (np.ptp(X, axis=0) > TOLERANCE)).tolist()
 
 
-def continuous_column(X: Array, values: Array) -> int | None:
-    """The column that holds these values on another scale. The straightest wins, so not their square."""
-    known = np.isfinite(values)
-    found = [each for each in functions_of(X, values) if len(np.unique(X[known, each])) >= FEWEST_LEVELS]
-    return max(found, key=lambda each: abs(np.corrcoef(X[known, each], values[known])[0, 1]), default=None)
-
-
-def encodes(X: Array, passengers: pd.DataFrame, name: str) -> bool:
-    """Whether the features keep what this column of the file says."""
-    values = raw(passengers, name)
-    if name in CONTINUOUS:
-        is_coded = continuous_column(X, values) is not None
-    else:
-        levels, first = np.unique(values, return_index=True)
-        codes = {tuple(code) for code in X[first][:, functions_of(X, values)].round(4)}
-        is_coded = len(codes) == len(levels) > 1
-    return is_coded or (bool(np.nanstd(values) > 0) and linear_map(X, values, 1e-2) is not None)
-
-
-# The student's own split and features, beside the passengers of the data file.
-
-Earlier = Mapping[str, Seen]
-
-
 @dataclass(frozen=True)
 class Rows:
-    """The training rows or the test rows. What does not fit the student's features is NaN."""
+    """Passengers, with the student's features and outcomes. What does not fit the features is NaN."""
 
     rows: list[int]  # In the data file.
-    passengers: pd.DataFrame
     X: Array
     y: Array
+    people: Array  # What the data file says of them.
 
     @classmethod
-    def of(cls, subset: str, seen: Seen, split: Seen | None) -> "Rows":
+    def of(cls, rows: list[int], X: Array, outcomes: Sequence[int] = ()) -> "Rows":
         """With the student's own outcomes if possible, since a mistake in them has cost its points."""
-        rows = getattr(seen, subset) or getattr(split, subset, None)
-        if not rows:
-            raise NotAttempted("This needs `train` and `test`, as rows of `titanic`, first.")
-        X, y = np.array(getattr(seen, f"X_{subset}"), dtype=float), getattr(seen, f"y_{subset}") or []
-        people = coded_rows(rows)
+        people = _coded_file(data.FOLDER)[rows]
         if len(rows) != len(X):
-            people = pd.DataFrame(np.nan, range(len(X)), people.columns)
-        if X.shape[1] != len(seen.X_train[0]):
-            X = np.full((len(X), len(seen.X_train[0])), np.nan)
-        is_usable = len(y) == len(X) and set(y) == {0, 1}
-        return cls(rows, people, X, np.array(y if is_usable else people["Survived"], dtype=float))
+            people = np.full((len(X), len(CODED)), np.nan)
+        is_usable = len(outcomes) == len(X) and set(outcomes) == {0, 1}
+        return cls(rows, X, np.array(outcomes if is_usable else people[:, 0], dtype=float), people)
+
+    @cached_property
+    def is_complete(self) -> Array:
+        return np.isfinite(self.X).all(axis=1)
+
+    @cached_property
+    def without_gaps(self) -> tuple[Array, Array]:
+        return self.X[self.is_complete], self.y[self.is_complete]
+
+    @cached_property
+    def best_fit(self) -> Logit:
+        """With just enough penalty to survive separation and a full set of dummies."""
+        return Logit.fit(*self.without_gaps, penalty=1e-2)
+
+    def in_file(self, name: str) -> Array:
+        return self.people[:, CODED.index(name)]
+
+    def raw(self, name: str) -> Array:
+        """A fare of 0 counts as unknown, since a student may treat it so."""
+        values = self.in_file(name)
+        return np.where(values == 0, np.nan, values) if name == "Fare" else values
+
+    def column_of(self, name: str) -> int | None:
+        """The feature that holds this measure on another scale. The straightest wins, so not its square."""
+        known = np.isfinite(self.raw(name))
+        X, values = self.X[known], self.raw(name)[known]
+        found = [each for each in functions_of(X, values) if len(np.unique(X[:, each])) >= FEWEST_LEVELS]
+        return max(found, key=lambda each: abs(np.corrcoef(X[:, each], values)[0, 1]), default=None)
+
+    def encodes(self, name: str) -> bool:
+        """Whether the features keep what this column of the file says."""
+        values = self.raw(name)
+        if name in CONTINUOUS:
+            is_coded = self.column_of(name) is not None
+        else:
+            levels, first = np.unique(values, return_index=True)
+            codes = {tuple(code) for code in self.X[first][:, functions_of(self.X, values)].round(4)}
+            is_coded = len(codes) == len(levels) > 1
+        return is_coded or (bool(np.nanstd(values) > 0) and linear_map(self.X, values, 1e-2) is not None)
+
+    def filled_ages(self) -> Array | None:
+        """The years put in place of the missing ages, where the scaling can be undone."""
+        age, column = self.raw("Age"), self.column_of("Age")
+        if column is None or not np.isnan(age).any():
+            return None
+        line = linear_map(self.X[:, [column]], age, 1e-3)
+        return None if line is None else line[0] + line[1] * self.X[np.isnan(age), column]
 
 
-@dataclass(frozen=True)
 class Sample:
-    train: Rows
-    test: Rows
+    """The training rows, the test rows and both together, from what `feature_tables` read."""
 
-    @classmethod
-    def of(cls, seen: Seen, earlier: Earlier) -> "Sample":
-        """From what `feature_tables` read."""
-        return cls(Rows.of("train", seen, earlier.get("split")), Rows.of("test", seen, earlier.get("split")))
+    def __init__(self, seen: Seen, earlier: Earlier) -> None:
+        def rows_of(subset: str) -> Rows:
+            if not (rows := getattr(seen, subset) or getattr(earlier.get("split"), subset, None)):
+                raise NotAttempted(NO_SPLIT)
+            X, width = np.array(getattr(seen, f"X_{subset}"), dtype=float), len(seen.X_train[0])
+            X = X if X.shape[1] == width else np.full((len(X), width), np.nan)
+            return Rows.of(rows, X, getattr(seen, f"y_{subset}") or ())
+
+        self.train, self.test = train, test = rows_of("train"), rows_of("test")
+        stacked = np.r_[train.X, test.X], np.r_[train.y, test.y], np.r_[train.people, test.people]
+        self.whole = Rows(train.rows + test.rows, *stacked)
 
     @classmethod
     def latest(cls, earlier: Earlier) -> "Sample":
         """The features that the model was given. A mistake in them has cost its points where it was made."""
         for name in ("logit_fit", "features"):
-            if name in earlier and np.isfinite((sample := cls.of(earlier[name], earlier)).train.y).all():
+            if name in earlier and np.isfinite((sample := cls(earlier[name], earlier)).train.y).all():
                 return sample
         raise NotAttempted("This needs `X_train` and `X_test` for the passengers of your split first.")
-
-    @cached_property
-    def whole(self) -> Rows:
-        train, test = self.train, self.test
-        people = pd.concat([train.passengers, test.passengers])
-        return Rows(train.rows + test.rows, people, np.vstack([train.X, test.X]), np.r_[train.y, test.y])
 
 
 # Part 1: the size of the data, its gaps, and who survived.
@@ -240,10 +233,9 @@ GROUPINGS: tuple[list[str], ...] = ([], ["Sex"], ["Pclass"], ["Sex", "Pclass"])
 def check_scaler(sample: Sample) -> None:
     whole = sample.whole
     for name in CONTINUOUS:
-        column = continuous_column(sample.train.X, raw(sample.train.passengers, name))
-        if column is None:
+        if (column := sample.train.column_of(name)) is None:
             continue
-        if continuous_column(whole.X[:, [column]], raw(whole.passengers, name)) is None:
+        if replace(whole, X=whole.X[:, [column]]).column_of(name) is None:
             hint = f"`{name}` has its own centre and scale in `X_test`. Which rows should set them?"
             refuse_if(_was_fitted_on(sample.test, name, column), "scaler fitted again on the test rows", hint)
             hint = f"One `{name}` has different values in `X_train` and `X_test`. Did both get every step?"
@@ -254,22 +246,29 @@ def check_scaler(sample: Sample) -> None:
 
 
 def check_imputer(sample: Sample) -> None:
-    train, test, whole = sample.train.passengers, sample.test.passengers, sample.whole.passengers
-    ages = filled_ages(sample.whole)
-    if ages is None or _is_among(ages, _fills_from_training_rows(train, whole)):
+    train, test, whole = sample.train, sample.test, sample.whole
+    if (ages := whole.filled_ages()) is None:
+        return
+
+    def is_among(fills: Iterable[Array]) -> bool:
+        return any(same(ages, fill, atol=1e-4) for fill in fills)
+
+    if is_among(np.full(len(ages), mode) for mode in pd.Series(train.raw("Age")).mode()) or any(
+        is_among([fill, np.floor(fill), np.ceil(fill), fill.round(1)]) for fill in _fills(train, whole)
+    ):
         return
     hint = "The missing ages are filled with a figure from all the passengers. Which rows should be unseen?"
-    refuse_if(_is_among(ages, _fills(whole, whole)), "imputer fitted before the split", hint)
-    if _is_among(ages, map(np.concatenate, zip(_fills(train, train), _fills(test, test), strict=True))):
-        hint = "The test rows' missing ages are filled from the test rows. Which rows should set them?"
-        raise Mistake("imputer fitted again on the test rows", hint)
+    refuse_if(is_among(_fills(whole, whole)), "imputer fitted before the split", hint)
+    each_its_own = map(np.concatenate, zip(_fills(train, train), _fills(test, test), strict=True))
+    hint = "The test rows' missing ages are filled from the test rows. Which rows should set them?"
+    refuse_if(is_among(each_its_own), "imputer fitted again on the test rows", hint)
 
 
 def check_encoder(seen: Seen, sample: Sample) -> None:
-    train, whole = sample.train, sample.whole
+    train = sample.train
     for name in DISCRETE:
-        if encodes(train.X, train.passengers, name) and not encodes(whole.X, whole.passengers, name):
-            _check_order_of_codes(seen, sample, functions_of(train.X, raw(train.passengers, name)))
+        if train.encodes(name) and not sample.whole.encodes(name):
+            _check_order_of_codes(seen, sample, functions_of(train.X, train.raw(name)))
             hint = f"`{name}` is coded differently in `X_train` and `X_test`. Are the columns in one order?"
             raise Mistake(DIFFERENTLY, hint)
 
@@ -309,20 +308,10 @@ def _column_names(seen: Seen, columns: list[int]) -> str:
     return f"column{'s' * (len(names) > 1)} {', '.join(names)}" if names else "a column"
 
 
-def filled_ages(rows: Rows) -> Array | None:
-    """The years put in place of the missing ages, where the scaling can be undone."""
-    age = raw(rows.passengers, "Age")
-    column = continuous_column(rows.X, age)
-    if column is None or not np.isnan(age).any():
-        return None
-    line = linear_map(rows.X[:, [column]], age, 1e-3)
-    return None if line is None else line[0] + line[1] * rows.X[np.isnan(age), column]
-
-
 def _was_fitted_on(rows: Rows, name: str, column: int) -> bool:
     """Whether these rows show the exact mark of a standard, min-max or robust scaler."""
     everyone = rows.X[:, column]
-    for values in (everyone[np.isfinite(everyone)], everyone[rows.passengers[name].notna().to_numpy()]):
+    for values in (everyone[np.isfinite(everyone)], everyone[np.isfinite(rows.in_file(name))]):
         if len(values) < 2:
             continue
         low, lower, middle, upper, high = np.percentile(values, [0, 25, 50, 75, 100])
@@ -333,9 +322,9 @@ def _was_fitted_on(rows: Rows, name: str, column: int) -> bool:
     return False
 
 
-def _fills(source: pd.DataFrame, target: pd.DataFrame) -> Iterator[Array]:
+def _fills(source: Rows, target: Rows) -> Iterator[Array]:
     """What each usual imputer, fitted on `source`, would put in the gaps of `target`."""
-    ages, gaps = raw(source, "Age"), np.isnan(raw(target, "Age"))
+    ages, gaps = source.raw("Age"), np.isnan(target.raw("Age"))
     for grouping in GROUPINGS:
         theirs, ours = _groups(source, grouping), _groups(target, grouping)[gaps]
         for statistic in (np.nanmedian, np.nanmean):
@@ -343,18 +332,8 @@ def _fills(source: pd.DataFrame, target: pd.DataFrame) -> Iterator[Array]:
             yield np.array([typical[group] for group in ours])
 
 
-def _groups(people: pd.DataFrame, grouping: list[str]) -> Array:
-    return sum((10**place * raw(people, name) for place, name in enumerate(grouping)), np.zeros(len(people)))
-
-
-def _fills_from_training_rows(train: pd.DataFrame, target: pd.DataFrame) -> Iterator[Array]:
-    for fill in _fills(train, target):
-        yield from (fill, np.floor(fill), np.ceil(fill), fill.round(1))
-    yield from (np.full(target["Age"].isna().sum(), mode) for mode in train["Age"].mode())
-
-
-def _is_among(ages: Array, candidates: Iterator[Array]) -> bool:
-    return any(same(ages, candidate, atol=1e-4) for candidate in candidates)
+def _groups(rows: Rows, grouping: list[str]) -> Array:
+    return sum((10**place * rows.raw(name) for place, name in enumerate(grouping)), np.zeros(len(rows.X)))
 
 
 # Part 2: the split, and the features made from it.
@@ -369,7 +348,7 @@ SCALE = "lecture 6, section 3"
 @judge(split, weight=0)
 def splits_real_passengers(seen: Seen) -> None:
     for subset in SUBSETS:
-        titanic.required(seen, subset)
+        required(seen, subset)
 
 
 @judge(split, weight=2)
@@ -384,7 +363,7 @@ def holds_out_a_random_share(seen: Seen) -> None:
     is_test = np.repeat([0, 1], [len(seen.train), len(seen.test)])
     # The standard error of the rank-sum test, on the scale of an AUC.
     error = np.sqrt((len(is_test) + 1) / (12 * len(seen.train) * len(seen.test)))
-    for name, column in coded_rows(seen.train + seen.test).items():
+    for name, column in zip(CODED, _coded_file(data.FOLDER)[seen.train + seen.test].T, strict=True):
         if abs(area_under_roc(is_test, column) - 0.5) > BEYOND_CHANCE * error:
             hint = f"`train` and `test` differ in `{name}` far more than chance allows. Was the split random?"
             raise Mistake("rows not shuffled", hint, credit=0.5)
@@ -395,11 +374,11 @@ judge(split)(titanic.outcomes_follow_the_rows)
 
 @judge(features, weight=0)
 def describes_the_passengers(seen: Seen, earlier: Earlier) -> None:
-    sample = Sample.of(seen, earlier)
+    sample = Sample(seen, earlier)
     titanic.same_columns(seen)
     titanic.a_row_per_passenger(Seen(**vars(seen) | {"train": sample.train.rows, "test": sample.test.rows}))
     train, split_rows = sample.train, getattr(earlier.get("split"), "train", None) or sample.train.rows
-    absent = [name for name in DISCRETE + CONTINUOUS if not encodes(train.X, train.passengers, name)]
+    absent = [name for name in DISCRETE + CONTINUOUS if not train.encodes(name)]
     for name in absent:
         if _is_joined_by_position(train, split_rows, name):
             raise titanic.index_lost(f"The rows of `X_train` hold the `{name}` of other passengers.")
@@ -413,7 +392,7 @@ def _is_joined_by_position(train: Rows, split_rows: list[int], name: str) -> boo
     by_label = {at: split_rows[row] for at, row in enumerate(train.rows) if row < len(split_rows)}
     by_position = {at: at for at in split_rows if at < len(train.X)}
     return any(
-        len(sources) > FEWEST_ROWS and encodes(train.X[list(sources)], coded_rows([*sources.values()]), name)
+        len(sources) > FEWEST_ROWS and Rows.of([*sources.values()], train.X[list(sources)]).encodes(name)
         for sources in (by_label, by_position)
     )
 
@@ -421,10 +400,10 @@ def _is_joined_by_position(train: Rows, split_rows: list[int], name: str) -> boo
 @judge(features, weight=2)
 def fills_the_gaps(seen: Seen, earlier: Earlier) -> None:
     titanic.no_gaps(seen)
-    sample, chosen = Sample.of(seen, earlier), earlier.get("split")
+    sample, chosen = Sample(seen, earlier), earlier.get("split")
     if any(len(getattr(sample, each).X) < len(getattr(chosen, each, None) or ()) for each in SUBSETS):
         raise Mistake(titanic.DROPPED, "Some passengers of your split have no features. Fill their gaps.")
-    ages, is_missing = filled_ages(sample.train), np.isnan(raw(sample.train.passengers, "Age"))
+    ages, is_missing = sample.train.filled_ages(), np.isnan(sample.train.raw("Age"))
     if ages is not None and np.median(ages) < 1e-3 and not functions_of(sample.train.X, is_missing * 1.0):
         hint = "Your model takes everyone of unknown age for a newborn. What would be a typical age?"
         raise Mistake("missing ages filled with zero", hint, credit=0.5)
@@ -432,32 +411,30 @@ def fills_the_gaps(seen: Seen, earlier: Earlier) -> None:
 
 @judge(features, weight=1.5)
 def scales_the_continuous_columns(seen: Seen, earlier: Earlier) -> None:
-    train = Sample.of(seen, earlier).train
+    train = Sample(seen, earlier).train
     for name in CONTINUOUS:
-        if not encodes(train.X, train.passengers, name):
+        if not train.encodes(name):
             if np.isnan(train.X).all(axis=0).any():
                 continue  # Scaling has spread a gap over the whole column, and gaps have cost their points.
             hint = f"No column of `X_train` follows `{name}`. Keep it as a number, on any scale."
             raise Mistake("continuous column left out", hint, revisit=ENGINEER)
-        values = raw(train.passengers, name)
-        column = continuous_column(train.X, values)
-        if column is not None and np.nanstd(train.X[:, column]) > np.nanstd(values) / 2:
+        column = train.column_of(name)
+        if column is not None and np.nanstd(train.X[:, column]) > np.nanstd(train.raw(name)) / 2:
             hint = f"`{name}` is still in its own units. How does its spread compare with a dummy's?"
             raise Mistake("column not scaled", hint, revisit=SCALE)
 
 
 @judge(features, weight=1.5)
 def encodes_the_discrete_columns(seen: Seen, earlier: Earlier) -> None:
-    train = Sample.of(seen, earlier).train
+    train = Sample(seen, earlier).train
     for name in DISCRETE:
-        if not encodes(train.X, train.passengers, name):
-            hint = f"Can every value of `{name}` be told from the others in `X_train`?"
-            raise Mistake("discrete column left out", hint, revisit=ENGINEER)
+        hint = f"Can every value of `{name}` be told from the others in `X_train`?"
+        refuse_if(not train.encodes(name), "discrete column left out", hint, revisit=ENGINEER)
 
 
 @judge(features, weight=2)
 def learns_from_training_rows_only(seen: Seen, earlier: Earlier) -> None:
-    sample = Sample.of(seen, earlier)
+    sample = Sample(seen, earlier)
     check_scaler(sample)
     check_imputer(sample)
     check_encoder(seen, sample)
@@ -466,8 +443,8 @@ def learns_from_training_rows_only(seen: Seen, earlier: Earlier) -> None:
 
 @judge(features, weight=2)
 def leaves_out_the_outcome(seen: Seen, earlier: Earlier) -> None:
-    sample = Sample.of(seen, earlier)
-    if linear_map(sample.train.X, raw(sample.train.passengers, "Survived")) is not None:
+    sample = Sample(seen, earlier)
+    if linear_map(sample.train.X, sample.train.raw("Survived")) is not None:
         hint = "`X_train` tells exactly who survived. Which column would nobody have known on boarding?"
         raise Mistake("outcome among the features", hint)
     check_replay(seen, sample, "outcomes")

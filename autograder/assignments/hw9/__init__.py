@@ -1,13 +1,12 @@
 """Hw 9's hidden judges."""
 
 from collections.abc import Callable, Mapping
-from typing import Any
+from functools import partial
 
 import numpy as np
 from scipy.special import expit
 
 from autograder.assignments.hw9 import formulas
-from autograder.assignments.hw9.formulas import lent_to_the_fit, lent_to_the_results, scoring
 from binclass.assignments import hw9
 from binclass.assignments.hw9 import LOGITS, mild_inputs, variants
 from binclass.assignments.hw9 import curve_at as F
@@ -16,19 +15,8 @@ from binclass.assignments.hw9.accounts import FEATURES, load_sample
 from binclass.assignments.logit_cases import Array
 from binclass.assignments.logit_formulas import Logit
 from binclass.chains.declaring import proof_holds
-from binclass.checks import (
-    Data,
-    Mistake,
-    Seen,
-    Slip,
-    Tolerance,
-    judge,
-    matches,
-    matches_formula,
-    matches_reference,
-    private_inputs,
-)
-from binclass.checks.declared import as_inputs
+from binclass.checks import Data, Mistake, Seen, Slip, Tolerance, judge, matches, private_inputs
+from binclass.checks.declared import as_inputs, matches_formula, matches_reference
 from binclass.checks.plain import from_plain
 
 # A chain earns its points when it also holds at two points that students do not see.
@@ -43,6 +31,7 @@ NEAR = Tolerance(rtol=1e-3, atol=1e-4)
 SCORES = np.random.default_rng(900).uniform(-3, 3, 25)
 SHAPES = [(901, 23, 4), (902, 9, 2), (903, 14, 5)]
 CASES = [mild_inputs(*shape) for shape in SHAPES]
+_coded = partial(matches_formula, on=CASES, within=NEAR)
 
 NEGATIVE = Slip("sign reversed", np.negative, "Have you taken a sign from the log loss?", credit=0.5)
 MEAN = Slip(
@@ -57,6 +46,7 @@ LOSS = Slip(
     "That suits the log loss. What is the log-likelihood?",
     credit=0.5,
 )
+SCALED = NEGATIVE, MEAN, LOSS
 SYMMETRIC = Slip(
     "curve taken as symmetric",
     lambda beta, X, y: np.log(F((2 * y - 1) * (X @ beta))).sum(),
@@ -77,32 +67,21 @@ def _with_weights(weight: Callable[[Array], Array]) -> Callable[[Array, Array], 
     return lambda beta, X: (X.T * weight(X @ beta)) @ X
 
 
-matches_formula(hw9.inverse_link, F, on={"z": SCORES}, within=NEAR)
-matches_formula(hw9.density, f, on={"z": SCORES}, within=NEAR)
+_coded(hw9.inverse_link, F, on={"z": SCORES})
+_coded(hw9.density, f, on={"z": SCORES})
 
-log_likelihood = matches_formula(
+log_likelihood = _coded(
     hw9.log_likelihood,
     formulas.log_likelihood,
-    on=CASES,
-    slips=[
-        NEGATIVE,
-        MEAN,
-        LOSS,
-        LOGITS.giving(lambda beta, X, y: -logit_loss(beta, X, y)),
-        SYMMETRIC,
-    ],
-    within=NEAR,
+    slips=[*SCALED, LOGITS.giving(lambda beta, X, y: -logit_loss(beta, X, y)), SYMMETRIC],
     otherwise=Mistake("not the log-likelihood", "With every coefficient 0, what should each row add?"),
 )
 
-gradient = matches_formula(
+gradient = _coded(
     hw9.gradient,
     formulas.gradient,
-    on=CASES,
     slips=[
-        NEGATIVE,
-        MEAN,
-        LOSS,
+        *SCALED,
         LOGITS.giving(lambda beta, X, y: X.T @ (y - expit(X @ beta))),
         Slip(
             "weight left out",
@@ -117,7 +96,6 @@ gradient = matches_formula(
             credit=0.2,
         ),
     ],
-    within=NEAR,
     otherwise=Mistake(
         "not the gradient",
         "Move one coefficient a little. Does the change in `log_likelihood`, per unit, match that entry?",
@@ -139,32 +117,31 @@ INFORMATION_SLIPS = [
         credit=0.25,
     ),
 ]
-information = matches_formula(
+information = _coded(
     hw9.information,
     formulas.information,
     on=[mild_inputs(*shape, "beta", "X") for shape in SHAPES],
     slips=[NEGATIVE, MEAN, *INFORMATION_SLIPS],
-    within=NEAR,
     otherwise=Mistake("not the information", "Compare each row's weight with the formula in the question."),
     follows=[log_likelihood, gradient],
 )
 
 matches_formula(
     hw9.fisher_scoring,
-    scoring,
+    formulas.scoring,
     on=[mild_inputs(seed, 150, columns, "X", "y") for seed, columns in [(904, 2), (905, 4)]],
     slips=[
         LOGITS.giving(logit_estimate),
         Slip(
             "stops after one step",
-            lambda X, y: scoring(X, y, steps=1),
+            lambda X, y: formulas.scoring(X, y, steps=1),
             "Is the `return` inside the loop, or is the test for stopping reversed?",
             credit=0.5,
         ),
     ],
     within=Tolerance(rtol=1e-3, atol=1e-3),
     otherwise=Mistake("not the maximum", "Print the size of each step. Does it shrink below 1e-8?"),
-    lend=lent_to_the_fit,
+    lend=formulas.lent_to_the_fit,
 )
 
 
@@ -200,52 +177,42 @@ private_inputs(hw9.stable_log_likelihood)(lambda: as_inputs(_far_cases))
 def _scale_already_charged(earlier: Mapping[str, Seen]) -> float:
     """A wrong sign, or a mean for a sum, has cost its points in `log_likelihood`."""
     given = getattr(earlier.get("log_likelihood"), "results", None)
+    rights, rows = np.transpose([(formulas.log_likelihood(**case), len(case["y"])) for case in CASES])
     for sign, power in [(-1, 0), (1, -1), (-1, -1)]:
-        if matches(
-            given, [sign * formulas.log_likelihood(**case) * len(case["y"]) ** power for case in CASES], NEAR
-        ):
+        if matches(given, sign * rights * rows**power, NEAR):
             return sign * len(OUTCOMES) ** power
     return 1
 
 
-def _fault_in(where: str, given: Array, rights: list[Array]) -> Mistake | None:
+def _check_tail(tail: str, given: Array, rights: list[Array]) -> None:
     if any(matches(given, each, EXACT) for each in rights):
-        return None
+        return
     if not any(matches(given[:1], each[:1], EXACT) for each in rights):
-        score = np.array([[SIGNS[where]]] * len(OUTCOMES))
-        if matches(given[0], SYMMETRIC.value(np.ones(1), score, OUTCOMES), EXACT):
-            return Mistake(SYMMETRIC.name, SYMMETRIC.hint)
-        return Mistake("not the log-likelihood", "At ordinary scores, does it agree with the plain formula?")
+        symmetric = SYMMETRIC.value(np.ones(1), np.full((len(OUTCOMES), 1), SIGNS[tail]), OUTCOMES)
+        if matches(given[0], symmetric, EXACT):
+            raise Mistake(SYMMETRIC.name, SYMMETRIC.hint)
+        raise Mistake("not the log-likelihood", "At ordinary scores, does it agree with the plain formula?")
     if not np.isfinite(given).all():
-        return Mistake(
-            f"not finite in the {where} tail", "Where is p stored as 0 or 1? What is its log then?"
-        )
+        raise Mistake(f"not finite in the {tail} tail", "Where is p stored as 0 or 1? What is its log then?")
     if np.isclose(given[-1], given[-2], rtol=1e-3):
-        return Mistake(f"clipped in the {where} tail", "It stops changing, but the true value keeps falling.")
-    return Mistake(f"digits lost in the {where} tail", "Does it subtract two numbers that are nearly equal?")
+        raise Mistake(f"clipped in the {tail} tail", "It stops changing, but the true value keeps falling.")
+    raise Mistake(f"digits lost in the {tail} tail", "Does it subtract two numbers that are nearly equal?")
 
 
-def _judge_of_tail(where: str) -> Callable[..., None]:
-    def holds(seen: Seen, reference: Seen, earlier: Mapping[str, Seen]) -> None:
-        given, right = (_by_tail(from_plain(each.results)) for each in (seen, reference))
-        scale = _scale_already_charged(earlier)
-        with np.errstate(all="ignore"):
-            plain = _by_tail([formulas.log_likelihood(**case) for case in _far_cases()])
-        # A tail in which the plain formula already holds earns its points only together with the other one.
-        is_free = matches(plain[where], right[where], EXACT)
-        for tail in SIGNS if is_free else [where]:
-            if fault := _fault_in(tail, given[tail], [right[tail], right[tail] * scale]):
-                raise fault
-
-    return holds
-
-
-def _by_tail(results: Any) -> dict[str, Array]:
-    return dict(zip(SIGNS, np.array(results, dtype=float).reshape(len(SIGNS), -1), strict=True))
+def holds_in(where: str, seen: Seen, reference: Seen, earlier: Mapping[str, Seen]) -> None:
+    with np.errstate(all="ignore"):
+        plain_results = [formulas.log_likelihood(**case) for case in _far_cases()]
+    given, right, plain = (
+        dict(zip(SIGNS, np.array(results, dtype=float).reshape(len(SIGNS), -1), strict=True))
+        for results in (from_plain(seen.results), from_plain(reference.results), plain_results)
+    )
+    # A tail in which the plain formula already holds earns its points only together with the other one.
+    for tail in SIGNS if matches(plain[where], right[where], EXACT) else [where]:
+        _check_tail(tail, given[tail], [right[tail], right[tail] * _scale_already_charged(earlier)])
 
 
 for _tail in SIGNS:
-    judge(hw9.stable_log_likelihood)(_judge_of_tail(_tail))
+    judge(hw9.stable_log_likelihood)(partial(holds_in, _tail))
 
 
 # The results on the student's own sample.
@@ -256,6 +223,8 @@ EFFECT = Tolerance(rtol=1e-3, atol=2e-5, decimals=3, percent=True)
 AIC = Tolerance(rtol=0, atol=0.02, decimals=1)
 PENALTY = 2 * len(FEATURES)
 ON_THE_SAMPLE = "Are `X` and `y` still your sample, or has a test of yours replaced them?"
+_result = partial(matches_formula, within=FITTED, lend=formulas.lent_to_the_results)
+_as_in_solution = partial(matches_reference, within=FITTED, lend=formulas.lent_to_the_results)
 
 
 def _sample() -> tuple[Array, Array]:
@@ -275,15 +244,13 @@ def _effects(slope: Callable[[Array], Array]) -> Callable[[Array], Array]:
     return lambda beta_hat: np.mean(slope(_sample()[0] @ beta_hat)) * beta_hat[1:]
 
 
-matches_reference(
+_as_in_solution(
     hw9.beta_hat,
     slips=[LOGITS.giving(lambda: logit_estimate(*_sample()))],
-    within=FITTED,
     otherwise=Mistake("not the estimate", ON_THE_SAMPLE),
-    lend=lent_to_the_results,
 )
 
-matches_formula(
+_result(
     hw9.standard_errors,
     _errors(formulas.information),
     slips=[
@@ -297,20 +264,16 @@ matches_formula(
         MEAN.giving(lambda right: right * np.sqrt(len(_sample()[1]))),
         *(slip.giving(_errors(slip.value)) for slip in INFORMATION_SLIPS),
     ],
-    within=FITTED,
     otherwise=Mistake("not the standard errors", "Do they match those of statsmodels?"),
     follows=[information],
-    lend=lent_to_the_results,
 )
 
-matches_reference(
+_as_in_solution(
     hw9.glm,
-    within=FITTED,
     otherwise=Mistake("not the fit of your sample", f"{ON_THE_SAMPLE} Is `.fit()` called with no options?"),
-    lend=lent_to_the_results,
 )
 
-matches_formula(
+_result(
     hw9.effects,
     _effects(f),
     slips=[
@@ -334,7 +297,6 @@ matches_formula(
     ],
     within=EFFECT,
     otherwise=Mistake("not the average marginal effects", "What is one account's effect, by the chain rule?"),
-    lend=lent_to_the_results,
 )
 
 AIC_SLIPS = [
@@ -344,14 +306,13 @@ AIC_SLIPS = [
     MEAN.giving(lambda right: PENALTY + (right - PENALTY) / len(_sample()[1])),
     LOSS.giving(lambda right: PENALTY - (right - PENALTY) / len(_sample()[1])),
 ]
-aic_mine = matches_formula(
+aic_mine = _result(
     hw9.aic_mine,
     lambda beta_hat: PENALTY - 2 * formulas.log_likelihood(beta_hat, *_sample()),
     slips=AIC_SLIPS,
     within=AIC,
     otherwise=Mistake("not your model's AIC", "Does it match `glm.aic`?"),
     follows=[log_likelihood],
-    lend=lent_to_the_results,
 )
 matches_formula(
     hw9.aic_logit,

@@ -10,22 +10,15 @@ from typing import Any
 import numpy as np
 from scipy.special import expit, ndtr
 
-from binclass.assignments.hw9 import (
-    CURVES,
-    call_for_fit,
-    curve_at,
-    derivative_of,
-    mild_inputs,
-    slope_at,
-    variants,
-)
+from binclass.assignments import hw9
+from binclass.assignments.hw9 import CURVES, curve_at, mild_inputs, slope_at, variants
 from binclass.assignments.logit_cases import Array
 from binclass.checks import Answers, Data, Mistake, NotAttempted, attempt, same
-from binclass.checks.from_scratch import globals_of
+from binclass.checks.declared import globals_of
 
 
 def other_curves() -> list[Callable[[Array], Array]]:
-    return [expit, ndtr, *(derivative_of(each, 0) for each in variants if each is not variants.current)]
+    return [expit, ndtr, *(hw9.derivative_of(each, 0) for each in variants if each is not variants.current)]
 
 
 def weight(z: Array) -> Array:
@@ -59,7 +52,7 @@ def lent_to_the_fit(answers: Answers) -> Data:
     working = CURVES | {"gradient": gradient, "information": information}
     X, y = mild_inputs(4, 60, 3, "X", "y").values()
     with suppress(Mistake, NotAttempted):
-        beta = call_for_fit(answers.fisher_scoring, "fisher_scoring", X, y)
+        beta = hw9.call_for_fit(answers.fisher_scoring, "fisher_scoring", X, y)
         if np.allclose(gradient(beta, X, y), 0, atol=1e-3):
             return {name: globals_of(answers.fisher_scoring).get(name) for name in working}
     return working

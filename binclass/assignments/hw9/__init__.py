@@ -6,7 +6,7 @@ Students can read this module, so it holds what their table shows and nothing th
 import dis
 import inspect
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,16 +16,9 @@ from scipy.special import expit
 from sympy import Derivative, log
 
 from binclass.algebra import as_written, typeset
+from binclass.assignments import logit_cases
 from binclass.assignments.hw9.accounts import FEATURES
-from binclass.assignments.logit_cases import (
-    ESTIMATORS,
-    STABLE_SECTION,
-    Array,
-    call,
-    call_for_number,
-    call_for_vector,
-    problem,
-)
+from binclass.assignments.logit_cases import Array, call_for_number, call_for_vector
 from binclass.chains.declaring import proof_question
 from binclass.checks import (
     WRONG_FORM,
@@ -46,7 +39,7 @@ from binclass.checks import (
     vector,
     visible_checks,
 )
-from binclass.checks.from_scratch import calls_no_library, globals_of, read_alone
+from binclass.checks.declared import DeclaredQuestion, calls_no_library, globals_of, read_alone
 
 check, check_all, hint = visible_checks(__name__)
 
@@ -202,37 +195,34 @@ def _weighted_residual(variant: Variant) -> sp.Expr:
         return (y_i - p_i) * _TABLES[variant.name].weight * x_ij
 
 
-density_proof = proof_question(
+_proof = partial(proof_question, variants=variants, where=lambda variant: _functions(variant) | {p: F(z)})
+
+density_proof = _proof(
     "density_identity",
     Derivative(F(z), z),
     lambda variant: _TABLES[variant.name].density,
     variable="density_steps",
-    variants=variants,
-    where=lambda variant: _functions(variant) | {p: F(z)},
     work_out=[Derivative, f],
     ask="What do you get when you differentiate the definition?",
     hint="Differentiate the definition first. Then, on paper, write the definition of `F(z)` into the "
     "other end, and simplify. Where do the two meet?",
     revisit="lecture 2, section 4",
 )
-link_proof = proof_question(
+link_proof = _proof(
     "link_identity",
     g(F(z)),
     z,
     variable="link_steps",
-    variants=variants,
-    where=lambda variant: _functions(variant) | {p: F(z)},
     ask="What does the innermost bracket become, once you have simplified it?",
     hint="Write `g` with `F(z)` in place of `p`, and then put in the definition of `F(z)`. "
     "Simplify from the innermost bracket outwards, one line for each step.",
     revisit="lecture 2, section 6",
 )
-gradient_proof = proof_question(
+gradient_proof = _proof(
     "gradient_identity",
     Derivative(ell_i, beta_j),
     _weighted_residual,
     variable="gradient_steps",
-    variants=variants,
     where=lambda variant: _functions(variant) | ONE_ACCOUNT | {h_i: _TABLES[variant.name].weight},
     work_out=[Derivative, f, h_i],
     ranges=dict.fromkeys((beta_j, x_ij, r_i), (-1, 1)),
@@ -248,10 +238,8 @@ gradient_proof = proof_question(
 # Section 2: the functions. The curve and its density get their whole verdict here, as all else rests on them.
 
 SCORING_SECTION = "lecture 3, section 7"
-LIBRARIES = (*ESTIMATORS, "sympy", "mpmath", __name__)
-IN_NUMPY = {name: name for name in ("exp", "log", "sqrt", "sin", "cos", "tan", "cosh", "pi")} | {
-    "atan": "arctan"
-}
+LIBRARIES = (*logit_cases.ESTIMATORS, "sympy", "mpmath", __name__)
+FROM_SYMPY = ("exp", "log", "sqrt", "sin", "cos", "tan", "atan", "cosh", "pi")
 SCORES = np.array([-1.5, -0.3, 0.0, 0.4, 1.0])
 LOGITS = Slip(
     "the logit's, not your link's", None, "Does it use your own curve, from the top of the notebook?"
@@ -281,23 +269,24 @@ CURVES = {"inverse_link": curve_at, "density": slope_at}
 
 def mild_inputs(seed: int, rows: int, columns: int, *wanted: str) -> Data:
     """Its scores are so near to 0 that no curve's probability is stored as 0 or 1."""
-    made = problem(seed, rows, columns)
+    made = logit_cases.problem(seed, rows, columns)
     made["beta"] = made["beta"] / columns
     return {name: made[name] for name in wanted or made}
 
 
-def _in_numpy(plain_call: Callable[..., Any]) -> Callable[..., Any]:
-    """The notebook imports SymPy's `exp`, `pi` and so on, which give puzzling errors on an array."""
+def _coded(name: str, examples: Data, call: Callable[..., Any], **details: Any) -> DeclaredQuestion:
+    """Ask for a function in plain NumPy."""
 
-    def checked_call(function: Callable[..., Any], name: str, *arguments: Any) -> Any:
-        for step in dis.get_instructions(function) if inspect.isfunction(function) else ():
-            is_plain = step.opname == "LOAD_GLOBAL" and step.argval in IN_NUMPY
-            if is_plain and globals_of(function).get(step.argval) is getattr(sp, step.argval):
-                hint = f"`{step.argval}` is SymPy's, for the proofs. Write `np.{IN_NUMPY[step.argval]}`."
+    def checked_call(function: Callable[..., Any], *arguments: Any) -> Any:
+        """The notebook imports SymPy's `exp`, `pi` and so on, which give puzzling errors on an array."""
+        steps = dis.get_instructions(function) if inspect.isfunction(function) else ()
+        for used in (step.argval for step in steps if step.opname == "LOAD_GLOBAL"):
+            if used in FROM_SYMPY and globals_of(function).get(used) is getattr(sp, used):
+                hint = f"`{used}` is SymPy's, for the proofs. Write `np.{used.replace('atan', 'arctan')}`."
                 raise Mistake("SymPy's name in NumPy code", hint)
-        return plain_call(function, name, *arguments)
+        return call(function, *arguments)
 
-    return checked_call
+    return function_question(name, examples=examples, call=checked_call, without=LIBRARIES, **details)
 
 
 def _call_for_matrix(function: Callable[..., Any], name: str, beta: Array, X: Array) -> Array:
@@ -308,61 +297,55 @@ def _call_for_matrix(function: Callable[..., Any], name: str, beta: Array, X: Ar
 
 
 def call_for_fit(function: Callable[..., Any], name: str, X: Array, y: Array) -> Array:
-    return call(function, name, X.shape[1], X, y)
+    return logit_cases.call(function, name, X.shape[1], X, y)
 
 
-inverse_link = function_question(
+inverse_link = _coded(
     "inverse_link",
-    examples={"z": SCORES},
-    call=_in_numpy(call_for_vector),
-    without=LIBRARIES,
+    {"z": SCORES},
+    call_for_vector,
     is_checked_whole=True,
     hint="Copy F(z) from your table, with NumPy's functions: `np.exp`, `np.sqrt`, `np.arctan`, `np.pi`.",
 )
-density = function_question(
+density = _coded(
     "density",
-    examples={"z": SCORES},
-    call=_in_numpy(call_for_vector),
+    {"z": SCORES},
+    call_for_vector,
     lend={"inverse_link": curve_at},
-    without=LIBRARIES,
     is_checked_whole=True,
     hint="Use any line of your chain in 1.1 that has no derivative left in it.",
 )
-log_likelihood = function_question(
+log_likelihood = _coded(
     "log_likelihood",
-    examples=mild_inputs(1, 8, 3),
-    call=_in_numpy(call_for_number),
+    mild_inputs(1, 8, 3),
+    call_for_number,
     lend=CURVES,
-    without=LIBRARIES,
     hint="Get the scores with `X @ beta`, and the probabilities from those. Then add up one term a row.",
     revisit="lecture 3, section 1",
 )
-stable_log_likelihood = function_question(
+stable_log_likelihood = _coded(
     "stable_log_likelihood",
-    examples=mild_inputs(1, 8, 3),
-    call=_in_numpy(call_for_number),
-    without=LIBRARIES,
+    mild_inputs(1, 8, 3),
+    call_for_number,
     hint="Work out log F and log(1 - F) on paper, one at a time. Can a log undo an exp or a power?\n"
     "Look for a subtraction of two numbers that are nearly equal: that is where the digits are lost.\n"
     "For 1 - exp(u) use `np.expm1`. For a difference with a square root, multiply and divide by the sum. "
     "For a difference of angles, what is arctan(u) + arctan(1/u), and what does `np.arctan2` do?",
-    revisit=STABLE_SECTION,
+    revisit=logit_cases.STABLE_SECTION,
 )
-gradient = function_question(
+gradient = _coded(
     "gradient",
-    examples=mild_inputs(2, 8, 3),
-    call=_in_numpy(call_for_vector),
+    mild_inputs(2, 8, 3),
+    call_for_vector,
     lend=CURVES,
-    without=LIBRARIES,
     hint="1.3 gives one row's part of entry j. Which matrix product adds up the rows, for every j at once?",
     revisit=SCORING_SECTION,
 )
-information = function_question(
+information = _coded(
     "information",
-    examples=mild_inputs(3, 8, 3, "beta", "X"),
-    call=_in_numpy(_call_for_matrix),
+    mild_inputs(3, 8, 3, "beta", "X"),
+    _call_for_matrix,
     lend=CURVES,
-    without=LIBRARIES,
     hint="Make a vector with one weight for each row. `X.T * w` multiplies each account by its weight.",
     revisit=SCORING_SECTION,
 )
@@ -403,7 +386,6 @@ matches_formula(
 
 # Sections 3 and 4: results on the student's own sample. Each later one is judged at their own `beta_hat`.
 
-ERRORS_SECTION = "lecture 3, section 8"
 AIC_SECTION = "lecture 3, section 10"
 
 
@@ -471,7 +453,7 @@ standard_errors = value_question(
     read=every_column,
     uses=AT_THE_ESTIMATE,
     hint="Which matrix holds the variances and covariances of the estimates? Where in it are the variances?",
-    revisit=ERRORS_SECTION,
+    revisit="lecture 3, section 8",
 )
 glm = value_question(
     "glm",
