@@ -1,19 +1,22 @@
 """Tries answers on an assignment's probes and judges in this process, so that a case takes milliseconds.
 
+The shell, the probing and the judging are the grader's own. Only its confinement and limits are left out.
 An error in a cell fails the test. The one exception is a model answer that an edited answer above has broken,
 and its verdict then shows it. tests/assignments/test_hw8_titanic.py compares all this with the real grader.
 """
 
+import atexit
 import contextlib
 import io
-import os
+import sys
 import tempfile
 import warnings
 from functools import cache
 from pathlib import Path
-from unittest.mock import patch
 
-import matplotlib
+import matplotlib.pyplot as plt
+import pytest
+from IPython.core.interactiveshell import InteractiveShell
 
 from autograder.core import cells
 from autograder.core.assignment import Assignment
@@ -21,12 +24,45 @@ from autograder.core.course import Course
 from autograder.core.variants import for_variant
 from autograder.demo.students import Simulation, edited
 from autograder.grading.judge.checks import Checks
-from binclass.checks.judging import Observation, Outcome, observe
+from autograder.grading.run.plan import UNDER_THE_GRADER
+from autograder.grading.run.session import probe_report, shell_settings
+from binclass.checks.judging import Observation, Outcome
 from tests.paths import ROOT
 
-matplotlib.use("agg")
-UNDER_THE_GRADER = {"NBGRADER_EXECUTION": "autograde", "COURSE_GRADER": "1"}
+plt.switch_backend("agg")
 RAISES = "# raises"  # Marks an answer that is meant to.
+
+
+@cache
+def _shell():
+    with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
+        patch.setitem(sys.modules, "__main__", sys.modules["__main__"])  # The shell replaces it.
+        shell = InteractiveShell(config=shell_settings(), ipython_dir=folder, ast_node_interactivity="none")
+    atexit.unregister(shell.atexit_operations)
+    return shell
+
+
+@contextlib.contextmanager
+def _under_the_grader(variant):
+    with pytest.MonkeyPatch.context() as patch:
+        for name, value in (UNDER_THE_GRADER | {"COURSE_VARIANT": variant}).items():
+            patch.setenv(name, value)
+        yield
+
+
+def run_cell(source, namespace, variant="", *, store_history=True):
+    """A probe replays the cells in the history. Each copy of a namespace gets a history of its own."""
+    shell = _shell()
+    shell.user_module, shell.user_ns = shell.prepare_user_module(user_ns=namespace)
+    shell.history_manager.input_hist_parsed = namespace["_ih"] = list(namespace.get("_ih", ()))
+    with (
+        _under_the_grader(variant),
+        contextlib.redirect_stdout(io.StringIO()),
+        warnings.catch_warnings(action="ignore"),
+    ):
+        result = shell.run_cell(source, store_history=store_history)
+    plt.close("all")
+    result.raise_error()
 
 
 @cache
@@ -70,11 +106,8 @@ class Solver:
                 may_raise = RAISES in cell.source or (
                     is_after_an_edit and cells.is_answer(cell) and not is_edited
                 )
-                with (
-                    patch.dict(os.environ, COURSE_VARIANT=self.checks.variant),
-                    contextlib.suppress(*[Exception] * may_raise),
-                ):
-                    run_cell(cell.source, namespace)
+                with contextlib.suppress(*[Exception] * may_raise):
+                    run_cell(cell.source, namespace, self.checks.variant)
                 is_after_an_edit |= is_edited
         return observations
 
@@ -91,14 +124,14 @@ class Solver:
     def verdict_after(self, question, code):
         """One verdict, after running `code` on top of the finished reference, which saves refitting."""
         namespace = dict(self.namespace)
-        exec(code, namespace)
+        run_cell(code, namespace, self.checks.variant, store_history=False)
         observations = self.reference | {question: self.probe(question, namespace)}
         return self.checks.verdict(question, observations, self.reference)
 
     def probe(self, name, namespace):
         question = self.checks.catalogue.questions[name]
-        with patch.dict(os.environ, UNDER_THE_GRADER), self.checks.judging():
-            return Observation.from_json(observe(question, namespace, self.checks.inputs[name]))
+        with _under_the_grader(self.checks.variant):
+            return Observation.from_json(probe_report(question, namespace, self.checks.inputs[name]))
 
     def judged(self, observations):
         return {name: self.checks.verdict(name, observations, self.reference) for name in observations}
@@ -109,24 +142,6 @@ def _is_needed_by_the_checks(cell, later):
     if cell.cell_type != "code" or cells.is_manual(cell) or cell.source.startswith("when_ready("):
         return False
     return not cells.is_answer(cell) or any(map(cells.is_test, later))
-
-
-def run_cell(source, namespace):
-    import matplotlib.pyplot as plt
-
-    namespace.setdefault("__name__", "__main__")
-    namespace.setdefault("display", print)
-    # IPython's history, from which cells are replayed.
-    namespace["_ih"] = [*namespace.get("_ih", ()), source]
-    try:
-        with (
-            contextlib.redirect_stdout(io.StringIO()),
-            warnings.catch_warnings(action="ignore"),
-            patch.dict(os.environ, UNDER_THE_GRADER),
-        ):
-            exec(source, namespace)
-    finally:
-        plt.close("all")
 
 
 def mistakes(verdicts):

@@ -6,7 +6,7 @@ from unittest.mock import patch
 from autograder.core import cells
 from binclass.checks.judging import Observation, decide, observe
 from binclass.checks.questions import catalogue
-from tests.solving import load_assignment
+from tests.solving import load_assignment, run_cell
 
 HELD = None  # The share of a chain that goes to the marker.
 
@@ -18,15 +18,15 @@ def given_names(assignment, *cell_ids):
     with patch("binclass.chains.writing.display"):
         for cell in load_assignment(assignment).templates[0].source.cells:
             if cells.grade_id(cell) in cell_ids:
-                exec(cell.source, namespace)
+                run_cell(cell.source, namespace)
     return namespace
 
 
 def verdict_on(code, question, names, *modules):
     """By the judges in these modules."""
-    found, namespace = catalogue(*modules), names | {"_ih": [code]}
+    found, namespace = catalogue(*modules), names | {"_ih": []}
     with patch("binclass.chains.writing.display"):
-        exec(code, namespace)
+        run_cell(code, namespace)
     seen = Observation.from_json(observe(found.questions[question], namespace, {}))
     return decide(found.questions[question], found.judges_of(question), {question: seen}, {})
 

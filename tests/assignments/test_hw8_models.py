@@ -5,7 +5,7 @@ import pytest
 from autograder.core import cells
 from binclass.checks.judging import Outcome
 from binclass.checks.visible import VisibleChecks
-from tests.solving import Solver, mistakes
+from tests.solving import Solver, mistakes, run_cell
 
 pytestmark = [pytest.mark.full, pytest.mark.filterwarnings("ignore")]
 
@@ -43,8 +43,9 @@ def redo(solver, questions, replay=True, **code):
         for old, new in ({source: edit} if isinstance(edit, str) else edit).items():
             assert old in source
             source = source.replace(old, new)
-        exec(source, namespace)
-        namespace["_ih"] = [*namespace["_ih"], source] if replay else []
+        run_cell(source, namespace)
+        if not replay:
+            namespace["_ih"] = []
         observations[name] = solver.probe(name, namespace)
     return {name: solver.checks.verdict(name, observations, solver.reference) for name in questions.split()}
 

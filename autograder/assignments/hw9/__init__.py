@@ -31,7 +31,7 @@ NEAR = Tolerance(rtol=1e-3, atol=1e-4)
 SCORES = np.random.default_rng(900).uniform(-3, 3, 25)
 SHAPES = [(901, 23, 4), (902, 9, 2), (903, 14, 5)]
 CASES = [mild_inputs(*shape) for shape in SHAPES]
-_coded = partial(matches_formula, on=CASES, within=NEAR)
+_on_unseen_inputs = partial(matches_formula, on=CASES, within=NEAR)
 
 NEGATIVE = Slip("sign reversed", np.negative, "Have you taken a sign from the log loss?", credit=0.5)
 MEAN = Slip(
@@ -67,17 +67,17 @@ def _with_weights(weight: Callable[[Array], Array]) -> Callable[[Array, Array], 
     return lambda beta, X: (X.T * weight(X @ beta)) @ X
 
 
-_coded(hw9.inverse_link, F, on={"z": SCORES})
-_coded(hw9.density, f, on={"z": SCORES})
+_on_unseen_inputs(hw9.inverse_link, F, on={"z": SCORES})
+_on_unseen_inputs(hw9.density, f, on={"z": SCORES})
 
-log_likelihood = _coded(
+log_likelihood = _on_unseen_inputs(
     hw9.log_likelihood,
     formulas.log_likelihood,
     slips=[*SCALED, LOGITS.giving(lambda beta, X, y: -logit_loss(beta, X, y)), SYMMETRIC],
     otherwise=Mistake("not the log-likelihood", "With every coefficient 0, what should each row add?"),
 )
 
-gradient = _coded(
+gradient = _on_unseen_inputs(
     hw9.gradient,
     formulas.gradient,
     slips=[
@@ -117,7 +117,7 @@ INFORMATION_SLIPS = [
         credit=0.25,
     ),
 ]
-information = _coded(
+information = _on_unseen_inputs(
     hw9.information,
     formulas.information,
     on=[mild_inputs(*shape, "beta", "X") for shape in SHAPES],
@@ -223,7 +223,7 @@ EFFECT = Tolerance(rtol=1e-3, atol=2e-5, decimals=3, percent=True)
 AIC = Tolerance(rtol=0, atol=0.02, decimals=1)
 PENALTY = 2 * len(FEATURES)
 ON_THE_SAMPLE = "Are `X` and `y` still your sample, or has a test of yours replaced them?"
-_result = partial(matches_formula, within=FITTED, lend=formulas.lent_to_the_results)
+_as_in_formula = partial(matches_formula, within=FITTED, lend=formulas.lent_to_the_results)
 _as_in_solution = partial(matches_reference, within=FITTED, lend=formulas.lent_to_the_results)
 
 
@@ -250,7 +250,7 @@ _as_in_solution(
     otherwise=Mistake("not the estimate", ON_THE_SAMPLE),
 )
 
-_result(
+_as_in_formula(
     hw9.standard_errors,
     _errors(formulas.information),
     slips=[
@@ -273,7 +273,7 @@ _as_in_solution(
     otherwise=Mistake("not the fit of your sample", f"{ON_THE_SAMPLE} Is `.fit()` called with no options?"),
 )
 
-_result(
+_as_in_formula(
     hw9.effects,
     _effects(f),
     slips=[
@@ -306,7 +306,7 @@ AIC_SLIPS = [
     MEAN.giving(lambda right: PENALTY + (right - PENALTY) / len(_sample()[1])),
     LOSS.giving(lambda right: PENALTY - (right - PENALTY) / len(_sample()[1])),
 ]
-aic_mine = _result(
+aic_mine = _as_in_formula(
     hw9.aic_mine,
     lambda beta_hat: PENALTY - 2 * formulas.log_likelihood(beta_hat, *_sample()),
     slips=AIC_SLIPS,
