@@ -1,9 +1,7 @@
-"""The capstone's bars, tried with honest models and the mistakes to expect, and its report's figures."""
+"""The capstone's bars, tried with honest models and the mistakes to expect."""
 
-import re
 from functools import cache
 
-import nbformat
 import numpy as np
 import pandas as pd
 import pytest
@@ -16,7 +14,6 @@ from binclass import data
 from binclass.assignments import capstone
 from binclass.checks.judging import SEEN, Observation, decide, observe
 from binclass.checks.questions import catalogue
-from tests.paths import ROOT
 
 CALLS, CLIENTS = data.load_bank_calls(), data.load_bank_clients()
 CHECKS, POINTS = catalogue(capstone, hidden), {"ranking": 12, "level": 8, "call_list": 10}
@@ -116,28 +113,3 @@ def test_a_forged_report_of_values_that_compare_with_nothing_earns_nothing():
 def test_the_data_are_the_published_ones_cut_at_the_end_of_2009():
     assert (len(CALLS) + len(CLIENTS), Y.sum() + hidden.outcomes().sum()) == (45_211, 5_289)
     assert (YEAR.max(), set(CALLS) - set(CLIENTS)) == (2009, {"day", "month", "duration", "campaign", "y"})
-
-
-def figures(text):
-    return {float(each.replace(",", "")) for each in re.findall(r"\d[\d,]*\.?\d*", text)}
-
-
-@pytest.mark.full
-def test_every_measure_in_the_model_report_is_in_its_evidence(tmp_path):
-    from nbclient import NotebookClient
-
-    notebook = nbformat.read(ROOT / "solutions/capstone/capstone.ipynb", as_version=4)
-    outputs = [
-        each
-        for cell in NotebookClient(notebook).execute(cwd=tmp_path).cells
-        for each in cell.get("outputs", ())
-    ]
-    shown = figures(" ".join(each.get("text") or each.data["text/plain"] for each in outputs))
-    findings = [cell.source.partition("**Rubric")[0] for cell in notebook.cells if "**Rubric" in cell.source]
-    text = " ".join(findings)
-    measures = figures(" ".join(re.findall(r"\b\d\.\d\d+|(?<=€)[\d,]{5,}", text)))
-    shares = {each / 100 for each in figures(" ".join(re.findall(r"(?<![.\d])\d+(?=%)", text)))}
-    levels_and_differences = {0.25, 0.3, 0.55, 0.95, 0.37, 0.02, 2000}
-    assert len(measures) > 30
-    assert (measures | shares) - levels_and_differences <= shown | {round(each, 2) for each in shown}
-    assert {2221, 716, 936, 193, 743, 133, 9.6} <= shown

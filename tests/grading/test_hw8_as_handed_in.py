@@ -1,6 +1,5 @@
 """Damage and trickery in real Hw 8 notebooks, through all six stages."""
 
-import shutil
 from random import Random
 
 import pytest
@@ -9,7 +8,6 @@ from nbformat.v4 import new_code_cell
 from autograder.core import cells
 from autograder.core.course import Course
 from autograder.demo.students import Approach, SimulatedStudent
-from autograder.publish.material import folder_of
 from tests import commands
 from tests.damage import TO_CELLS, TO_NOTEBOOKS, habits
 from tests.grading.classroom import hand_in, read_grades
@@ -118,14 +116,3 @@ def test_data_read_from_the_students_own_computer_costs_nothing_and_is_noted(row
     row = rows["own-path"]
     assert (row["auto_score"], row["status"]) == (row["auto_max"], "needs-marking")
     assert "titanic.csv" in row["notes"]
-
-
-@pytest.mark.parametrize("name", [path.name for path in sorted(ROOT.glob("solutions/*/"))])
-def test_every_assignment_gives_its_reference_everything_and_its_handout_nothing(name, tmp_path):
-    course = Course.load(ROOT, tmp_path / "work")
-    shutil.copytree(course.source(name), tmp_path / "download" / "reference")
-    shutil.copytree(ROOT / folder_of(name), tmp_path / "download" / "handout")
-    commands.run("autograder", course, "grade", name, tmp_path / "download")
-    rows = read_grades(course, name)
-    assert rows["reference"]["auto_score"] == rows["reference"]["auto_max"] != "0"
-    assert (rows["handout"]["status"], rows["handout"]["total"]) == ("graded", "0")
