@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from random import Random
 from unittest.mock import Mock, patch
 
 import psutil
@@ -20,7 +21,7 @@ from autograder.commands.grading import cores
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Graded, Judged, Submission
-from autograder.demo.students import as_file, random_class
+from autograder.demo.students import Approach, SimulatedStudent, Simulation, as_file
 from autograder.grading import pipeline
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -38,6 +39,29 @@ def get_ready() -> None:
     for folder in (ROOT / "autograder", ROOT / "binclass", sysconfig.get_path("purelib")):
         compileall.compile_dir(folder, quiet=2)
     print(f"{cores()} cores, {platform.machine()}, {platform.system()}, Python {platform.python_version()}")
+
+
+def random_class(size: int) -> list[SimulatedStudent]:
+    """Students who all differ. Each has a few right approaches of their own, and up to three mistakes."""
+    random, simulation = Random(0), Simulation.load(ROOT, ASSIGNMENT)
+    mixes: dict[frozenset[str], tuple[Approach, ...]] = {}
+    while len(mixes) < size:
+        wrong = random.sample(simulation.wrong, random.randint(0, 3))
+        mix = _without_clashes([*wrong, *random.sample(simulation.right, 4)])
+        mixes[frozenset(approach.label for approach in mix)] = mix
+    return [
+        SimulatedStudent(f"sim{number:03}", f"Simulated {number:03}", mix, sentences=simulation.written)
+        for number, mix in enumerate(mixes.values(), 1)
+    ]
+
+
+def _without_clashes(approaches: Sequence[Approach]) -> tuple[Approach, ...]:
+    """Leaves out each approach that edits a cell which an earlier one edits."""
+    kept: list[Approach] = []
+    for approach in approaches:
+        if all(approach.edits.keys().isdisjoint(other.edits) for other in kept):
+            kept.append(approach)
+    return tuple(kept)
 
 
 def write_class(course: Course, size: int, folder: Path) -> Path:

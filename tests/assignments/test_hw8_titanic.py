@@ -1,16 +1,16 @@
 import json
 import random
 import shutil
-from contextlib import contextmanager
-from unittest.mock import patch
 
 import pytest
 
+from autograder.assignments.hw8.titanic_features import coded_file
 from autograder.core import cells
 from autograder.core.model import Job
 from autograder.demo.students import Approach, edited
 from autograder.grading.run import Limits, open_runner
 from binclass import data
+from binclass.assignments.hw8.titanic import passengers
 from binclass.checks.judging import Outcome
 from binclass.checks.visible import VisibleChecks
 from tests.assignments.titanic import FEMALE, MATRIX, P_TEST, RIGHT, SPLIT, WRONG, titanic_solver
@@ -437,24 +437,25 @@ def test_the_notebook_warns_of_what_needs_no_answer_and_keeps_quiet_on_the_rest(
     assert mistakes(visible(solver, WRONG["transposes the matrix"], WRONG["does not scale"])) == {}
 
 
-@contextmanager
-def other_edition(folder):
-    shutil.copy(outside_data("titanic-887.csv"), folder / "titanic.csv")
-    with patch.object(data, "FOLDER", folder):
-        yield Solver("hw8", "2_titanic")
+@pytest.fixture
+def other_edition(tmp_path, monkeypatch):
+    shutil.copy(outside_data("titanic-887.csv"), tmp_path / "titanic.csv")
+    monkeypatch.setattr(data, "FOLDER", tmp_path)
+    passengers.cache_clear()
+    coded_file.cache_clear()
+    yield
+    passengers.cache_clear()
+    coded_file.cache_clear()
 
 
-def test_the_checks_follow_another_edition_of_the_data(tmp_path):
-    with other_edition(tmp_path) as solver:
-        assert solver.namespace["shape"] == (887, 8)
-        assert mistakes(solver.verdicts_on_reference()) == {}
-        assert mistakes(
-            solver.verdicts(
-                Approach("typed", {"overview_answer": {"titanic.shape": "1309, 8"}}), until="overview"
-            )
-        )
-        for variant in TITANIC_RIGHT[5:8] + TITANIC_WRONG[4:6]:
-            assert mistakes(solver.verdicts(variant)) == variant.mistakes
+def test_the_checks_follow_another_edition_of_the_data(other_edition):
+    solver = Solver("hw8", "2_titanic")
+    assert solver.namespace["shape"] == (887, 8)
+    assert mistakes(solver.verdicts_on_reference()) == {}
+    typed = Approach("typed", {"overview_answer": {"titanic.shape": "1309, 8"}})
+    assert mistakes(solver.verdicts(typed, until="overview"))
+    for variant in TITANIC_RIGHT[5:8] + TITANIC_WRONG[4:6]:
+        assert mistakes(solver.verdicts(variant)) == variant.mistakes
 
 
 def test_the_model_answers_quote_the_outputs(solver):

@@ -4,12 +4,10 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from binclass import data
 from binclass.assignments.hw8 import titanic
 from binclass.assignments.hw8.titanic import features, overview, passengers, required, split, survival_rates
 from binclass.assignments.logit_cases import Array, with_ones
@@ -45,10 +43,9 @@ Earlier = Mapping[str, Seen]
 
 
 @cache
-def _coded_file(folder: Path) -> Array:
+def coded_file() -> Array:
     """The `CODED` columns as numbers, with 1 for a woman."""
-    file = data.load_titanic()
-    return file.assign(Sex=file["Sex"] == "female")[CODED].to_numpy(dtype=float)
+    return passengers().assign(Sex=passengers()["Sex"] == "female")[CODED].to_numpy(dtype=float)
 
 
 def functions_of(X: Array, values: Array) -> list[int]:
@@ -74,7 +71,7 @@ class Rows:
     @classmethod
     def of(cls, rows: list[int], X: Array, outcomes: Sequence[int] = ()) -> "Rows":
         """With the student's own outcomes if possible, since a mistake in them has cost its points."""
-        people = _coded_file(data.FOLDER)[rows]
+        people = coded_file()[rows]
         if len(rows) != len(X):
             people = np.full((len(X), len(CODED)), np.nan)
         is_usable = len(outcomes) == len(X) and set(outcomes) == {0, 1}
@@ -363,7 +360,7 @@ def holds_out_a_random_share(seen: Seen) -> None:
     is_test = np.repeat([0, 1], [len(seen.train), len(seen.test)])
     # The standard error of the rank-sum test, on the scale of an AUC.
     error = np.sqrt((len(is_test) + 1) / (12 * len(seen.train) * len(seen.test)))
-    for name, column in zip(CODED, _coded_file(data.FOLDER)[seen.train + seen.test].T, strict=True):
+    for name, column in zip(CODED, coded_file()[seen.train + seen.test].T, strict=True):
         if abs(area_under_roc(is_test, column) - 0.5) > BEYOND_CHANCE * error:
             hint = f"`train` and `test` differ in `{name}` far more than chance allows. Was the split random?"
             raise Mistake("rows not shuffled", hint, credit=0.5)

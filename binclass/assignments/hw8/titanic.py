@@ -5,7 +5,6 @@ import contextlib
 import re
 from collections.abc import Callable, Mapping
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -31,13 +30,9 @@ HEADINGS = {
 }
 
 
+@cache
 def passengers() -> pd.DataFrame:
     """The data file, read once. Nobody changes this copy."""
-    return _passengers_in(data.FOLDER)
-
-
-@cache
-def _passengers_in(folder: Path) -> pd.DataFrame:
     return data.load_titanic()
 
 
