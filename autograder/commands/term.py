@@ -89,7 +89,6 @@ def term(
     from autograder.base.console import say, short
     from autograder.base.errors import CourseError
     from autograder.base.names import listing
-    from autograder.commands.connection import send_grades, take_in_for_term
     from autograder.grading.report.uploads import TERM, fill_grades
     from autograder.term.totals import WORKSHEET, open_work, outgoing_totals, write_term
 
@@ -100,7 +99,9 @@ def term(
     if worksheet and worksheet.resolve() == out / WORKSHEET:
         raise CourseError(f"{short(out / WORKSHEET)} is written anew each time. Give the LMS's own sheet.")
     if send:
-        take_in_for_term(course, column)
+        from autograder.grading.sending import send_grades, take_in_first
+
+        take_in_first(course, TERM, column)
     whole = write_term(course)
     totals = [row.total for row in whole.rows if row.total is not None]
     waiting = open_work(whole)

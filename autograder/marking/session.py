@@ -12,7 +12,6 @@ from itertools import groupby
 from typing import Any, Literal
 
 import filelock
-from jinja2 import ChoiceLoader, PackageLoader
 from markupsafe import Markup
 from nbformat import NotebookNode
 from nbgrader import api
@@ -44,9 +43,7 @@ from autograder.marking.classwork import (
     parse_points,
 )
 
-TEMPLATES = rendering.PAGES.overlay(
-    loader=ChoiceLoader([PackageLoader("autograder.marking"), PackageLoader("autograder.grading.report")])
-)
+TEMPLATES = rendering.templates_of("autograder.marking")
 OFFERED_COMMENTS, LISTED_STUDENTS = 100, 5
 MAX_ITEMS, MAX_ITEM_CHARACTERS = 50, 1000
 SAME_ITEM = 60  # How alike two wordings must be, out of 100, to be offered as one item.

@@ -18,7 +18,7 @@ from autograder.base.errors import CourseError
 from autograder.base.names import id_key, squashed
 from autograder.grading.record.marks import StoredMark, StoredRubric
 from autograder.grading.report.rendering import SAVED_LABEL, counted, saved_outputs
-from autograder.lms.sheets import as_text, encoding_remarks, read_sheets
+from autograder.lms.sheets import as_text, encoding_remarks, read_sheets, refuse_rows, write_csv
 from autograder.marking.answers import SourceQuestion
 from autograder.marking.classwork import (
     Classwork,
@@ -34,7 +34,6 @@ from autograder.marking.classwork import (
     points_within,
     who_gave,
 )
-from autograder.term import refuse_rows, write_csv
 
 COLUMNS = (
     *("student_id", "question", "answer", "max", "points", "comment"),

@@ -36,6 +36,7 @@ from autograder.core.variants import for_variant, stamp_of
 from autograder.grading.record import internals
 from autograder.grading.record.backups import back_up
 from autograder.grading.record.marks import rubric_items
+from autograder.grading.report import rendering
 from autograder.grading.report.rendering import cell_html, pictures_among, prose, read_graded, with_additions
 from autograder.marking import classwork, configure
 from autograder.marking.classwork import GradebookBusy, MarkEdit, MarkVersion, StudentAnswer, parse_points
@@ -45,8 +46,7 @@ MAX_NAME_CHARACTERS = 60
 
 
 def _page(template: str, **values: Any) -> Markup:
-    page = TEMPLATES.get_template(template).render(nonce=secrets.token_urlsafe(), **values)
-    return Markup(f"<!DOCTYPE html>\n{page}")
+    return Markup(rendering.page(template, TEMPLATES, nonce=secrets.token_urlsafe(), **values))
 
 
 class MarkingHandler(JupyterHandler):

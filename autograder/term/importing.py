@@ -19,8 +19,7 @@ from autograder.grading.intake.people import People
 from autograder.grading.record.database import read_gradebook
 from autograder.lms import sheets
 from autograder.lms.roster import Enrolled, read_rows
-from autograder.lms.sheets import Row, Sheet, parse_number
-from autograder.term import refuse_rows
+from autograder.lms.sheets import Row, Sheet, parse_number, refuse_rows
 
 MAX_POINTS = 1_000_000
 NAME = re.compile(r"\w[\w -]{0,59}")

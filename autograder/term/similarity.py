@@ -20,15 +20,15 @@ from scipy import sparse
 from sklearn.feature_extraction.text import CountVectorizer
 
 from autograder.base.errors import CourseError
-from autograder.base.files import files_under
+from autograder.base.files import files_under, write_whole
 from autograder.base.names import listing, squashed
 from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
 from autograder.core.notebook_file import UnreadableNotebook, read_notebook
 from autograder.core.results import ClassResults, StudentResult
-from autograder.lms.sheets import as_text
-from autograder.term import write_csv, write_page
+from autograder.grading.report.rendering import page, templates_of
+from autograder.lms.sheets import as_text, write_csv
 
 # What each student wrote, question by question, taken from their repaired notebooks.
 
@@ -525,9 +525,9 @@ def write_similar(
         a, b, questions = pair.first.student, pair.second.student, "; ".join(pair.questions)
         rows.append([a.student_id, b.student_id, f"{pair.score:.2f}", questions, a.name, b.name])
     write_csv(course.out(assignment.name) / "similar.csv", [map(as_text, row) for row in rows])
-    write_page(
-        course.out(assignment.name) / "similar.html",
+    html = page(
         "similar.html",
+        templates_of("autograder.term"),
         course_id=course.course_id,
         assignment=results.assignment,
         titles={item.column: item.title for item in results.items},
@@ -537,4 +537,5 @@ def write_similar(
         highlight=highlight,
         remarks=remarks,
     )
+    write_whole(course.out(assignment.name) / "similar.html", html)
     return comparison, remarks

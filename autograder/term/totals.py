@@ -14,6 +14,7 @@ from typing import Annotated, Any, NamedTuple, Self
 from pydantic import ConfigDict, Field, ValidationInfo, model_validator
 
 from autograder.base.errors import CourseError
+from autograder.base.files import write_whole
 from autograder.base.names import listing
 from autograder.base.text_files import Table, check_names, read_settings
 from autograder.core.course import Course
@@ -22,9 +23,9 @@ from autograder.grading.export import current_results, graded_names, remove_term
 from autograder.grading.record.database import load_assignments, read_gradebook, was_graded
 from autograder.grading.report.class_report import Distribution
 from autograder.grading.report.feedback import mistakes_in, regrade_text
+from autograder.grading.report.rendering import page, templates_of
 from autograder.grading.report.uploads import OutgoingGrade
-from autograder.lms.sheets import as_text
-from autograder.term import write_csv, write_page
+from autograder.lms.sheets import as_text, write_csv
 from binclass.checks.judging import Finding
 
 # `term.toml`, and the arithmetic of weights and dropped scores.
@@ -428,6 +429,7 @@ def _recurring(term: Term, name_of: Callable[[Finding], str]) -> list[Recurring]
 
 # term.csv, term.html and the statements.
 
+TEMPLATES = templates_of("autograder.term")
 WORKSHEET = "term-worksheet.csv"
 
 
@@ -444,9 +446,9 @@ def write_term_sheet(term: Term, path: Path) -> None:
 
 
 def write_term_page(course: Course, term: Term, path: Path) -> None:
-    write_page(
-        path,
+    html = page(
         "term.html",
+        TEMPLATES,
         course_id=course.course_id,
         term=term,
         rows={row.student_id: row for row in term.rows},
@@ -460,6 +462,7 @@ def write_term_page(course: Course, term: Term, path: Path) -> None:
         scored={name: sum(bool(each.marks) for each in term.graded[name].students) for name in term.graded},
         State=ScoreState,
     )
+    write_whole(path, html)
 
 
 def statement_path(course: Course, row: StudentTerm) -> Path:
@@ -468,17 +471,15 @@ def statement_path(course: Course, row: StudentTerm) -> Path:
 
 def write_statements(course: Course, term: Term) -> None:
     """Each page is for one student, so it holds no note of the instructor's and nothing about the class."""
-    shared = {
-        "course_id": course.course_id,
-        "term": term,
-        "regrade": regrade_text(course),
-        "State": ScoreState,
-    }
+    values = {"course_id": course.course_id, "term": term, "regrade": regrade_text(course)}
     pages = {statement_path(course, row): row for row in term.rows if not row.needs_roster}
     for stale in set(course.workdir.glob("out/statements/*.html")) - pages.keys():
         stale.unlink()
     for path, row in pages.items():
-        write_page(path, "statement.html", row=row, sections=sections_to_revisit(row), **shared)
+        sections = sections_to_revisit(row)
+        write_whole(
+            path, page("statement.html", TEMPLATES, row=row, sections=sections, State=ScoreState, **values)
+        )
 
 
 def outgoing_totals(course: Course, term: Term) -> list[OutgoingGrade]:
