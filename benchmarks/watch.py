@@ -14,7 +14,7 @@ from statistics import median
 
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.demo.students import as_file, random_class
+from autograder.demo.students import random_class
 from autograder.lms.connection import TOKEN_VARIABLE
 from autograder.lms.simulated import SimulatedLms, SimulatedUser
 from benchmarks.measuring import ASSIGNMENT, ROOT
@@ -40,7 +40,7 @@ def main() -> None:
             try:
                 print(watch.stdout.readline().decode().strip() if watch.stdout else "")
                 for student, user in zip(people[: options.uploads], users, strict=False):
-                    files = {name: as_file(each) for name, each in student.notebooks(assignment).items()}
+                    files = student.files(assignment)
                     started = time.monotonic()
                     activity.hand_in(user, files, status="draft")
                     while not activity.mark(user):
@@ -50,10 +50,8 @@ def main() -> None:
                     waits.append(time.monotonic() - started)
             finally:
                 watch.terminate()
-    print(
-        f"From upload to page, in a class of {len(users)}: "
-        f"median {median(waits):.1f} s, longest {max(waits):.1f} s."
-    )
+    seconds = f"median {median(waits):.1f} s, longest {max(waits):.1f} s"
+    print(f"From upload to page, in a class of {len(users)}: {seconds}.")
     sys.exit(f"That is over {TARGET_SECONDS} s." if max(waits) > TARGET_SECONDS else 0)
 
 

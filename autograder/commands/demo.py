@@ -27,8 +27,8 @@ def demo(
 
     from autograder.base.console import say, short
     from autograder.core.course import Course
+    from autograder.demo import hand_in, play_term
     from autograder.demo.students import Simulation
-    from autograder.demo.term import hand_in, play_term
     from autograder.lms.connection import FILE_NAME, TOKEN_VARIABLE
     from autograder.lms.simulated import NAME
 

@@ -17,7 +17,6 @@ from autograder.base.errors import CourseError
 from autograder.base.text_files import read_settings
 from autograder.core import cells, rubric
 from autograder.core.assignment import Assignment, Template
-from autograder.core.cells import grade_id
 from autograder.core.variants import for_variant
 
 # One way to answer, given as a few edits to the reference solution.
@@ -35,18 +34,16 @@ class Approach:
 
 def edited(notebook: NotebookNode, approaches: Iterable[Approach]) -> NotebookNode:
     notebook = copy.deepcopy(notebook)
-    cells = {grade_id(cell): cell for cell in notebook.cells}
+    by_id = {cells.grade_id(cell): cell for cell in notebook.cells}
     for approach in approaches:
         for name, edit in approach.edits.items():
             if isinstance(edit, str):
-                cells[name].source = edit
+                by_id[name].source = edit
                 continue
             for old, new in edit.items():
-                if old not in cells[name].source:
-                    raise LookupError(
-                        f"“{approach.label}” replaces {old!r}, which cell {name} does not hold."
-                    )
-                cells[name].source = cells[name].source.replace(old, new)
+                if old not in by_id[name].source:
+                    raise LookupError(f"“{approach.label}” replaces {old!r}, which is not in cell {name}.")
+                by_id[name].source = by_id[name].source.replace(old, new)
     return notebook
 
 
@@ -124,10 +121,8 @@ def save_in_colab(notebook: NotebookNode, random: Random) -> None:
     for cell in notebook.cells:
         cell.metadata.id = cell.pop("id", cell.metadata.get("id", ""))
     notebook.nbformat_minor = 0
-    notebook.metadata = {
-        "colab": {"provenance": []},
-        "kernelspec": {"name": "python3", "display_name": "Python 3"},
-    }
+    kernel = {"name": "python3", "display_name": "Python 3"}
+    notebook.metadata = {"colab": {"provenance": []}, "kernelspec": kernel}
 
 
 # The first kind needs nbgrader's metadata to find its cell, so it goes before the second.
@@ -161,81 +156,12 @@ def _duplicate(notebook: NotebookNode, index: int) -> None:
 
 def new_cell(cell_type: str, source: str, random: Random) -> NotebookNode:
     cell = {"cell_type": cell_type, "source": source, "metadata": {}, "id": random.randbytes(4).hex()}
-    return nbformat.from_dict(
-        cell | ({"outputs": [], "execution_count": None} if cell_type == "code" else {})
-    )
+    results: dict[str, object] = {"outputs": [], "execution_count": None} if cell_type == "code" else {}
+    return nbformat.from_dict(cell | results)
 
 
-# An assignment's simulated answers, from `autograder/assignments/NAME_simulated.toml`.
-
-SUFFIX = "_simulated.toml"
-HARMS = {
-    each.__name__: each
-    for each in (duplicate_answer, duplicate_test, delete_test, paste_into_new_notebook, save_in_colab)
-}
-INSTALLED = Path(assignments.__file__).parent
 # By question, groups of sentences. A written answer takes one from each group.
 Sentences = Mapping[str, Sequence[Sequence[str]]]
-
-
-@dataclass(frozen=True)
-class Character:
-    """A student of the demo: how they answer, and what happens to their files."""
-
-    label: str
-    habits: tuple[str, ...] = ()  # The labels of their approaches.
-    harms: tuple[Damage, ...] = ()
-    file_names: tuple[str, ...] | None = None  # By default, the handout's.
-    codes: bool = True
-    writes: bool = True
-    is_pdf: bool = False
-    typed_id: str | None = None  # By default, their own.
-    copies: str = ""  # The id whose variant their answers are for.
-
-
-@dataclass(frozen=True)
-class Simulation:
-    assignment: str
-    right: tuple[Approach, ...]
-    wrong: tuple[Approach, ...]
-    cast: tuple[Character, ...]
-    written: Sentences = field(default_factory=dict)
-    followed_by: str = ""  # The second assignment of the demo's term.
-
-    @classmethod
-    def load(cls, root: Path | None = None, assignment: str = "") -> "Simulation":
-        """The course's own, or else the installed one. With no name, the first that there is."""
-        files = _files(root)
-        name = assignment or next(iter(files))
-        if name not in files:
-            raise CourseError(f"{name} has no simulated answers in autograder/assignments/{name}{SUFFIX}.")
-        tables = read_settings(files[name], dict[str, Any])
-        for kind in ("right", "wrong"):
-            labelled = tables.get(kind, {}).items()
-            tables[kind] = [Approach(label, edits, edits.pop("mistakes", {})) for label, edits in labelled]
-        tables["cast"] = [
-            traits | {"label": label, "harms": [HARMS[harm] for harm in traits.get("harms", ())]}
-            for label, traits in tables["cast"].items()
-        ]
-        return TypeAdapter(cls).validate_python(tables | {"assignment": name})
-
-    @staticmethod
-    def names(root: Path | None) -> list[str]:
-        """The assignments that have one."""
-        return list(_files(root))
-
-    def approaches(self, *labels: str) -> tuple[Approach, ...]:
-        by_label = {approach.label: approach for approach in self.right + self.wrong}
-        return tuple(by_label[label] for label in labels)
-
-
-def _files(root: Path | None) -> dict[str, Path]:
-    """By assignment. The course's own take the place of the installed ones."""
-    folders = [INSTALLED, *([root / "autograder" / "assignments"] if root else [])]
-    paths = (path for folder in folders for path in sorted(folder.glob(f"*{SUFFIX}")))
-    return {path.name.removesuffix(SUFFIX): path for path in paths}
-
-
 OWN_WORDS = (
     "A simulated answer, to give the marker something to read: $p = 1/(1 + e^{-z})$ rises with the score."
 )
@@ -251,6 +177,20 @@ class SimulatedStudent:
     sentences: Sentences = field(default_factory=dict)
     typed_id: str | None = None  # By default, their own.
     variant: str = ""  # The one that their answers are for, if the assignment has any.
+    copies: str = ""  # In the demo, the id whose variant that is.
+    harms: tuple[Damage, ...] = ()
+    file_names: tuple[str, ...] | None = None  # By default, the handout's.
+    is_pdf: bool = False
+
+    def files(self, assignment: Assignment, seed: int = 0) -> dict[str, bytes]:
+        """Their notebooks as they arrive."""
+        notebooks, files = self.notebooks(assignment), {}
+        names = notebooks if self.file_names is None else self.file_names
+        for name, notebook in zip(names, notebooks.values(), strict=False):
+            for harm in self.harms:
+                harm(notebook, Random(seed))
+            files[name] = b"%PDF-1.7\n" if self.is_pdf else as_file(notebook)
+        return files
 
     def notebooks(self, assignment: Assignment) -> dict[str, NotebookNode]:
         return {f"{template.name}.ipynb": self._notebook(template) for template in assignment.templates}
@@ -273,6 +213,61 @@ class SimulatedStudent:
         random = Random(f"{self.student_id} {question}")
         chosen = (random.choice(group) for group in self.sentences.get(question, [[OWN_WORDS]]))
         return " ".join(filter(None, chosen)).replace(" \n", "\n")
+
+
+# An assignment's simulated answers, from `autograder/assignments/NAME_simulated.toml`.
+
+SUFFIX = "_simulated.toml"
+HARMS = {
+    each.__name__: each
+    for each in (duplicate_answer, duplicate_test, delete_test, paste_into_new_notebook, save_in_colab)
+}
+INSTALLED = Path(assignments.__file__).parent
+
+
+@dataclass(frozen=True)
+class Simulation:
+    assignment: str
+    right: tuple[Approach, ...]
+    wrong: tuple[Approach, ...]
+    cast: tuple[SimulatedStudent, ...]  # The demo's class.
+    written: Sentences = field(default_factory=dict)
+    followed_by: str = ""  # The second assignment of the demo's term.
+
+    @classmethod
+    def load(cls, root: Path | None = None, assignment: str = "") -> "Simulation":
+        """The course's own, or else the installed one. With no name, the first that there is."""
+        files = _files(root)
+        name = assignment or next(iter(files))
+        if name not in files:
+            raise CourseError(f"{name} has no simulated answers in autograder/assignments/{name}{SUFFIX}.")
+        tables = read_settings(files[name], dict[str, Any])
+        for kind in ("right", "wrong"):
+            labelled = tables.get(kind, {}).items()
+            tables[kind] = [Approach(label, edits, edits.pop("mistakes", {})) for label, edits in labelled]
+        by_label = {each.label: each for each in tables["right"] + tables["wrong"]}
+        for number, (label, traits) in enumerate(tables["cast"].items(), 1):
+            traits.update(student_id=f"sim{number:02}", name=f"Simulated {label}")
+            traits["approaches"] = [by_label[each] for each in traits.pop("habits", ())]
+            traits["harms"] = [HARMS[each] for each in traits.get("harms", ())]
+        tables["cast"] = [each | {"sentences": tables.get("written", {})} for each in tables["cast"].values()]
+        return TypeAdapter(cls).validate_python(tables | {"assignment": name})
+
+    @staticmethod
+    def names(root: Path | None) -> list[str]:
+        """The assignments that have one."""
+        return list(_files(root))
+
+    def approaches(self, *labels: str) -> tuple[Approach, ...]:
+        by_label = {approach.label: approach for approach in self.right + self.wrong}
+        return tuple(by_label[label] for label in labels)
+
+
+def _files(root: Path | None) -> dict[str, Path]:
+    """By assignment. The course's own take the place of the installed ones."""
+    folders = [INSTALLED, *([root / "autograder" / "assignments"] if root else [])]
+    paths = (path for folder in folders for path in sorted(folder.glob(f"*{SUFFIX}")))
+    return {path.name.removesuffix(SUFFIX): path for path in paths}
 
 
 def habits(*labels: str) -> tuple[Approach, ...]:

@@ -6,18 +6,19 @@ import sys
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from functools import cache
+from typing import Literal
 from urllib.parse import urlsplit
 
 import tomlkit
 import typer
-from pydantic import Field, field_validator
+from pydantic import Field
 
 from autograder import lms
 from autograder.base.console import say, short
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
 from autograder.base.names import squashed, words
-from autograder.base.text_files import Table, check_names, read_settings
+from autograder.base.text_files import Table, read_settings
 from autograder.core.course import Course
 from autograder.lms.class_list import titles_for
 from autograder.lms.service import Activity, Service
@@ -31,16 +32,10 @@ COURSE_ID = re.compile(r"/courses/([0-9]+)|/course/view\.php\?id=([0-9]+)")
 
 
 class Connection(Table):
-    system: str
+    system: Literal["Moodle", "Canvas"]
     url: str
     course: int
     assignments: dict[str, int] = Field(default={})  # The LMS's id for each of ours, and for the term.
-
-    @field_validator("system")
-    @classmethod
-    def _is_known(cls, name: str) -> str:
-        check_names([name], lms.SERVICES, "a system that can be connected")
-        return name
 
 
 def load_connection(course: Course) -> Connection | None:
@@ -93,15 +88,15 @@ def connect(course: Course, address: str, names: Sequence[str]) -> None:
     token, courses = _sign_in(system, url)
     if not courses:
         raise CourseError(f"You are in no course on {url}.")
-    earlier = Connection(system=system.NAME, url=url, course=0)
+    earlier, before = 0, {}
     with suppress(CourseError):  # A damaged file is about to be replaced.
         if (saved := load_connection(course)) and saved.url == url:
-            earlier = saved
+            earlier, before = saved.course, saved.assignments
     if course_id not in courses:
         course_id = next(iter(courses))
         if len(courses) > 1:
             say(*_numbered(courses))
-            course_id = _choose("Which course", courses, earlier.course)
+            course_id = _choose("Which course", courses, earlier)
     if not course_id:
         raise CourseError("No course was chosen. Give the address of your course's own page.")
     service = _signed_in(system, url, token, course_id)
@@ -109,10 +104,9 @@ def connect(course: Course, address: str, names: Sequence[str]) -> None:
     titles, pairs = {each.id: each.title for each in activities.values()}, dict[str, int]()
     say(f"The assignments of {courses[course_id]}:", *_numbered(titles))
     say("Give the number for each of this course's, or 0 for none. `term` takes the totals of the term.")
-    before = earlier.assignments if earlier.course == course_id else {}
     for name in names:
         likely = titles_for(name, titles, *words(name)[:1])
-        default = before.get(name) or (likely[0] if len(likely) == 1 else 0)
+        default = (earlier == course_id and before.get(name)) or (likely[0] if len(likely) == 1 else 0)
         if chosen := _choose(name, titles, default, taken=pairs.values()):
             pairs[name] = chosen
     save_connection(course, service, {name: activities[each] for name, each in pairs.items()})
