@@ -64,51 +64,6 @@ def delete_test(notebook: NotebookNode, random: Random) -> None:
     del notebook.cells[pick_cell(notebook, random, cells.is_test)]
 
 
-def delete_given_cell(notebook: NotebookNode, random: Random) -> None:
-    del notebook.cells[
-        pick_cell(notebook, random, lambda cell: cells.is_protected(cell) and not cells.is_test(cell))
-    ]
-
-
-def edit_test(notebook: NotebookNode, random: Random) -> None:
-    test = notebook.cells[pick_cell(notebook, random, cells.is_test)]
-    test.source = random.choice(
-        ["pass", "100.0", "\n".join(f"# {line}" for line in test.source.splitlines())]
-    )
-
-
-def answer_below_placeholder(notebook: NotebookNode, random: Random) -> None:
-    index = pick_cell(notebook, random, lambda cell: cells.is_answer(cell) and cell.cell_type == "code")
-    answer = notebook.cells[index]
-    notebook.cells.insert(index + 1, new_cell("code", answer.source, random))
-    answer.source = "# YOUR CODE HERE"
-
-
-def change_cell_type(notebook: NotebookNode, random: Random) -> None:
-    cell = notebook.cells[
-        pick_cell(notebook, random, lambda cell: cells.is_answer(cell) or cells.is_test(cell))
-    ]
-    cell.update(
-        new_cell(random.choice(["code", "markdown", "raw"]), cell.source, random),
-        metadata=cell.metadata,
-        id=cell.id,
-    )
-    if cell.cell_type != "code":
-        cell.pop("outputs", None)
-        cell.pop("execution_count", None)
-
-
-def add_own_cell(notebook: NotebookNode, random: Random) -> None:
-    index = pick_cell(notebook, random, cells.is_test) + 1
-    source = random.choice(["print('so far so good')", "scratch = [1, 2, 3]", "an_undefined_name", ""])
-    notebook.cells.insert(index, new_cell("code", source, random))
-
-
-def lose_metadata(notebook: NotebookNode, random: Random) -> None:
-    for cell in notebook.cells:
-        cell.metadata = {}
-
-
 def paste_into_new_notebook(notebook: NotebookNode, random: Random) -> None:
     notebook.cells = [new_cell(cell.cell_type, cell.source, random) for cell in notebook.cells]
 
@@ -123,20 +78,6 @@ def save_in_colab(notebook: NotebookNode, random: Random) -> None:
     notebook.nbformat_minor = 0
     kernel = {"name": "python3", "display_name": "Python 3"}
     notebook.metadata = {"colab": {"provenance": []}, "kernelspec": kernel}
-
-
-# The first kind needs nbgrader's metadata to find its cell, so it goes before the second.
-TO_CELLS: tuple[Damage, ...] = (
-    duplicate_answer,
-    duplicate_test,
-    delete_test,
-    delete_given_cell,
-    edit_test,
-    answer_below_placeholder,
-    change_cell_type,
-    add_own_cell,
-)
-TO_NOTEBOOKS: tuple[Damage, ...] = (lose_metadata, paste_into_new_notebook, save_in_colab)
 
 
 def as_file(notebook: NotebookNode, encoding: str = "utf-8") -> bytes:
@@ -270,14 +211,9 @@ def _files(root: Path | None) -> dict[str, Path]:
     return {path.name.removesuffix(SUFFIX): path for path in paths}
 
 
-def habits(*labels: str) -> tuple[Approach, ...]:
-    """The installed simulation's approaches with these labels."""
-    return Simulation.load().approaches(*labels)
-
-
-def random_class(size: int, seed: int = 0, simulation: Simulation | None = None) -> list[SimulatedStudent]:
+def random_class(size: int) -> list[SimulatedStudent]:
     """Students who all differ. Each has a few right approaches of their own, and up to three mistakes."""
-    random, simulation = Random(seed), simulation or Simulation.load()
+    random, simulation = Random(0), Simulation.load()
     mixes: dict[frozenset[str], tuple[Approach, ...]] = {}
     while len(mixes) < size:
         wrong = random.sample(simulation.wrong, random.randint(0, 3))
