@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from autograder.commands import AssignmentName, current_course
-from autograder.commands.grading import cores
+from autograder.commands.grading import Jobs, Unconfined, cores
 
 if TYPE_CHECKING:
     from autograder.core.course import Course
@@ -26,16 +26,7 @@ def connect(
     connection.connect(course, url, [*course.assignments(), TERM])
 
 
-def watch(
-    assignment: AssignmentName,
-    jobs: Annotated[
-        int | None,
-        typer.Option(min=1, metavar="N", help="Notebooks to run at once.", show_default="all cores"),
-    ] = None,
-    unconfined: Annotated[
-        bool, typer.Option("--unconfined", help="Run students' code although it cannot be confined.")
-    ] = False,
-) -> None:
+def watch(assignment: AssignmentName, jobs: Jobs = None, unconfined: Unconfined = False) -> None:
     """Until the due time, return early feedback on each new upload. It sends no grade."""
     from autograder.base.console import say
 
@@ -66,12 +57,6 @@ def take_in_for_term(course: "Course", title: str | None) -> None:
     from autograder.grading import sending
 
     sending.take_in_first(course, "term", title)
-
-
-def send_results(course: "Course", results: Any, yes: bool) -> None:
-    from autograder.grading.report.uploads import outgoing_grades
-
-    send_grades(course, results.assignment, outgoing_grades(results, course), yes)
 
 
 def send_grades(*arguments: Any) -> None:

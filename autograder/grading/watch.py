@@ -28,7 +28,7 @@ from autograder.grading.judge.checks import Checks
 from autograder.grading.keys import Keys
 from autograder.grading.pipeline import LatestUpload, class_deadline, latest_uploads
 from autograder.grading.record.database import load_sent, save_sent
-from autograder.grading.report.rendering import PAGES
+from autograder.grading.report import rendering
 from autograder.grading.report.uploads import MAX_NOTEBOOKS, notebook_names
 from autograder.grading.run import Runner
 from autograder.lms.class_list import Member
@@ -58,7 +58,7 @@ class Watch:
         self.pages = EarlyPages(assignment, checks)
         if not self.pages.titles:
             raise CourseError(f"Every question of {name} is marked by hand or left out of early feedback.")
-        self.grader = Grader.prepare(course, assignment, checks, runner, Keys.of(course, name).run)
+        self.grader = Grader(course, assignment, checks, runner, Keys.of(course, name).run)
         self._members: list[Member] = []
         self._seen: object = None
         self._refreshed = -float(REFRESH_SECONDS)
@@ -213,7 +213,8 @@ class EarlyPages:
 
     def render(self, graded: Graded, handed_in: datetime | None, pages_left: int) -> str:
         """Of work that could not be read, it says only that."""
-        page = PAGES.get_template("early.html").render(
+        return rendering.page(
+            "early.html",
             assignment=self.name,
             handed_in=handed_in,
             pages_left=pages_left,
@@ -221,7 +222,6 @@ class EarlyPages:
             withheld=self.withheld,
             Outcome=Outcome,
         )
-        return f"<!DOCTYPE html>\n{page}"
 
     def _cards(self, notebook: Judged) -> list[EarlyCard]:
         return [

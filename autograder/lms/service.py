@@ -184,10 +184,6 @@ class Service(ABC):
         """For an LMS whose class list lacks them."""
         return members
 
-    def deadlines(self, activity: Activity, members: list[Member], _: object) -> list[datetime | None]:
-        dues = (each.due for each in self.with_deadlines(activity, members))
-        return [datetime.fromisoformat(each) if each else None for each in dues]
-
     def signed_out(self) -> CourseError:
         advice = f"Run `course connect {self.url}`, or set a new COURSE_LMS_TOKEN"
         return unavailable(f"{self.NAME} refuses the token, which may have expired. {advice}")

@@ -14,8 +14,7 @@ from hypothesis import strategies as st
 from autograder.base.errors import CourseError
 from autograder.core.model import Account, Note
 from autograder.core.results import ClassResults, Item, Mark, Status, StudentResult
-from autograder.grading.intake.download import read_download
-from autograder.grading.intake.entries import Reader
+from autograder.grading.intake.download import Reader, read_download
 from autograder.grading.report.class_report import write_grades
 from autograder.grading.report.uploads import OutgoingGrade, fill_grades, fill_worksheet, write_feedback_zip
 from autograder.lms import blackboard, canvas, moodle
