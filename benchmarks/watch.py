@@ -14,10 +14,9 @@ from statistics import median
 
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.demo.students import random_class
 from autograder.lms.connection import TOKEN_VARIABLE
 from autograder.lms.simulated import SimulatedLms, SimulatedUser
-from benchmarks.measuring import ASSIGNMENT, ROOT
+from benchmarks.measuring import ASSIGNMENT, ROOT, random_class
 
 TARGET_SECONDS, PATIENCE_SECONDS = 30, 600
 

@@ -63,15 +63,6 @@ class Submission:
     attempt: str = ""  # Its key in the record.
 
 
-@dataclass(frozen=True)
-class Person:
-    """Someone as a list names them."""
-
-    student_id: str
-    name: str
-    email: str = ""
-
-
 class Presence(Enum):
     SUBMITTED = auto()
     MISSING = auto()  # It scores 0.

@@ -10,7 +10,7 @@ from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
 from autograder.base.names import folded, safe_id, squashed
 from autograder.core.course import Course
-from autograder.core.model import Account, Person
+from autograder.core.model import Account
 from autograder.lms import sheets
 from autograder.lms.class_list import ClassList, GradeColumn, Member
 from autograder.lms.sheets import Row, Sheet, encoding_remarks, read_sheets
@@ -25,9 +25,12 @@ ANY_WORK, MAYBE_A_GROUP = "", "?"
 
 
 @dataclass(frozen=True)
-class Enrolled(Person):
-    """A person whom the roster also gives a login, an account in an LMS, or a group."""
+class Enrolled:
+    """Someone as the roster, or an LMS's class list, gives them."""
 
+    student_id: str
+    name: str
+    email: str = ""
     logins: tuple[str, ...] = ()
     accounts: tuple[Account, ...] = ()
     groups: tuple[tuple[str, str], ...] = ()  # What each is for, and its name.

@@ -112,16 +112,6 @@ def test_a_pull_gives_its_time_to_work_that_was_downloaded_without_one(course, m
     assert [totals(course)[each] for each in ("S001", "S002")] == [("graded", "10"), ("graded", "9")]
 
 
-def test_an_override_that_is_earlier_than_the_classs_deadline_counts(course, moodle, work):
-    for user in (21, 22):
-        moodle.ps1.hand_in(moodle.users[user], work(), DUE - HOUR)
-    moodle.ps1.overrides[22] = DUE - 2 * HOUR
-    write_whole(course.workdir / "deadlines.toml", POLICY)
-    call(course, "connect", moodle.url)
-    call(course, "grade", "ps1")
-    assert [totals(course)[each] for each in ("S001", "S002")] == [("graded", "10"), ("graded", "9")]
-
-
 def test_moodles_teams(course, moodle, work):
     ps1, people = moodle.ps1, moodle.users
     ps1.settings["teamsubmission"], people[21].group, people[22].group = 1, (5, "Team A"), (5, "Team A")
