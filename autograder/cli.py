@@ -3,7 +3,8 @@
 import atexit
 import errno
 import gc
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from functools import wraps
 from importlib.metadata import version
 from pathlib import Path
@@ -13,17 +14,7 @@ import typer
 
 from autograder import DISTRIBUTION
 from autograder.base.errors import CourseError
-from autograder.commands import (
-    authoring,
-    connection,
-    decisions,
-    demo,
-    grading,
-    marking,
-    quiz,
-    term,
-    term_kept_current,
-)
+from autograder.commands import authoring, connection, current_course, decisions, demo, grading, marking, term
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -34,7 +25,7 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     @wraps(function)
     def guarded(**arguments: Any) -> None:
         try:
-            with term_kept_current():
+            with _term_kept_current():
                 function(**arguments)
         except CourseError as error:
             _fail(str(error))
@@ -52,6 +43,23 @@ def command(function: Callable[..., None]) -> Callable[..., None]:
     return app.command()(guarded)
 
 
+@contextmanager
+def _term_kept_current() -> Iterator[None]:
+    """A change to the record removes the term's totals. If there were any, this writes them again."""
+    from autograder.core.layout import default_workdir
+
+    totals = default_workdir(Path.cwd()) / "out" / "term.csv"
+    were_written, refusal = totals.exists(), None
+    try:
+        yield
+    except (typer.Exit, CourseError) as error:  # It may have changed marks before it failed.
+        refusal = error
+    if were_written and not totals.exists():
+        term.rewrite_term(current_course())
+    if refusal:
+        raise refusal
+
+
 def _fail(message: str, status: int = 1) -> None:
     typer.secho(message, fg="red", err=True)
     raise typer.Exit(status)
@@ -63,12 +71,11 @@ def _show_version(is_asked: bool) -> None:
         raise typer.Exit
 
 
+VERSION = typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+
+
 @app.callback()
-def main(
-    _: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+def main(_: Annotated[bool, VERSION] = False) -> None:
     """Build, hand out and grade the nbgrader course in the current folder.
 
     Student data lives in $COURSE_WORKDIR, by default gradebook/.
@@ -80,6 +87,8 @@ def main(
 
 
 # In the order of a term.
-for _module in (authoring, grading, connection, marking, decisions, term, quiz, demo):
+for _module in (authoring, grading, connection, marking, decisions, term):
     for _function in _module.COMMANDS:
         command(_function)
+for _function in (authoring.quiz, *demo.COMMANDS):
+    command(_function)

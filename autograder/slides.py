@@ -7,8 +7,7 @@ from pathlib import Path
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
 from autograder.publish.material import read_lectures
-from autograder.site.decks import deck_html, deck_name
-from autograder.site.libraries import bundle
+from autograder.site.decks import bundle, deck_html, deck_name
 
 
 def build_slides(root: Path) -> Path:
@@ -19,7 +18,7 @@ def build_slides(root: Path) -> Path:
     libraries = bundle(root, folder / "assets")
     decks = {path: f"lectures/{deck_name(path)}" for path in lectures}
     for path, lecture in lectures.items():
-        write_whole(folder / deck_name(path), deck_html(lecture, path, decks.get, "assets", libraries))
+        write_whole(folder / deck_name(path), deck_html(lecture, path, decks, "assets", libraries))
     return folder
 
 

@@ -5,27 +5,28 @@ They run as the grader runs a submission. Each declared slip is then given to th
 
 import copy
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import product
 
 import nbformat
 from nbformat import NotebookNode
 from nbgrader.preprocessors import ClearSolutions
 
-from autograder.authoring.checking import Flaw, place_of
+from autograder.authoring.checking import Flaw, References, flaws_without_a_run, place_of
+from autograder.base.console import say, without_colours
 from autograder.base.errors import CourseError
+from autograder.base.startup import require_current_library
 from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
-from autograder.core.cells import question_titles
 from autograder.core.course import Course
 from autograder.core.model import Job, Run
-from autograder.grading.jobs import job_for, solution_job
+from autograder.grading.grader import job_for
 from autograder.grading.judge.checks import Checks, shown_verdicts
-from autograder.grading.judge.tests import NotebookTests, Reference
-from autograder.grading.run import Runner
+from autograder.grading.judge.notebook import NotebookTests, Reference
+from autograder.grading.run import Limits, Runner, open_runner
+from autograder.publish.release import release_files
 from binclass.checks.judging import SEEN, Observation, Outcome, Verdict, as_plain
 from binclass.checks.solution import judge_value, why_unusable
 from binclass.checks.visible import LOOKS, RIGHT_FORM_SIGN, explain
@@ -40,23 +41,53 @@ CHANGES_WITH_SEED = (
 )
 
 
-@dataclass(frozen=True)
+def check(course: Course, names: Sequence[str], timeout: float | None, jobs: int) -> None:
+    require_current_library(course.root)
+    references = References(course.root)
+    failed = [name for name in names if not passes(course, name, references, timeout, jobs, is_release=False)]
+    say(*map(str, references.page_flaws()))
+    if failed:
+        raise CourseError(f"Not ready to hand out: {', '.join(failed)}.")
+    say(f"Ready to hand out: {', '.join(names)}.")
+
+
+def passes(
+    course: Course, name: str, references: References, timeout: float | None, jobs: int, *, is_release: bool
+) -> bool:
+    """Shows what it finds, and returns whether there is no error."""
+    limits = Limits(cell_seconds=timeout or course.cell_timeout or Limits().cell_seconds)
+    try:
+        assignment = Assignment.load(course, name)
+        flaws, by_notebook = list(flaws_without_a_run(course, assignment, references)), []
+        if not any(flaw.is_error for flaw in flaws):
+            if not is_release:  # The release searches for leaks itself.
+                release_files(course, assignment)
+            with open_runner(course.kit_root, name, limits, private=[course.root, course.workdir]) as runner:
+                by_notebook = _run_trials(course, assignment, runner, jobs)
+    except CourseError as error:
+        say(str(error))
+        return False
+    for trials in by_notebook:
+        slips = _slips_to_show(trials)
+        say(*(trial.summary() for trial in trials))
+        if slips and not is_release:
+            say("  What a student sees for each slip:", *dict.fromkeys(f"    {each}" for each in slips))
+        flaws += (flaw for trial in trials for flaw in trial.flaws(is_ordinary=not course.kit_root))
+        flaws += (flaw for each in slips for flaw in each.flaws())
+    say(*map(str, dict.fromkeys(flaws)))
+    return not any(flaw.is_error for flaw in flaws)
+
+
 class Trial:
-    assignment: Assignment
-    template: Template
-    checks: Checks
-    solution: Run
-    second_seed: Run
-    handout: Run
-    other_answers: Mapping[str, Run]  # By the author's name for each.
-
-    @cached_property
-    def reference(self) -> Reference:
-        return Reference.from_run(self.solution)
-
-    @cached_property
-    def tests(self) -> dict[str, NotebookNode]:
-        return {cells.grade_id(cell): cell for cell in self.template.master.cells if cells.is_test(cell)}
+    def __init__(
+        self, assignment: Assignment, template: Template, checks: Checks, runs: Iterable[Run], *labels: str
+    ) -> None:
+        """`labels` are the author's names for the other right answers, whose runs come last."""
+        self.assignment, self.template, self.checks = assignment, template, checks
+        self.solution, self.second_seed, self.handout, *others = runs
+        self.other_answers = dict(zip(labels, others, strict=True))
+        self.reference = Reference.from_run(self.solution)
+        self.tests = {cells.grade_id(cell): cell for cell in filter(cells.is_test, template.master.cells)}
 
     def place(self, cell: str = "") -> str:
         variant = f", variant {self.checks.variant}" if self.checks.variant else ""
@@ -68,12 +99,9 @@ class Trial:
             for verdicts in self._verdicts
         )
         most = sum(map(cells.points, self.tests.values()))
-        return (
-            f"{self.place()}: the solution earns {solution:g} of {most:g} "
-            f"automatic points, and the handout {handout:g}."
-            + f" Other right answers tried: {len(self.other_answers)}."
-            * bool(self.other_answers)
-        )
+        earned = f"the solution earns {solution:g} of {most:g} automatic points, and the handout {handout:g}."
+        others = f" Other right answers tried: {len(self.other_answers)}." * bool(self.other_answers)
+        return f"{self.place()}: {earned}{others}"
 
     def flaws(self, *, is_ordinary: bool) -> Iterator[Flaw]:
         """In an ordinary nbgrader course, a test that the handout passes may be meant as a gift."""
@@ -142,39 +170,25 @@ class Trial:
         return Flaw(self.place(cell), text, is_error, detail)
 
 
-def run_trials(
-    course: Course, assignment: Assignment, checks: Checks, runner: Runner, jobs: int
-) -> list[Trial]:
+def _run_trials(course: Course, assignment: Assignment, runner: Runner, jobs: int) -> list[list[Trial]]:
+    """For each notebook, one for each variant."""
+    variants = Checks.load(course.root, assignment.name).by_variant.values()
     handouts = {template.name: template.master for template in assignment.templates}
     sources = {template.name: template.source for template in assignment.templates}
-    markers, started = ClearSolutions(config=course.config), []
+
+    def start(template: Template, checks: Checks) -> Callable[[], Trial]:
+        others = _other_answers(template.source, ClearSolutions(config=course.config))
+        notebooks = [sources, handouts, *(sources | {template.name: each} for each in others.values())]
+        made = [job_for(assignment, checks, each, template.name, assignment.files) for each in notebooks]
+        runs = threads.map(runner.run, [made[0], _second_run(made[0]), *made[1:]])
+        return lambda: Trial(assignment, template, checks, runs, *others)
+
     with ThreadPoolExecutor(jobs) as threads:
-        for template, own in product(assignment.templates, checks.by_variant.values()):
-            solution = solution_job(assignment, own, template.name)
-            handout = job_for(assignment, own, handouts, template.name, assignment.files)
-            others = {
-                label: job_for(
-                    assignment, own, sources | {template.name: each}, template.name, assignment.files
-                )
-                for label, each in other_answers(template.source, markers).items()
-            }
-            runs = threads.map(runner.run, [solution, _second_run(solution), handout])
-            started.append((template, own, runs, others, threads.map(runner.run, others.values())))
-        return [
-            Trial(
-                assignment,
-                template,
-                own,
-                next(runs),
-                next(runs),
-                next(runs),
-                dict(zip(labels, more, strict=True)),
-            )
-            for template, own, runs, labels, more in started
-        ]
+        started = [[start(template, checks) for checks in variants] for template in assignment.templates]
+    return [[finish() for finish in each] for each in started]
 
 
-def other_answers(source: NotebookNode, markers: ClearSolutions) -> dict[str, NotebookNode]:
+def _other_answers(source: NotebookNode, markers: ClearSolutions) -> dict[str, NotebookNode]:
     """By label, the source with the comments under `# Also right: LABEL` in place of those solutions."""
     notebooks: dict[str, NotebookNode] = {}
     for place, cell in enumerate(source.cells):
@@ -191,21 +205,19 @@ def _other_sources(cell: NotebookNode, markers: ClearSolutions) -> dict[str, str
     # Given code and solution regions in turn. A cell with no marker is all solution.
     parts = re.split(rf"(?m)^.*(?:{'|'.join(ends)}).*\n?", cell.source)
     parts = parts if len(parts) > 1 else ["", *parts]
-    found: dict[str, list[str]] = {}
+    name, found = cells.grade_id(cell), dict[str, list[str]]()
     for place in range(1, len(parts), 2):
         label = ""
         for line in parts[place].splitlines():
             if heading := ALSO_RIGHT.fullmatch(line):
-                label = heading[1].strip() or f"in {cells.grade_id(cell)}"
+                label = heading[1].strip() or f"in {name}"
                 if found.setdefault(label, list(parts))[place] != parts[place]:
-                    raise CourseError(
-                        f"Two answers in {cells.grade_id(cell)} are named “{label}”. Rename one."
-                    )
+                    raise CourseError(f"Two answers in {name} are named “{label}”. Rename one.")
                 found[label][place] = ""
             elif label and (comment := COMMENT.fullmatch(line)) and not cells.RUBRIC.match(line):
                 found[label][place] += "".join(comment.groups("")) + "\n"
             elif label and not found[label][place].strip():
-                raise CourseError(f"In {cells.grade_id(cell)}, write the answer “{label}” as comment lines.")
+                raise CourseError(f"In {name}, write the answer “{label}” as comment lines.")
             else:
                 label = ""
     return {label: "".join(each) for label, each in found.items()}
@@ -216,30 +228,23 @@ def _second_run(job: Job) -> Job:
     notebook = NotebookNode(job.notebook, cells=[])
     for cell in job.notebook.cells:
         notebook.cells.append(cell)
-        if cells.is_test(cell) and cells.grade_id(cell) in job.probes:
-            notebook.cells.append(
-                nbformat.v4.new_code_cell(cell.source, metadata={VISIBLE: cells.grade_id(cell)})
-            )
+        if cells.is_test(cell) and (name := cells.grade_id(cell)) in job.probes:
+            notebook.cells.append(nbformat.v4.new_code_cell(cell.source, metadata={VISIBLE: name}))
     return replace(job, notebook=notebook, seed=1)
 
 
 def _failed_cells(run: Run) -> Iterator[tuple[NotebookNode, str]]:
     """Only the first that raised, tests aside, with its id or number. The rest often follow from it."""
     for number, cell in enumerate(run.notebook.cells, start=1):
-        is_meant = "raises-exception" in cell.metadata.get("tags", ())
-        if (
-            not cells.is_test(cell)
-            and not is_meant
-            and (text := _traceback(cell))
-            and "NotImplementedError" not in text
-        ):
+        may_raise = cells.is_test(cell) or "raises-exception" in cell.metadata.get("tags", ())
+        if not may_raise and (text := _traceback(cell)) and "NotImplementedError" not in text:
             yield cell, cells.grade_id(cell) or str(number)
             return
 
 
 def _traceback(cell: NotebookNode) -> str:
     errors = (output for output in cell.get("outputs", ()) if output.output_type == "error")
-    text = re.sub(r"\x1b\[[\d;]*m", "", "\n".join(line for each in errors for line in each.traceback))
+    text = without_colours("\n".join(line for each in errors for line in each.traceback))
     return "\n".join([line for line in text.splitlines() if line.strip()][-TRACEBACK_LINES:])
 
 
@@ -247,7 +252,7 @@ def _explained(verdict: Verdict) -> str:
     return "\n".join(f"{each.name}: {each.hint}" for each in verdict.findings) or verdict.message
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SlipPreview:
     """What a student would see for a declared slip."""
 
@@ -257,16 +262,11 @@ class SlipPreview:
     verdict: Verdict
 
     def __str__(self) -> str:
-        title = question_titles(self.trial.template.released).get(self.test, self.test)
+        title = cells.question_titles(self.trial.template.released).get(self.test, self.test)
         most = cells.points(self.trial.tests[self.test])
         seen = " ".join(explain(self.verdict).splitlines()) or "Passed."
         sections = "".join(f" See {each.revisit}." for each in self.verdict.findings[:1] if each.revisit)
         return f"{title} ({self.verdict.points(most) or 0:g} of {most:g}): {seen}{sections}"
-
-    @property
-    def key(self) -> tuple[str, str, str]:
-        """The same in every variant."""
-        return self.trial.template.name, self.test, self.slip
 
     @property
     def is_named(self) -> bool:
@@ -278,10 +278,8 @@ class SlipPreview:
             text = f"The slip “{self.slip}” is so near the right value that it goes to a marker."
             yield Flaw(place, f"{text} Test other inputs.", is_error=False)
         elif self.verdict.outcome == Outcome.FAULT:
-            yield Flaw(
-                self.trial.place(self.test),
-                f"The slip “{self.slip}” cannot be judged. {self.verdict.message}",
-            )
+            text = f"The slip “{self.slip}” cannot be judged. {self.verdict.message}"
+            yield Flaw(self.trial.place(self.test), text)
         elif self.verdict.outcome == Outcome.PASSED:
             text = f"The slip “{self.slip}” passes as right, so it would earn full marks."
             yield Flaw(place, f"{text} Test other inputs, or use a narrower tolerance.")
@@ -290,20 +288,17 @@ class SlipPreview:
             yield Flaw(place, text, is_error=False)
 
 
-def across_variants(previews: Sequence[SlipPreview]) -> list[SlipPreview]:
+def _slips_to_show(trials: Sequence[Trial]) -> list[SlipPreview]:
     """Each slip in the first variant that names it, or else in all. In some, it may be no mistake."""
-    naming = {each.key: each.trial for each in reversed(previews) if each.is_named}
-    return [
-        each
-        for each in previews
-        if naming.get(each.key, each.trial) is each.trial or each.verdict.outcome == Outcome.FAULT
+    previews = [
+        SlipPreview(trial, test, slip, verdict)
+        for trial in trials
+        for test in trial.tests
+        for slip, verdict in (*_in_test_cell(trial, test), *_in_judges(trial, test))
     ]
-
-
-def slip_previews(trial: Trial) -> Iterator[SlipPreview]:
-    for test in trial.tests:
-        for slip, verdict in (*_in_test_cell(trial, test), *_in_judges(trial, test)):
-            yield SlipPreview(trial, test, slip, verdict)
+    naming = {(each.test, each.slip): each.trial for each in reversed(previews) if each.is_named}
+    first = [each for each in previews if naming.get((each.test, each.slip), each.trial) is each.trial]
+    return [each for each in previews if each in first or each.verdict.outcome == Outcome.FAULT]
 
 
 def _in_test_cell(trial: Trial, test: str) -> Iterator[tuple[str, Verdict]]:

@@ -1,5 +1,6 @@
 """Printing to the terminal."""
 
+import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TypeVar
@@ -8,8 +9,6 @@ from rich import progress
 from rich.console import Console
 
 Step = TypeVar("Step")
-
-
 console = Console(markup=False, highlight=False, emoji=False)
 
 
@@ -36,3 +35,7 @@ def short(path: Path) -> str:
 def printable(text: str) -> str:
     """A student's text must not steer the terminal."""
     return "".join(character if character.isprintable() or character == "\n" else " " for character in text)
+
+
+def without_colours(text: str) -> str:
+    return re.sub(r"\x1b\[[\d;]*m", "", text)

@@ -3,6 +3,7 @@
 import hashlib
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -24,13 +25,19 @@ def write_if_changed(path: Path, content: bytes) -> bool:
     return is_changed
 
 
+def write_or_remove(root: Path, name: str, content: bytes | None) -> None:
+    """None removes the file, and the folders that it leaves empty: Python would import one as a package."""
+    if content is not None:
+        return write_whole(root / name, content)
+    (root / name).unlink(missing_ok=True)
+    with suppress(OSError):
+        for folder in Path(name).parents[:-1]:
+            (root / folder).rmdir()
+
+
 def digest(parts: Iterable[str | bytes]) -> str:
-    summary = hashlib.sha256()
-    for part in parts:
-        summary.update(
-            hashlib.sha256(part.encode(errors="replace") if isinstance(part, str) else part).digest()
-        )
-    return summary.hexdigest()
+    contents = (part.encode(errors="replace") if isinstance(part, str) else part for part in parts)
+    return hashlib.sha256(b"".join(hashlib.sha256(each).digest() for each in contents)).hexdigest()
 
 
 def files_under(folder: Path, *, follows_links: bool = False) -> dict[str, Path]:
@@ -38,12 +45,10 @@ def files_under(folder: Path, *, follows_links: bool = False) -> dict[str, Path]
     named = dict[str, Path]()
     for path in sorted(folder.rglob("*")):
         name = path.relative_to(folder).as_posix()
+        if any(part.startswith(".") or part == "__pycache__" for part in name.split("/")):
+            continue
         if path.is_file():
             named[name] = path
         elif follows_links and path.is_symlink() and not path.parent.resolve().is_relative_to(path.resolve()):
             named |= {f"{name}/{inner}": each for inner, each in files_under(path).items()}
-    return {
-        name: path
-        for name, path in named.items()
-        if not any(part.startswith(".") or part == "__pycache__" for part in name.split("/"))
-    }
+    return named

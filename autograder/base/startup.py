@@ -59,9 +59,8 @@ def require_current_library(root: Path) -> None:
 
 
 def has_current_library(root: Path) -> bool:
-    return (
-        root == INSTALLATION or not (root / LIBRARY[0]).is_dir() or _library(root) == _library(INSTALLATION)
-    )
+    has_own = root != INSTALLATION and (root / LIBRARY[0]).is_dir()
+    return not has_own or _library(root) == _library(INSTALLATION)
 
 
 def _library(root: Path) -> dict[str, list[bytes]]:

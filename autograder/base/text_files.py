@@ -25,10 +25,9 @@ def decoded_with_guess(content: bytes) -> tuple[str, str]:
     try:
         return content.decode(json.detect_encoding(content)), ""
     except UnicodeDecodeError:
-        # In a notebook, the few lines that tell would be lost among the code and the pictures.
-        telling = b"\n".join(line for line in content.splitlines() if not line.isascii())
-        guess = chardet.detect(telling)["encoding"] or "utf-8"
-        return content.decode(guess, errors="replace"), guess
+        guess = chardet.detect(content, max_bytes=len(content), prefer_superset=True)["encoding"]
+    # A picture or an archive is no text, and has no code page.
+    return content.decode(guess or "ascii", errors="replace"), guess or "binary data"
 
 
 # The TOML files that an instructor edits: read, checked by pydantic, and their mistakes put in sentences.

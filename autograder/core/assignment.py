@@ -1,11 +1,10 @@
-"""An assignment: its notebooks in three forms, its list of questions, and the handouts that went out."""
+"""An assignment: its notebooks in three forms, and the handouts that went out."""
 
-import contextlib
 import copy
 import difflib
 import json
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import chdir, suppress
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -21,8 +20,7 @@ from traitlets.utils.importstring import import_item
 
 from autograder.base.errors import CourseError
 from autograder.base.files import digest, write_whole
-from autograder.core import cells
-from autograder.core.cells import grade_id, is_scored, points, question_titles
+from autograder.core.cells import grade_id, is_scored, points
 from autograder.core.course import QUIET, Course
 from autograder.core.layout import GRADER_ONLY
 from autograder.core.leftovers import ClearLeftovers
@@ -49,8 +47,12 @@ class Assignment:
 
     @classmethod
     def load(cls, course: Course, name: str, *, runs_autotests: bool = True) -> "Assignment":
-        folder = _source_folder(course, name)
-        with contextlib.chdir(course.root):  # nbgrader's steps look there for a header or autotests.yml.
+        if name not in (names := course.assignments()):
+            guess = "".join(f" Did you mean {each}?" for each in difflib.get_close_matches(name, names, n=1))
+            known = f"The course has: {', '.join(names)}."
+            raise CourseError(f"There is no assignment named {name}.{guess} {known}")
+        folder = course.source(name)
+        with chdir(course.root):  # nbgrader's steps look there for a header or autotests.yml.
             paths = sorted(folder.glob("*.ipynb"))
             templates = tuple(_template(course, name, path, runs_autotests) for path in paths)
         files = _files_beside(folder, [*course.sources.ignore, "*.ipynb"])
@@ -88,18 +90,10 @@ def _files_beside(folder: Path, ignored: list[str], above: tuple[Path, ...] = ()
     return files
 
 
-def _source_folder(course: Course, name: str) -> Path:
-    names = course.assignments()
-    if name not in names:
-        guess = "".join(f" Did you mean {close}?" for close in difflib.get_close_matches(name, names, n=1))
-        raise CourseError(f"There is no assignment named {name}.{guess} The course has: {', '.join(names)}.")
-    return course.source(name)
-
-
 def _template(course: Course, assignment: str, path: Path, runs_autotests: bool) -> Template:
-    steps = course.config.GenerateAssignment.get("preprocessors", GenerateAssignment.preprocessors.default())
-    if not isinstance(steps, list):
-        steps = steps.get_value(GenerateAssignment.preprocessors.default())
+    usual = GenerateAssignment.preprocessors.default()
+    steps = course.config.GenerateAssignment.get("preprocessors", usual)
+    steps = steps if isinstance(steps, list) else steps.get_value(usual)
     resources = {
         "nbgrader": {"assignment": assignment, "notebook": path.stem, "student": "."},
         "metadata": {"name": path.stem, "path": str(path.parent)},
@@ -134,34 +128,8 @@ def _has_sound_metadata(notebook: NotebookNode) -> bool:
         validator.validate_nb(notebook)
     except Exception:  # That step then says what is wrong.
         return False
-    return all(
-        schema.is_valid(cell.metadata.nbgrader) for cell in notebook.cells if "nbgrader" in cell.metadata
-    )
-
-
-# The list from which the kit learns a notebook's checked questions and their titles.
-
-QUESTION_LIST = ".questions.json"  # How its name ends. binclass/checks/visible.py reads it.
-
-
-def question_lists(course: Course, assignments: Iterable[Assignment]) -> dict[str, bytes]:
-    """By path in the course, for each assignment that has a module."""
-    modules = {f"binclass/assignments/{each.name}": each for each in assignments}
-    return {
-        f"{module}{QUESTION_LIST}": _listed(assignment)
-        for module, assignment in modules.items()
-        if (course.root / module).is_dir() or (course.root / f"{module}.py").exists()
-    }
-
-
-def _listed(assignment: Assignment) -> bytes:
-    """Each test cell's title by its id, or null where the notebook gives it none."""
-    titles: dict[str, str | None] = {}
-    for template in assignment.templates:
-        known = question_titles(template.released)
-        tests = map(cells.grade_id, filter(cells.is_test, template.released.cells))
-        titles |= {name: known.get(name) for name in tests}
-    return f"{json.dumps(titles, indent=1, ensure_ascii=False)}\n".encode()
+    marked = (cell for cell in notebook.cells if "nbgrader" in cell.metadata)
+    return all(schema.is_valid(cell.metadata.nbgrader) for cell in marked)
 
 
 # Every form in which an assignment was handed out is kept in `handouts/`, in the work folder.
@@ -181,9 +149,8 @@ def keep_handouts(gradebook: api.Gradebook, course: Course, assignment: Assignme
             found.append(nbformat.read(released, as_version=4).cells)
         if not folder.exists():
             with suppress(api.MissingEntry):
-                found.append(
-                    list(_recorded(gradebook.find_notebook(template.name, assignment.name), template))
-                )
+                recorded = gradebook.find_notebook(template.name, assignment.name)
+                found.append(list(_recorded(recorded, template)))
         for each in reversed(found):
             text = json.dumps({"cells": [_essentials(cell) for cell in each]}, indent=1)
             if not (path := folder / f"{digest([text])[:16]}.json").exists():
@@ -191,12 +158,8 @@ def keep_handouts(gradebook: api.Gradebook, course: Course, assignment: Assignme
 
 
 def load_handouts(course: Course, assignment: Assignment) -> Handouts:
-    return {
-        template.name: [
-            _read(path) for path in sorted(_folder(course, assignment.name, template).glob("*.json"))
-        ]
-        for template in assignment.templates
-    }
+    folders = {each.name: _folder(course, assignment.name, each) for each in assignment.templates}
+    return {name: list(map(_read, sorted(folder.glob("*.json")))) for name, folder in folders.items()}
 
 
 def _folder(course: Course, assignment: str, template: Template) -> Path:
@@ -212,21 +175,17 @@ def _read(path: Path) -> NotebookNode:
 
 def _essentials(cell: NotebookNode) -> dict[str, object]:
     given = cell.metadata.get("nbgrader", {})
-    roles = {role: bool(given.get(role)) for role in ROLES} | {"grade_id": cells.grade_id(cell)}
-    return {
-        "cell_type": cell.cell_type,
-        "source": cell.source,
-        "id": cell.get("id", ""),
-        "metadata": {"nbgrader": roles},
-    }
+    roles = {role: bool(given.get(role)) for role in ROLES} | {"grade_id": grade_id(cell)}
+    text = {"cell_type": cell.cell_type, "source": cell.source}
+    return text | {"id": cell.get("id", ""), "metadata": {"nbgrader": roles}}
 
 
 def _recorded(notebook: api.Notebook, template: Template) -> Iterator[NotebookNode]:
     """The gradebook has only nbgrader's own cells, in no order. Today's handout gives the rest."""
     rows = {row.name: row for row in notebook.source_cells}
-    masters = {cells.grade_id(cell): cell.source for cell in template.master.cells}
+    masters = {grade_id(cell): cell.source for cell in template.master.cells}
     for cell in template.released.cells:
-        name = cells.grade_id(cell)
+        name = grade_id(cell)
         if row := rows.pop(name, None):
             yield cell if row.source == masters.get(name) else NotebookNode(cell, source=row.source)
         elif not any(cell.metadata.get("nbgrader", {}).get(role) for role in ROLES):
@@ -234,6 +193,5 @@ def _recorded(notebook: api.Notebook, template: Template) -> Iterator[NotebookNo
     answers, graded = ({row.name for row in each} for each in (notebook.solution_cells, notebook.grade_cells))
     for name, row in sorted(rows.items()):
         roles = {"grade_id": name, "solution": name in answers, "grade": name in graded, "locked": row.locked}
-        yield nbformat.from_dict(
-            {"cell_type": row.cell_type, "source": row.source or "", "metadata": {"nbgrader": roles}}
-        )
+        metadata = NotebookNode(nbgrader=NotebookNode(roles))
+        yield NotebookNode(cell_type=row.cell_type, source=row.source or "", metadata=metadata)

@@ -3,6 +3,7 @@
 import copy
 import logging
 import sys
+from contextvars import copy_context
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -12,7 +13,7 @@ from jupyter_core.paths import jupyter_config_path
 from traitlets.config import Config, ConfigFileNotFound, JSONFileConfigLoader, PyFileConfigLoader
 
 from autograder.base.errors import CourseError
-from autograder.core.layout import chosen_workdir, default_workdir, make_private, sqlite_url, use_workdir
+from autograder.core.layout import CHOSEN_WORKDIR, default_workdir, make_private, sqlite_url, use_workdir
 
 # nbgrader takes a second to import, and the command starts its runner before that.
 if TYPE_CHECKING:
@@ -27,24 +28,26 @@ QUIET.propagate = False
 LOADERS = {"nbgrader_config.py": PyFileConfigLoader, "nbgrader_config.json": JSONFileConfigLoader}
 # Settings of CourseDirectory that nbgrader still accepts under their former names.
 FORMER_NAMES = {
-    "Exchange.course_id": "course_id",
-    "NbGrader.course_directory": "root",
-    **{
-        f"NbGrader.{name}": name
-        for name in ("course_id", "db_url", "ignore", "directory_structure", "source_directory")
-    },
+    "Exchange": ("course_id",),
+    "NbGrader": (
+        "course_directory",
+        "course_id",
+        "db_url",
+        "ignore",
+        "directory_structure",
+        "source_directory",
+    ),
 }
 # What changes `nbgrader autograde` and not `course grade`.
-NOT_APPLIED = (
-    *("Autograde.sanitize_preprocessors", "Autograde.autograde_preprocessors", "Autograde.create_student"),
-    *(f"{owner}.{when}_convert_hook" for owner in ("Autograde", "BaseConverter") for when in ("pre", "post")),
-    *(
-        f"{owner}.{name}"
-        for owner in ("Execute", "ExecutePreprocessor")
-        for name in ("kernel_name", "extra_arguments", "timeout_func", "skip_cells_with_tag")
-    ),
-    "CourseDirectory.student_id_exclude",
-)
+HOOKS = ("pre_convert_hook", "post_convert_hook")
+OF_A_RUN = ("kernel_name", "extra_arguments", "timeout_func", "skip_cells_with_tag")
+NOT_APPLIED = {
+    "Autograde": ("sanitize_preprocessors", "autograde_preprocessors", "create_student", *HOOKS),
+    "BaseConverter": HOOKS,
+    "Execute": OF_A_RUN,
+    "ExecutePreprocessor": OF_A_RUN,
+    "CourseDirectory": ("student_id_exclude",),
+}
 
 
 def read_config(folder: Path) -> Config:
@@ -63,17 +66,10 @@ def read_config(folder: Path) -> Config:
                 is_old = isinstance(error, ImportError) and (error.name or "").startswith("autograder.")
                 advice = ". Run `course upgrade`, which mends that line or names it." * is_old
                 raise CourseError(f"{Path(place, name)} could not be read: {error}{advice}") from error
-    for former, name in FORMER_NAMES.items():
-        owner, setting = former.split(".")
-        if setting in config[owner]:
-            config.CourseDirectory[name] = config[owner].pop(setting)
+    for owner, names in FORMER_NAMES.items():
+        for name in config[owner].keys() & names:
+            config.CourseDirectory["root" if name == "course_directory" else name] = config[owner].pop(name)
     return config
-
-
-def not_applied(config: Config) -> list[str]:
-    """The settings that the course has changed, and that `course grade` does not follow."""
-    values = {name: config[name.split(".")[0]].get(name.split(".")[1]) for name in NOT_APPLIED}
-    return [name for name, value in values.items() if not _changes_nothing(value)]
 
 
 def _changes_nothing(value: object) -> bool:
@@ -93,8 +89,9 @@ class Course:
     def load(cls, folder: Path, workdir: Path | None = None) -> "Course":
         folder = folder.resolve()
         workdir = (workdir or default_workdir(folder)).resolve()
-        with chosen_workdir(workdir):
-            config = read_config(folder)
+        context = copy_context()
+        context.run(CHOSEN_WORKDIR.set, workdir)
+        config = context.run(read_config, folder)
         root = (folder / config.CourseDirectory.get("root", "")).resolve()
         config.CourseDirectory.root = str(root)
         own_config = copy.deepcopy(config)
@@ -139,7 +136,8 @@ class Course:
     @property
     def remarks(self) -> list[str]:
         """Where the configuration could make the scores differ from nbgrader's."""
-        names = ", ".join(not_applied(self.config))
+        values = {f"{of}.{name}": self.config[of].get(name) for of in NOT_APPLIED for name in NOT_APPLIED[of]}
+        names = ", ".join(name for name, value in values.items() if not _changes_nothing(value))
         return [f"`course grade` does not follow these settings of nbgrader's: {names}."] if names else []
 
     @property

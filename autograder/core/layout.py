@@ -2,8 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -13,22 +12,13 @@ from autograder.base.errors import CourseError
 
 STEPS = ("release", "submitted", "autograded", "feedback")
 GRADER_ONLY = "grader_only"  # The folder, beside a source notebook, of files that no student gets.
-_chosen: ContextVar[Path | None] = ContextVar("workdir", default=None)
+# Set while a course's configuration, which asks for the default, is read.
+CHOSEN_WORKDIR: ContextVar[Path | None] = ContextVar("workdir", default=None)
 
 
 def default_workdir(root: Path) -> Path:
-    name = _chosen.get() or os.environ.get("COURSE_WORKDIR") or "gradebook"
+    name = CHOSEN_WORKDIR.get() or os.environ.get("COURSE_WORKDIR") or "gradebook"
     return (root / Path(name).expanduser()).resolve()
-
-
-@contextmanager
-def chosen_workdir(workdir: Path) -> Iterator[None]:
-    """Makes this the default while a course's configuration, which asks for the default, is read."""
-    before = _chosen.set(workdir)
-    try:
-        yield
-    finally:
-        _chosen.reset(before)
 
 
 def sqlite_url(path: Path) -> str:

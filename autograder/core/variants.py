@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from nbformat import NotebookNode
 
-from autograder.core.code import statements
+from autograder.core.code import nodes_in
 from autograder.core.notebook_file import typed_in_code
 
 STAMP = "course_variant"  # In a graded notebook's metadata.
@@ -72,7 +72,7 @@ def names_in(cell: NotebookNode) -> set[str]:
 
 
 def _branchings(source: str) -> Iterator[ast.Match]:
-    for node in (node for statement in statements(source) or () for node in ast.walk(statement)):
+    for node in nodes_in(source):
         if isinstance(node, ast.Match) and ast.unparse(node.subject) == "variant.name":
             yield node
 

@@ -9,15 +9,13 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, suppress
-from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
 from autograder.base.errors import CourseError
-from autograder.base.files import digest, files_under, write_whole
+from autograder.base.files import digest, files_under, write_or_remove, write_whole
 from autograder.base.names import listing
 from autograder.base.startup import LIBRARY
 
@@ -29,6 +27,8 @@ FILES = ("nbgrader_config.py", "course.toml", "autotests.yml", "CHANGELOG.md", "
 DRAFT = ".course-init"
 SHIPPED = ".shipped.json"  # In the course: the hash of each file as it came, so that an upgrade sees edits.
 RELEASES = PACKAGE / "starter" / "releases.json"  # The same, for the two releases that wrote no such list.
+AUTHORED_METADATA = ("nbgrader", "tags", "title", "slideshow", "input")
+COLAB_CELLS = ("colab-badge", "colab-set-up")
 
 
 def material(root: Path) -> dict[str, Path]:
@@ -38,7 +38,10 @@ def material(root: Path) -> dict[str, Path]:
 
 def start_course(folder: Path) -> None:
     """A failure leaves the folder as it was. A kill leaves a hidden draft, which the next run drops."""
-    _require_empty(folder)
+    if folder.is_file():
+        raise CourseError(f"{folder} is a file. Name a new or empty folder.")
+    if folder.exists() and (names := sorted(path.name for path in folder.iterdir() if path.name != DRAFT)):
+        raise CourseError(f"{folder} is not empty: it holds {listing(names, 3)}. Name a new or empty folder.")
     files, draft = course_files(), folder / DRAFT
     with ExitStack() as undo:
         for new in reversed([path for path in (folder, *folder.parents) if not path.exists()]):
@@ -49,22 +52,12 @@ def start_course(folder: Path) -> None:
         for name, source in files.items():
             (draft / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, draft / name)  # Not its mode: an installation may be read-only.
-        write_whole(draft / SHIPPED, _listed({name: file_hash(name, path) for name, path in files.items()}))
+        _write_list(draft, _hashes(files))
         # The folder itself is not replaced, because the user's shell may be in it.
         for entry in list(draft.iterdir()):
             undo.callback(entry.rename(folder / entry.name).rename, entry)
         draft.rmdir()
         undo.pop_all()
-
-
-def _require_empty(folder: Path) -> None:
-    if not folder.exists():
-        return
-    if not folder.is_dir():
-        raise CourseError(f"{folder} is a file. Name a new or empty folder.")
-    if names := sorted(path.name for path in folder.iterdir() if path.name != DRAFT):
-        shown = ", ".join(names[:3]) + (", …" if len(names) > 3 else "")
-        raise CourseError(f"{folder} is not empty: it holds {shown}. Name a new or empty folder.")
 
 
 def course_files() -> dict[str, Path]:
@@ -82,9 +75,7 @@ def course_files() -> dict[str, Path]:
 
 
 def _contents(root: Path, *folders: str) -> dict[str, Path]:
-    return {
-        f"{folder}/{name}": path for folder in folders for name, path in files_under(root / folder).items()
-    }
+    return {f"{each}/{name}": path for each in folders for name, path in files_under(root / each).items()}
 
 
 def file_hash(name: str, path: Path) -> str:
@@ -102,14 +93,20 @@ def file_hash(name: str, path: Path) -> str:
     return digest([content])[:16]
 
 
-def _listed(hashes: Mapping[str, str]) -> str:
-    return json.dumps(hashes, indent=0, sort_keys=True) + "\n"
+def _hashes(files: Mapping[str, Path]) -> dict[str, str]:
+    return {name: file_hash(name, path) for name, path in files.items()}
+
+
+def _write_list(root: Path, hashes: Mapping[str, str]) -> None:
+    write_whole(root / SHIPPED, json.dumps(hashes, indent=0, sort_keys=True) + "\n")
+
+
+def folder_for_replaced(root: Path) -> Path:
+    return root / "build" / "replaced" / f"{datetime.now():%Y%m%d-%H%M%S-%f}"
 
 
 # Upgrading. A part is what is updated or kept whole: an assignment, a module that several share, or a file.
 
-AUTHORED_METADATA = ("nbgrader", "tags", "title", "slideshow", "input")
-COLAB_CELLS = ("colab-badge", "colab-set-up")
 IN_ASSIGNMENT = re.compile(
     r"(?:solutions|labs|homework)/([^/]+)/"
     r"|(?:binclass|autograder)/assignments/(?!__init__|sections\.json)(\w+?)(?:_simulated)?[./]"
@@ -138,115 +135,104 @@ def upgrade_course(root: Path, replace: Collection[str] = ()) -> list[str]:
         return lines or [f"{root} has no binclass/ of its own, so it already uses the installed one."]
     if (root / "autograder" / "__init__.py").exists():
         raise CourseError("This is the tool's own repository. Update it with git, and install it again.")
-    upgrade = Upgrade.find(root, replace)
-    kept = edited = upgrade.edited_parts()
+    upgrade = Upgrade(root, replace)
+    kept = edited = set(map(_part, upgrade.edits)) - set(replace)
     failures = upgrade.failures_keeping(kept)
+    # A kept assignment may need the earlier version of a module that it shares with others.
     tied = upgrade.sharing_code_with(failures) if failures else set()
-    # A kept assignment may need the earlier version of a module that it shares. If even that does not load,
-    # the instructor's notebooks get the new checks, whose question ids and imports stay the same.
-    for other in (edited | tied, upgrade.with_new_checks(edited, tied)):
-        if failures and other != edited and len(fewer := upgrade.failures_keeping(other)) < len(failures):
-            kept, failures = other, fewer
+    with_tied = (edited | tied) - set(replace)
+    if with_tied != edited and len(fewer := upgrade.failures_keeping(with_tied)) < len(failures):
+        kept, failures = with_tied, fewer
+    modules = {part for part in edited if part.startswith("binclass/") and part.endswith(".py")}
+    remedy = _how_to_replace(edited & tied or modules & upgrade.new.keys())
     if own := [text for name, text in failures.items() if name not in upgrade.shipped_parts]:
         advice = "Mend that import, or move what you added to the library into a file of your own."
-        raise CourseError("\n".join(["Nothing was upgraded. With the new files:", *own, advice]))
+        raise CourseError("\n".join(["Nothing was upgraded. With the new files:", *own, advice, *remedy]))
 
-    changes = upgrade.changes(kept)
-    aside = Path("build", "replaced", f"{datetime.now():%Y%m%d-%H%M%S-%f}")
-    for name in changes.keys() & upgrade.present.keys():
-        write_whole(root / aside / name, (root / name).read_bytes())
-    with ExitStack() as undo:
-        for name, source in changes.items():
-            undo.callback(_put, root / name, (root / name).read_bytes() if name in upgrade.present else None)
-            _put(root / name, source.read_bytes() if source else None)
-        write_whole(root / SHIPPED, _listed(upgrade.list_after(kept)))
-        undo.pop_all()
-
-    removed = sum(source is None for source in changes.values())
-    lines = [f"Files written: {len(changes) - removed}. Removed: {removed}."] * bool(changes)
-    lines += [f"The files that were replaced are in {aside}."] * (root / aside).exists()
-    lines += upgrade.remarks(kept)
-    lines += failures.values()
+    done = upgrade.apply(kept)
+    lines = [*done, *upgrade.remarks(kept)]
     if failures:
-        options = " ".join(f"--replace {part}" for part in sorted(edited & kept & tied))
-        lines.append(
-            f"Those cannot be graded yet. `course upgrade {options}` takes the new version, and puts yours "
-            "in build/replaced/, from where you can copy your edits."
-        )
+        lines += [*failures.values(), f"These cannot be graded yet: {', '.join(failures)}.", *remedy]
     lines += [*_moved_imports(root / SETTINGS), *_missing_settings(root / SETTINGS)]
-    if not changes:
-        return [*lines, "All else is up to date." if lines else "This course is up to date."]
-    return [*lines, "Now run `course build` and `course check`. Grade again before you next export."]
+    if done:
+        return [*lines, "Now run `course build` and `course check`. Grade again before you next export."]
+    return [*lines, "All else is up to date." if lines else "This course is up to date."]
 
 
-@dataclass(frozen=True)
+def _how_to_replace(parts: Collection[str]) -> list[str]:
+    options = " ".join(f"--replace {part}" for part in sorted(parts))
+    return [
+        "What was kept does not fit the new library. Mend the lines that are named, or run "
+        f"`course upgrade {options}`. That takes the new version, and says how to bring your edits back."
+    ] * bool(parts)
+
+
 class Upgrade:
-    """Hashes by path in the course."""
+    """The files that are installed, that the course came with, and that it has, as hashes by path."""
 
-    root: Path
-    sources: Mapping[str, Path]
-    new: Mapping[str, str]
-    old: Mapping[str, str]  # As the course got them.
-    present: Mapping[str, str]
-    edits: Mapping[str, str]  # What the instructor did to a file: "edited", "added" or "deleted".
-
-    @classmethod
-    def find(cls, root: Path, replace: Collection[str]) -> "Upgrade":
-        sources = course_files()
-        paths = _contents(root, *FOLDERS, "binclass", "autograder/assignments")
-        paths |= {name: root / name for name in sources if (root / name).is_file()}
-        new, present = ({name: file_hash(name, each[name]) for name in each} for each in (sources, paths))
-        lists = _shipped_lists(root)
-        # An earlier `course upgrade` replaced the library and the manual, so they do not tell the release.
-        telling = {each for each in present.items() if not each[0].startswith((*LIBRARY, "docs/"))}
-        old = max(lists, key=lambda hashes: len(telling & hashes.items()))
-        shipped = {each for hashes in (*lists, new) for each in hashes.items()}
-        if unknown := set(replace) - set(map(_part, new)):
+    def __init__(self, root: Path, replace: Collection[str]) -> None:
+        self.root, self.sources = root, course_files()
+        self.paths = _contents(root, *FOLDERS, "binclass", "autograder/assignments")
+        self.paths |= {name: root / name for name in self.sources if (root / name).is_file()}
+        self.new, self.present, lists = _hashes(self.sources), _hashes(self.paths), _shipped_lists(root)
+        if unknown := set(replace) - set(map(_part, self.new)):
             raise CourseError(f"This version has no assignment or file named {min(unknown)}.")
-        edits = dict.fromkeys(old.keys() - present.keys(), "deleted")
-        for name, _ in present.items() - shipped:
-            edits[name] = "edited" if name in old else "added"
-        edits = {
+        # An earlier `course upgrade` replaced the library and the manual, so they do not tell the release.
+        telling = {each for each in self.present.items() if not each[0].startswith((*LIBRARY, "docs/"))}
+        self.old = max(lists, key=lambda hashes: len(telling & hashes.items()))
+        self.shipped_parts = set(map(_part, self.old))
+        self.known_parts = self.shipped_parts | set(map(_part, self.new))
+        # Other work may import the modules of an assignment that was dropped, so those are still updated.
+        self.dropped = _with_source(self.old) - _with_source(self.present) - set(replace)
+        shipped = {each for hashes in (*lists, self.new) for each in hashes.items()}
+        edits = dict.fromkeys(self.old.keys() - self.present.keys(), "deleted")
+        edits |= {
+            name: "edited" if name in self.old else "added" for name, _ in self.present.items() - shipped
+        }
+        self.edits = {
             name: edit
             for name, edit in sorted(edits.items())
-            if not (name.startswith(LIBRARY) or GENERATED.fullmatch(name) or _part(name) in replace)
+            if not (name.startswith(LIBRARY) or GENERATED.fullmatch(name) or self.stays(name, kept=()))
         }
-        return cls(root, sources, new, old, present, edits)
 
-    @property
-    def shipped_parts(self) -> set[str]:
-        return set(map(_part, self.old))
-
-    def edited_parts(self) -> set[str]:
-        """Other work may import the modules of an assignment that was dropped, so those are still updated."""
-        edited, with_source = set(map(_part, self.edits)), set(map(_part, filter(_is_source, self.present)))
-        return self.with_new_checks(edited, edited - with_source)
-
-    def with_new_checks(self, kept: set[str], parts: set[str]) -> set[str]:
-        """Of these parts, those with no edited module keep only their source, as “solutions/NAME”."""
-        parts = kept & parts - {_part(name) for name in self.edits if not _is_source(name)}
-        return kept - parts | {f"solutions/{part}" for part in parts}
+    def stays(self, name: str, kept: Collection[str]) -> bool:
+        is_from_source = name.startswith("solutions/") or bool(GENERATED.fullmatch(name))
+        return _part(name) in kept or (is_from_source and _part(name) in self.dropped)
 
     def changes(self, kept: Collection[str]) -> dict[str, Path | None]:
         """The source of each file to write, or None for one to remove."""
-        known = {*self.shipped_parts, *map(_part, self.new)}
-        return {
-            name: self.sources.get(name)
-            for name in sorted({*self.new, *self.present})
-            if self.new.get(name) != self.present.get(name)
-            and (name.startswith(LIBRARY) or _part(name) in known)
-            and not _is_kept(name, kept)
-        }
+        names = sorted({name for name, _ in self.new.items() ^ self.present.items()})
+        ours = (name for name in names if name.startswith(LIBRARY) or _part(name) in self.known_parts)
+        return {name: self.sources.get(name) for name in ours if not self.stays(name, kept)}
 
-    def list_after(self, kept: Collection[str]) -> dict[str, str]:
-        old = {name: each for name, each in self.old.items() if _is_kept(name, kept)}
-        return old | {name: each for name, each in self.new.items() if not _is_kept(name, kept)}
+    def apply(self, kept: Collection[str]) -> list[str]:
+        """All of it or none. Returns what it did."""
+        changes, aside = self.changes(kept), folder_for_replaced(Path())
+        replaced = {name: self.paths[name].read_bytes() for name in changes if name in self.paths}
+        for name, content in replaced.items():
+            write_whole(self.root / aside / name, content)
+        with ExitStack() as undo:
+            for name, source in changes.items():
+                shutil.rmtree((self.root / name).parent / "__pycache__", ignore_errors=True)
+                undo.callback(write_or_remove, self.root, name, replaced.get(name))
+                write_or_remove(self.root, name, source.read_bytes() if source else None)
+            hashes = {name: each for name, each in self.new.items() if not self.stays(name, kept)}
+            _write_list(
+                self.root, hashes | {name: self.old[name] for name in self.old if self.stays(name, kept)}
+            )
+            undo.pop_all()
+        removed = list(changes.values()).count(None)
+        lines = [f"Files written: {len(changes) - removed}. Removed: {removed}."] * bool(changes)
+        lines += [f"The files that were replaced are in {aside}."] * bool(replaced)
+        for name in sorted(self.edits.keys() & replaced.keys()):
+            how = "copy it back from" if name.startswith("solutions/") else "make your edits again, from"
+            lines.append(f"To keep your {name}, {how} {aside / name}")
+        return lines
 
     def failures_keeping(self, kept: Collection[str]) -> dict[str, str]:
         """By assignment, why its checks would not load after such an upgrade."""
-        files = {name: self.root / name for name in self.present} | self.changes(kept)
         with tempfile.TemporaryDirectory() as trial:
-            for name, source in files.items():
+            for name, source in (self.paths | self.changes(kept)).items():
                 if source and name.startswith(("binclass/", "autograder/", "solutions/")):
                     write_whole(Path(trial, name), source.read_bytes())
             loading = [sys.executable, "-B", "-c", LOAD_EVERY_CHECK, str(self.root)]
@@ -259,35 +245,27 @@ class Upgrade:
         """These parts, and all that are tied to them by imports, before or after the upgrade."""
         from autograder.core.code import imported_by_module
 
-        ties = defaultdict[str, set[str]](set)
-        for name, path in [*self.sources.items(), *((name, self.root / name) for name in self.present)]:
-            if name.endswith(".py") and _part(name) != name:
-                for module in imported_by_module(
-                    path.read_bytes(), name.rpartition("/")[0].replace("/", ".")
-                ):
-                    if (other := _part(file := f"{module.replace('.', '/')}.py")) != file:
-                        ties[_part(name)].add(other)
-                        ties[other].add(_part(name))
+        ties = []
+        for name, path in [*self.sources.items(), *self.paths.items()]:
+            if name.endswith(".py") and IN_ASSIGNMENT.match(name):
+                modules = imported_by_module(path.read_bytes(), name.rpartition("/")[0].replace("/", "."))
+                files = (f"{module.replace('.', '/')}.py" for module in modules)
+                ties.append({_part(name), *map(_part, filter(IN_ASSIGNMENT.match, files))})
         found = list(parts)
         for part in found:
-            found += ties[part].difference(found)
+            found += {other for tie in ties if part in tie for other in tie}.difference(found)
         return set(found) & self.shipped_parts
 
-    def remarks(self, kept: Collection[str]) -> Iterator[str]:
+    def remarks(self, kept: set[str]) -> Iterator[str]:
         """On what is there, and would otherwise have been this version's."""
-        present = {
-            _part(name) for name in self.present if _is_kept(name, kept) and not GENERATED.fullmatch(name)
-        }
-        for part in sorted(present & {*self.shipped_parts, *map(_part, self.new)}):
-            told = [f"{edit} {name}" for name, edit in self.edits.items() if _part(name) == part]
+        present = {_part(name) for name in self.present if not GENERATED.fullmatch(name)}
+        for part in sorted(kept & present & self.known_parts):
             if part in self.edits:
                 yield f"Kept your own {part}."
-            elif not told:
-                yield f"Kept {part} as it was, because it shares code with what you edited."
-            elif part in kept:
+            elif told := [f"{edit} {name}" for name, edit in self.edits.items() if _part(name) == part]:
                 yield f"Kept your own {part}: you {listing(told, 3)}."
             else:
-                yield f"Kept your own solutions/{part}/. Its old checks do not load, so it has the new ones."
+                yield f"Kept {part} as it was, because it shares code with what you edited."
 
 
 def _part(name: str) -> str:
@@ -295,13 +273,8 @@ def _part(name: str) -> str:
     return found[1] or found[2] if found else name
 
 
-def _is_source(name: str) -> bool:
-    return name.startswith("solutions/") and _part(name) != name
-
-
-def _is_kept(name: str, kept: Collection[str]) -> bool:
-    is_from_source = _is_source(name) or bool(GENERATED.fullmatch(name))
-    return _part(name) in kept or (is_from_source and f"solutions/{_part(name)}" in kept)
+def _with_source(names: Collection[str]) -> set[str]:
+    return {_part(name) for name in names if name.startswith("solutions/")}
 
 
 def _shipped_lists(root: Path) -> list[dict[str, str]]:
@@ -310,20 +283,8 @@ def _shipped_lists(root: Path) -> list[dict[str, str]]:
     try:
         return [dict(json.loads((root / SHIPPED).read_bytes()))]
     except (ValueError, TypeError, RecursionError):
-        raise CourseError(
-            f"{root / SHIPPED}, the list of the files that this course came with, is damaged. Restore it."
-        ) from None
-
-
-def _put(path: Path, content: bytes | None) -> None:
-    shutil.rmtree(path.parent / "__pycache__", ignore_errors=True)
-    if content is not None:
-        write_whole(path, content)
-        return
-    path.unlink(missing_ok=True)
-    with suppress(OSError):  # Python would import an empty folder as a package.
-        for folder in path.parents:
-            folder.rmdir()
+        what = "the list of the files that this course came with"
+        raise CourseError(f"{root / SHIPPED}, {what}, is damaged. Restore it.") from None
 
 
 def _moved_imports(settings: Path) -> Iterator[str]:

@@ -1,7 +1,6 @@
 """The lectures and handouts as students get them: with their Colab cells, their links and their order."""
 
 import contextlib
-import copy
 import glob
 import json
 import posixpath
@@ -9,108 +8,79 @@ import re
 import subprocess
 import sys
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from urllib.parse import quote, unquote
 
 import nbformat
 import typer
 from nbformat import NotebookNode
-from pydantic import Field, field_validator
+from pydantic import Field, ValidationInfo, field_validator
 
 from autograder.base import console
 from autograder.base.errors import CourseError
 from autograder.base.files import files_under, write_whole
-from autograder.base.text_files import Table, parse_settings, settings_text
-from autograder.core.assignment import Assignment, question_lists
-from autograder.core.cells import is_answer, sections
+from autograder.base.text_files import Table, read_settings, settings_text
+from autograder.core.assignment import Assignment
+from autograder.core.cells import grade_id, is_answer, is_test, question_titles, sections
 from autograder.core.course import Course
 from autograder.publish.init import COLAB_CELLS
 
 # The publishing settings in `course.toml`.
 
 FILE_NAME = "course.toml"
-MAX_BYTES = 100_000
 GITHUB = r"(?:\w+://)?(?:[^@/\s]+@)?(?:www\.)?github\.com[:/]"
 NAME = r"([a-z0-9][\w-]*/(?!\.+(?:/|$))[\w.-]+?)(?:\.git)?/?"
 
 
-class _File(Table):
-    repo: str = ""
-    branch: str = ""
+class Settings(Table):
+    repo: str = ""  # OWNER/NAME on GitHub. Without it there are no links to Colab.
+    branch: str = "main"
     hold_back: list[str] = Field(default=[])
     solutions: list[str] = Field(default=[])
-    may_share: list[str] = Field(default=[])
+    may_share: list[str] = Field(default=[])  # ASSIGNMENT/CELL, ASSIGNMENT/FILE, or a person's id.
+
+    @classmethod
+    def load(
+        cls,
+        course: Course,
+        repo: str | None = None,
+        hold_back: Sequence[str] = (),
+        solutions: Sequence[str] = (),
+    ) -> "Settings":
+        """The file's, with the command's options. With no kit to install, a notebook gets no link."""
+        given = read_settings(course.root / FILE_NAME, cls, course).model_dump()
+        given["repo"] = (given["repo"] if repo is None else repo) if course.kit_root else ""
+        given["hold_back"] += hold_back
+        given["solutions"] += solutions
+        return cls.model_validate(given, context=course)
+
+    @field_validator("repo")
+    @classmethod
+    def _as_owner_and_name(cls, text: str) -> str:
+        """It may also be the address, as a browser or git shows it."""
+        match = re.fullmatch(f"(?:{GITHUB})?{NAME}", text.strip(), re.ASCII | re.IGNORECASE)
+        if text.strip() and not match:
+            raise CourseError(f"{text!r} is not the name of a GitHub repository. Write it as OWNER/NAME.")
+        return match[1] if match else ""
 
     @field_validator("branch")
     @classmethod
     def _is_safe_in_a_link(cls, branch: str) -> str:
         if not re.fullmatch(r"(\w[\w./-]*)?", branch, re.ASCII):
-            raise ValueError(f"The branch {branch!r} may hold only letters, digits and . _ - /")
-        return branch
+            raise CourseError(f"The branch {branch!r} may hold only letters, digits and . _ - /")
+        return branch or "main"
 
-
-@dataclass(frozen=True)
-class Settings:
-    repo: str = ""  # OWNER/NAME on GitHub. Without it there are no links to Colab.
-    branch: str = "main"
-    hold_back: tuple[str, ...] = ()
-    solutions: tuple[str, ...] = ()
-    may_share: tuple[str, ...] = ()  # What may go out: ASSIGNMENT/CELL, ASSIGNMENT/FILE, or a person's id.
-
+    @field_validator("hold_back", "solutions")
     @classmethod
-    def load(cls, course: Course) -> "Settings":
-        path = course.root / FILE_NAME
-        text = settings_text(path, MAX_BYTES)
-        try:
-            settings = cls.parse(text)
-            settings.check_assignments(course)
-        except CourseError as error:
-            raise CourseError(f"{path}: {error}") from None
-        # The links would lead to notebooks that cannot install their kit.
-        return settings if course.kit_root else replace(settings, repo="")
-
-    @classmethod
-    def parse(cls, text: str) -> "Settings":
-        file = parse_settings(text, _File)
-        hold_back, solutions, may_share = map(tuple, (file.hold_back, file.solutions, file.may_share))
-        return cls(repository_name(file.repo), file.branch or cls.branch, hold_back, solutions, may_share)
-
-    def with_options(
-        self, repo: str | None, hold_back: Sequence[str], solutions: Sequence[str]
-    ) -> "Settings":
-        return replace(
-            self,
-            repo=self.repo if repo is None else repository_name(repo),
-            hold_back=tuple(dict.fromkeys((*self.hold_back, *hold_back))),
-            solutions=tuple(dict.fromkeys((*self.solutions, *solutions))),
-        )
-
-    def check_assignments(self, course: Course) -> None:
+    def _are_assignments(cls, names: list[str], info: ValidationInfo) -> list[str]:
         """A misspelt name would publish what was meant to be held back."""
-        for name in (*self.hold_back, *self.solutions):
-            if name not in (names := course.assignments()):
-                raise CourseError(f"{name} is not one of the course's assignments: {', '.join(names)}.")
-            if name in self.hold_back and name in self.solutions:
+        for name in names:
+            if info.context and name not in (known := info.context.assignments()):
+                raise CourseError(f"{name} is not one of the course's assignments: {', '.join(known)}.")
+            if name in info.data.get("hold_back", ()):
                 raise CourseError(f"{name} cannot be held back and have its solutions released.")
-
-
-def repository_name(text: str) -> str:
-    """From OWNER/NAME, or from the address as a browser or git shows it."""
-    if match := re.fullmatch(f"(?:{GITHUB})?{NAME}", text.strip(), re.ASCII | re.IGNORECASE):
-        return match[1]
-    if text.strip():
-        raise CourseError(f"{text!r} is not the name of a GitHub repository. Write it as OWNER/NAME.")
-    return ""
-
-
-def save_repo(root: Path, name: str) -> None:
-    """Keeps the rest of the file as it is."""
-    path, line = root / FILE_NAME, f'repo = "{name}"'
-    text, count = re.subn(
-        r"""(?m)^[ \t]*repo[ \t]*=[ \t]*(".*?"|'.*?')""", line, settings_text(path, MAX_BYTES)
-    )
-    write_whole(path, text if count else f"{line}\n{text}")
+        return list(dict.fromkeys(names))
 
 
 def offer_origin(course: Course) -> None:
@@ -124,7 +94,9 @@ def offer_origin(course: Course) -> None:
         f"To keep those from a class, set `repo` in {FILE_NAME} to the student edition's repository instead.",
     )
     if typer.confirm(f"Link the notebooks to {name}?"):
-        save_repo(course.root, name)
+        path, line = course.root / FILE_NAME, f'repo = "{name}"'
+        text, count = re.subn(r"""(?m)^[ \t]*repo[ \t]*=[ \t]*(".*?"|'.*?')""", line, settings_text(path))
+        write_whole(path, text if count else f"{line}\n{text}")
 
 
 def github_origin(root: Path) -> str:
@@ -216,9 +188,7 @@ def for_zip(notebook: NotebookNode, assignment: str, *, has_files: bool = False)
 
 
 def without_colab(notebook: NotebookNode) -> NotebookNode:
-    result = copy.copy(notebook)
-    result.cells = [cell for cell in notebook.cells if _id(cell) not in (BADGE_ID, SET_UP_ID)]
-    return result
+    return NotebookNode(notebook, cells=[cell for cell in notebook.cells if _id(cell) not in COLAB_CELLS])
 
 
 def _with_set_up(notebook: NotebookNode, source: str) -> NotebookNode:
@@ -277,20 +247,21 @@ def _path(link: re.Match[str], page: str) -> str:
 
 # The course's notebooks.
 
-INDEX = "lectures/README.md"
-SECTIONS = "binclass/assignments/sections.json"
+README, GUIDE, INDEX = "README.md", "docs/students.md", "lectures/README.md"
+TITLE = re.compile(r"^# +(.+)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Material:
     course: Course
+    settings: Settings
     lectures: Mapping[str, NotebookNode]  # By path in the course.
-    assignments: tuple[Assignment, ...]
+    assignments: Sequence[Assignment]
 
     @classmethod
-    def load(cls, course: Course) -> "Material":
-        assignments = tuple(Assignment.load(course, name) for name in course.assignments())
-        return cls(course, read_lectures(course.root), assignments)
+    def load(cls, course: Course, settings: Settings | None = None) -> "Material":
+        assignments = [Assignment.load(course, name) for name in course.assignments()]
+        return cls(course, settings or Settings.load(course), read_lectures(course.root), assignments)
 
     @classmethod
     def around(cls, course: Course, assignment: Assignment) -> "Material":
@@ -299,32 +270,55 @@ class Material:
         for name in sorted(set(course.assignments()) - {assignment.name}):
             with contextlib.suppress(CourseError):
                 assignments.append(Assignment.load(course, name, runs_autotests=False))
-        return cls(course, read_lectures(course.root), tuple(assignments))
+        return cls(course, Settings.load(course), read_lectures(course.root), assignments)
 
-    def lecture_files(self, settings: Settings) -> dict[str, bytes]:
+    @property
+    def published(self) -> list[Assignment]:
+        return [each for each in self.assignments if each.name not in self.settings.hold_back]
+
+    def lecture_files(self) -> dict[str, bytes]:
         """A lecture whose cells are already right keeps its bytes."""
         files, beside = {}, files_under(self.course.root / "lectures", follows_links=True)
         has_files = any(not name.endswith((".ipynb", ".md")) for name in beside)
         for path, lecture in self.lectures.items():
-            wanted = linked(lecture, settings, path, has_files=has_files)
+            wanted = linked(lecture, self.settings, path, has_files=has_files)
             files[path] = (self.course.root / path).read_bytes() if wanted == lecture else as_bytes(wanted)
         return files
 
+    def handout_files(self, assignments: Iterable[Assignment]) -> dict[str, bytes]:
+        """By path in the edition. One that is held back has no place on GitHub for Colab to open."""
+        files = {}
+        for assignment in assignments:
+            for path, notebook in handouts(assignment).items():
+                if assignment.name not in self.settings.hold_back:
+                    notebook = linked(notebook, self.settings, path, has_files=bool(assignment.files))
+                files[path] = as_bytes(notebook)
+            files |= files_beside(assignment, folder_of(assignment.name))
+        return files
+
     def title_lists(self, assignments: Iterable[Assignment]) -> dict[str, bytes]:
-        """The files from which the kit learns the titles of questions and of lecture sections."""
-        lists = question_lists(self.course, assignments)
-        if self.lectures and (self.course.root / "binclass/checks").is_dir():
-            titles = {name: title for name, title in _sections(self.lectures).items() if "#" not in name}
-            lists[SECTIONS] = f"{json.dumps(titles, indent=1, ensure_ascii=False)}\n".encode()
-        return lists
+        """The files from which the kit learns the titles of checked questions and of lecture sections."""
+        root, lists = self.course.root, dict[str, Mapping[str, str | None]]()
+        for assignment in assignments:
+            module = f"binclass/assignments/{assignment.name}"
+            if (root / module).is_dir() or (root / f"{module}.py").exists():
+                lists[f"{module}.questions.json"] = {
+                    grade_id(cell): question_titles(notebook).get(grade_id(cell))
+                    for notebook in handouts(assignment).values()
+                    for cell in filter(is_test, notebook.cells)
+                }
+        if self.lectures and (root / "binclass/checks").is_dir():
+            titles = section_titles(self.lectures).items()
+            lists["binclass/assignments/sections.json"] = {
+                key: title for key, title in titles if "#" not in key
+            }
+        return {path: f"{json.dumps(lists[path], indent=1, ensure_ascii=False)}\n".encode() for path in lists}
 
     def in_teaching_order(self, assignments: Iterable[Assignment]) -> dict[str, NotebookNode]:
         """As the lectures' index links to them. A folder that it links to twice gives one notebook first."""
-        waiting = dict(self.lectures) | {
-            f"{folder_of(assignment.name)}/{template.name}.ipynb": template.released
-            for assignment in assignments
-            for template in assignment.templates
-        }
+        waiting = dict(self.lectures)
+        for assignment in assignments:
+            waiting |= handouts(assignment)
         index = self.course.root / INDEX
         links = local_links(index.read_text(encoding="utf-8"), INDEX) if index.exists() else []
         ordered = {}
@@ -351,10 +345,10 @@ def lecture_number(name: str) -> int | None:
 
 def lecture_sections(root: Path) -> dict[str, str]:
     """Each section's title, by both of its names: “lecture 1, section 10” and “01_glm#odds-ratios”."""
-    return _sections(read_lectures(root))
+    return section_titles(read_lectures(root))
 
 
-def _sections(lectures: Mapping[str, NotebookNode]) -> dict[str, str]:
+def section_titles(lectures: Mapping[str, NotebookNode]) -> dict[str, str]:
     titles = {}
     for path, lecture in lectures.items():
         for section in sections(lecture)[1:]:
@@ -370,28 +364,13 @@ def folder_of(assignment: str) -> str:
     return f"{'labs' if assignment.startswith('lab') else 'homework'}/{assignment}"
 
 
-def handout(assignment: Assignment, settings: Settings) -> dict[str, bytes]:
-    """What a student gets, by file name. Held back, it has no place on GitHub for Colab to open."""
-    notebooks = {f"{each.name}.ipynb": each.released for each in assignment.templates}
-    if assignment.name not in settings.hold_back:
-        folder, has_files = folder_of(assignment.name), bool(assignment.files)
-        notebooks = {
-            name: linked(each, settings, f"{folder}/{name}", has_files=has_files)
-            for name, each in notebooks.items()
-        }
-    return {name: as_bytes(each) for name, each in notebooks.items()} | files_beside(assignment)
+def handouts(assignment: Assignment) -> dict[str, NotebookNode]:
+    """By path in the edition."""
+    return {f"{folder_of(assignment.name)}/{each.name}.ipynb": each.released for each in assignment.templates}
 
 
-def handout_files(assignments: Iterable[Assignment], settings: Settings) -> dict[str, bytes]:
-    return {
-        f"{folder_of(assignment.name)}/{name}": content
-        for assignment in assignments
-        for name, content in handout(assignment, settings).items()
-    }
-
-
-def files_beside(assignment: Assignment) -> dict[str, bytes]:
-    return {name: path.read_bytes() for name, path in assignment.files.items()}
+def files_beside(assignment: Assignment, folder: str) -> dict[str, bytes]:
+    return {f"{folder}/{name}": path.read_bytes() for name, path in assignment.files.items()}
 
 
 def as_bytes(notebook: NotebookNode) -> bytes:
@@ -399,33 +378,28 @@ def as_bytes(notebook: NotebookNode) -> bytes:
 
 
 def title_of(path: str, notebook: NotebookNode) -> str:
-    prose = "\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown")
-    heading = re.search(r"^# +(.+)", prose, re.MULTILINE)
+    heading = TITLE.search("\n".join(cell.source for cell in notebook.cells if cell.cell_type == "markdown"))
     return heading[1].strip() if heading else Path(path).stem
 
 
 # The course table, in the course's own README and in the student edition's.
 
-README, GUIDE = "README.md", "docs/students.md"
-INSTALLING_HEADING = "## Installing"
-INSTALLING = """\
-To work on your own computer, you need Python {python}. In this folder, run:
-
-```sh
-python -m venv .venv
-source .venv/bin/activate    # on Windows: .venv\\Scripts\\activate
-pip install -e ".[lab]"
-jupyter lab
-```"""
+COLAB_IS_ON = """\
+The badges open the notebooks in [{repo}](https://github.com/{repo}), branch `{branch}`. \
+`course.toml` sets both."""
+COLAB_IS_OFF = """\
+Colab opens notebooks from a public GitHub repository. To give every notebook an Open in Colab
+badge, name the student edition's repository in `course.toml`, as `repo = "OWNER/NAME"`, and run
+`course build`."""
 
 
-def filled_readme(material: Material, settings: Settings) -> dict[str, bytes]:
+def filled_readme(material: Material) -> dict[str, bytes]:
     """The course's README with its generated regions up to date, or nothing if it has none."""
-    path = material.course.root / README
+    path, settings = material.course.root / README, material.settings
     old = text = path.read_bytes().decode(errors="surrogateescape") if path.exists() else ""
     regions = {
         "course table": table(material.in_teaching_order(material.assignments), settings),
-        "colab": _colab_section(settings),
+        "colab": COLAB_IS_ON.format_map(vars(settings)) if settings.repo else COLAB_IS_OFF,
     }
     for name, content in regions.items():
         start, end = f"<!-- {name} -->", f"<!-- end of {name} -->"
@@ -438,34 +412,9 @@ def filled_readme(material: Material, settings: Settings) -> dict[str, bytes]:
     return {} if text == old else {README: text.encode(errors="surrogateescape")}
 
 
-def edition_readme(
-    course: Course, notebooks: Mapping[str, NotebookNode], settings: Settings, python: str
-) -> bytes:
-    answers = {path: each for path, each in notebooks.items() if path.startswith("solutions/")}
-    taught = {path: each for path, each in notebooks.items() if path not in answers}
-    parts = [
-        f"# {course_title(course)}",
-        "The course's notebooks, in the order in which to take them. "
-        "The lectures are saved with their outputs, so you can read them here."
-        + " To run a notebook with nothing to install, open it in Colab."
-        * bool(settings.repo),
-        f"The [student guide]({GUIDE}) covers JupyterLab, Colab, the checks, handing in and feedback."
-        * (course.root / GUIDE).exists(),
-        "## The course",
-        table(taught, settings),
-        f"The [index of lectures]({INDEX}) says what each one covers and needs first."
-        * (course.root / INDEX).exists(),
-        *(["## Model answers", table(answers, settings)] if answers else []),
-        INSTALLING_HEADING,
-        INSTALLING.format(python=python),
-    ]
-    return "\n\n".join(filter(None, parts)).encode() + b"\n"
-
-
 def course_title(course: Course) -> str:
     path = course.root / README
-    text = path.read_text(encoding="utf-8-sig", errors="replace") if path.exists() else ""
-    heading = re.search(r"^# +(.+)", text, re.MULTILINE)
+    heading = path.exists() and TITLE.search(path.read_text(encoding="utf-8-sig", errors="replace"))
     return heading[1].strip() if heading else course.course_id or course.root.name
 
 
@@ -474,23 +423,6 @@ def table(notebooks: Mapping[str, NotebookNode], settings: Settings) -> str:
     rows = [("Notebook", "Run it"), (":--", ":--")]
     for path, notebook in notebooks.items():
         title = re.sub(r"[][|<\\]", r"\\\g<0>", title_of(path, notebook))
-        rows.append(
-            (
-                f"[{title}]({quote(path)})",
-                "held back" if path.startswith(held_back) else badge(settings, path),
-            )
-        )
+        way_to_run = "held back" if path.startswith(held_back) else badge(settings, path)
+        rows.append((f"[{title}]({quote(path)})", way_to_run))
     return "\n".join(f"| {' | '.join(row if settings.repo else row[:1])} |" for row in rows)
-
-
-def _colab_section(settings: Settings) -> str:
-    if settings.repo:
-        return (
-            f"The badges open the notebooks in [{settings.repo}](https://github.com/{settings.repo}), "
-            f"branch `{settings.branch}`. `{FILE_NAME}` sets both."
-        )
-    return (
-        "Colab opens notebooks from a public GitHub repository. To give every notebook an Open in Colab\n"
-        f'badge, name the student edition\'s repository in `{FILE_NAME}`, as `repo = "OWNER/NAME"`, and run\n'
-        "`course build`."
-    )

@@ -64,9 +64,7 @@ class Quiz:
 def make_quiz(course: Course, name: str, versions: int, lectures: str) -> Quiz:
     """A problem depends only on the secret, the quiz's name, its drill and the number of its version."""
     if name != safe_name(name) or name.startswith("."):
-        raise CourseError(
-            f"“{name:.60}” cannot be a folder's name. Give the quiz a plain one, such as midterm."
-        )
+        raise CourseError(f"“{name:.60}” cannot be a folder's name. Choose a plain one, such as midterm.")
     if folded(name) in map(folded, course.assignments()):
         raise CourseError(f"{name} is an assignment. Give the quiz a name of its own.")
     if not 1 <= versions <= MAX_VERSIONS:
@@ -88,29 +86,22 @@ def write_quiz(course: Course, quiz: Quiz) -> Path:
 def _drills_for(course: Course, lectures: str) -> dict[str, "Drill"]:
     """In the order of the lectures. By default, those of every lecture that the course still has."""
     if not (course.root / "binclass" / "practice").is_dir():
-        raise CourseError(
-            f"{course.root} has no drills, which a quiz is made from. They are in binclass/practice."
-        )
+        raise CourseError(f"{course.root} has no binclass/practice, whose drills a quiz is made from.")
     require_current_library(course.root)
     try:
         from binclass.practice import DRILLS
 
         lecture_of = {name: drill(Random(0)).lecture for name, drill in DRILLS.items()}
     except (ImportError, AttributeError) as error:
-        raise CourseError(
-            f"The drills in binclass/practice do not load: {error}. Run `course upgrade`."
-        ) from error
+        raise CourseError(f"binclass/practice does not load: {error}. Run `course upgrade`.") from error
     available = set(lecture_of.values())
     taught = {int(path.name[:2]) for path in (course.root / "lectures").glob("[0-9][0-9]_*.ipynb")}
     wanted = read_lectures(lectures) if lectures.strip() else (available & taught or available)
     if missing := wanted - available:
         have = ", ".join(map(str, sorted(available)))
         raise CourseError(f"Lecture {min(missing)} has no drill. These lectures have one: {have}.")
-    return {
-        name: DRILLS[name]
-        for name in sorted(DRILLS, key=lecture_of.__getitem__)
-        if lecture_of[name] in wanted
-    }
+    in_order = sorted(DRILLS, key=lecture_of.__getitem__)
+    return {name: DRILLS[name] for name in in_order if lecture_of[name] in wanted}
 
 
 def read_lectures(text: str) -> set[int]:
@@ -121,7 +112,7 @@ def read_lectures(text: str) -> set[int]:
         span = LECTURES.fullmatch(item)
         if not (span and (numbers := range(int(span[1]), int(span[2] or span[1]) + 1))):
             raise CourseError(
-                f"--lectures takes numbers and ranges, such as 1-4,6, and not “{item or text:.40}”."
+                f"--lectures takes numbers and ranges, such as 1-4,6, not “{item or text:.40}”."
             )
         found.update(numbers)
     return found
@@ -146,13 +137,8 @@ def _versions_of(drill: "Drill", random: Random, count: int) -> list["Problem"]:
 
     def shared_answers(problem: "Problem") -> list[int]:
         """With each earlier version, the most first."""
-        counts = (
-            sum(
-                isinstance(own, Number) and own.accepts(its.right)
-                for own, its in zip(problem.parts, other.parts, strict=True)
-            )
-            for other in chosen
-        )
+        pairs = (zip(problem.parts, other.parts, strict=True) for other in chosen)
+        counts = (sum(isinstance(a, Number) and a.accepts(b.right) for a, b in each) for each in pairs)
         return sorted(counts, reverse=True)
 
     for _ in range(count):

@@ -3,7 +3,7 @@ from pathlib import Path
 
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
-from autograder.site.builder import build_site
+from autograder.site import build_site
 
 try:
     print(f"Open {build_site(Course.load(Path.cwd()))}")

@@ -1,6 +1,7 @@
 """This course's site and decks, opened from the disk in a browser that has no network."""
 
 import shutil
+from functools import cache
 from itertools import pairwise
 from urllib.parse import unquote, urlsplit
 
@@ -9,7 +10,7 @@ from bs4 import BeautifulSoup
 from playwright.sync_api import expect
 
 from autograder.core.course import Course
-from autograder.site.builder import CHAPTERS, build_site
+from autograder.site import CHAPTERS, build_site
 from autograder.slides import build_slides
 from tests.paths import ROOT
 from tests.publish.courses import write
@@ -24,6 +25,16 @@ PAGES = [
         "homework/capstone/capstone.html",
         "labs/lab1_from_scratch/lab1_from_scratch.html",
     ),
+]
+SEARCHES = [
+    ("odds ratio", "01", "odds ratios"),
+    ("羅吉斯迴歸", "01", "GLM"),
+    ("Hessian", "02", "Hessian"),
+    ("logloss", "02", "log loss"),
+    ("R2", "03", "Pseudo-R²"),
+    ("ROC", "04", "ROC"),
+    ("hinge loss", "05", "losses"),
+    ("softmax", "07", "Softmax"),
 ]
 PHONE, LAPTOP = {"width": 375, "height": 720}, {"width": 1280, "height": 720}
 # Each kind of fault, with the start of the text that has it.
@@ -88,6 +99,16 @@ def visit(page, site):
     return visit
 
 
+@pytest.fixture
+def search(page, site):
+    def search(query):
+        page.goto(f"{site.as_uri()}/search.html?q={query}")
+        return page.locator("#search-hits a")
+
+    return search
+
+
+@cache
 def parsed(path):
     return BeautifulSoup(path.read_bytes(), "html.parser")
 
@@ -121,59 +142,44 @@ def test_it_has_every_notebook_with_its_button_and_no_broken_link(site):
     )
 
 
-@pytest.mark.parametrize(
-    ("query", "lecture", "heading"),
-    [
-        ("odds ratio", "01", "odds ratios"),
-        ("ROC", "04", "ROC"),
-        ("softmax", "07", "Softmax"),
-        ("Hessian", "02", "Hessian"),
-        ("hinge loss", "05", "losses"),
-        ("R2", "03", "Pseudo-R²"),
-        ("logloss", "02", "log loss"),
-        ("羅吉斯迴歸", "01", "GLM"),
-    ],
-)
-def test_search_lands_on_the_section_that_explains_the_term(visit, query, lecture, heading):
-    page = visit(f"search.html?q={query}")
-    page.locator("#search-hits a").first.click()
-    page.wait_for_url(f"**/lectures/{lecture}_*")
-    title = page.locator(":target > :is(h2, h3)")
-    expect(title).to_contain_text(heading)
-    page.evaluate("pageReady")
-    expect(title).to_be_in_viewport()
+@pytest.mark.parametrize(("query", "lecture", "heading"), SEARCHES)
+def test_search_leads_to_the_section_that_explains_the_term(search, site, query, lecture, heading):
+    link = urlsplit(search(query).first.get_attribute("href"))
+    assert link.path.startswith(f"lectures/{lecture}_")
+    assert heading in parsed(site / link.path).find(id=link.fragment).find(["h2", "h3"], recursive=False).text
 
 
-def test_search_finds_both_spellings(visit):
+def test_search_finds_both_spellings(search):
     for british, american in [("regularisation", "regularize"), ("neighbours", "neighbor")]:
-        found = [
-            visit(f"search.html?q={word}").locator("#search-hits a").all_inner_texts()
-            for word in (british, american)
-        ]
-        assert found[0] == found[1] != []
+        assert search(british).all_inner_texts() == search(american).all_inner_texts() != []
 
 
-def test_search_finds_a_part_of_a_chinese_name_and_puts_a_named_page_first(visit):
-    assert visit("search.html?q=迴歸").locator("#search-hits mark").first.inner_text() == "迴"
+def test_search_finds_a_part_of_a_chinese_name_and_puts_a_named_page_first(search, page):
+    search("迴歸")
+    assert page.locator("#search-hits mark").first.inner_text() == "迴"
     for query, title in {"Lab 4": "Lab 4", "homework 8": "Homework 8", "hw9": "Homework 9"}.items():
-        expect(visit(f"search.html?q={query}").locator("#search-hits a").first).to_contain_text(title)
+        expect(search(query).first).to_contain_text(title)
 
 
-def test_next_follows_the_front_pages_order_and_the_titanic_link_opens_the_titanic(visit, site):
-    listed = [link["href"] for link in parsed(site / "index.html").select("article table a.internal")]
-    page = visit(listed[0])
-    for address in listed[1:]:
-        assert page.locator("a.right-next").evaluate("link => link.href") == (site / address).as_uri()
-        page.goto((site / address).as_uri(), wait_until="domcontentloaded")
+def test_next_follows_the_front_pages_order_and_the_titanic_link_opens_the_titanic(visit, page, site):
+    listed = [site / link["href"] for link in parsed(site / "index.html").select("article table a.internal")]
+    for path, following in pairwise(listed):
+        assert (path.parent / parsed(path).select_one("a.right-next")["href"]).resolve() == following
     visit("lectures/README.html").locator("article table a", has_text="Titanic").first.click(timeout=20_000)
     expect(page.locator("article h1")).to_contain_text("Titanic")
 
 
 @pytest.mark.parametrize("address", PAGES)
-def test_a_page_can_be_read_on_a_laptop_and_on_a_phone(visit, page, address):
-    visit(address).evaluate(
-        "document.querySelectorAll('article details').forEach((each) => each.open = true)"
-    )
+def test_a_page_can_be_read_on_a_laptop_and_on_a_phone(visit, search, page, address):
+    """Typesetting a lecture is slow, so the same visit shows that a search lands on its section."""
+    if queries := [query for query, lecture, _ in SEARCHES if address.startswith(f"lectures/{lecture}_")]:
+        search(queries[0]).first.click()
+        page.wait_for_url(f"**/{address}*")
+        page.evaluate("pageReady")
+        expect(page.locator(":target > :is(h2, h3)")).to_be_in_viewport()
+    else:
+        visit(address)
+    page.evaluate("document.querySelectorAll('article details').forEach((each) => each.open = true)")
     for size in (LAPTOP, PHONE):
         page.set_viewport_size(size)
         # The page fits itself to a new width in the next frame.
@@ -185,7 +191,7 @@ def test_a_page_can_be_read_on_a_laptop_and_on_a_phone(visit, page, address):
         assert [text for text in texts if text.startswith("A figure in")] == []
 
 
-def test_a_wide_page_keeps_reasons_beside_their_steps_and_pads_its_tables(visit):
+def test_a_wide_page_keeps_reasons_beside_steps_and_pads_tables_and_a_phone_closes_the_contents(visit):
     page = visit("lectures/02_sigmoid.html")
     formula, reason = (
         page.locator(f".derivation .{each}").first.bounding_box() for each in ("formula", "reason")
@@ -196,19 +202,17 @@ def test_a_wide_page_keeps_reasons_beside_their_steps_and_pads_its_tables(visit)
     )
     assert {align for align, _ in styles} == {"right"} and "0px" not in {padding for _, padding in styles}
 
-
-def test_on_a_phone_the_contents_close_after_a_tap(visit, page):
     page.set_viewport_size(PHONE)
-    visit("lectures/02_sigmoid.html").locator(".secondary-toggle:visible").first.click()
+    page.locator(".secondary-toggle:visible").first.click()
     page.locator("dialog[open] a", has_text="The log loss").first.click()
     expect(page.locator("dialog[open]")).to_have_count(0)
     expect(page.locator(":target > h2")).to_be_in_viewport()
 
 
-def test_model_answers_say_what_they_are_and_show_their_outputs(visit):
-    page = visit("solutions/hw8/2_titanic.html")
-    expect(page.locator("article h1")).to_contain_text("Model answers")
-    assert page.locator(".cell_output img").count() >= 2 and page.locator(".cell_output table").count() > 0
+def test_model_answers_say_what_they_are_and_show_their_outputs(site):
+    article = parsed(site / "solutions/hw8/2_titanic.html").article
+    assert "Model answers" in article.h1.text
+    assert len(article.select(".cell_output img")) >= 2 and article.select(".cell_output table")
 
 
 @pytest.mark.parametrize("lecture", LECTURES)

@@ -1,3 +1,5 @@
+from random import Random
+
 import pytest
 
 from autograder.base.text_files import decoded_with_guess
@@ -23,3 +25,12 @@ def test_a_roster_is_read_in_its_code_page_which_is_named(encoding):
     roster = "id,name\r\n" + "".join(f"b0{number},{name}\r\n" for number, name in enumerate(names))
     text, guess = decoded_with_guess(roster.encode(encoding))
     assert (text, bool(guess)) == (roster, encoding in NAMES)
+
+
+def test_text_is_found_after_a_large_picture():
+    text = "iVBORw0KGgo" * 30_000 + "\nUne valeur extrême suffit à déplacer la moyenne, c’est très gênant."
+    assert decoded_with_guess(text.encode("cp1252")) == (text, "Windows-1252")
+
+
+def test_bytes_that_are_no_text_are_said_to_be_so():
+    assert decoded_with_guess(Random(0).randbytes(500))[1] == "binary data"

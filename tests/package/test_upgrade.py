@@ -126,36 +126,42 @@ def test_an_own_homework_is_kept_under_a_name_that_now_ships_and_is_graded(tmp_p
 
 
 @pytest.mark.full
-def test_edits_and_deletions_are_kept_and_an_edited_notebook_still_passes(tmp_path):
-    root = made_by("format 2", tmp_path)
-    course = Course.load(root, tmp_path / "work")
-    assert "Run `course upgrade`." in commands.run(
-        "autograder", course, "release", "hw8", "--no-run", status=1
-    )
-    edit(root / "solutions/hw8/2_titanic.ipynb", "Who survived", "Who lived through")
+@pytest.mark.parametrize(("release", "judged"), [("format 1", "hw8_models"), ("format 2", "hw9")])
+def test_an_edited_assignment_is_kept_whole_and_the_steps_that_are_named_mend_it(release, judged, tmp_path):
+    root = made_by(release, tmp_path)
+    course = Course.load(root, tmp_path / "work") if release == "format 2" else None
+    if course:
+        assert "Run `course upgrade`." in commands.run("autograder", course, "release", "hw8", status=1)
+    notebook, judge = "solutions/hw8/2_titanic.ipynb", f"autograder/assignments/{judged}/house_rule.py"
+    edit(root / notebook, "Who survived", "Who lived through")
     edit(root / "lectures/02_sigmoid.ipynb", "step by step", "slowly")
-    write_files(root, {"autograder/assignments/hw9/house_rule.py": "", "lectures/notes.md": "Mine."})
-    (root / "lectures/07_neural_networks.ipynb").unlink()
+    write_files(root, {judge: "", "lectures/notes.md": "Mine."})
+    next(root.glob("lectures/07_*")).unlink()
     for folder in ("solutions", "labs"):
         shutil.rmtree(root / folder / "lab2_credit_default")
-    mine = "solutions/(hw8|hw9|lab2.*)/|labs/lab2|lectures/(02|07|notes)|.*assignments/hw9/"
-    before, printed = contents(root, mine), commands.run("autograder", course, "upgrade")
+    mine = rf".*/(hw8|{judged})(_simulated)?[./]|(solutions|labs)/lab2|lectures/(02|07|notes)"
+    before, printed = contents(root, mine), "\n".join(init.upgrade_course(root))
     assert contents(root, mine) == before
-    for said in (
-        "own solutions/hw8/.",
-        "own lectures/02_sigmoid.ipynb.",
-        "you added autograder",
-        "--replace hw9`",
-    ):
+    for said in (f"own hw8: you edited {notebook}.", "own lectures/02_sigmoid.ipynb.", f"you added {judge}."):
         assert said in printed
-    assert contents(root, "solutions/hw8_models") == contents(ROOT, "solutions/hw8_models")
+    assert contents(root, "solutions/lab1") == contents(ROOT, "solutions/lab1")
+    assert re.search(r"The checks of hw8 do not load: .*\.py, line \d+", printed)
+
+    course = Course.load(root, tmp_path / "work")
+    options = re.findall("`course upgrade (--replace .*?)`", printed)[0].split()
+    assert options == ["--replace", "hw8", "--replace", judged]
+    printed = commands.run("autograder", course, "upgrade", *options)
+    assert "cannot be graded" not in printed and not list(root.glob("lectures/07_*"))
+    for name in ("hw8", judged):
+        assert contents(root, f".*/{name}[./]") == {
+            path: file.read_bytes()
+            for path, file in init.course_files().items()
+            if re.match(f".*/{name}[./]", path)
+        }
+    assert (root / re.findall(f"{judge}, make your edits again, from (.*)", printed)[0]).exists()
+    shutil.copy(root / re.findall(f"{notebook}, copy it back from (.*)", printed)[0], root / notebook)
     printed = commands.run("autograder", course, "check", "hw8")
     assert "Ready to hand out: hw8." in printed and "It refers to lecture 7" in printed
-
-    assert "cannot be graded" not in commands.run("autograder", course, "upgrade", "--replace", "hw9")
-    assert contents(root, "autograder/assignments/hw9") == contents(ROOT, "autograder/assignments/hw9")
-    assert list(root.glob("build/replaced/*/autograder/assignments/hw9/house_rule.py"))
-    assert not (root / "lectures/07_neural_networks.ipynb").exists()
 
 
 @pytest.fixture
@@ -215,6 +221,25 @@ def test_the_list_tells_a_later_version_what_was_edited(ship, tmp_path):
     ]
     write_files(root, {"solutions/a/data.csv": "1"})
     init.upgrade_course(root)
+    assert contents(root) == contents(ship)
+
+
+@pytest.mark.parametrize("edited", ["solutions/c/data.csv", "binclass/assignments/c.py"])
+def test_an_assignment_whose_old_checks_do_not_load_is_still_kept_whole(ship, tmp_path, edited):
+    root = tmp_path / "course"
+    write_files(
+        ship, {"binclass/checks/old.py": "", "binclass/assignments/c.py": "import binclass.checks.old"}
+    )
+    init.upgrade_course(root)
+    (ship / "binclass/checks/old.py").unlink()
+    write_files(ship, {"binclass/assignments/c.py": "", "solutions/c/data.csv": "2"})
+    write_files(root, {edited: (root / edited).read_text() + "\n# Mine."})
+    before = contents(root, ".*/c[./]")
+    for _ in ("first", "again"):
+        printed = " ".join(init.upgrade_course(root))
+        assert "cannot be graded yet: c." in printed and "`course upgrade --replace c`" in printed
+        assert contents(root, ".*/c[./]") == before
+    assert f"To keep your {edited}," in " ".join(init.upgrade_course(root, ["c"]))
     assert contents(root) == contents(ship)
 
 

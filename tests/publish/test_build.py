@@ -53,7 +53,8 @@ def test_the_handout_is_the_one_that_nbgrader_generates(small):
 def test_release_fills_the_exchange_and_a_zip_with_the_kit_and_can_be_repeated(tmp_path):
     here = Course.load(ROOT, tmp_path)
     release(here, "hw8")
-    names = zipfile.ZipFile(release(here, "hw8").archive).namelist()
+    release(here, "hw8")
+    names = zipfile.ZipFile(here.out("hw8") / "hw8.zip").namelist()
     assert {"hw8/1_sigmoid.ipynb", "hw8/2_titanic.ipynb", "hw8/binclass/data/titanic.csv"} <= set(names)
     released = tmp_path / "exchange" / here.course_id / "outbound" / "hw8" / "2_titanic.ipynb"
     assert released.read_bytes() == (ROOT / "homework" / "hw8" / "2_titanic.ipynb").read_bytes()

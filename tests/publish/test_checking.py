@@ -3,7 +3,7 @@
 import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell, new_notebook
 
-from autograder.authoring.checking import flaws_without_a_run, page_flaws, prose_flaws
+from autograder.authoring.checking import References, flaws_without_a_run, misstated_points
 from autograder.core.assignment import Assignment, Template
 from autograder.core.cells import question_titles
 from autograder.core.course import Course
@@ -19,6 +19,10 @@ IMPORT = "from binclass.checks import Slip, matches_solution\n"
 def course(tmp_path):
     write_files(tmp_path, {"nbgrader_config.py": "c = get_config()\n"})
     return Course.load(tmp_path, tmp_path / "work")
+
+
+def flaws_of(course, name):
+    return list(flaws_without_a_run(course, Assignment.load(course, name), References(course.root)))
 
 
 def test_every_fault_that_needs_a_run_is_named_and_stops_the_release(course):
@@ -87,7 +91,7 @@ def test_links_and_references_to_a_removed_lecture_are_reported(course):
     text = "Read [this](../../lectures/02_gone.ipynb) and [that](../../lectures/01_odds.ipynb)."
     slips = hidden('a = "lecture 2, section 3 (Gone)"\nb = "lecture 1, section 1 (Ods)"')
     write_notebook(course.source("ps") / "work.ipynb", new_markdown_cell(text), cell("t", slips, points=1))
-    found = [*page_flaws(course), *flaws_without_a_run(course, Assignment.load(course, "ps"))]
+    found = [*References(course.root).page_flaws(), *flaws_of(course, "ps")]
     link, number = (
         "It links to lectures/02_gone.ipynb, which is not there.",
         "It refers to lecture 2, which is not in lectures/.",
@@ -135,14 +139,14 @@ def test_a_new_assignment_passes_and_its_slip_is_shown(course):
 def test_a_homework_may_not_show_its_slips(course, name, is_error):
     test = cell("test", f"{IMPORT}matches_solution(1, [Slip('two', 2, '')])", points=1)
     write_notebook(course.source(name) / "work.ipynb", test)
-    (found,) = flaws_without_a_run(course, Assignment.load(course, name))
+    (found,) = flaws_of(course, name)
     assert "can read its slips" in found.text and found.is_error == is_error
 
 
 def test_a_function_of_the_authors_own_may_be_called_check(course):
     own = cell("own", "def check(text):\n    assert text"), cell("test", 'check("odds")', points=1)
     write_notebook(course.source("ps") / "work.ipynb", *own)
-    assert flaws_without_a_run(course, Assignment.load(course, "ps")) == []
+    assert flaws_of(course, "ps") == []
 
 
 def notebook_of(*parts):
@@ -171,8 +175,8 @@ def notebook_of(*parts):
 )
 def test_points_in_the_text_are_compared_with_the_cells(parts, said):
     notebook = notebook_of(*parts)
-    found = list(prose_flaws(Assignment("ps", (Template("work", notebook, notebook, notebook),), {})))
-    assert [said in flaw.text for flaw in found] == [True] * bool(said)
+    template = Template("work", notebook, notebook, notebook)
+    assert [said in text for text in misstated_points(template, [template])] == [True] * bool(said)
 
 
 def test_a_heading_names_the_only_question_under_it():
@@ -184,6 +188,9 @@ def test_a_heading_names_the_only_question_under_it():
 def test_this_course_has_no_error_and_no_warning(tmp_path):
     """Its stated points are its cells', and every `revisit` names a section that exists."""
     here = Course.load(ROOT, tmp_path)
-    found = [flaws_without_a_run(here, Assignment.load(here, name)) for name in here.assignments()]
+    references = References(ROOT)
+    found = [
+        flaws_without_a_run(here, Assignment.load(here, each), references) for each in here.assignments()
+    ]
     assert [str(flaw) for each in found for flaw in each] == []
-    assert list(map(str, page_flaws(here))) == []
+    assert list(map(str, references.page_flaws())) == []

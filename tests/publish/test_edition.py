@@ -8,9 +8,9 @@ import pytest
 import yaml
 
 from autograder.core.course import Course
-from autograder.publish.edition import publish
 from autograder.publish.kit import LIKE_COLAB
 from autograder.publish.material import Material, Settings, local_links
+from autograder.publish.release import publish
 from tests.paths import ROOT
 from tests.publish.courses import SOLUTION, add_cell, commit_all, git, run, snapshot, write
 from tests.small_course import answer, find
@@ -27,11 +27,8 @@ def dead_links(folder):
 
 
 def test_this_course_is_published_whole_with_only_the_libraries_that_students_need(students, tmp_path):
-    publish(
-        Material.load(Course.load(ROOT, tmp_path / "work")),
-        students,
-        Settings("ada/course", solutions=("hw9",)),
-    )
+    settings = Settings(repo="ada/course", solutions=["hw9"])
+    publish(Material.load(Course.load(ROOT, tmp_path / "work"), settings), students)
     files = snapshot(students)
     assert b"variants.for_model_answers()" in files["solutions/hw9/hw9.ipynb"]
     notebooks = [path for path in files if path.endswith(".ipynb") and not path.startswith("solutions/")]

@@ -222,6 +222,15 @@ def test_release_refuses_each_copy_of_the_solution_in_an_ordinary_course(tmp_pat
             "# BEIGN HIDEN TESTS",
             "### HIDDEN TESTS",
         ),
+        *(
+            "### SOLUTON",
+            "### SOLUTION",
+            "# SOLTUION",
+            "x = 1  # SOLUTION",
+            "### HIDEN TEST",
+            "### MARK SCHEME",
+        ),
+        *("### BEGIN TESTS", "### BEGIN TEST", "### BEGN TESTS", "START TESTS", "### BEGIN HIDDEN"),
         *("<!-- Begin solution -->", "// start of the solution", "## BEGIN SOLUTION".lower() + " (2 points)"),
         *("### Begin Solution ###", "#### START HIDDEN TEST ####", f"# {'-' * 30} Begin Solution {'-' * 30}"),
     ],
@@ -233,7 +242,8 @@ def test_a_marker_that_is_nearly_right_is_found(course, line):
 @pytest.mark.parametrize(
     ("opening", "closing"),
     [
-        ("### BEGIN HIDDEN", "### END HIDDEN"),
+        ("# Begin hidden", "# End hidden"),
+        ("# Begin tests", "# End tests"),
         ("### BEGIN ANSWER", "### END ANSWER"),
         ("### Begin solution, part a", "### End solution"),
         ("# START HIDDEN TESTS (do not show these to the students)", "# End of the hidden tests"),
@@ -248,14 +258,22 @@ def test_a_looser_marker_is_found_if_a_line_closes_it(course, opening, closing):
 def test_ordinary_lines_are_not_taken_for_markers(course):
     text = """## Solution\n# hidden tests\n## Binary solution\n# Start solving\nstart_solution = 0
     ## Beginner solutions\n## Start your solution\n# start evolution\n# Begin resolution\nstart_solution()
+    # RESOLUTION\n# EVOLUTION\n# TESTS\n### BEGIN\nSOLUTION\n# START TIME\n# HIDDEN UNITS\n# SOLUTION
+    # YOUR CODE HERE\n# start of the test period\n# end of the test period
     # Best solution\n# START SOLUTION\n# YOUR CODE HERE
     # Begin the solution with a sketch of the curve\n### BEGIN SOLUTION"""
     assert list(leaks.near_markers(text, course)) == []
 
 
-def test_a_nearly_right_marker_stops_the_release_although_the_closing_one_is_right(course):
-    test = cell("t", "### START HIDDEN TEST\nassert 7\n### END HIDDEN TESTS", points=1)
+@pytest.mark.parametrize(
+    ("opening", "closing"),
+    [
+        ("### START HIDDEN TEST", "### END HIDDEN TESTS"),
+        ("### BEGIN TESTS", "### END TESTS"),
+        ("### SOLUTON", ""),
+    ],
+)
+def test_a_nearly_right_marker_stops_the_release_whatever_closes_it(course, opening, closing):
+    test = cell("t", f"{opening}\nassert 7\n{closing}", points=1)
     add_cell(course.source("ps1") / "doubling.ipynb", test)
-    assert "source/ps1/doubling.ipynb holds “### START HIDDEN TEST”" in run(
-        "release", "ps1", "--no-run", status=1
-    )
+    assert f"source/ps1/doubling.ipynb holds “{opening}”" in run("release", "ps1", "--no-run", status=1)

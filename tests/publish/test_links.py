@@ -161,8 +161,8 @@ def test_files_beside_a_notebook_reach_colab(course, students, tmp_path, monkeyp
 def test_the_cells_pass_ruff_and_do_nothing_where_the_kit_is(course, tmp_path):
     handout = Assignment.load(course, "ps2").templates[0].released
     kinds = {
-        "link": material.linked(handout, Settings("ada/stats"), "x"),
-        "link_files": material.linked(handout, Settings("ada/stats"), "homework/ps2/x", has_files=True),
+        "link": material.linked(handout, Settings(repo="ada/stats"), "x"),
+        "link_files": material.linked(handout, Settings(repo="ada/stats"), "homework/ps2/x", has_files=True),
         "zip_files": material.for_zip(handout, "lab3_compare_classifiers", has_files=True),
         "zip": material.for_zip(handout, "lab3_compare_classifiers"),
     }
@@ -179,7 +179,7 @@ def test_the_cells_pass_ruff_and_do_nothing_where_the_kit_is(course, tmp_path):
 @pytest.mark.parametrize("is_from_colab", [False, True])
 def test_to_repair_they_are_the_students_own_cells(course, tmp_path, is_from_colab):
     template = Assignment.load(course, "ps2").templates[0]
-    notebook = copy.deepcopy(material.linked(template.released, Settings("ada/stats"), "x"))
+    notebook = copy.deepcopy(material.linked(template.released, Settings(repo="ada/stats"), "x"))
     if is_from_colab:
         save_in_colab(notebook, Random(0))
     (tmp_path / "work.ipynb").write_bytes(as_file(notebook))

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from autograder.base.errors import CourseError
-from autograder.publish.material import Settings, offer_origin, repository_name
+from autograder.publish.material import Settings, offer_origin
 from tests.publish.courses import git, run
 
 SPELLINGS = [
@@ -22,14 +22,14 @@ SPELLINGS = [
 @settings(derandomize=True, max_examples=30, deadline=None)
 @given(st.from_regex(r"[A-Za-z0-9][a-z-]{0,8}/\.?[a-z_-]{1,5}(\.io)?", fullmatch=True))
 def test_a_name_is_read_from_each_way_of_writing_it(name):
-    assert {repository_name(spelling.format(name)) for spelling in SPELLINGS} == {name}
+    assert {Settings(repo=spelling.format(name)).repo for spelling in SPELLINGS} == {name}
 
 
 @settings(derandomize=True, max_examples=100, deadline=None)
 @given(st.text(alphabet="ab/.-; $`{\n'é", max_size=7))
 def test_no_name_can_add_to_the_set_up_cells_command(text):
     with contextlib.suppress(CourseError):
-        assert set(repository_name(text)) <= set("ab/.-")
+        assert set(Settings(repo=text).repo) <= set("ab/.-")
 
 
 @pytest.mark.parametrize(
@@ -44,7 +44,7 @@ def test_no_name_can_add_to_the_set_up_cells_command(text):
         ('hold_back = "ps2"', "a list of names"),
         ('hold_back = ["ps3"]', "ps3 is not one of the course's assignments"),
         ('hold_back = ["ps2"]\nsolutions = ["ps2"]', "cannot be held back and"),
-        pytest.param("#" * 200_000, "larger than", id="huge"),
+        pytest.param("#" * 2_000_000, "larger than", id="huge"),
     ],
 )
 def test_a_bad_setting_is_named(course, text, message):
@@ -56,7 +56,7 @@ def test_a_bad_setting_is_named(course, text, message):
 @pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
 def test_a_file_from_notepad_is_read(course, encoding):
     (course.root / "course.toml").write_bytes('repo = "ada/stats"\r\n'.encode(encoding))
-    assert Settings.load(course) == Settings("ada/stats", "main")
+    assert Settings.load(course) == Settings(repo="ada/stats", branch="main")
 
 
 @pytest.fixture

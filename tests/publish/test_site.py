@@ -2,7 +2,7 @@ import pytest
 from nbformat.v4 import new_code_cell, new_markdown_cell
 
 from autograder.base.errors import CourseError
-from autograder.site.builder import build_site
+from autograder.site import build_site
 from tests.publish.courses import SOLUTION, add_cell, snapshot
 
 pytestmark = pytest.mark.full

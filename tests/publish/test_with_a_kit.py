@@ -6,7 +6,7 @@ import shutil
 import nbformat
 import pytest
 
-from autograder.authoring.new import start_assignment
+from autograder.authoring import start_assignment
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
 from binclass.checks import questions, visible

@@ -94,7 +94,7 @@ def earning(course, name, modules):
         def trial(place, variant):
             template, own = assignment.templates[place], checks.by_variant[variant]
             run = runner.run(solution_job(assignment, own, template.name))
-            return Trial(assignment, template, own, run, run, run, {})
+            return Trial(assignment, template, own, [run] * 3)
 
         variants = list(checks.by_variant)
         for turn, (path, module) in enumerate(modules.items()):
