@@ -155,7 +155,7 @@ def upgrade_course(root: Path, replace: Collection[str] = ()) -> list[str]:
         lines += [*failures.values(), f"These cannot be graded yet: {', '.join(failures)}.", *remedy]
     lines += [*_moved_imports(root / SETTINGS), *_missing_settings(root / SETTINGS)]
     if done:
-        return [*lines, "Now run `course build` and `course check`. Grade again before you next export."]
+        return [*lines, "Then run `course build` and `course check`. Grade again before you next export."]
     return [*lines, "All else is up to date." if lines else "This course is up to date."]
 
 

@@ -209,7 +209,7 @@ def test_a_notebook_in_jupyterlab_gets_the_instructors_own_kit(installed, edited
 
 
 def test_a_git_url_installs_the_same_files(repository, installed, wheel):
-    installed.install("--force-reinstall", "--no-deps", f"git+{repository.as_uri()}")
+    installed.install("--force-reinstall", "--no-deps", "--no-build-isolation", f"git+{repository.as_uri()}")
     assert "vcs_info" in next(installed.packages.glob("binary_class*/direct_url.json")).read_text()
     assert {
         f"{package}/{name}": path.read_bytes()

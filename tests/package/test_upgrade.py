@@ -152,12 +152,9 @@ def test_an_edited_assignment_is_kept_whole_and_the_steps_that_are_named_mend_it
     assert options == ["--replace", "hw8", "--replace", judged]
     printed = commands.run("autograder", course, "upgrade", *options)
     assert "cannot be graded" not in printed and not list(root.glob("lectures/07_*"))
-    for name in ("hw8", judged):
-        assert contents(root, f".*/{name}[./]") == {
-            path: file.read_bytes()
-            for path, file in init.course_files().items()
-            if re.match(f".*/{name}[./]", path)
-        }
+    both = f"(?!build/).*/(hw8|{judged})[./]"
+    shipped = {name: path.read_bytes() for name, path in init.course_files().items() if re.match(both, name)}
+    assert contents(root, both) == shipped
     assert (root / re.findall(f"{judge}, make your edits again, from (.*)", printed)[0]).exists()
     shutil.copy(root / re.findall(f"{notebook}, copy it back from (.*)", printed)[0], root / notebook)
     printed = commands.run("autograder", course, "check", "hw8")
