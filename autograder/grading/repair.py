@@ -539,7 +539,7 @@ def _cell(entry: DraftCell, index: int, template: Template) -> NotebookNode:
     if entry.slot is None or "id" not in cell:
         cell.id = f"repaired-{index}"
     today = "" if entry.slot is None else template.released.cells[entry.slot].source
-    if cells.is_answer(cell) and entry.is_untouched and entry.handed_out != today:
+    if cells.is_answer(cell) and entry.is_untouched and entry.handed_out not in ("", today):
         cell.source = today  # Later stages know a blank answer only by today's placeholder.
     elif not cells.is_protected(cell):
         cell.source = entry.source
