@@ -23,10 +23,10 @@ from autograder.commands.grading import cores
 from autograder.core import cells
 from autograder.core.course import Course
 from autograder.core.model import Judged, Submission
-from autograder.demo.students import SimulatedStudent, random_class
+from autograder.demo.students import SimulatedStudent
 from autograder.grading.record.database import load_record, open_gradebook
 from autograder.grading.report.rendering import read_graded
-from benchmarks.measuring import ASSIGNMENT, ROOT, measure, record_without_running, write_class
+from benchmarks.measuring import ASSIGNMENT, ROOT, measure, random_class, record_without_running, write_class
 from tests.browser.servers import PATIENCE_SECONDS, course_mark
 
 GRADED, MARKED = 4, 50

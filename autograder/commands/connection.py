@@ -3,7 +3,7 @@
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
@@ -51,18 +51,6 @@ def watching(course: "Course", name: str, jobs: int | None, *, unconfined: bool)
         watcher = Watch(course, name, runner, jobs or cores())
         say(*filter(None, [runner.require_confinement(course.workdir)]))
         yield watcher
-
-
-def take_in_for_term(course: "Course", title: str | None) -> None:
-    from autograder.grading import sending
-
-    sending.take_in_first(course, "term", title)
-
-
-def send_grades(*arguments: Any) -> None:
-    from autograder.grading import sending
-
-    sending.send_grades(*arguments)
 
 
 COMMANDS = (connect, watch)

@@ -209,26 +209,3 @@ def _files(root: Path | None) -> dict[str, Path]:
     folders = [INSTALLED, *([root / "autograder" / "assignments"] if root else [])]
     paths = (path for folder in folders for path in sorted(folder.glob(f"*{SUFFIX}")))
     return {path.name.removesuffix(SUFFIX): path for path in paths}
-
-
-def random_class(size: int) -> list[SimulatedStudent]:
-    """Students who all differ. Each has a few right approaches of their own, and up to three mistakes."""
-    random, simulation = Random(0), Simulation.load()
-    mixes: dict[frozenset[str], tuple[Approach, ...]] = {}
-    while len(mixes) < size:
-        wrong = random.sample(simulation.wrong, random.randint(0, 3))
-        mix = _without_clashes([*wrong, *random.sample(simulation.right, 4)])
-        mixes[frozenset(approach.label for approach in mix)] = mix
-    return [
-        SimulatedStudent(f"sim{number:03}", f"Simulated {number:03}", mix, sentences=simulation.written)
-        for number, mix in enumerate(mixes.values(), 1)
-    ]
-
-
-def _without_clashes(approaches: Sequence[Approach]) -> tuple[Approach, ...]:
-    """Leaves out each approach that edits a cell which an earlier one edits."""
-    kept: list[Approach] = []
-    for approach in approaches:
-        if all(approach.edits.keys().isdisjoint(other.edits) for other in kept):
-            kept.append(approach)
-    return tuple(kept)
