@@ -86,11 +86,9 @@ def grade_and_show(
     """The other options are those of `pipeline.grade`."""
     from autograder.grading.run import Limits, open_runner
 
-    started, limit = time.monotonic(), timeout or course.cell_timeout or Limits().cell_seconds
-    limits, private = (
-        Limits(cell_seconds=limit),
-        [course.root, course.workdir, *([path.resolve()] if path else [])],
-    )
+    started = time.monotonic()
+    limits = Limits(cell_seconds=timeout or course.cell_timeout or Limits().cell_seconds)
+    private = [course.root, course.workdir, *([path.resolve()] if path else [])]
     with open_runner(
         course.kit_root, assignment, limits, private=private, portable=portable, unconfined=unconfined
     ) as runner:
@@ -101,13 +99,12 @@ def grade_and_show(
 
         if is_dry_run:
             say("This is a dry run. It shows what `course grade` would do.")
-        options |= {"jobs": jobs or cores(), "timeout": limit, "is_timeout_given": timeout is not None}
+        options.update(jobs=jobs or cores(), timeout=limits.cell_seconds, is_timeout_given=bool(timeout))
         with pipeline.copy_for_dry_run(course, assignment) if is_dry_run else nullcontext(course) as graded:
             grading = pipeline.grade(graded, assignment, path, runner, progress=progress_bar, **options)
     summary.show_class(grading.after)
-    say(
-        *course.remarks, *map(pipeline.as_if_real, grading.remarks), *filter(None, [grading.after.unconfined])
-    )
+    remarks = (*course.remarks, *grading.remarks, grading.after.unconfined)
+    say(*(pipeline.as_if_real(each) for each in remarks if each))
     unchanged = f" The other {grading.skipped} had not changed." if grading.skipped else ""
     say(f"Graded {grading.graded} in {time.monotonic() - started:.1f} s.{unchanged}")
     if grading.reused:

@@ -144,9 +144,8 @@ class StudentResult:
 
     @property
     def total(self) -> float | None:
-        earned = (
-            sum(mark.counted for mark in self.marks) - self.late_penalty if self.marks else self.given_grade
-        )
+        scored = sum(mark.counted for mark in self.marks) - self.late_penalty
+        earned = scored if self.marks else self.given_grade
         return None if earned is None else round(max(0, earned + self.adjustment), 2)
 
     def _sum(self, *, is_manual: bool) -> float | None:

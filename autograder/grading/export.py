@@ -62,9 +62,8 @@ def current_results(gradebook: api.Gradebook, course: Course, name: str) -> Clas
 
 
 def open_intake(gradebook: api.Gradebook, course: Course, name: str, roster: Path | None = None) -> Intake:
-    return Intake(
-        course, database.load_record(gradebook, name), name, roster, _nbgraders_due(gradebook, name)
-    )
+    record = database.load_record(gradebook, name)
+    return Intake(course, record, name, roster, _nbgraders_due(gradebook, name))
 
 
 def results_of(gradebook: api.Gradebook, intake: Intake) -> ClassResults:
@@ -74,10 +73,8 @@ def results_of(gradebook: api.Gradebook, intake: Intake) -> ClassResults:
 def graded_names(gradebook: api.Gradebook, course: Course) -> list[str]:
     """Imported ones too. By due date if every assignment has one, and otherwise as they were first graded."""
     names = [each.name for each in database.load_assignments(gradebook) if each.items]
-    dues: dict[str, Any] = {
-        name: load_deadline(course, name).due or _nbgraders_due(gradebook, name) for name in names
-    }
-    return sorted(names, key=dues.__getitem__) if all(dues.values()) else names
+    dues = {name: load_deadline(course, name).due or _nbgraders_due(gradebook, name) for name in names}
+    return sorted(names, key=lambda name: dues[name] or 0) if all(dues.values()) else names
 
 
 def _nbgraders_due(gradebook: api.Gradebook, name: str) -> datetime | None:
@@ -86,10 +83,8 @@ def _nbgraders_due(gradebook: api.Gradebook, name: str) -> datetime | None:
 
 
 def require_graded(course: Course, name: str) -> None:
-    if course.database.exists() or database.was_graded(course):
-        with database.read_gradebook(course) as gradebook:
-            if any(each.name == name and each.items for each in database.load_assignments(gradebook)):
-                return
+    if database.read_assignment(course, name).items:
+        return
     if name not in course.assignments():
         Assignment.load(course, name)  # It says which names there are.
     raise CourseError(f"{name} has not been graded in {course.workdir}. Run `course grade {name}` first.")
@@ -121,7 +116,7 @@ def export(
         raise CourseError("--column chooses a column of the gradebook that you give with --worksheet FILE.")
     with changing(course, name, f"export {name}") as (receiver, exporter):
         receiver.take_sheets([each for each in (worksheet, times) if each])
-        exported = exporter.write_all(receiver, worksheet, column)
+        exported = exporter.write_all(receiver, worksheet, column or "")
         if exporter.source and to_exchange:
             exported.remarks += tuple(return_feedback(course, exporter.source, exported.results))
     return exported
@@ -134,9 +129,8 @@ def store_imported(
     with changing(course, name, f"import {name}") as (receiver, exporter):
         assignment, people = exporter.intake.assignment, exporter.intake.people
         if name in course.assignments() or assignment.attempts:
-            raise CourseError(
-                f"{name} is an assignment with notebooks. Give the imported marks another name."
-            )
+            advice = "Give the imported marks another name."
+            raise CourseError(f"{name} is an assignment with notebooks. {advice}")
         stored = {people[key].key: each for key, each in (assignment.imported or {}).items()}
         assignment.imported = dict(stored)
         for key, mark in marks.items():
@@ -217,9 +211,7 @@ class Exporter:
         database.save_record(self.gradebook, self.intake.record)
         receiver.show(all_work)
 
-    def write_all(
-        self, receiver: Receiver, worksheet: Path | None = None, column: str | None = None
-    ) -> Export:
+    def write_all(self, receiver: Receiver, worksheet: Path | None = None, column: str = "") -> Export:
         """With the other assignments, which a new roster or an edit of deadlines.toml may have reached."""
         course, exported = self.course, self.write(receiver, worksheet, column)
         basis = _basis(course, self.intake.people)
@@ -235,7 +227,7 @@ class Exporter:
                 exported.changes |= other.write(its_receiver).changes
         return exported
 
-    def write(self, receiver: Receiver, worksheet: Path | None = None, column: str | None = None) -> Export:
+    def write(self, receiver: Receiver, worksheet: Path | None = None, column: str = "") -> Export:
         """Saves the record, and rewrites or removes all that is made from it."""
         from autograder.grading.report.uploads import fill_worksheet
 
@@ -324,12 +316,12 @@ def _remembered(course: Course, name: str) -> dict[str, Any]:
 
 
 def _final_grades(results: ClassResults) -> str:
-    final = (
-        each for each in results.students if each.is_final or each.is_overdue or each.status is Status.EXCUSED
-    )
-    return digest(
-        [repr((results.max_points, [(each.student_id, each.total, each.status) for each in final]))]
-    )
+    grades = [
+        (each.student_id, each.total, each.status)
+        for each in results.students
+        if each.is_final or each.is_overdue or each.status is Status.EXCUSED
+    ]
+    return digest([repr((results.max_points, grades))])
 
 
 def _basis(course: Course, people: People) -> str:

@@ -5,6 +5,7 @@ import gzip
 import json
 import multiprocessing
 import os
+import shutil
 import signal
 import sys
 import threading
@@ -40,34 +41,20 @@ Judging = Callable[[], Graded]  # What is left to do once a submission's code ha
 
 
 class Grader:
-    """It starts by running the reference solutions, unless their runs are kept.
+    """It starts by running the reference solutions, unless their runs are kept. `key` is `Keys.run`."""
 
-    `key` is `Keys.run`. With `is_afresh`, students' notebooks run again, kept or not.
-    """
-
-    def __init__(
-        self,
-        course: Course,
-        assignment: Assignment,
-        checks: Checks,
-        runner: Runner,
-        key: str,
-        *,
-        is_afresh: bool = False,
-    ) -> None:
-        self.assignment, self.checks, self.is_afresh = assignment, checks, is_afresh
-        self.handouts = load_handouts(course, assignment)
+    def __init__(self, course: Course, source: Assignment, checks: Checks, runner: Runner, key: str) -> None:
+        self.assignment, self.checks, self.handouts = source, checks, load_handouts(course, source)
         limits, escapes = runner.plan.limits, runner.require_confinement(course.real_workdir)
         settings = [replace(limits, cell_seconds=0), escapes, bool(runner.warm_parent), os.environ.get("TZ")]
         key = digest([key, repr(settings)])
-        self.runs = KeptRuns(course.kept(assignment.name), runner.run, key, limits.cell_seconds)
+        self.runs = KeptRuns(course.kept(source.name), runner.run, key, limits.cell_seconds)
 
         def reference(notebook: str, variant: str) -> Reference:
-            return self.runs.reference(
-                solution_job(assignment, checks.by_variant[variant], notebook), notebook
-            )
+            job = solution_job(source, checks.by_variant[variant], notebook)
+            return self.runs.reference(job, notebook)
 
-        pairs = [(each.name, variant) for each in assignment.templates for variant in checks.by_variant]
+        pairs = [(each.name, variant) for each in source.templates for variant in checks.by_variant]
         with futures.ThreadPoolExecutor(2) as threads:
             self.references = dict(zip(pairs, threads.map(lambda pair: reference(*pair), pairs), strict=True))
 
@@ -86,6 +73,7 @@ class Grader:
         repaired = repair(submission, assignment.templates, self.handouts)
         handed_in = {each.name: each.notebook for each in repaired if each.presence is Presence.SUBMITTED}
         typed = {name: variants.typed_in(notebook) for name, notebook in handed_in.items()}
+        folder = _kept_folder(owner)
         otherwise = next(filter(None, [*typed.values(), variants.of(owner), *self.checks.by_variant]), "")
         for each, template in zip(repaired, assignment.templates, strict=True):
             checks, run = self.checks.by_variant[typed.get(each.name) or otherwise], Run(each.notebook)
@@ -94,13 +82,12 @@ class Grader:
                 each = replace(each, notes=(*each.notes, note))
             if each.name in handed_in:
                 job = job_for(assignment, checks, handed_in, each.name, assignment.files_with(each.files))
-                run = self._run_job(job, template, f"students/{safe_id(owner)}")
+                run_again = partial(self.runs.run, name=f"{folder}/released/{each.name}")
+                run = hiding_tests(self.runs.run(job, f"{folder}/{each.name}"), job, template, run_again)
             yield each, NotebookTests(run, template, checks, self.references[template.name, checks.variant])
 
-    def _run_job(self, job: Job, template: Template, folder: str) -> Run:
-        run = partial(self.runs.run, is_afresh=self.is_afresh)
-        run_again = partial(run, name=f"{folder}/released/{template.name}")
-        return hiding_tests(run(job, f"{folder}/{template.name}"), job, template, run_again)
+    def forget_runs(self, student_id: str) -> None:
+        shutil.rmtree(self.runs.folder / _kept_folder(student_id), ignore_errors=True)
 
     def _judge(self, submission: Submission, notebooks: Sequence[tuple[Repaired, NotebookTests]]) -> Graded:
         def variants(notebook: str) -> list[tuple[Checks, Reference]]:
@@ -113,6 +100,10 @@ class Grader:
         return Graded(submission, judged)
 
 
+def _kept_folder(student_id: str) -> str:
+    return f"students/{safe_id(student_id)}"
+
+
 def _failure(submission: Submission, error: Exception) -> Graded:
     if isinstance(error, UnreadableNotebook):
         return Graded(submission, failure=Note(str(error)))
@@ -122,20 +113,18 @@ def _failure(submission: Submission, error: Exception) -> Graded:
 # What the runner is given. The solution, the handout and a submission all get the same surroundings.
 
 
+Notebooks = Mapping[str, NotebookNode]  # One person's, by name.
+
+
 def job_for(
-    assignment: Assignment,
-    checks: Checks,
-    notebooks: Mapping[str, NotebookNode],
-    name: str,
-    files: Mapping[str, Path],
+    assignment: Assignment, checks: Checks, notebooks: Notebooks, name: str, files: Mapping[str, Path]
 ) -> Job:
     """Runs the notebook of this name. If it may open or `%run` a notebook, the person's lie beside it."""
     notebook, templates = notebooks[name], [each for each in assignment.templates if each.name in notebooks]
     job = Job(assignment.name, notebook, checks.probes_in(notebook), files, variant=checks.variant)
     scripts = (path.read_bytes() for file, path in files.items() if file.endswith((".py", ".ipy", ".ipynb")))
-    code = [cell.source for cell in _code_cells(notebook)] + [
-        each.decode(errors="replace") for each in scripts
-    ]
+    code = [cell.source for cell in _code_cells(notebook)]
+    code += (each.decode(errors="replace") for each in scripts)
     words = ["ipynb", *(each.name for each in templates if each.name != name)]
     # Without them, its run need not be repeated when their text changes.
     if not any(word in text for text in code for word in words):
@@ -174,13 +163,11 @@ def hiding_tests(run: Run, job: Job, template: Template, run_again: Callable[[Jo
     The later outputs then come from that run. The tests' results stay those of the first.
     """
     public = as_released(job.notebook, template)
-    changed = {
-        at: cell for at, cell in enumerate(job.notebook.cells) if cell.source != public.cells[at].source
-    }
     hidden = [
         at
-        for at, cell in changed.items()
-        if cell.cell_type == "code" and cells.grade_id(cell) not in job.probes
+        for at, cell in enumerate(job.notebook.cells)
+        if cell.cell_type == "code" and cell.source != public.cells[at].source
+        if cells.grade_id(cell) not in job.probes
     ]
     if not hidden or run.fault:
         return run
@@ -195,9 +182,8 @@ def hiding_tests(run: Run, job: Job, template: Template, run_again: Callable[[Jo
             cell.outputs = other.outputs
         elif error and place not in hidden:
             bare = NotebookNode(error, ename=public_name(error.ename), evalue="", traceback=[])
-            cell.outputs = [each for each in cell.outputs if each.output_type != "error"] + [
-                public_error or bare
-            ]
+            others = [each for each in cell.outputs if each.output_type != "error"]
+            cell.outputs = [*others, public_error or bare]
         if cells.is_test(cell) and error and not public_error:
             cell.metadata.pop(cells.RAN, None)  # What raised is not what the student ran.
     notes = tuple(dict.fromkeys([*shown.notes, *(note for note in run.notes if note.attention)]))
@@ -246,13 +232,11 @@ class KeptRuns:
         name = f"solutions/{job.variant}/{name}"
         return Reference.from_run(self.run(job, name, lambda run: Reference.from_run(run).is_sound))
 
-    def run(
-        self, job: Job, name: str, may_keep: Callable[[Run], bool] = bool, *, is_afresh: bool = False
-    ) -> Run:
+    def run(self, job: Job, name: str, may_keep: Callable[[Run], bool] = bool) -> Run:
         path, key = self.folder / f"{name}.run.gz", self._key_of(job)
         with suppress(OSError, EOFError, zlib.error, ValueError, RecursionError):
             stored = _StoredRun.model_validate(json.loads(gzip.decompress(path.read_bytes())))
-            if stored.key == key and stored.holds_with(self.cell_seconds) and not is_afresh:
+            if stored.key == key and stored.holds_with(self.cell_seconds):
                 notebook = nbformat.from_dict(job.notebook)
                 for cell, (count, outputs) in zip(_code_cells(notebook), stored.cells, strict=True):
                     cell.execution_count, cell.outputs = count, nbformat.from_dict(outputs)

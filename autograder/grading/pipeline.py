@@ -2,12 +2,12 @@
 
 import glob
 import shutil
-from collections import defaultdict
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import zip_longest
+from operator import itemgetter
 from pathlib import Path
 from statistics import mode
 
@@ -15,7 +15,7 @@ from autograder.base.errors import CourseError
 from autograder.base.names import listing
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.model import Graded, Submission
+from autograder.core.model import Graded, Submission, grouped
 from autograder.core.record import Attempt
 from autograder.core.results import ClassResults, StudentResult
 from autograder.grading.export import LAST_TOTALS, Changes, Exporter, changing, open_intake, remove_uploads
@@ -67,10 +67,7 @@ def grade(
     with database.open_gradebook(course, f"grade {name}") as gradebook:
         intake = open_intake(gradebook, course, name, roster)
         exporter = Exporter(gradebook, intake)
-        exporter.source, exporter.key = (
-            assignment,
-            keys.score,
-        )  # As they are graded, whatever is edited meanwhile.
+        exporter.source, exporter.key = assignment, keys.score  # Whatever is edited meanwhile.
         exporter.submissions()  # Whoever nbgrader has graded is known before new work is matched to students.
         with intake.receiving() as receiver:
             # Take in what is new. It stays in memory, so that a refusal changes nothing.
@@ -82,7 +79,7 @@ def grade(
                 runner = runner.with_timeout(limit)
 
             # Record the questions and the attempts.
-            _record_assignment(exporter, assignment, checks, roster)
+            _record_source(exporter, assignment, checks, roster)
             exporter.save_intake(receiver)
             recorder = Recorder(exporter.submissions(), assignment)
 
@@ -90,7 +87,9 @@ def grade(
             submissions = exporter.submissions()
             if due := _due(submissions, limit, chosen):
                 intake.remarks += remove_uploads(course, name)
-                grader = Grader(course, assignment, checks, runner, keys.run, is_afresh=bool(student))
+                grader = Grader(course, assignment, checks, runner, keys.run)
+                if chosen:
+                    grader.forget_runs(chosen)
                 with closing(_grade_in_rounds(grader, intake, submissions.all_work, due, jobs)) as results:
                     for graded in progress(results, len(due)):
                         recorder.save(graded, *due[graded.submission.attempt], limit, unconfined)
@@ -126,18 +125,16 @@ def _cell_limit(intake: Intake, timeout: float, *, is_given: bool) -> float:
     return largest
 
 
-def _record_assignment(
-    exporter: Exporter, assignment: Assignment, checks: Checks, roster: Path | None
-) -> None:
+def _record_source(exporter: Exporter, source: Assignment, checks: Checks, roster: Path | None) -> None:
     """The first step that writes. Its backup lets even the first grading be taken back."""
     course, record, remarks = exporter.course, exporter.record, exporter.intake.remarks
     write_example(course)
-    database.back_up(course, f"before grade {assignment.name}", even_if_empty=True)
+    database.back_up(course, f"before grade {source.name}", even_if_empty=True)
     if roster:
         install_roster(course, roster)
     record.variants = checks.variant_list
-    record.items = tuple(items_of(assignment, checks.titles, has_variants=bool(record.variants.names)))
-    remarks += [*roster_remarks(course), *record_questions(exporter.gradebook, course, assignment)]
+    record.items = tuple(items_of(source, checks.titles, has_variants=bool(record.variants.names)))
+    remarks += [*roster_remarks(course), *record_questions(exporter.gradebook, course, source)]
 
 
 def _due(submissions: Submissions, timeout: float, chosen: str) -> Due:
@@ -153,11 +150,8 @@ def _grade_in_rounds(
     grader: Grader, intake: Intake, all_work: AllWork, due: Due, jobs: int
 ) -> Generator[Graded, None, None]:
     """One student's attempts share their kept runs, so they are never graded at the same moment."""
-    by_work = defaultdict(list)
-    for work, attempt in due.values():
-        by_work[work].append(intake.submission(all_work, work, attempt))
-    for submissions in zip_longest(*by_work.values()):
-        yield from grade_all(grader, [each for each in submissions if each], jobs)
+    for attempts in zip_longest(*grouped(due.values(), itemgetter(0)).values()):
+        yield from grade_all(grader, [intake.submission(all_work, *each) for each in attempts if each], jobs)
 
 
 @contextmanager
@@ -231,10 +225,6 @@ def latest_uploads(course: Course, name: str) -> list[LatestUpload]:
 
 def class_deadline(course: Course, name: str) -> Deadline:
     """With the due time that most students have in the LMS, if deadlines.toml gives none."""
-    deadline = load_deadline(course, name)
-    with database.read_gradebook(course) as gradebook:
-        pulled = [
-            each for each in database.load_assignments(gradebook) if each.name == name and each.is_pulled
-        ]
-    dues = [deadline.in_zone(due) for each in pulled for due in each.dues.values()]
+    deadline, record = load_deadline(course, name), database.read_assignment(course, name)
+    dues = [deadline.in_zone(due) for due in record.dues.values() if record.is_pulled]
     return deadline if deadline.due or not dues else deadline.model_copy(update={"due": mode(dues)})

@@ -39,9 +39,8 @@ def open_gradebook(course: Course, reason: str = "", *, backs_up: bool = True) -
         require_sound(course)
         _make_usable(course)
         if (found := format_of(course.database)) > FORMAT:
-            raise CourseError(
-                "This gradebook was written by a later version of `course`. Upgrade to open it."
-            )
+            text = "This gradebook was written by a later version of `course`. Upgrade to open it."
+            raise CourseError(text)
         with Gradebook(course.database_url, course.course_id) as gradebook:
             TABLES.create_all(gradebook.engine)
             internals.add_indexes(course.database)
@@ -97,11 +96,7 @@ def require_sound(course: Course) -> None:
     path = course.database
     if path.exists() and (damage := damage_in(path)):
         problem = f"cannot be used: {damage}"
-    elif format_of(path):
-        return
-    elif any(course.workdir.glob(GRADES)) or (
-        was_graded(course) and not row_count(path, "submitted_assignment")
-    ):
+    elif not format_of(path) and _has_lost_grades(course):
         problem = "has lost its grades" if path.exists() else "is missing"
     else:
         return
@@ -114,6 +109,11 @@ def require_sound(course: Course) -> None:
             "Set COURSE_WORKDIR to a new folder, and grade the downloads again."
         )
     raise CourseError(f"{path} {problem}. Nothing was changed, so that no mark is lost. {advice}")
+
+
+def _has_lost_grades(course: Course) -> bool:
+    has_scores = row_count(course.database, "submitted_assignment")
+    return any(course.workdir.glob(GRADES)) or (was_graded(course) and not has_scores)
 
 
 def _make_usable(course: Course) -> None:
@@ -173,6 +173,15 @@ def load_assignments(gradebook: Gradebook) -> list[AssignmentRecord]:
     return [each for _, _, each in _load(gradebook, ASSIGNMENTS, AssignmentRecord)]
 
 
+def read_assignment(course: Course, name: str) -> AssignmentRecord:
+    """It makes no gradebook where there never was one."""
+    found = []
+    if course.database.exists() or was_graded(course):
+        with read_gradebook(course) as gradebook:
+            found = [each for each in load_assignments(gradebook) if each.name == name]
+    return found[0] if found else AssignmentRecord(name=name)
+
+
 def load_record(gradebook: Gradebook, name: str = "") -> Record:
     """Of the scores, only those of the assignment that is named."""
     record = Record({key: each for _, key, each in _load(gradebook, STUDENTS, Student)})
@@ -214,10 +223,8 @@ def save_facts(gradebook: Gradebook, table: Table, name: str, facts: Mapping[str
     """By key. A row keeps its place, and is written only if it has changed. The caller commits."""
     bodies = {key: each.model_dump_json(exclude_defaults=True) for key, each in facts.items()}
     if rows := [{"assignment": name, "key": key, "body": body} for key, body in bodies.items()]:
-        new = (statement := insert(table)).excluded.body
-        upsert = statement.on_conflict_do_update(
-            table.primary_key, set_={"body": new}, where=table.c.body != new
-        )
+        new, keys = insert(table).excluded.body, table.primary_key
+        upsert = insert(table).on_conflict_do_update(keys, set_={"body": new}, where=table.c.body != new)
         gradebook.db.execute(upsert, rows)
 
 
@@ -272,9 +279,8 @@ def back_up(
     if not (even_if_empty or _holds_work(course.database)):
         return None
     with filelock.FileLock(course.workdir / ".backup-lock"):
-        settings = (
-            part for path in _files(course.workdir, *SETTINGS) for part in (path.name, path.read_bytes())
-        )
+        files = _files(course.workdir, *SETTINGS)
+        settings = (part for path in files for part in (path.name, path.read_bytes()))
         state = digest([course.database.read_bytes()[HEADER_BYTES:], *settings])
         if not for_good and (earlier := list_backups(course)) and _state_in(earlier[0]) == IN_UTC + state:
             return earlier[0]
@@ -287,9 +293,8 @@ def restore(course: Course, backup: Path) -> Path:
     """Returns where the state before it was saved. The caller holds the work folder's lock."""
     source, draft = gradebook_in(backup), course.workdir / ".gradebook.restored"
     if damage_in(source) or not (format_of(source) or _holds_work(source)):
-        raise CourseError(
-            f"{backup} holds no sound gradebook, so nothing was changed. Try an earlier backup."
-        )
+        advice = "Try an earlier backup."
+        raise CourseError(f"{backup} holds no sound gradebook, so nothing was changed. {advice}")
     saved = _write_backup(course, "before restore", state="")
     draft.unlink(missing_ok=True)
     copy_database(source, draft)

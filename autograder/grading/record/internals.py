@@ -32,9 +32,8 @@ def read_table(path: Path, table: str, columns: str = "*") -> list[Any]:
     if not path.is_file():
         return []
     with connect(path) as database:
-        return (
-            database.execute(f"SELECT {columns} FROM {table}").fetchall() if _columns(database, table) else []
-        )
+        query = f"SELECT {columns} FROM {table}"
+        return database.execute(query).fetchall() if _columns(database, table) else []
 
 
 def _columns(database: sqlite3.Connection, table: str) -> set[str]:

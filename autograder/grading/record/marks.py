@@ -145,9 +145,8 @@ class _MarkedAnswer:
         """`answer` is the digest before this score. `shown` is that in the notebook which the marker saw."""
         gradebook, key, found = self.gradebook, self.grade.id, self.found
         earlier = _EarlierMarks.model_validate_json(load(gradebook, EARLIER_MARKS, key) or "{}")
-        answer = (
-            earlier.latest[0] if earlier.latest and earlier.latest[1] == found else completed(answer, shown)
-        )
+        latest_answer, latest_mark = earlier.latest or ("", None)
+        answer = latest_answer if latest_mark == found else completed(answer, shown)
         if has_changed(answer, score.answer_digest):
             earlier.by_answer.pop(answer, None)
             earlier.by_answer[answer] = found
@@ -208,10 +207,8 @@ def reopen_changed(
     shown, places = (answer_digests(notebook), cells.comment_cells(notebook)) if notebook else ({}, {})
     comments = {each.name: each for each in grades[names[0]].notebook.comments}
     # All are read first, since two tests can share a comment.
-    marked = {
-        name: _MarkedAnswer(gradebook, grades[name], comments.get(places.get(name, name))) for name in names
-    }
-    for name, each in marked.items():
+    marked = [_MarkedAnswer(gradebook, grades[name], comments.get(places.get(name, name))) for name in names]
+    for name, each in zip(names, marked, strict=True):
         each.follow(before.scores[name].answer_digest, after.scores[name], shown.get(name, ""), notebook)
 
 

@@ -89,9 +89,8 @@ def _people(course: Course, record: Record, indexes: Iterable[Json]) -> People:
             student_id: Enrolled(student_id, each.name)
             for index in indexes
             for each in _accounts(index)
-            if each.name
-            and (student_id := index["ids"].get(each.key))
-            and safe_id(each.given_id)[:24] not in student_id
+            if each.name and (student_id := index["ids"].get(each.key))
+            if safe_id(each.given_id)[:24] not in student_id
         }
         rosters = [list(stored.values())]
         for name in FILE_NAMES:
@@ -214,14 +213,11 @@ class _OldAssignment:
         student: Student | None
         for saved in self.index.get("groups", ()):
             members = [self._student(each) for each in saved["members"]]
-            is_label, is_from_sheet = saved["is_only_a_label"], saved["has_accounts"]
-            kind = {
-                "shares_uploads": not is_label,
-                "is_only_a_label": is_label,
-                "is_from_roster": not is_from_sheet,
-            }
-            groups.append(Group(name=saved["name"], members=tuple(each.key for each in members), **kind))
-            for student, each in zip(members, saved["members"], strict=True) if is_from_sheet else ():
+            group = Group(name=saved["name"], members=tuple(each.key for each in members))
+            group.is_only_a_label, group.is_from_roster = saved["is_only_a_label"], not saved["has_accounts"]
+            group.shares_uploads = not group.is_only_a_label
+            groups.append(group)
+            for student, each in zip(members, saved["members"], strict=True) if saved["has_accounts"] else ():
                 assignment.accounts[student.key] = _enrolled(each).accounts
         for row in map(_enrolled, self.index.get("seats", ())):
             if student := self.people.find_row(row):
@@ -281,18 +277,12 @@ class _OldAssignment:
         if decision.action == "reassign" and attempts:
             sender, target = people[attempts[-1].sender], people.only(people.known_as(decision.to))
             changes["is_same_student"] = is_same_student(sender, target, attempts)
-            changes.update(
-                key=sender.key, student=sender.student_id, to_key=(target or people.add(decision.to)).key
-            )
+            changes["key"], changes["student"] = sender.key, sender.student_id
+            changes["to_key"] = (target or people.add(decision.to)).key
         if decision.action == "adjust":
             automatic = {(item.notebook, item.name) for item in self.assignment.items if not item.is_manual}
             with suppress(api.MissingEntry):
                 notebooks = gradebook.find_submission(self.assignment.name, holder).notebooks
-                grades = (
-                    grade
-                    for each in notebooks
-                    for grade in each.grades
-                    if (each.name, grade.name) in automatic
-                )
-                changes["auto_score"] = round(sum(grade.score for grade in grades), 2)
+                grades = {(each.name, grade.name): grade for each in notebooks for grade in each.grades}
+                changes["auto_score"] = round(sum(grades[key].score for key in automatic & grades.keys()), 2)
         return decision.model_copy(update=changes)

@@ -25,6 +25,7 @@ ASIDE = "-aside-"  # In nbgrader's id of work that is set aside, and whose id ot
 MARKER = ".attempt"  # In a folder of graded notebooks: the attempt's key, its fingerprint, and their digest.
 NO_SCORES = AttemptScores()
 NOT_GRADED = Note("Not graded yet: run `course grade` for the whole class.", attention=True)
+MARKED_TWICE = "This work was marked twice, under two ids. The other marks are kept, and do not count."
 
 
 class Submissions:
@@ -38,9 +39,8 @@ class Submissions:
         self.name, self.scores = all_work.name, all_work.assignment.scores
         work, sheet, grade, comment = api.SubmittedAssignment, api.SubmittedNotebook, api.Grade, api.Comment
         rows = gradebook.db.query(work.id.label("row")).join(work.assignment).filter_by(name=self.name)
-        sheets = (
-            rows.join(work.notebooks).join(sheet.notebook).add_columns(api.Notebook.name.label("notebook"))
-        )
+        notebook_name = api.Notebook.name.label("notebook")
+        sheets = rows.join(work.notebooks).join(sheet.notebook).add_columns(notebook_name)
         grades = sheets.join(sheet.grades).join(grade.cell).outerjoin(MARKS, MARKS.c.id == grade.id)
         comments = sheets.join(sheet.comments).join(comment.cell).filter(comment.manual_comment != "")
 
@@ -79,10 +79,9 @@ class Submissions:
         return sorted(rows, key=lambda row: self.ids[row] != work.student_id)
 
     def is_marked(self, row: str) -> bool:
-        has_points = (
-            each.manual_score is not None or each.extra_credit for each in self.grades[row].values()
-        )
-        return bool(self.comments[row]) or any(has_points)
+        grades = self.grades[row].values()
+        has_points = any(each.manual_score is not None or each.extra_credit for each in grades)
+        return has_points or bool(self.comments[row])
 
     def marker(self, student_id: str) -> list[str]:
         """What their folder in autograded/ says that it holds."""
@@ -92,9 +91,8 @@ class Submissions:
     def fingerprint(self, work: Work, attempt: Attempt) -> str:
         folders = (each.folders[-1] for each in (attempt, *self.all_work.before(work, attempt)))
         # With no id typed, the student's own id selects the variant.
-        is_by_id = self.all_work.assignment.variants.names and not any(
-            each.student_id for each in attempt.typed
-        )
+        has_typed_id = any(each.student_id for each in attempt.typed)
+        is_by_id = self.all_work.assignment.variants.names and not has_typed_id
         return digest([self.key, work.student_id if is_by_id else "", *folders])[:32]
 
     def is_current(self, work: Work, attempt: Attempt) -> bool:
@@ -121,9 +119,8 @@ class Submissions:
         if not self.is_current(work, attempt) or (scores := self.scores[attempt.key]).is_worth_retrying:
             return True
         notebooks = {} if scores.failure else scores.notebooks
-        if timeout > scores.timeout and any(
-            note.attention for each in notebooks.values() for note in each.notes
-        ):
+        may_have_been_stopped = any(note.attention for each in notebooks.values() for note in each.notes)
+        if may_have_been_stopped and timeout > scores.timeout:
             return True
         folder = self.course.autograded(work.student_id, self.name)
         has_files = all((folder / f"{name}.ipynb").exists() for name in notebooks)
@@ -209,9 +206,7 @@ class ResultReader:
     def _of_work(self, work: Work) -> StudentResult:
         all_work, counted, rows = self.all_work, work.counted, self.submissions.rows_of(work)
         result = StudentResult("", "", Status.MISSING, notes=tuple(work.notes), is_held=work.is_held)
-        result.attempts = tuple(
-            self._attempt(work, each, number) for number, each in enumerate(work.attempts, 1)
-        )
+        result.attempts = tuple(self._attempts(work))
         result.group = tuple(each.student_id for each in work.members if work.is_group)
         result.group_account = work.group_account
         cause = self.waiting.get(work.student_id) or self.submissions.why_outdated(work)
@@ -223,23 +218,23 @@ class ResultReader:
             notes = result.notes if work.is_held or work.compared else _as_read(result.notes)
             return replace(result, status=Status.UNREADABLE, notes=(failure, *notes))
         if not rows:
-            return replace(
-                result, status=Status.NEEDS_ATTENTION, notes=(*result.notes, failure or NOT_GRADED)
-            )
+            result.status, result.notes = Status.NEEDS_ATTENTION, (*result.notes, failure or NOT_GRADED)
+            return result
         shown = self.record.scores.get(self.submissions.attempts.get(rows[0], ""), NO_SCORES)
         self._add_marks(result, rows[0], shown)
-        result.late_penalty = self._penalty(result, rows[0], work.due, all_work.late_by(work, counted))
+        result.late_penalty = round(
+            self._penalty(result, rows[0], work.due, all_work.late_by(work, counted)), 2
+        )
         result.hold_for(*self._variant_doubts(work, shown))
         if sum(map(self.submissions.is_marked, rows)) > 1:
-            result.hold_for(
-                "This work was marked twice, under two ids. The other marks are kept, and do not count."
-            )
+            result.hold_for(MARKED_TWICE)
         return _outdated(result, cause, failure)
 
-    def _attempt(self, work: Work, attempt: Attempt, number: int) -> AttemptResult:
-        time, is_late = self.all_work.time_of(attempt), self.all_work.late_by(work, attempt) is not None
-        total = self.record.scores.get(attempt.key, NO_SCORES).total
-        return AttemptResult(number, time, total, attempt is work.counted, is_late, attempt.is_draft)
+    def _attempts(self, work: Work) -> Iterator[AttemptResult]:
+        for number, each in enumerate(work.attempts, 1):
+            time, is_late = self.all_work.time_of(each), self.all_work.late_by(work, each) is not None
+            total = self.record.scores.get(each.key, NO_SCORES).total
+            yield AttemptResult(number, time, total, each is work.counted, is_late, each.is_draft)
 
     def _without_work(self, student: Student) -> StudentResult:
         result, cause = StudentResult("", "", Status.MISSING), self.waiting.get(student.student_id, "")
@@ -249,7 +244,7 @@ class ResultReader:
             due = self.all_work.due_of(student)
             late_by = time - due if time and due and self.all_work.deadline.is_late(time, due) else None
             self._add_marks(result, row, NO_SCORES)
-            result.late_penalty = self._penalty(result, row, due, late_by)
+            result.late_penalty = round(self._penalty(result, row, due, late_by), 2)
             return _outdated(result, cause)
         match self.imported.get(student.key):
             case "excused":
@@ -260,9 +255,8 @@ class ResultReader:
 
     def _add_marks(self, result: StudentResult, row: str, scores: AttemptScores) -> None:
         result.marks = tuple(self._mark(item, row, scores) for item in self.record.items)
-        result.status = (
-            Status.NEEDS_MARKING if any(mark.is_pending for mark in result.marks) else Status.GRADED
-        )
+        is_marked = not any(mark.is_pending for mark in result.marks)
+        result.status = Status.GRADED if is_marked else Status.NEEDS_MARKING
         result.comments, result.stored_as = self.submissions.comments[row], self.submissions.ids[row]
         result.student_notes = {name: each.notes for name, each in scores.notebooks.items()}
         result.variants = {name: each.variant for name, each in scores.notebooks.items() if each.variant}
@@ -293,15 +287,13 @@ class ResultReader:
         if due:
             earned = sum(mark.counted for mark in result.marks)
             max_points = sum(item.max_points for item in self.record.items)
-            return round(self.all_work.deadline.penalty(late_by or timedelta(0), earned, max_points), 2)
+            return self.all_work.deadline.penalty(late_by or timedelta(0), earned, max_points)
         # By the due date, the extension and the late-submission plug-in of nbgrader itself.
         due, extension = self.all_work.other_due, self.submissions.sheets[row][0].extension or timedelta(0)
         if not (due and result.time and (seconds := (result.time - due - extension).total_seconds()) > 0):
             return 0
         penalty, scores = self._late_plugin.late_submission_penalty, result.points_by_notebook.values()
-        return round(
-            sum(min(max(penalty(result.work_id, each, seconds) or 0, 0), each) for each in scores), 2
-        )
+        return sum(min(max(penalty(result.work_id, each, seconds) or 0, 0), each) for each in scores)
 
     @cached_property
     def _late_plugin(self) -> Any:
@@ -318,10 +310,8 @@ class ResultReader:
         own = {each.student_id: variants.of(each.student_id) for each in work.members}
         # An id that they had before was their own when they typed it.
         typed = {each.key[1] for attempt in work.uploads for each in attempt.typed}
-        earlier = (
-            variants.of(old) for each in work.members for old in each.former_ids if id_key(old) in typed
-        )
-        allowed = {"", *own.values(), *earlier}
+        earlier = (old for each in work.members for old in each.former_ids if id_key(old) in typed)
+        allowed = {"", *own.values(), *map(variants.of, earlier)}
         for variant in dict.fromkeys(each.variant for each in scores.notebooks.values()):
             if is_known and all(own.values()) and variant not in allowed:
                 theirs = " and ".join(f"{each} selects `{name}`" for each, name in own.items())
@@ -329,11 +319,9 @@ class ResultReader:
                 yield f"{text} The id may be mistyped, or the work may be another student's."
         for notebook in (each for each in scores.notebooks.values() if each.fits_variants):
             other, fitting = max(notebook.fits_variants.items(), key=lambda each: len(each[1]))
-            text = (
-                f"Wrong for the variant `{notebook.variant}`, but right for `{other}`: {', '.join(fitting)}."
-            )
+            text = f"Wrong for the variant `{notebook.variant}`, but right for `{other}`"
             cause = "The id may have been changed after the work was done, or the answers may be copied."
-            yield f"{text} {cause}"
+            yield f"{text}: {', '.join(fitting)}. {cause}"
 
     # What is one student's own.
 
@@ -394,10 +382,8 @@ def adjusted_score(result: StudentResult) -> float | None:
 def _settle(result: StudentResult, dismissals: Sequence[Decision]) -> None:
     """Only notes that were read are dismissed. Reading gives no score that is missing, old or held."""
     is_flagged = any(mark.details.come_back for mark in result.marks)
-    notes, can_be_dismissed = (
-        list(result.notes),
-        result.is_checked and not is_flagged and result.gets_feedback,
-    )
+    can_be_dismissed = result.is_checked and result.gets_feedback and not is_flagged
+    notes = list(result.notes)
     for decision in dismissals:
         if can_be_dismissed and any(note.attention and note.text in decision.notes for note in notes):
             notes = [Note(note.text) if note.text in decision.notes else note for note in notes]

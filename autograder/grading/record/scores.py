@@ -103,24 +103,12 @@ class Recorder:
     """
 
     def __init__(self, found: Submissions, source: Assignment) -> None:
-        self.found, self.source, self.gradebook, self.session = (
-            found,
-            source,
-            found.gradebook,
-            found.gradebook.db,
-        )
-        self.course, self.name, self.scores, self.works = (
-            found.course,
-            found.name,
-            found.scores,
-            found.all_work.works,
-        )
+        self.found, self.source, self.course, self.name = found, source, found.course, found.name
+        self.gradebook, self.session = found.gradebook, found.gradebook.db
+        self.scores, self.works = found.scores, found.all_work.works
         self.assignment = self.gradebook.find_assignment(self.name)
-        self.notebook_ids, self.scored, self.commented = (
-            {},
-            {},
-            {},
-        )  # By name. Each commit makes rows load again.
+        # The ids of the notebooks and their cells are copied, since each commit makes rows load again.
+        self.notebook_ids, self.scored, self.commented = {}, {}, {}
         for each in self.assignment.notebooks:
             self.notebook_ids[each.name] = each.id
             self.scored[each.name] = {cell.name: cell.id for cell in each.grade_cells + each.task_cells}
@@ -149,10 +137,8 @@ class Recorder:
             files = {f"{each.name}.ipynb": json.dumps(each.notebook).encode() for each in graded.notebooks}
             scores.saved = digest(files.values())[:32]
             files |= {name: path.read_bytes() for name, path in self.source.files.items()}
-            for name, content in {
-                MARKER: f"{key} {scores.fingerprint} {scores.saved}".encode(),
-                **files,
-            }.items():
+            write_if_changed(folder / MARKER, f"{key} {scores.fingerprint} {scores.saved}".encode())
+            for name, content in files.items():
                 write_if_changed(folder / name, content)
             if is_shown:
                 self._set_scores(scores, earlier)
@@ -295,16 +281,13 @@ class Recorder:
             before = earlier.notebooks[name].scores if name in earlier.notebooks else {}
             for question, score in notebook.scores.items():
                 cell_id = self.scored[name][question]
-                self.session.add(
-                    grade := grades.get(cell_id) or api.Grade(cell_id=cell_id, notebook_id=sheet.id)
-                )
+                grade = grades.get(cell_id) or api.Grade(cell_id=cell_id, notebook_id=sheet.id)
+                self.session.add(grade)
                 grade.auto_score = score.points
                 if grade.manual_score is None:
                     grade.needs_manual_grade = score.points is None
-                elif question in before and score.max_points < min(
-                    grade.manual_score, before[question].max_points
-                ):
-                    grade.needs_manual_grade = True
+                elif old := before.get(question):
+                    grade.needs_manual_grade |= score.max_points < min(grade.manual_score, old.max_points)
             for cell_id in self.commented[name] - {comment.cell_id for comment in sheet.comments}:
                 self.session.add(api.Comment(cell_id=cell_id, notebook_id=sheet.id))
 
@@ -325,13 +308,8 @@ def _move(folder: Path, target: Path) -> None:
 
 
 def _stored(judged: Judged) -> NotebookScores:
-    return NotebookScores(
-        notes=judged.notes,
-        seconds=round(judged.seconds, 3),
-        scores={score.name: score for score in judged.scores},
-        variant=judged.variant,
-        fits_variants=dict(judged.fits_variants),
-    )
+    scores = {score.name: score for score in judged.scores}
+    return NotebookScores(**vars(judged) | {"scores": scores, "seconds": round(judged.seconds, 3)})
 
 
 def _naive(time: datetime | None) -> datetime | None:

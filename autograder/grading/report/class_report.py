@@ -2,7 +2,7 @@
 
 import os
 import statistics
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,30 +21,18 @@ BANDS = 10  # In the histogram.
 
 def write_grades(results: ClassResults, path: Path) -> None:
     """With a byte-order mark, without which Excel garbles names that are not ASCII."""
-    questions, variant = (
-        [as_text(item.column) for item in results.items],
-        [VARIANT_COLUMN] * bool(results.variants),
-    )
-    rows = [[*FIXED_COLUMNS[:-1], *questions, *variant, FIXED_COLUMNS[-1]]]
+    questions = [as_text(item.column) for item in results.items] + [VARIANT_COLUMN] * bool(results.variants)
+    rows = [[*FIXED_COLUMNS[:-1], *questions, FIXED_COLUMNS[-1]]]
     rows += (list(_row(student, results)) for student in results.students)
     write_whole(path, BOM + "".join(map(csv_line, rows)))
 
 
 def _row(student: StudentResult, results: ClassResults) -> Iterator[str]:
     yield from map(as_text, (student.student_id, student.name, student.status.value))
-    points, penalty = (
-        {mark.item: mark.points for mark in student.marks},
-        student.late_penalty if student.marks else None,
-    )
-    sums = (
-        student.auto_score,
-        results.auto_max,
-        student.manual_score,
-        penalty,
-        student.total,
-        results.max_points,
-    )
-    for number in (*sums, *map(points.get, results.items)):
+    points = {mark.item: mark.points for mark in student.marks}
+    penalty = student.late_penalty if student.marks else None
+    sums = (student.auto_score, results.auto_max, student.manual_score, penalty, student.total)
+    for number in (*sums, results.max_points, *map(points.get, results.items)):
         yield "" if number is None else f"{round(number, 4) + 0.0:.10g}"
     if results.variants:
         yield as_text(student.variant)
@@ -109,14 +97,13 @@ class QuestionResult:
                 shared.students.append(work)
         self.wrong_values = sorted(values.values(), key=lambda each: -len(each.students))
 
-        self.by_marker: dict[str, Distribution] = {}  # A mark from plain formgrader has no marker's name.
+        # A mark from plain formgrader has no marker's name.
+        self.by_marker = defaultdict[str, Distribution](lambda: Distribution(False, item.max_points, []))
         self.lost_items = Counter[RubricItem]()  # How many missed each, or got it if it is a deduction.
         self.marked_by_items = 0
         for mark in (each for each in marks if item.is_manual and each.is_by_hand and not each.is_pending):
             details, given = mark.details, mark.points or 0
-            self.by_marker.setdefault(details.marker, Distribution(False, item.max_points, [])).scores.append(
-                given
-            )
+            self.by_marker[details.marker].scores.append(given)
             self.marked_by_items += bool(details.earned or details.missed)
             self.lost_items.update(details.missed if given < item.max_points else ())
             self.lost_items.update(each for each in details.earned if each.points < 0)
@@ -184,9 +171,8 @@ def distribution(results: ClassResults, students: Sequence[StudentResult]) -> Di
     is_marked = not any(mark.is_pending and mark.item.is_manual for each in students for mark in each.marks)
     if is_marked or not results.auto_max:
         return Distribution(True, results.max_points, [each.total or 0 for each in students if each.is_final])
-    return Distribution(
-        False, results.auto_max, [each.auto_score or 0 for each in students if each.is_checked]
-    )
+    checked = [each.auto_score or 0 for each in students if each.is_checked]
+    return Distribution(False, results.auto_max, checked)
 
 
 def _on_variant(name: str, works: Sequence[StudentResult], whole: Distribution) -> Distribution:

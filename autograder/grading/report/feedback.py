@@ -3,10 +3,9 @@
 import glob
 import re
 import shutil
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from enum import Enum
 from pathlib import Path
 from typing import Any
@@ -20,13 +19,14 @@ from autograder.base.text_files import settings_text
 from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
-from autograder.core.model import not_handed_in
+from autograder.core.model import grouped, not_handed_in
 from autograder.core.results import ClassResults, Mark, Status, StudentResult
 from autograder.grading.record.scores import copy_stamps
 from autograder.grading.report import rendering
 from binclass.checks.judging import Finding, Outcome
 
 REGRADE_FILE, MAX_REGRADE_BYTES = "regrade.md", 20_000  # In the work folder: how to ask for a regrade.
+MARK_AGAIN = "The answer, its points or its rubric changed after it was marked. It will be marked again."
 
 
 class Standing(Enum):
@@ -89,9 +89,7 @@ class WholeFeedback:
 
     def __init__(self, course: Course, assignment: Assignment, results: ClassResults) -> None:
         self.results = results
-        self.writers = [
-            _PageWriter(course, assignment, template, results) for template in assignment.templates
-        ]
+        self.writers = [_PageWriter(course, assignment, each, results) for each in assignment.templates]
 
     def pages(self, student: StudentResult, names: Iterable[str]) -> dict[str, str]:
         """One for each name. A page that is named after a notebook starts with it."""
@@ -104,21 +102,17 @@ class WholeFeedback:
         return pages
 
 
-@dataclass(frozen=True)
-class QuestionFeedback:
+class _QuestionFeedback:
     """What the page says about one question."""
 
-    mark: Mark
-    standing: Standing
-    comment: str
+    def __init__(self, mark: Mark, comments: Mapping[str, str]) -> None:
+        self.mark, self.standing, self.comment = mark, standing(mark), comments.get(mark.item.name, "")
 
     @property
     def message(self) -> str:
         mark, verdict, is_pending = self.mark, self.mark.verdict, self.standing is Standing.PENDING
         if is_pending and mark.is_by_hand:
-            return (
-                "The answer, its points or its rubric changed after it was marked. It will be marked again."
-            )
+            return MARK_AGAIN
         if is_pending and not mark.item.is_manual:
             # The fault's own message may quote the reference solution.
             return "This could not be checked automatically, so your instructor will look at it."
@@ -156,26 +150,20 @@ class _PageWriter:
             for name, place in cells.comment_cells(template.master).items()
         }
         text = "\n".join(cell.source for cell in handout if cell.cell_type == "markdown")
-        self.title = (
-            heading[1] if (heading := re.search(r"^# +([^$\n]+)$", text, re.MULTILINE)) else self.name
-        )
+        heading = re.search(r"^# +([^$\n]+)$", text, re.MULTILINE)
+        self.title = heading[1] if heading else self.name
         own_code = (path.read_bytes() for path in files_under(Path(__file__).parent).values())
         given = [(cells.grade_id(cell), cell.source) for cell in handout]
-        self.key = digest(
-            [*own_code, repr((given, self.pictures, self.notebooks, self.regrade, results.items))]
-        )
+        shared = (given, self.pictures, self.notebooks, self.regrade, results.items)
+        self.key = digest([*own_code, repr(shared)])
 
     def write(self, folder: Path, student: StudentResult) -> Path:
         path, graded = folder / f"{self.name}.html", self._graded(student)
-        marks = [
-            (each.points, each.verdict, each.is_by_hand, each.is_pending, each.details)
-            for each in student.marks
-        ]
         who = (student.student_id, student.name, student.group, student.variants)
         totals = (student.late_penalty, student.adjustment, student.adjustment_reason, student.is_final)
         # Plain nbgrader can rewrite the notebook without changing the fingerprint.
         version = (student.fingerprint, graded.exists() and graded.stat().st_mtime_ns)
-        inputs = digest([self.key, repr((who, totals, marks, self._texts(student), version))])
+        inputs = digest([self.key, repr((who, totals, student.marks, self._texts(student), version))])
         # The page itself says what it was made from, so one that anything else wrote is replaced.
         opening = f"<!DOCTYPE html><!-- {inputs} -->\n"
         with suppress(FileNotFoundError), path.open("rb") as page:
@@ -187,28 +175,20 @@ class _PageWriter:
     def render(self, student: StudentResult, *, is_part: bool = False) -> str:
         """A part has no head, and shares its page with the other notebooks."""
         texts, graded, student = self._texts(student), self._graded(student), _as_shown(student)
-        by_notebook = defaultdict(list)
-        for mark in student.marks:
-            by_notebook[mark.item.notebook].append(mark)
-        marks = {mark.item.name: mark for mark in by_notebook.get(self.name, ())}
+        by_notebook = grouped(student.marks, lambda mark: mark.item.notebook)
+        marks, link = by_notebook.get(self.name, []), "#notebook-{}" if is_part else "{}.html"
         return rendering.PAGES.get_template("feedback.html").render(
             texts,
             is_part=is_part,
-            addresses={
-                each: f"#notebook-{quote(each)}" if is_part else f"{quote(each)}.html"
-                for each in self.notebooks
-            },
+            addresses={each: link.format(quote(each)) for each in self.notebooks},
             title=self.title,
             regrade=self.regrade,
             notebook=self.name,
             results=self.results,
             student=student,
-            tally=_Subtotal(list(marks.values())),
+            tally=_Subtotal(marks),
             tallies={name: _Subtotal(each) for name, each in by_notebook.items()},
-            questions={
-                name: QuestionFeedback(mark, standing(mark), texts["comments"].get(name, ""))
-                for name, mark in marks.items()
-            },
+            questions={mark.item.name: _QuestionFeedback(mark, texts["comments"]) for mark in marks},
             passages=list(self._passages(graded)) if student.marks and graded.exists() else [],
             Standing=Standing,
         )
@@ -230,9 +210,8 @@ class _PageWriter:
     def _comments(self, student: StudentResult) -> dict[str, str]:
         """A comment on an answer that a test scores goes with that test: one that was overridden, if any."""
         placed: dict[str, str] = {}
-        by_hand = {
-            mark.item.name: mark.is_by_hand for mark in student.marks if mark.item.notebook == self.name
-        }
+        marks = (mark for mark in student.marks if mark.item.notebook == self.name)
+        by_hand = {mark.item.name: mark.is_by_hand for mark in marks}
         for name, comment in student.comments.get(self.name, {}).items():
             tests = (each for each in by_hand if name not in by_hand and name in self.commented.get(each, ()))
             place = max(tests, key=by_hand.__getitem__, default=name)
@@ -247,10 +226,8 @@ class _PageWriter:
             return
         for group in rendering.with_additions(notebook):
             if (name := cells.grade_id(group[0])) in self.released or not cells.is_protected(group[0]):
-                html = Markup().join(
-                    rendering.cell_html(self._as_released(cell), self.pictures) for cell in group
-                )
-                yield name, cells.is_students(group[0]), html
+                shown = (rendering.cell_html(self._as_released(cell), self.pictures) for cell in group)
+                yield name, cells.is_students(group[0]), Markup().join(shown)
 
     def _as_released(self, cell: NotebookNode) -> NotebookNode:
         """The graded notebook holds hidden tests and mark schemes, and a test's outputs can quote them."""
