@@ -21,6 +21,7 @@ RIGHT = {
     "double_answer": "def double(number):\n    return number + number",
 }
 WRONG = RIGHT | {"mean_answer": "def mean(values):\n    return sum(values)", "rows_answer": "rows = 0"}
+TEMPLATES = {}  # By the files that they are made from. Most tests have the same ones.
 
 
 def cell(name, source, *, points=None, solution=False, markdown=False):
@@ -93,7 +94,11 @@ class SmallCourse:
         return self.course.root.parent / "download"
 
     def notebooks(self, answers=RIGHT):
-        return {template.name: filled(template, answers) for template in self.assignment.templates}
+        files = (*self.course.root.iterdir(), *self.course.source("ps1").iterdir())
+        key = frozenset((path.name, path.read_bytes()) for path in files if path.is_file())
+        if key not in TEMPLATES:
+            TEMPLATES[key] = self.assignment.templates
+        return {template.name: filled(template, answers) for template in TEMPLATES[key]}
 
     def hand_in(self, student, answers=RIGHT):
         """Puts the student's notebooks in their folder of the download, and returns that folder."""
@@ -102,6 +107,10 @@ class SmallCourse:
         for name, notebook in self.notebooks(answers).items():
             (folder / f"{name}.ipynb").write_bytes(as_file(notebook))
         return folder
+
+    def keep_only_averages(self):
+        """Halves the kernels that a grading starts."""
+        (self.course.source("ps1") / "doubling.ipynb").unlink()
 
     def edit_source(self, name, change):
         path = self.course.source("ps1") / f"{name}.ipynb"

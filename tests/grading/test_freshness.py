@@ -7,7 +7,6 @@ import pytest
 
 from autograder.grading import pipeline
 from autograder.grading.export import export
-from autograder.grading.run import Limits, open_runner
 from tests.small_course import RIGHT, WRONG, find
 
 SHEET = (
@@ -87,10 +86,11 @@ def test_the_worksheet_stays_exactly_as_long_as_its_grades_hold(finished):
 
 def test_a_larger_timeout_is_remembered(instructor):
     slow = "import time\nend = time.process_time() + 0.6\nwhile time.process_time() < end: pass\n"
+    instructor.small.keep_only_averages()
     instructor.small.hand_in("slow", RIGHT | {"rows_answer": slow + RIGHT["rows_answer"]})
     instructor.grade()
-    with open_runner(None, "ps1", Limits(cell_seconds=0.3), private=[]) as instructor.runner:
-        instructor.grade(student="slow", timeout=0.3)
-        assert instructor.row("slow", "rows") == ("0",)
-        assert "20 s" in " ".join(instructor.grade(timeout=0.3, is_timeout_given=False).remarks)
+    instructor.runner = instructor.runner.with_timeout(0.3)
+    instructor.grade(student="slow", timeout=0.3)
+    assert instructor.row("slow", "rows") == ("0",)
+    assert "20 s" in " ".join(instructor.grade(timeout=0.3, is_timeout_given=False).remarks)
     assert instructor.row("slow", "rows") == ("1",)

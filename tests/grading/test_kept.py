@@ -89,12 +89,14 @@ def test_a_regrade_does_only_what_the_change_calls_for(kept, first, kind):
     assert held_back == (0 if "handed in" in kind else students)
 
 
-def test_an_edit_that_no_score_depends_on_regrades_nobody(kept):
+def test_an_edit_that_no_score_depends_on_regrades_nobody_but_a_student_who_is_named(kept, first):
     kept.edit(f"{SOURCE}/one.ipynb", "says why", "explains")
     kept.edit("binclass/for_a_lecture.py", "10", "3")
     kept.edit("autograder/assignments/another.py", "10", "3")
     with kept.opened() as grade:
         assert grade().graded == 0
+        again = grade(student="right")
+    assert (again.results, again.runs, sorted(again.judged)) == (first.results, 2, ["doubles", "total"])
 
 
 def test_a_damaged_cache_costs_only_time(kept, first):
@@ -120,12 +122,6 @@ def test_a_damaged_cache_costs_only_time(kept, first):
         assert (again.results, again.runs) == (first.results, 2 * len(STUDENTS) + 1)
         shutil.rmtree(folder)
         assert grade().graded == 0
-
-
-def test_one_student_who_is_named_is_run_and_judged_afresh(kept, first):
-    with kept.opened() as grade:
-        again = grade(student="right")
-    assert (again.results, again.runs, sorted(again.judged)) == (first.results, 2, ["doubles", "total"])
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux confines a notebook")

@@ -92,15 +92,13 @@ def test_a_second_run_at_the_same_time_is_refused(instructor, monkeypatch):
         instructor.grade()
 
 
-def test_a_gradebook_from_a_later_release_is_refused_and_left_as_it_is(instructor):
-    instructor.small.hand_in("right")
-    instructor.grade()
-    with instructor.gradebook() as gradebook:
+def test_a_gradebook_from_a_later_release_is_refused_and_left_as_it_is(finished):
+    with finished.gradebook() as gradebook:
         gradebook.db.execute(database.RECORDS.update().values(format=database.FORMAT + 1))
-    before = instructor.course.database.read_bytes()
+    before = finished.course.database.read_bytes()
     with pytest.raises(CourseError, match="later version"):
-        instructor.grade()
-    assert instructor.course.database.read_bytes() == before
+        finished.grade()
+    assert finished.course.database.read_bytes() == before
 
 
 def test_a_damaged_gradebook_is_named_and_left_as_it_is(instructor):
@@ -117,6 +115,7 @@ def test_a_damaged_gradebook_is_named_and_left_as_it_is(instructor):
 )
 @pytest.mark.skipif(sys.platform != "linux", reason="Elsewhere the workers are threads.")
 def test_a_fault_in_the_grader_is_no_zero_and_costs_nobody_else(instructor, monkeypatch, fail):
+    instructor.small.keep_only_averages()
     for student in ("a", "b", "c", "d"):
         instructor.small.hand_in(student)
     repair = grader.repair
@@ -126,9 +125,9 @@ def test_a_fault_in_the_grader_is_no_zero_and_costs_nobody_else(instructor, monk
         )
         instructor.grade()
     assert instructor.row("b", "status", "total") == ("needs-attention", "")
-    assert [instructor.row(student, "auto_score") for student in "acd"] == [("11",)] * 3
+    assert [instructor.row(student, "auto_score") for student in "acd"] == [("6",)] * 3
     assert instructor.grade().graded == 1
-    assert instructor.row("b", "status", "auto_score") == ("needs-marking", "11")
+    assert instructor.row("b", "status", "auto_score") == ("needs-marking", "6")
 
 
 def test_a_refused_command_changes_nothing(finished, tmp_path):
@@ -181,6 +180,7 @@ def test_a_fault_in_the_runner_is_no_zero(instructor, monkeypatch):
     monkeypatch.setattr(
         Runner, "run", lambda *given: replace(run(*given), fault="No process could be started.")
     )
+    instructor.small.keep_only_averages()
     instructor.small.hand_in("right")
     [student] = instructor.grade().after.students
     assert (student.status, student.is_final) == ("needs-attention", False)
@@ -191,6 +191,7 @@ def test_a_test_that_the_reference_fails_too_is_no_zero(instructor):
     instructor.small.edit_source(
         "averages", lambda notebook: find(notebook, "rows").update(source="assert rows == 99")
     )
+    instructor.small.keep_only_averages()
     instructor.small.hand_in("wrong", WRONG)
     instructor.grade()
     assert instructor.row("wrong", "status", "rows", "mean") == ("needs-attention", "", "0")

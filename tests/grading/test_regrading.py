@@ -17,14 +17,11 @@ EXTENSION = '[ps1.extensions]\nlate = "2026-12-03 23:59"\n'
 @pytest.fixture
 def marked(finished):
     """One student who is right, marked, commented on and overridden; and one who is wrong."""
-    instructor = finished
-    instructor.mark("right", rows=0.5)
-    with instructor.gradebook() as gradebook:
-        gradebook.find_comment(
-            "why", "averages", "ps1", "right"
-        ).manual_comment = "Say which way it is dragged."
-    export(instructor.course, "ps1")
-    return instructor
+    finished.mark("right", rows=0.5)
+    with finished.gradebook() as gradebook:
+        comment = gradebook.find_comment("why", "averages", "ps1", "right")
+        comment.manual_comment = "Say which way it is dragged."
+    return finished
 
 
 def marks_survive(instructor):
@@ -37,6 +34,7 @@ def test_the_first_run_scores_each_student(instructor):
         instructor.small.hand_in(student, answers)
     for path in instructor.small.hand_in("broken").iterdir():
         path.write_bytes(b"%PDF-1.7")
+    (instructor.small.hand_in("undated") / "timestamp.txt").write_text("last Tuesday, after lunch")
     (instructor.course.workdir).mkdir()
     (instructor.course.workdir / "roster.csv").write_text("student_id,name\nabsent,Simulated Absent\n")
     instructor.grade()
@@ -45,6 +43,7 @@ def test_the_first_run_scores_each_student(instructor):
         "wrong": ("needs-marking", "5"),
         "blank": ("graded", "0"),
         "broken": ("unreadable", ""),
+        "undated": ("needs-attention", "11"),
         "absent": ("missing", ""),
     }
     assert "is a PDF" in instructor.rows()["broken"]["notes"]
@@ -54,40 +53,32 @@ def test_the_first_run_scores_each_student(instructor):
 
 def test_where_forking_is_unsafe_threads_and_standard_kernels_give_the_same_rows(instructor, monkeypatch):
     monkeypatch.setattr(grader, "CAN_FORK", False)
+    instructor.small.keep_only_averages()
     instructor.small.hand_in("right")
     instructor.small.hand_in("wrong", WRONG)
     with open_runner(None, "ps1", Limits(), private=[], portable=True) as instructor.runner:
         instructor.grade()
-    assert [row["auto_score"] for row in instructor.rows().values()] == ["11", "5"]
+    assert [row["auto_score"] for row in instructor.rows().values()] == ["6", "0"]
 
 
-def test_marks_reach_the_totals_and_the_feedback(marked):
-    assert marked.row("right", "status", "auto_score", "manual_score", "total") == (
-        "graded",
-        "10.5",
-        "4",
-        "14.5",
-    )
-    assert marks_survive(marked)
-
-
-def test_a_second_run_grades_nothing(marked):
+def test_marks_reach_the_outputs_and_outlast_a_second_run_a_named_run_and_deleted_outputs(marked):
+    export(marked.course, "ps1")
     before = marked.rows()
-    assert marked.grade().graded == 0
-    assert marked.rows() == before
-
-
-def test_one_student_can_be_graded_again_alone(marked):
-    assert marked.grade(student="right").graded == 1
-    assert marks_survive(marked)
-    assert marked.row("right", "status") == ("graded",)
+    sums = marked.row("right", "status", "auto_score", "manual_score", "total")
+    assert (sums, marks_survive(marked)) == (("graded", "10.5", "4", "14.5"), True)
+    assert (marked.grade().graded, marked.rows()) == (0, before)
+    assert (marked.grade(student="right").graded, marked.rows(), marks_survive(marked)) == (1, before, True)
     with pytest.raises(CourseError, match="The ids are: right, wrong"):
         marked.grade(student="nobody")
+    for folder in ("autograded", "feedback", "out"):
+        shutil.rmtree(marked.course.workdir / folder)
+    marked.grade()
+    assert marks_survive(marked)
 
 
-def test_a_resubmission_alone_is_graded_and_its_change_is_printed(marked, capsys):
-    marked.small.hand_in("wrong", RIGHT)
-    grading = marked.grade()
+def test_a_resubmission_alone_is_graded_and_its_change_is_printed(finished, capsys):
+    finished.small.hand_in("wrong", RIGHT)
+    grading = finished.grade()
     summary.show_changes(grading.changes)
     assert grading.graded == 1
     assert "7 → 13 (mean, spread, rows)" in capsys.readouterr().out
@@ -160,25 +151,12 @@ def test_an_unreadable_resubmission_needs_attention(marked):
     assert marked.row("right", "status", "total") == ("needs-attention", "14.5")
 
 
-def test_an_unreadable_timestamp_is_graded_and_needs_attention(instructor):
-    (instructor.small.hand_in("right") / "timestamp.txt").write_text("last Tuesday, after lunch")
-    instructor.grade()
-    assert instructor.row("right", "status", "auto_score") == ("needs-attention", "11")
-
-
 def test_a_score_that_a_partial_run_left_behind_is_not_final(marked):
     marked.small.hand_in("right", WRONG)
     right, _ = marked.grade(student="wrong").after.students
     assert (right.status, right.is_final, right.total) == ("needs-attention", False, 14.5)
     right, _ = marked.grade().after.students
     assert (right.is_outdated, right.total) == (False, 9)  # The override of `rows` waits to be given again.
-
-
-def test_deleted_outputs_come_back(marked):
-    for folder in ("autograded", "feedback", "out"):
-        shutil.rmtree(marked.course.workdir / folder)
-    marked.grade()
-    assert marks_survive(marked)
 
 
 def test_a_late_penalty_follows_the_marks_and_an_extension(instructor):
@@ -190,6 +168,11 @@ def test_a_late_penalty_follows_the_marks_and_an_extension(instructor):
     assert "No reliable submission time for 1" in " ".join(instructor.grade().remarks)
     assert instructor.row("late", "late_penalty", "total") == ("1.6", "9.4")
     assert instructor.row("untimed", "late_penalty") == ("0",)
+    with instructor.gradebook() as gradebook:
+        assert gradebook.find_submission("ps1", "late").late_submission_penalty == 1.6
     deadlines.write_text(DEADLINE + EXTENSION)
     assert instructor.grade().graded == 0
     assert instructor.row("late", "late_penalty", "total") == ("0", "11")
+    with instructor.gradebook() as gradebook:
+        submission = gradebook.find_submission("ps1", "late")
+        assert (submission.late_submission_penalty, submission.extension.days) == (0, 2)

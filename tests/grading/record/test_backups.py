@@ -95,6 +95,7 @@ def test_going_back_is_whole_but_for_what_was_sent_and_can_be_undone(finished):
 def test_the_wrong_download_can_be_taken_back(instructor, tmp_path, is_first):
     course, small = instructor.course, instructor.small
     stamp = "timestamp.txt"
+    small.keep_only_averages()
     (small.hand_in("a") / stamp).write_text("2020-12-01 10:00")
     right = small.download.rename(tmp_path / "right")
     if not is_first:
@@ -105,7 +106,7 @@ def test_the_wrong_download_can_be_taken_back(instructor, tmp_path, is_first):
     commands.call(course, "restore", database.list_backups(course)[1].name)
     assert (course.out("ps1") / "grades.csv").exists() != is_first
     assert instructor.grade(right).graded == is_first
-    assert instructor.row("a", "auto_score") == ("11",)
+    assert instructor.row("a", "auto_score") == ("6",)
     assert files and all(each.exists() for each in files)
 
 

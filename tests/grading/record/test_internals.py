@@ -67,9 +67,10 @@ def test_a_gradebook_with_an_old_schema_is_upgraded_in_our_copy_alone(instructor
         internals.copy_database(OLD_GRADEBOOK, course.database)
         with instructor.gradebook() as gradebook, pytest.raises(OperationalError, match="no such column"):
             gradebook.find_assignment("ps1")
+    instructor.small.keep_only_averages()
     instructor.small.hand_in("right")
     instructor.grade()
-    assert instructor.row("right", "auto_score") == ("11",)
+    assert instructor.row("right", "auto_score") == ("6",)
     assert (
         internals.row_count(course.database, "student") == internals.row_count(OLD_GRADEBOOK, "student") + 1
     )
