@@ -38,6 +38,8 @@ from autograder.grading.run import Runner
 from binclass.checks.judging import FAULT, Observation
 
 Judging = Callable[[], Graded]  # What is left to do once a submission's code has run.
+Notebooks = Mapping[str, NotebookNode]  # One person's, by name.
+STUDENTS = "students"  # The folder of their runs in the cache.
 
 
 class Grader:
@@ -58,9 +60,8 @@ class Grader:
         with futures.ThreadPoolExecutor(2) as threads:
             self.references = dict(zip(pairs, threads.map(lambda pair: reference(*pair), pairs), strict=True))
 
-    @classmethod  # TEMPORARY
-    def prepare(cls, *given: Any) -> "Grader":
-        return cls(*given)
+    def forget_runs(self, student_id: str) -> None:
+        shutil.rmtree(self.runs.folder / STUDENTS / safe_id(student_id), ignore_errors=True)
 
     def run(self, submission: Submission) -> Judging:
         try:
@@ -73,7 +74,7 @@ class Grader:
         repaired = repair(submission, assignment.templates, self.handouts)
         handed_in = {each.name: each.notebook for each in repaired if each.presence is Presence.SUBMITTED}
         typed = {name: variants.typed_in(notebook) for name, notebook in handed_in.items()}
-        folder = _kept_folder(owner)
+        folder = f"{STUDENTS}/{safe_id(owner)}"
         otherwise = next(filter(None, [*typed.values(), variants.of(owner), *self.checks.by_variant]), "")
         for each, template in zip(repaired, assignment.templates, strict=True):
             checks, run = self.checks.by_variant[typed.get(each.name) or otherwise], Run(each.notebook)
@@ -86,9 +87,6 @@ class Grader:
                 run = hiding_tests(self.runs.run(job, f"{folder}/{each.name}"), job, template, run_again)
             yield each, NotebookTests(run, template, checks, self.references[template.name, checks.variant])
 
-    def forget_runs(self, student_id: str) -> None:
-        shutil.rmtree(self.runs.folder / _kept_folder(student_id), ignore_errors=True)
-
     def _judge(self, submission: Submission, notebooks: Sequence[tuple[Repaired, NotebookTests]]) -> Graded:
         def variants(notebook: str) -> list[tuple[Checks, Reference]]:
             return [(each, self.references[notebook, name]) for name, each in self.checks.by_variant.items()]
@@ -100,10 +98,6 @@ class Grader:
         return Graded(submission, judged)
 
 
-def _kept_folder(student_id: str) -> str:
-    return f"students/{safe_id(student_id)}"
-
-
 def _failure(submission: Submission, error: Exception) -> Graded:
     if isinstance(error, UnreadableNotebook):
         return Graded(submission, failure=Note(str(error)))
@@ -111,9 +105,6 @@ def _failure(submission: Submission, error: Exception) -> Graded:
 
 
 # What the runner is given. The solution, the handout and a submission all get the same surroundings.
-
-
-Notebooks = Mapping[str, NotebookNode]  # One person's, by name.
 
 
 def job_for(

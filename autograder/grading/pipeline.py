@@ -16,8 +16,8 @@ from autograder.base.names import listing
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Graded, Submission, grouped
-from autograder.core.record import Attempt
-from autograder.core.results import ClassResults, StudentResult
+from autograder.core.record import Attempt, Student
+from autograder.core.results import ClassResults
 from autograder.grading.export import LAST_TOTALS, Changes, Exporter, changing, open_intake, remove_uploads
 from autograder.grading.grader import Grader, grade_all
 from autograder.grading.intake import Intake
@@ -27,7 +27,7 @@ from autograder.grading.judge.checks import Checks
 from autograder.grading.keys import Keys
 from autograder.grading.record import database
 from autograder.grading.record.internals import copy_database
-from autograder.grading.record.results import ResultReader, Submissions, needed_attempts
+from autograder.grading.record.results import Submissions, needed_attempts
 from autograder.grading.record.scores import Recorder, items_of, record_questions
 from autograder.grading.run import Runner
 from autograder.lms.deadlines import Deadline, load_deadline, write_example
@@ -202,7 +202,7 @@ class LatestUpload:
     submission: Submission
     answers: str  # Equal for two uploads that differ in no answer.
     secret: str  # By which its sender fetches feedback from the exchange.
-    students: tuple[StudentResult, ...]
+    students: Sequence[Student]  # With the accounts that they have in this assignment.
     time: datetime | None
 
 
@@ -211,14 +211,12 @@ def latest_uploads(course: Course, name: str) -> list[LatestUpload]:
     take_in_new_work(course, name)
     with database.read_gradebook(course) as gradebook:
         intake = open_intake(gradebook, course, name)
-        all_work = intake.all_work()
-        students = ResultReader(Submissions(gradebook, course, all_work, ""), {}).read().students
-    results, found = {each.key: each for each in students}, []
+    all_work, found = intake.all_work(), []
     for work in all_work.works:
         if not work.is_held and (upload := all_work.latest_trusted(work)):
             secret = upload.secret if all_work.student(upload.sender).key in work.keys else ""
             submission, time = intake.submission(all_work, work, upload), all_work.time_of(upload)
-            members = tuple(results[each.key] for each in work.members)
+            members = [one.model_copy(update={"accounts": all_work.accounts_of(one)}) for one in work.members]
             found.append(LatestUpload(submission, upload.answers, secret, members, time))
     return found
 

@@ -309,7 +309,9 @@ def _move(folder: Path, target: Path) -> None:
 
 def _stored(judged: Judged) -> NotebookScores:
     scores = {score.name: score for score in judged.scores}
-    return NotebookScores(**vars(judged) | {"scores": scores, "seconds": round(judged.seconds, 3)})
+    return NotebookScores.model_validate(
+        vars(judged) | {"scores": scores, "seconds": round(judged.seconds, 3)}
+    )
 
 
 def _naive(time: datetime | None) -> datetime | None:

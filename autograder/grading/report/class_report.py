@@ -14,17 +14,15 @@ from autograder.core.results import FIXED_COLUMNS, VARIANT_COLUMN, ClassResults,
 from autograder.core.rubric import RubricItem
 from autograder.grading.report.feedback import UNTRIED, Standing, mistakes_in, standing
 from autograder.grading.report.rendering import page
-from autograder.lms.sheets import BOM, as_text, csv_line
+from autograder.lms.sheets import as_text, write_csv
 
 BANDS = 10  # In the histogram.
 
 
 def write_grades(results: ClassResults, path: Path) -> None:
-    """With a byte-order mark, without which Excel garbles names that are not ASCII."""
     questions = [as_text(item.column) for item in results.items] + [VARIANT_COLUMN] * bool(results.variants)
-    rows = [[*FIXED_COLUMNS[:-1], *questions, FIXED_COLUMNS[-1]]]
-    rows += (list(_row(student, results)) for student in results.students)
-    write_whole(path, BOM + "".join(map(csv_line, rows)))
+    header = [*FIXED_COLUMNS[:-1], *questions, FIXED_COLUMNS[-1]]
+    write_csv(path, [header, *(_row(student, results) for student in results.students)])
 
 
 def _row(student: StudentResult, results: ClassResults) -> Iterator[str]:
