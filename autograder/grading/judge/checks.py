@@ -200,7 +200,7 @@ def time_limit() -> Iterator[None]:
 
 
 def _located(error: Exception, root: Path) -> str:
-    """The error, with the last line of the course's own checks that led to it."""
+    """The error, with the last line of the course's own checks that led to it, and any remedy."""
     frames = reversed(traceback.extract_tb(error.__traceback__))
     paths = ((Path(frame.filename), frame.lineno) for frame in frames)
     places = (
@@ -208,7 +208,10 @@ def _located(error: Exception, root: Path) -> str:
         for path, line in paths
         if path.is_relative_to(root) and "assignments" in path.relative_to(root).parts
     )
-    return f"{type(error).__name__}: {error}{next(places, '')}."
+    text = f"{type(error).__name__}: {error}{next(places, '')}."
+    if isinstance(error, ImportError) and str(error.name).startswith(("binclass.checks", "binclass.chains")):
+        text += " If `course upgrade` kept this assignment, run it again: it says what to do."
+    return text
 
 
 # Which test cells call the kit, and whether a judge is tied to each of them.

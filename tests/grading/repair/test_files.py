@@ -106,23 +106,41 @@ def test_both_notebooks_pasted_into_one_file_are_graded(bench):
     assert [bench.run(each).passed for each in bench.repair_files({"ps1.ipynb": both})] == [ALL, {"double"}]
 
 
+TRADITIONAL = "平均數會被極端值拉走，所以許多時候中位數的功能比較好。"
+SIMPLIFIED = "平均数会被极端值拉走，所以很多时候中位数是一个比较好的选择。"
+
+
+def saved_in(bench, encoding, text):
+    notebook = bench.notebook(RIGHT | {"why": text})
+    picture = base64.b64encode(Random(0).randbytes(200_000)).decode()
+    notebook.cells[-1].outputs = [{"output_type": "display_data", "data": {"image/png": picture}}]
+    return as_file(notebook, encoding)
+
+
 @pytest.mark.parametrize(
     ("encoding", "text"),
     [
         ("utf-8-sig", "平均數會被極端值拉走，café."),
         ("utf-16", "平均數會被極端值拉走，café."),
         ("cp1252", "Une valeur extrême suffit à déplacer la moyenne, c’est très gênant."),
-        ("cp950", "平均數會被極端值拉走，所以許多時候中位數的功能比較好。"),
-        ("gbk", "平均数会被极端值拉走，所以很多时候中位数是一个比较好的选择。"),
+        ("cp950", TRADITIONAL * 3),
+        ("gbk", SIMPLIFIED * 3),
     ],
 )
 def test_other_encodings_are_read(bench, encoding, text):
-    notebook = bench.notebook(RIGHT | {"why": text})
-    picture = base64.b64encode(Random(0).randbytes(200_000)).decode()
-    notebook.cells[-1].outputs = [{"output_type": "display_data", "data": {"image/png": picture}}]
-    outcome = bench.outcome(as_file(notebook, encoding))
+    outcome = bench.outcome(saved_in(bench, encoding, text))
     assert (outcome.passed, outcome.text("why")) == (ALL, text)
     assert ("code page" in outcome.notes) == (not encoding.startswith("utf"))
+
+
+def test_too_little_text_to_tell_the_code_page_costs_no_points_unseen(bench):
+    garbled = bench.outcome(saved_in(bench, "gbk", SIMPLIFIED))
+    assert (garbled.passed, "code page" in garbled.notes) == (ALL, True)
+    # Some letters of cp950 end in the byte of a backslash, so a wrong guess breaks the JSON.
+    broken = saved_in(bench, "cp950", TRADITIONAL)
+    held, _ = bench.repair_files({"averages.ipynb": broken, "doubling.ipynb": bench.notebook(which=1)})
+    assert (held.presence, held.notes[0].attention) == (Presence.UNREADABLE, True)
+    assert "truncated or damaged" in held.notes[0].text
 
 
 @pytest.mark.parametrize(
