@@ -4,10 +4,12 @@ import decimal
 import math
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+from itertools import chain
 from typing import Any
 
 import mpmath
@@ -44,7 +46,11 @@ def subtract(left: Tree, right: Tree) -> Tree:
 
 
 def over(above: Tree, below: Tree) -> Tree:
-    return times(above, (POWER, below, -1, 1))
+    return times(above, raised(below, -1))
+
+
+def raised(base: Tree, power: int | Fraction) -> Tree:
+    return base if power == 1 else (POWER, base, *power.as_integer_ratio())
 
 
 def exp(exponent: Tree) -> Tree:
@@ -57,11 +63,6 @@ def log(argument: Tree) -> Tree:
 
 def derivative(expression: Tree, name: str) -> Tree:
     return (DERIVATIVE, expression, name)
-
-
-def total(term: Tree) -> Tree:
-    """The sum over all observations."""
-    return (SUM, term)
 
 
 def is_a(tree: Tree, *kinds: str) -> bool:
@@ -79,6 +80,10 @@ def with_operands(tree: Tree, new: Sequence[Tree]) -> Tree:
     return (tree[0], *new, *tree[1 + len(new) :]) if isinstance(tree, tuple) else tree
 
 
+def mapped(change: Callable[[Tree], Tree], tree: Tree) -> Tree:
+    return with_operands(tree, [*map(change, operands(tree))])
+
+
 def subtrees(tree: Tree) -> Iterator[Tree]:
     """The tree, and then every expression inside it."""
     yield tree
@@ -87,12 +92,53 @@ def subtrees(tree: Tree) -> Iterator[Tree]:
 
 
 def replaced(tree: Tree, old: Tree, new: Tree) -> Tree:
-    return new if tree == old else with_operands(tree, [replaced(each, old, new) for each in operands(tree)])
+    return new if tree == old else mapped(lambda each: replaced(each, old, new), tree)
 
 
 def order_of(tree: Tree) -> int:
     """The largest number of derivatives inside one another."""
     return is_a(tree, DERIVATIVE) + max(map(order_of, operands(tree)), default=0)
+
+
+def derivatives_in(tree: Tree) -> list[Tree]:
+    """Those that are not inside another."""
+    return [tree] if is_a(tree, DERIVATIVE) else [*chain(*map(derivatives_in, operands(tree)))]
+
+
+def added_or_multiplied(tree: Tree) -> list[Tree]:
+    """The tree, and every expression in it that is not inside a function."""
+    inner = operands(tree) if is_a(tree, ADD, MULTIPLY, POWER) else ()
+    return [tree, *chain(*map(added_or_multiplied, inner))]
+
+
+def factors(tree: Tree, power: Any = 1, *, roots: bool = False) -> Iterator[tuple[Tree, int | Fraction]]:
+    """A product's factors, each with its power, which is negative in the denominator and whole by default."""
+    if is_a(tree, MULTIPLY):
+        for factor in tree[1:]:
+            yield from factors(factor, power, roots=roots)
+    elif is_a(tree, POWER) and (roots or tree[3] == 1):
+        yield from factors(tree[1], power * Fraction(*tree[2:]), roots=roots)
+    else:
+        yield tree, power
+
+
+def powers_in(tree: Tree) -> list[Tree]:
+    """A product's factors, each as one tree with its power."""
+    return [raised(base, power) for base, power in factors(tree)]
+
+
+def summands(tree: Tree) -> list[Tree]:
+    """A sum's terms, with plain brackets and constant multiples of brackets opened."""
+    if is_a(tree, ADD):
+        return [part for term in tree[1:] for part in summands(term)]
+    if is_a(tree, MULTIPLY):
+        numbers = [each for each in tree[1:] if all(isinstance(b, int) or b == PI for b, _ in factors(each))]
+        if len(others := [each for each in tree[1:] if each not in numbers]) == 1:
+            return [times(*numbers, part) for part in summands(others[0])]
+    return [tree]
+
+
+# Reading the lines of a student's chain.
 
 
 def read_lines(lines: Any, notation: "Notation") -> list[Tree]:
@@ -148,15 +194,11 @@ class _Reader:
                 return (kind, self.read(operand, depth + 1, order))
             case ["Sum", *_]:
                 raise Mistake(NOT_ALLOWED, "A sum runs over the observations: `Sum(term, (i, 1, N))`.")
-        what = (
-            f"`{node[0]:.30}`"
-            if isinstance(node, list | tuple) and node and isinstance(node[0], str)
-            else "something"
-        )
+        is_named = isinstance(node, list | tuple) and node and isinstance(node[0], str)
+        what = f"`{node[0]:.30}`" if is_named else "something"
         known = ", ".join(f"`{name}`" for name in [EXP, LOG, *self.functions, "Derivative"] if name != RAISE)
-        raise Mistake(
-            NOT_ALLOWED, f"Line {self.line} uses {what}, which the check cannot read. It knows {known}."
-        )
+        hint = f"Line {self.line} uses {what}, which the check cannot read. It knows {known}."
+        raise Mistake(NOT_ALLOWED, hint)
 
     def _limit(self, count: float, limit: int, what: str) -> None:
         if count > limit:
@@ -187,11 +229,11 @@ TOLERANCE = Decimal("1e-18")
 ROWS = 3
 MAX_OPERATIONS = 5000
 # The functions that are computed by mpmath, under SymPy's names. All others are defined from these.
-SPECIAL = {name: getattr(mpmath, name) for name in ("sin", "cos", "asin", "acos", "atan", "erf")} | {
-    "Abs": abs
-}
+SPECIAL = {name: getattr(mpmath, name) for name in ("sin", "cos", "asin", "acos", "atan", "erf")}
+SPECIAL["Abs"] = abs
 
 Point = Mapping[str, tuple[Decimal, ...]]
+Nudges = tuple[tuple[str, int, Decimal], ...]  # Each moves a name, in one row, by a small amount.
 
 
 class TooMuchWork(Exception):
@@ -226,7 +268,7 @@ class Notation:
         """The tree with every definition put in, except that of pi."""
         if tree != PI and (meaning := self.meaning(tree)) is not None:
             return self.written_out(meaning)
-        return with_operands(tree, [self.written_out(each) for each in operands(tree)])
+        return mapped(self.written_out, tree)
 
     def point(self, seed: int) -> Point:
         """Random values for each name and row, in the upper half of its range if the seed is even."""
@@ -246,85 +288,59 @@ class Calculator:
     """Computes trees at one point. A derivative is a central difference."""
 
     def __init__(self, notation: Notation, point: Point) -> None:
-        self.notation, self.point = notation, point
-        self.row, self.operations = 0, 0
-        self.nudges: list[tuple[str, int, Decimal]] = []
-        self.known: dict[tuple, Decimal] = {}
+        self.notation, self.point, self._operations = notation, point, 0
+        self.known: dict[tuple[Tree, int, Nudges], tuple[Decimal, int]] = {}  # Each with its operations.
 
-    def __call__(self, tree: Tree, row: int = 0) -> Decimal:
-        """Raises `ArithmeticError` where the tree has no real value, and `TooMuchWork`."""
-        self.row, self.operations, self.nudges = row, 0, []
-        with decimal.localcontext(PRECISE):
-            return self.value(tree)
+    def __call__(self, tree: Tree) -> Decimal | None:
+        """None where the tree has no real value. It may raise `TooMuchWork`."""
+        self._operations = 0
+        with decimal.localcontext(PRECISE), suppress(ArithmeticError):
+            return self._value(tree, 0, ())
+        return None
 
-    def value(self, tree: Tree) -> Decimal:
-        self.operations += 1
-        if self.operations > MAX_OPERATIONS:
-            raise TooMuchWork
-        if isinstance(tree, int):
-            return Decimal(tree)
-        if isinstance(tree, str):
-            return self._named(tree)
-        kind, *operands = tree
-        if kind == ADD:
-            return sum(map(self.value, operands), Decimal(0))
-        if kind == MULTIPLY:
-            return math.prod(map(self.value, operands), start=Decimal(1))
-        if kind == POWER:
-            base, above, below = operands
-            return _finite(self.value(base) ** (Decimal(above) / below))
-        if kind == RAISE:
-            return _finite(self.value(operands[0]) ** self.value(operands[1]))
-        if kind in (EXP, LOG) or kind in SPECIAL:
-            return _transcendental(kind, self.value(operands[0]))
-        if kind == DERIVATIVE:
-            return (self._nudged(*operands, by=NUDGE) - self._nudged(*operands, by=-NUDGE)) / (2 * NUDGE)
-        return self._over_rows(operands[0]) if kind == SUM else self.value(self.notation.meaning(tree))
-
-    def _named(self, name: str) -> Decimal:
-        value = self._defined(name) if name in self.notation.definitions else self.point[name][self.row]
-        for nudged, row, nudge in self.nudges:
-            if nudged == name and (row == self.row or name in self.notation.numbers):
-                value += nudge
-        return value
-
-    def _defined(self, name: str) -> Decimal:
-        key = (name, self.row, *self.nudges)
+    def _value(self, tree: Tree, row: int, nudges: Nudges) -> Decimal:
+        """What is known counts again, so that the limit also bounds the size of a tree when written out."""
+        before, key = self._operations, (tree, row, nudges)
         if key not in self.known:
-            self.known[key] = self.value(self.notation.definitions[name])
-        return self.known[key]
-
-    def _nudged(self, tree: Tree, name: str, *, by: Decimal) -> Decimal:
-        self.nudges.append((name, self.row, by))
-        value = self.value(tree)
-        self.nudges.pop()
+            value = Decimal(tree) if isinstance(tree, int) else self._computed(*key)
+            if not value.is_finite():
+                raise ArithmeticError
+            self.known[key] = value, 1 if isinstance(tree, str) else 1 + self._operations - before
+        value, operations = self.known[key]
+        self._operations = before + operations
+        if self._operations > MAX_OPERATIONS:
+            raise TooMuchWork
         return value
 
-    def _over_rows(self, term: Tree) -> Decimal:
-        outer, result = self.row, Decimal(0)
-        for row in range(ROWS):
-            self.row = row
-            result += self.value(term)
-        self.row = outer
-        return result
+    def _computed(self, tree: Tree, row: int, nudges: Nudges) -> Decimal:
+        meaning = self.notation.meaning(tree)
+        if isinstance(tree, str):
+            is_shared = tree in self.notation.numbers
+            moved = (by for name, at, by in nudges if name == tree and (at == row or is_shared))
+            return sum(moved, self.point[tree][row] if meaning is None else self._value(meaning, row, nudges))
+        if meaning is not None:
+            return self._value(meaning, row, nudges)
+        if is_a(tree, SUM):
+            return sum((self._value(tree[1], each, nudges) for each in range(ROWS)), Decimal(0))
+        if is_a(tree, DERIVATIVE):
+            up, down = (self._value(tree[1], row, (*nudges, (tree[2], row, by))) for by in (NUDGE, -NUDGE))
+            return (up - down) / (2 * NUDGE)
+        values = [self._value(each, row, nudges) for each in operands(tree)]
+        if is_a(tree, ADD, MULTIPLY):
+            return Decimal(sum(values) if is_a(tree, ADD) else math.prod(values))
+        if is_a(tree, POWER, RAISE):
+            return values[0] ** (Decimal(tree[2]) / tree[3] if is_a(tree, POWER) else values[1])
+        return _transcendental(tree[0], values[0])
 
 
-def close(left: Decimal, right: Decimal | int) -> bool:
-    return abs(left - right) <= TOLERANCE * (1 + abs(left))
+def close(left: Decimal | None, right: Decimal | int | None) -> bool:
+    return left is not None and right is not None and abs(left - right) <= TOLERANCE * (1 + abs(left))
 
 
 @lru_cache(maxsize=4096)
 def _transcendental(kind: str, argument: Decimal) -> Decimal:
     if kind not in SPECIAL:
-        return _finite(argument.exp() if kind == EXP else argument.ln())
+        return argument.exp() if kind == EXP else argument.ln()
     with mpmath.workdps(PRECISE.prec):
         value = SPECIAL[kind](mpmath.mpf(str(argument)))
-        if value.imag:
-            raise ArithmeticError
-        return _finite(Decimal(str(value.real)))
-
-
-def _finite(value: Decimal) -> Decimal:
-    if not value.is_finite():
-        raise ZeroDivisionError
-    return value
+        return Decimal("NaN" if value.imag else str(value.real))

@@ -1,181 +1,168 @@
 """Whether a line of a chain is real work, or only restates one side of the identity."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from itertools import chain
 
-from binclass.chains import trees
-from binclass.chains.forms import (
-    ZERO,
-    Form,
-    Pieces,
-    Shape,
-    added_or_multiplied,
-    factors,
-    outline,
-    powers_in,
-    summands,
-)
+from binclass.chains.forms import ZERO, Form, Pieces, Shape, outline
 from binclass.chains.trees import (
     Notation,
+    add,
+    added_or_multiplied,
     derivative,
+    derivatives_in,
     exp,
+    factors,
     is_a,
+    mapped,
     operands,
     order_of,
     over,
+    powers_in,
+    raised,
+    replaced,
     subtrees,
+    summands,
     times,
     with_operands,
 )
-from binclass.checks.plain import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, PI, POWER, SUM, Tree
-
-# The rule for an identity with no derivative to work out: a line is work unless it only restates one side.
-# A line restates a side if it is a copy (the same after tidying, or multiplied out), or if it respells some
-# of the side's pieces. Either is work after all when it leads towards the other side.
+from binclass.checks.plain import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, PI, POWER, RAISE, SUM, Tree
 
 
-class Rearranging:
-    advice = (
-        "Writing out a definition, reordering, multiplying by 1, adding 0 or respelling a piece leaves a "
-        "side as it was."
-    )
+class Rule:
+    """What the verdict on a chain asks about each of its lines."""
 
-    def __init__(self, pieces: Pieces, sides: tuple[Tree, Tree], *, one_move: bool) -> None:
-        self.pieces, self.sides, self.one_move = pieces, sides, one_move
-        self.notation = pieces.notation
-        self.tidy = Form(self.notation, spelling=one_move, multiply_out=False)
-        self.expand = Form(self.notation, spelling=one_move)
+    advice: str  # For a chain that has no line of work.
 
     def resembles(self, line: Tree, side: Tree) -> bool:
         """Whether the line can stand for this side, provided that it is not itself work."""
-        return (
-            self._contains(line, side)
-            if self._tidying_is_the_work
-            else self.expand(line) == self.expand(side)
-        )
+        raise NotImplementedError
 
     def is_work(self, line: Tree) -> bool:
-        copied = [side for side in self.sides if self._is_copy(line, side)]
-        if self._tidying_is_the_work and not copied:
-            return True
-        if any(self._prepares(line, side) for side in copied):
-            return True
-        respelled = [side for side in self.sides if side not in copied and self._respells(line, side)]
-        restated = copied + respelled
-        if not restated or (respelled and (len(restated) == 2 or self.one_move)):
-            return True
-        return not self._tidying_is_the_work and any(self._leads_on(line, side) for side in restated)
+        raise NotImplementedError
 
     def may_be_work(self, line: Tree) -> bool:
         """Whether the line is work, or only a person can tell."""
         return self.is_work(line)
 
     def is_half_way(self, line: Tree) -> bool:
+        """Whether the line has worked out the first of two derivatives."""
         return False
 
     def shows_a_link(self, line: Tree) -> bool:
+        """Whether the line, true or false, works out a factor of the chain rule that the target lacks."""
         return False
 
-    @cached_property
-    def _tidying_is_the_work(self) -> bool:
-        """As in (a + b)**2 = a**2 + 2*a*b + b**2. Then only a side as it stands, with padding, is a copy."""
-        left, right = self.sides
-        return self._is_one_law_of_logs or any(form(left) == form(right) for form in (self.tidy, self.expand))
 
-    @cached_property
-    def _is_one_law_of_logs(self) -> bool:
-        """Then there is nothing to show but the definitions."""
-        split = Form(self.notation, spelling=self.one_move, split_logs=True)
-        left, right = self.sides
-        return split(left) == split(right) and self.expand(left) != self.expand(right)
+class Rearranging(Rule):
+    """For an identity with no derivative to work out: a line is work unless it only restates one side.
+
+    A line restates a side if it is a copy (the same after tidying, or multiplied out), or if it respells some
+    of the side's pieces. Either is work after all when it leads towards the other side.
+    """
+
+    advice = (
+        "Writing out a definition, reordering, multiplying by 1, adding 0 or respelling a piece leaves a "
+        "side as it was."
+    )
+
+    def __init__(self, notation: Notation, sides: Sequence[Tree], *, one_move: bool) -> None:
+        self.pieces, self.written_out = Pieces(notation), notation.written_out
+        self.sides, self.one_move = sides, one_move
+        self.tidy = Form(self.pieces, spelling=one_move, multiply_out=False)
+        self.expand = Form(self.pieces, spelling=one_move)
+        left, right = sides
+        is_expansion = self.expand(left) == self.expand(right)
+        # Then there is nothing to show but the definitions.
+        self.is_one_law_of_logs = not is_expansion and self._in_logs(left) == self._in_logs(right) != set()
+        # As in (a + b)**2 = a**2 + 2*a*b + b**2. Then only a side as it stands, with padding, is a copy.
+        self.tidying_is_work = is_expansion or self.is_one_law_of_logs or self.tidy(left) == self.tidy(right)
+
+    def resembles(self, line: Tree, side: Tree) -> bool:
+        return self._contains(line, side) if self.tidying_is_work else self.expand(line) == self.expand(side)
+
+    def is_work(self, line: Tree) -> bool:
+        copied = [side for side in self.sides if self._is_copy(line, side)]
+        if (self.tidying_is_work and not copied) or any(self._prepares(line, side) for side in copied):
+            return True
+        respelled = [side for side in self.sides if side not in copied and self._respells(line, side)]
+        restated = copied + respelled
+        if not restated or (respelled and (len(restated) == 2 or self.one_move)):
+            return True
+        return not self.tidying_is_work and any(self._leads_on(line, side) for side in restated)
 
     def _is_copy(self, line: Tree, side: Tree) -> bool:
-        if self._tidying_is_the_work:
+        if self.tidying_is_work:
             return self._contains(line, side)
-        if self.tidy(line) == self.tidy(side):
-            return True
-        is_multiplied_out = len(self.tidy.terms(line)) == len(self.expand.terms(line)) > 1
-        return is_multiplied_out and self.expand(line) == self.expand(side)
+        is_expanded = len(summands(line)) > 1 and self.tidy(line) == self.expand(line) == self.expand(side)
+        return is_expanded or self.tidy(line) == self.tidy(side)
 
     def _contains(self, line: Tree, side: Tree) -> bool:
+        """Whether the line is this side as it stands, with padding."""
         if self.tidy(line) != self.tidy(side):
             return False
         other = self._other(side)
-        if not self._is_one_law_of_logs:
-            line, side, other = map(self.notation.written_out, (line, side, other))
-        wanted = outline(side)
-        if outline(line) == outline(other):
-            return False
+        if not self.is_one_law_of_logs:
+            line, side, other = map(self.written_out, (line, side, other))
         # The x in log(exp(x)) is no copy of the side x, if the other side has an x in it too.
-        search = added_or_multiplied if wanted in map(outline, subtrees(other)) else subtrees
-        return wanted in map(outline, search(line))
+        search = added_or_multiplied if outline(side) in map(outline, subtrees(other)) else subtrees
+        return outline(line) != outline(other) and outline(side) in map(outline, search(line))
 
     def _respells(self, line: Tree, side: Tree) -> bool:
         if outline(side) in map(outline, added_or_multiplied(line)):
             return False  # The side is there as it stands, and the rest vanishes for a reason of its own.
         # Padding such as (side + 1) - 1 must not pass for a respelling of the other side, (something) - 1.
-        keep = None if self._tidying_is_the_work else self.pieces.shape(side)
-        respelled = self.pieces.respelled(line, self.pieces.of_side(side), keep=keep)
+        respelled = self.pieces.respelled(line, self.pieces.of_side(side), keep=self.pieces.shape(side))
         return self.tidy(line) != self.tidy(side) == self.tidy(respelled)
 
     def _prepares(self, line: Tree, side: Tree) -> bool:
         """Whether numerator and denominator are multiplied by just what gives the other side."""
         other = self._other(side)
-        new, old, wanted = (self._numerator(each) for each in (line, side, other))
-        is_fraction = wanted != self.pieces.rounded(other)
-        return is_fraction and new == wanted != old
+        new, old, wanted = (
+            self.pieces.rounded(times(*(raised(base, n) for base, n in factors(each) if n > 0)))
+            for each in map(self.written_out, (line, side, other))
+        )
+        return new == wanted and wanted not in (old, self.pieces.rounded(other))
 
     def _leads_on(self, line: Tree, side: Tree) -> bool:
         """Whether something of the side has cancelled, or has given way to something of the other side."""
-        old, new = self._landmarks(side), self._landmarks(line)
-        inside = list(subtrees(self.notation.written_out(line)))
+        old, new, wanted = map(self.pieces.landmarks, (side, line, self._other(side)))
+        inside, before = (list(subtrees(self.written_out(each))) for each in (line, side))
         shown = {self.pieces.shape(each) for each in inside if not is_a(each, POWER) or each[2] > 0}
         gone = old - set(map(self.pieces.shape, inside))  # Here exp(-x) is still there as 1 / exp(x).
-        if (old - shown and new <= old) or (gone and (new - old) & self._landmarks(self._other(side))):
+        if (old - shown and new <= old) or (gone and (new - old) & wanted):
             return True
-        return self.tidy(line) == self.tidy(side) and self._count_names(line) < self._count_names(side)
+        names, names_before = (sum(isinstance(each, str) for each in parts) for parts in (inside, before))
+        return self.tidy(line) == self.tidy(side) and names < names_before
 
-    def _count_names(self, tree: Tree) -> int:
-        return sum(isinstance(each, str) for each in subtrees(self.notation.written_out(tree)))
-
-    def _landmarks(self, tree: Tree) -> set[Shape]:
-        """The shapes of the functions and of the brackets in denominators."""
-        found = []
-        for each in subtrees(self.notation.written_out(tree)):
-            if is_a(each, POWER):
-                found += [base for base, power in factors(each) if power < 0 and is_a(base, ADD)]
-            elif trees.operands(each) and not is_a(each, ADD, MULTIPLY):
-                found.append(each)
-        return set(map(self.pieces.shape, found)) - {()}
-
-    def _numerator(self, tree: Tree) -> tuple[str, ...]:
-        above = (each for each in factors(self.notation.written_out(tree)) if each[1] > 0)
-        return self.pieces.rounded(times(*((POWER, base, power, 1) for base, power in above)))
+    def _in_logs(self, side: Tree) -> set[Shape]:
+        """The factors of which the side takes a logarithm."""
+        logs = (each for each in subtrees(self.written_out(side)) if is_a(each, LOG))
+        bases = (base for each in logs for base, _ in factors(each[1]))
+        return self.pieces.shapes(base[1] if is_a(base, RAISE) else base for base in bases)
 
     def _other(self, side: Tree) -> Tree:
         return self.sides[side == self.sides[0]]
 
 
 class Reducing(Rearranging):
-    """The rule where one side is a bare symbol or number, as in g(F(z)) = z.
+    """For an identity whose second side is a bare symbol or number, as in g(F(z)) = z.
 
     Every true line is a spelling of that side, so a line of work must also rest on a piece of the long one.
     """
 
     def __init__(
-        self, pieces: Pieces, long: Tree, bare: Tree, lines: Sequence[Tree], *, one_move: bool
+        self, notation: Notation, sides: Sequence[Tree], lines: Sequence[Tree], *, one_move: bool
     ) -> None:
-        super().__init__(pieces, (long, bare), one_move=one_move)
-        self.long, self.bare, self.lines = long, bare, lines
-        self.written_out, shape = self.notation.written_out, pieces.shape
-        plain = {(POWER, name, power, 1) for name in self.notation.numbers for power in (-1, 1, 2, 3)}
-        self.long_pieces = pieces.of_side(long).keys() - set(map(shape, plain))
+        super().__init__(notation, sides, one_move=one_move)
+        self.long, self.bare, self.lines = self.written_out(sides[0]), sides[1], lines
+        plain = (raised(name, power) for name in notation.numbers for power in (-1, 1, 2, 3))
+        self.long_pieces = self.pieces.of_side(self.long).keys() - self.pieces.shapes(plain)
         # Its terms, arguments and bases. Many an identity has exp(z), so that does not tell this one apart.
-        parts = subtrees(self.written_out(long))
-        inside = {each for part in parts if not is_a(part, MULTIPLY) for each in operands(part)}
-        common = {exp(times(sign, name)) for name in self.notation.numbers for sign in (1, -1)}
-        self.own_pieces = self.long_pieces & set(map(shape, inside)) - set(map(shape, common))
+        inside = (each for part in subtrees(self.long) if not is_a(part, MULTIPLY) for each in operands(part))
+        common = (exp(times(sign, name)) for name in notation.numbers for sign in (1, -1))
+        self.own_pieces = self.long_pieces & self.pieces.shapes(inside) - self.pieces.shapes(common)
 
     def is_work(self, line: Tree) -> bool:
         if not (super().is_work(line) and self._pieces_used(line)) or self._holds_the_answer(line):
@@ -188,19 +175,19 @@ class Reducing(Rearranging):
         if super().is_work(line) and self._pieces_used(line):
             return True
         # The last step of an inverse, such as (z / root) * root, looks like padding.
-        is_copy = outline(self.written_out(self.long)) in map(outline, subtrees(self.written_out(line)))
-        spelled_out = (each for each in subtrees(line) if operands(each) and self.written_out(each) == each)
-        return not is_copy and any(self.pieces.shape(each) in self.own_pieces for each in spelled_out)
+        is_copy = outline(self.long) in map(outline, subtrees(self.written_out(line)))
+        spelled_out = (each for each in subtrees(line) if self.written_out(each) == each)
+        return not is_copy and bool(self.pieces.shapes(spelled_out) & self.own_pieces)
 
     def _pieces_used(self, line: Tree) -> set[Shape]:
         """Those of the long side on which the line's value depends."""
-        line, shape = self.written_out(line), self.pieces.shape
-        parts = (each for each in set(subtrees(line)) if shape(each) in self.long_pieces)
-        return {shape(each) for each in parts if self.pieces.depends_on(line, each)}
+        line = self.written_out(line)
+        parts = (each for each in set(subtrees(line)) if self.pieces.shape(each) in self.long_pieces)
+        return self.pieces.shapes(each for each in parts if self.pieces.depends_on(line, each))
 
     def _is_the_long_side(self, tree: Tree) -> bool:
         """With its outermost function still closed."""
-        return is_a(tree, *self.long[:1]) and self.written_out(tree) == self.written_out(self.long)
+        return is_a(tree, *self.sides[0][:1]) and self.written_out(tree) == self.long
 
     def _holds_the_answer(self, line: Tree) -> bool:
         """Whether the bare symbol stands outside the line's functions, and these come to nothing."""
@@ -208,249 +195,223 @@ class Reducing(Rearranging):
 
         def doubled(tree: Tree) -> Tree:
             if is_a(tree, ADD, MULTIPLY, POWER):
-                return with_operands(tree, [*map(doubled, operands(tree))])
+                return mapped(doubled, tree)
             return twice if tree == self.bare else tree
 
-        is_inside_too = isinstance(self.bare, str) and doubled(line) != trees.replaced(line, self.bare, twice)
+        is_inside_too = isinstance(self.bare, str) and doubled(line) != replaced(line, self.bare, twice)
         return is_inside_too and self.pieces.rounded(doubled(line)) == self.pieces.rounded(twice)
 
 
-# The terms and factors that the sum, product and chain rules give, known by their values.
+class Differentiating(Rule):
+    """For an identity with a derivative: a line is work if it shows a result of differentiating.
 
+    A line that only rewrites what is under the derivative sign is not work. Nor is the target, tidied,
+    multiplied out or with its pieces respelled, unless it displays something that only differentiating
+    produces: a term of the sum or product rule, or a factor of the chain rule. Any other true line is work.
+    """
 
-class DerivativeRules:
-    def __init__(self, pieces: Pieces) -> None:
-        self.pieces, self.notation = pieces, pieces.notation
-
-    def is_named(self, tree: Tree) -> bool:
-        """Whether this is a function that has a definition, such as f(x)."""
-        return isinstance(tree, tuple) and self.notation.meaning(tree) is not None
-
-    def term_by_term(self, line: Tree) -> Iterator[Tree]:
-        """The line's terms, with the derivative of a sum as a sum of derivatives."""
-        for term in summands(line):
-            items = powers_in(term)
-            match [each for each in items if is_a(each, DERIVATIVE)]:
-                case [(_, operand, name) as pending]:
-                    items.remove(pending)
-                    yield from (times(*items, derivative(each, name)) for each in summands(operand))
-                case _:
-                    yield term
-
-    def terms(self, operand: Tree, name: str) -> Iterator[Shape]:
-        """The terms of the sum rule, and those of the product rule."""
-        for term in summands(operand):
-            match self.pieces.varying_factors(term):
-                case [str(symbol)] if symbol in self.notation.definitions:
-                    yield from self.terms(self.notation.definitions[symbol], name)
-                case items:
-                    yield self.pieces.shape(derivative(term, name))
-                    yield from (self.pieces.shape(over(times(term, derivative(u, name)), u)) for u in items)
-
-    def inner(self, operand: Tree, name: str) -> Iterator[Shape]:
-        """The derivative of each piece that is not linear. Only an outermost function is opened."""
-        waiting = [] if is_a(operand, DERIVATIVE) else [self.notation.meaning(operand) or operand]
-        while waiting:
-            for piece in trees.subtrees(waiting.pop()):
-                if not self.pieces.is_linear(piece, name):
-                    yield self.pieces.shape(derivative(piece, name))
-                if isinstance(piece, str) and piece in self.notation.definitions:
-                    waiting.append(self.notation.definitions[piece])
-
-    def named_links(self, operand: Tree) -> Iterator[Shape]:
-        """The chain rule's factors from one defined symbol to the next, as from a loss to p, and p to z."""
-        definitions = self.notation.definitions
-        inside = subtrees(definitions.get(operand, operand))
-        for name in {each for each in inside if each in definitions} - {PI}:
-            yield self.pieces.shape(derivative(operand, name))
-            yield from self.named_links(name)
-
-    def links(self, operand: Tree, name: str) -> set[Shape] | None:
-        """The factors that the chain rule gives, or None if another rule is needed too."""
-        tree, links = self.notation.written_out(operand), set[Shape]()
-        while inside := trees.operands(tree):
-            varying = [each for each in inside if self.pieces.sample(derivative(each, name)) != ZERO]
-            if len(varying) != 1 or is_a(tree, DERIVATIVE):
-                return None
-            links.add(self.pieces.shape(over(derivative(tree, name), derivative(varying[0], name))))
-            tree = varying[0]
-        return links - {()}
-
-
-def derivatives_in(tree: Tree) -> list[Tree]:
-    """Those that are not inside another."""
-    if is_a(tree, DERIVATIVE):
-        return [tree]
-    return [each for operand in trees.operands(tree) for each in derivatives_in(operand)]
-
-
-# The rule for an identity with a derivative: a line is work if it shows a result of differentiating.
-# A line that only rewrites what is under the derivative sign is not work. Nor is the target, tidied,
-# multiplied out or with its pieces respelled, unless it displays something that only differentiating
-# produces: a term of the sum or product rule, or a factor of the chain rule. Any other true line counts as
-# work.
-
-
-class Differentiating:
     advice = (
         "No line shows the result of differentiating: each is the derivative, not yet worked out, or the "
         "other side in a new spelling."
     )
 
     def __init__(
-        self, notation: Notation, start: Tree, target: Tree, lines: Sequence[Tree], *, is_strict: bool
+        self, notation: Notation, sides: Sequence[Tree], lines: Sequence[Tree], *, sign: int, is_strict: bool
     ) -> None:
-        """`start` is the side with the derivative, and `lines` are the chain's true lines.
+        """The first side has the derivative, and `lines` are the chain's true lines.
 
+        `sign` is 1 if they show that first - second is 0, -1 for second - first, and otherwise 0.
         If it `is_strict`, writing out a definition is not work even where one rule then gives the target.
         """
-        self._size, self._is_strict = notation.size, is_strict
-        definitions = {name: self._one_row(tree) for name, tree in notation.definitions.items()}
-        notation = replace(notation, definitions=definitions)
-        self.pieces, self.form = Pieces(notation), Form(notation, spelling=False)
-        self.rules = DerivativeRules(self.pieces)
-        self.start, self.target = self._one_row(start), self._one_row(target)
-        self.lines = [self._one_row(line) for line in lines]
+        self._size, self._sign, self._is_strict = notation.size, sign, is_strict
+        self.definitions = {name: self._one_row(tree) for name, tree in notation.definitions.items()}
+        self.notation = replace(notation, definitions=self.definitions)
+        self.pieces = Pieces(self.notation)
+        self.form, self.shape = Form(self.pieces), self.pieces.shape
+        self.start, self.target = map(self._one_row, sides)
+        self.lines = list(map(self._plain, lines))
         self.derivatives = {each for line in (self.start, *self.lines) for each in derivatives_in(line)}
 
     def resembles(self, line: Tree, side: Tree) -> bool:
-        """Whether the line can stand for this side, provided that it is not itself work."""
-        return self.form(self._one_row(line)) == self.form(self._one_row(side))
+        return self.form(self._plain(line)) == self.form(self._plain(side))
 
     def is_work(self, line: Tree) -> bool:
-        line = self._one_row(line)
-        if self._only_names_derivatives(line):
+        plain = self._plain(line)
+        if self._only_names_derivatives(plain):
             given = {outline(each[1]) for each in derivatives_in(self.start)}
-            is_rewritten = any(outline(each[1]) not in given for each in derivatives_in(line))
-            return is_rewritten and not self._is_strict and self._gives_the_target_at_once(line)
-        if self.shows_a_link(line) or not self._restates_the_target(line):
+            is_rewritten = any(outline(each[1]) not in given for each in derivatives_in(plain))
+            return is_rewritten and not self._is_strict and self._gives_the_target_at_once(plain)
+        if self.shows_a_link(line) or not self._restates_the_target(plain):
             return True
-        if outline(line) == outline(self.target):
+        if outline(plain) == outline(self.target):
             # Where differentiating gives the target itself, all that can be asked is that it is not copied.
-            inside = set(map(_sorted, added_or_multiplied(line)))
+            inside = set(map(_sorted, added_or_multiplied(plain)))
             is_copy = sum(_sorted(each) in inside for each in self.lines) > 1
             if not is_copy and self._gives_the_target_at_once(self.start):
                 return True
-        return self._shows_a_rule(line)
-
-    may_be_work = is_work
+        return self._shows_a_rule(plain)
 
     def is_half_way(self, line: Tree) -> bool:
-        """Whether the line has worked out the first of two derivatives."""
-        return 0 < max(map(order_of, self._pending(line)), default=0) < order_of(self.start)
+        return 0 < max(map(order_of, self.pieces.pending(line)), default=0) < order_of(self.start)
 
     def shows_a_link(self, line: Tree) -> bool:
-        """Whether the line, true or false, works out a factor of the chain rule that the target lacks."""
-        line = self._one_row(line)
+        line = self._plain(line)
         parts = (each for each in added_or_multiplied(line) if self._links and not order_of(each))
-        return any(self.pieces.shape(u) in self._links and self.pieces.depends_on(line, u) for u in parts)
+        return any(self.shape(each) in self._links and self.pieces.depends_on(line, each) for each in parts)
 
-    @cached_property
-    def _links(self) -> set[Shape]:
-        links = {link for each in derivatives_in(self.start) for link in self.rules.named_links(each[1])}
-        parts = list(added_or_multiplied(self.target))
-        # Where SymPy has flattened a product, the student may group its factors in any way.
-        groups = (self.pieces.groups(operands(each)) for each in parts if is_a(each, MULTIPLY))
-        return links - {(), *map(self.pieces.shape, parts), *(shape for each in groups for _, shape in each)}
-
-    def _pending(self, line: Tree) -> list[Tree]:
-        """The derivatives that are left to work out. That of a linear function is as good as done."""
-        return [each for each in derivatives_in(line) if not self.pieces.is_linear(*each[1:])]
-
-    def _only_names_derivatives(self, line: Tree) -> bool:
-        """Whether the line is the start, or has only plain symbols outside its derivative signs."""
-        if self.form(line) == self.form(self.start):
-            return True
-        atoms = [self.form.atoms[atom] for product, _ in self.form.terms(line) for atom, _ in product]
-        return bool(self._pending(line)) and all(isinstance(a, str) or is_a(a, DERIVATIVE) for a in atoms)
-
-    def _restates_the_target(self, line: Tree) -> bool:
-        if self._has_log(self.target) and not self._has_log(line):
-            return False  # Tidying cancels a log against an exp, but the derivative itself may have neither.
-        pieces = self.pieces.of_side(self.target)
-        powers = [(POWER, piece, power, 1) for piece in pieces.values() for power in (2, 3)]
-        known = {self.pieces.shape(each): each for each in powers} | pieces | {(): 1}
-        known.pop(self.pieces.shape(self.target), None)
-        return self.form(self.target) in (self.form(line), self.form(self.pieces.respelled(line, known)))
-
-    def _has_log(self, tree: Tree) -> bool:
-        return any(is_a(each, LOG) for each in trees.subtrees(self.pieces.notation.written_out(tree)))
-
-    def _gives_the_target_at_once(self, line: Tree) -> bool:
-        """Whether the sum rule alone, or the chain rule alone, turns this line into the target."""
-        terms = self.pieces.without_cancelling(self.rules.term_by_term(line))
-        if len(terms) > 1:
-            values = set(map(self.pieces.rounded, terms))
-            openings = self.pieces.openings(self.target)
-            return any(values == set(map(self.pieces.rounded, each)) for each in openings)
-        pending = [each for term in terms for each in derivatives_in(term)]
-        if len(pending) != 1 or (links := self.rules.links(*pending[0][1:])) is None:
-            return False
-        split = [part for each in self.pieces.varying_factors(self.target) for part in _split_exp(each)]
-        return links <= {shape for _, shape in self.pieces.groups(split)}
-
-    def _shows_a_rule(self, line: Tree) -> bool:
-        """Whether a restatement of the target has a term or a factor from differentiating, which it lacks."""
-        shape, whole = self.pieces.shape, self.pieces.shape(self.target)
-        new, old = self.pieces.openings(line), self.pieces.openings(self.target)
-        rule_terms = {term for each in self.derivatives for term in self.rules.terms(*each[1:])} - {(), whole}
-        target_terms = {shape(term) for terms in old for term in terms} - {whole}
-        if any(shape(term) in rule_terms - target_terms for terms in new for term in terms):
-            return True
-        if self._is_padded_product(line):
-            return False
-        # In a term of the target itself, some factors may equal an inner derivative by chance.
-        new = [[term for term in terms if shape(term) not in target_terms - rule_terms] for terms in new]
-        inner = {one for each in self._sources(line) for one in self.rules.inner(*each[1:])} - {whole}
-        first = {shape(each[1]) for each in self.derivatives if is_a(each[1], DERIVATIVE)}
-        return bool(
-            self._multiples(new, inner) - self._multiples(old, inner)
-            or self._multiples(new[:1], inner) - self._multiples(old[:1], inner)
-            or self._multiples(self.pieces.openings(line)[:1], first) - self._multiples(old[:1], first)
-        )
-
-    def _is_padded_product(self, line: Tree) -> bool:
-        """As in target * u / u. A target of one factor can honestly come so: 1 / f * f * (1 - f)."""
-        has_target = outline(self.target) in map(outline, added_or_multiplied(line))
-        return has_target and len(powers_in(self.target)) > 1 and self.form(line) == self.form(self.target)
-
-    def _sources(self, line: Tree) -> Iterator[Tree]:
-        """The derivatives whose chain rule the line may show. f * (a respelled piece) does not show f's."""
-        is_respelled = self.form(line) != self.form(self.target)
-        for each in self.derivatives:
-            if not (is_respelled and self.rules.is_named(each[1]) and powers_in(line).count(each[1]) == 1):
-                yield each
-
-    def _multiples(self, openings: list[list[Tree]], shapes: set[Shape]) -> set[tuple[Shape, Shape]]:
-        """Each of these shapes that is some, but not all, of a term's factors, with that term's value."""
-        found = set()
-        for term in (term for terms in openings for term in terms):
-            items = [part for each in self.pieces.varying_factors(term) for part in _split_power(each)]
-            is_whole = self.pieces.shape(term) == self.pieces.shape(self.target)
-            shown = {shape for _, shape in self.pieces.groups(items)} & shapes - {(), self.pieces.shape(term)}
-            found |= {(shape, () if is_whole else self.pieces.rounded(term)) for shape in shown}
-        return found
+    def _plain(self, line: Tree) -> Tree:
+        """A proof that the sides' difference is 0 is judged with the target added back to each line."""
+        return self._one_row(add(times(self._sign, line), self.target) if self._sign else line)
 
     def _one_row(self, tree: Tree) -> Tree:
         """The tree for a sample of one observation, where a sum or a mean is just its term."""
         if is_a(tree, SUM):
             return self._one_row(tree[1])
-        if tree == self._size:
-            return 1
-        return trees.with_operands(tree, [self._one_row(each) for each in trees.operands(tree)])
+        return 1 if tree == self._size else mapped(self._one_row, tree)
+
+    def _only_names_derivatives(self, line: Tree) -> bool:
+        """Whether the line is the start, or has only plain symbols outside its derivative signs."""
+        if self.form(line) == self.form(self.start):
+            return True
+        outside = line
+        for number, each in enumerate(derivatives_in(line), 2):
+            outside = replaced(outside, each, number)
+        outside = self.notation.written_out(outside)
+        landmarks = self.pieces.landmarks(outside)
+        worked = (u for u in subtrees(outside) if self.shape(u) in landmarks and not is_a(u, MULTIPLY))
+        return bool(self.pieces.pending(line)) and not any(self.pieces.depends_on(outside, u) for u in worked)
+
+    def _restates_the_target(self, line: Tree) -> bool:
+        wanted, found = (subtrees(self.notation.written_out(each)) for each in (self.target, line))
+        if any(is_a(each, LOG) for each in wanted) and not any(is_a(each, LOG) for each in found):
+            return False  # Tidying cancels a log against an exp, but the derivative itself may have neither.
+        pieces = self.pieces.of_side(self.target)
+        powers = [raised(piece, power) for piece in pieces.values() for power in (2, 3)]
+        known = {self.shape(each): each for each in powers} | pieces | {(): 1}
+        known.pop(self.shape(self.target), None)
+        return self.form(self.target) in (self.form(line), self.form(self.pieces.respelled(line, known)))
+
+    def _gives_the_target_at_once(self, line: Tree) -> bool:
+        """Whether the sum rule alone, or the chain rule alone, turns this line into the target."""
+        terms = self.pieces.without_cancelling(each for term in summands(line) for each in _by_sum_rule(term))
+        if len(terms) > 1:
+            values = set(map(self.pieces.rounded, terms))
+            return values in (set(map(self.pieces.rounded, each)) for each in self._openings(self.target))
+        if len(pending := derivatives_in(add(*terms))) != 1:
+            return False
+        _, operand, name = pending[0]
+        tree, links = self.notation.written_out(operand), []
+        while operands(tree):
+            varying = [each for each in operands(tree) if self.pieces.sample(derivative(each, name)) != ZERO]
+            if len(varying) != 1 or is_a(tree, DERIVATIVE):
+                return False
+            links.append(over(derivative(tree, name), derivative(varying[0], name)))
+            tree = varying[0]
+        return self.pieces.shapes(links) <= self._factor_shapes(self.target, split_exps=True)
+
+    def _shows_a_rule(self, line: Tree) -> bool:
+        """Whether a restatement of the target has a term or a factor from differentiating, which it lacks."""
+        shapes, whole = self.pieces.shapes, {self.shape(self.target)}
+        new, old = self._openings(line), self._openings(self.target)
+        rule_terms = shapes(term for each in self.derivatives for term in self._rule_terms(*each[1:])) - whole
+        target_terms = shapes(chain(*old)) - whole
+        if shapes(chain(*new)) & rule_terms - target_terms:
+            return True
+        # As in target * u / u. A target of one factor can honestly come so: 1 / f * f * (1 - f).
+        is_tidied = self.form(line) == self.form(self.target)
+        has_target = outline(self.target) in map(outline, added_or_multiplied(line))
+        if is_tidied and has_target and len(powers_in(self.target)) > 1:
+            return False
+        # f * (a respelled piece) does not show the chain rule for f.
+        alone = [each for each in powers_in(line) if powers_in(line).count(each) == 1 and not is_tidied]
+        named = [each for each in alone if operands(each) and self.notation.meaning(each) is not None]
+        sources = (each for each in self.derivatives if each[1] not in named)
+        inner = shapes(slope for each in sources for slope in self._inner_slopes(*each[1:])) - whole
+        first = shapes(each[1] for each in self.derivatives if is_a(each[1], DERIVATIVE))
+        # In a term of the target itself, some factors may equal an inner derivative by chance.
+        own = [[each for each in terms if self.shape(each) not in target_terms - rule_terms] for terms in new]
+        return bool(
+            self._multiples(chain(*own), inner) - self._multiples(chain(*old), inner)
+            or self._multiples(own[0], inner) - self._multiples(old[0], inner)
+            or self._multiples(new[0], first) - self._multiples(old[0], first)
+        )
+
+    def _openings(self, line: Tree) -> list[list[Tree]]:
+        """The line's terms as they stand, and then with each bracket in turn multiplied out."""
+        openings = [self.pieces.without_cancelling(summands(line))]
+        terms = openings[0] + [each for each in summands(line) if self.pieces.sample(each) == ZERO]
+        for place, items in enumerate(map(powers_in, terms)):
+            for at, bracket in enumerate(items):
+                for inside in (summands(bracket), bracket[1:]) if is_a(bracket, ADD) else ():
+                    opened = [times(*items[:at], each, *items[at + 1 :]) for each in inside]
+                    openings.append([*terms[:place], *opened, *terms[place + 1 :]])
+        return list(map(self.pieces.without_cancelling, openings))
+
+    def _multiples(self, terms: Iterable[Tree], shapes: set[Shape]) -> set[tuple[Shape, Shape]]:
+        """Each of these shapes that is some, but not all, of a term's factors, with that term's value."""
+        return {
+            (shape, () if self.shape(term) == self.shape(self.target) else self.pieces.rounded(term))
+            for term in terms
+            for shape in self._factor_shapes(term) & shapes - {self.shape(term)}
+        }
+
+    def _factor_shapes(self, term: Tree, *, split_exps: bool = False) -> set[Shape]:
+        """Those of each group of its factors. u**3 counts as u and u**2, which is enough to find one u."""
+        items: list[Tree] = []
+        for each in self.pieces.varying_factors(term):
+            if split_exps and is_a(each, EXP):
+                items += map(exp, summands(each[1]))
+            elif not split_exps and is_a(each, POWER) and each[2] > 1 == each[3]:
+                items += [each[1], raised(each[1], each[2] - 1)]
+            else:
+                items.append(each)
+        return set(self.pieces.groups(items).values())
+
+    # What the sum, product and chain rules give. Each is known only by its values.
+
+    def _rule_terms(self, operand: Tree, name: str) -> Iterator[Tree]:
+        """The terms of the sum rule, and those of the product rule."""
+        for term in summands(operand):
+            match self.pieces.varying_factors(term):
+                case [str(symbol)] if symbol in self.definitions:
+                    yield from self._rule_terms(self.definitions[symbol], name)
+                case items:
+                    yield derivative(term, name)
+                    yield from (over(times(term, derivative(each, name)), each) for each in items)
+
+    def _inner_slopes(self, operand: Tree, name: str) -> Iterator[Tree]:
+        """The derivative of each piece that is not linear. Only an outermost function is opened."""
+        waiting = [] if is_a(operand, DERIVATIVE) else [self.notation.meaning(operand) or operand]
+        while waiting:
+            for piece in subtrees(waiting.pop()):
+                yield from self.pieces.pending(derivative(piece, name))
+                if piece in self.definitions:
+                    waiting.append(self.definitions[piece])
+
+    def _named_links(self, operand: Tree) -> Iterator[Tree]:
+        """The chain rule's factors from one defined symbol to the next, as from a loss to p, and p to z."""
+        for name in self.definitions.keys() & set(subtrees(self.definitions.get(operand, operand))) - {PI}:
+            yield derivative(operand, name)
+            yield from self._named_links(name)
+
+    @cached_property
+    def _links(self) -> set[Shape]:
+        """The named links that the target lacks."""
+        links = (link for each in derivatives_in(self.start) for link in self._named_links(each[1]))
+        parts = list(added_or_multiplied(self.target))
+        # Where SymPy has flattened a product, the student may group its factors in any way.
+        groups = (self.pieces.groups(each[1:]).values() for each in parts if is_a(each, MULTIPLY))
+        return self.pieces.shapes(links).difference(self.pieces.shapes(parts), *groups)
 
 
-def _split_power(factor: Tree) -> list[Tree]:
-    """u**3 as u and u**2, which is enough to find one u in it."""
-    if is_a(factor, POWER) and factor[2] > 1 and factor[3] == 1:
-        return [factor[1], (POWER, factor[1], factor[2] - 1, 1)]
-    return [factor]
-
-
-def _split_exp(factor: Tree) -> list[Tree]:
-    return [trees.exp(each) for each in summands(factor[1])] if is_a(factor, EXP) else [factor]
+def _by_sum_rule(term: Tree) -> list[Tree]:
+    """The term, with the derivative of a sum as a sum of derivatives."""
+    match [each for each in powers_in(term) if is_a(each, DERIVATIVE)]:
+        case [(_, operand, name) as pending]:
+            return [replaced(term, pending, derivative(each, name)) for each in summands(operand)]
+    return [term]
 
 
 def _sorted(tree: Tree) -> Tree:
-    inner = [_sorted(each) for each in trees.operands(tree)]
-    return trees.with_operands(tree, sorted(inner, key=str) if is_a(tree, ADD, MULTIPLY) else inner)
+    tree = mapped(_sorted, tree)
+    return with_operands(tree, sorted(tree[1:], key=str)) if is_a(tree, ADD, MULTIPLY) else tree

@@ -16,10 +16,11 @@ from binclass.algebra import typeset, typeset_reason
 from binclass.chains.trees import NOT_A_CHAIN, TOO_LARGE
 from binclass.checks.answers import Answers
 from binclass.checks.plain import Tree, as_tree
-from binclass.checks.questions import Mistake, NotAttempted
-from binclass.checks.replay import HISTORY
-from binclass.checks.visible import HINT_COLOR, card
+from binclass.checks.questions import Data, Mistake, NotAttempted
+from binclass.checks.replay import statements_run
+from binclass.checks.visible import show_card
 
+CELL_FAILED = "the chain's cell failed"
 TIDIED = "This chain is outside `with as_written():`, so some of your steps may have vanished."
 
 
@@ -41,7 +42,7 @@ def chain(*lines: Any) -> list[sp.Expr]:
     latex = rf"$\displaystyle \begin{{aligned}} {body} \end{{aligned}}$"
     display({"text/latex": latex, "text/plain": f"A chain of {len(lines)} lines"}, raw=True)
     if global_parameters.evaluate:
-        display(card("SymPy has tidied these lines", [TIDIED], HINT_COLOR), raw=True)
+        show_card("SymPy has tidied these lines", [TIDIED])
     return expressions
 
 
@@ -92,7 +93,7 @@ CALCULATORS = re.compile(
 )
 
 
-def calculated_lines(answers: Answers, variable: str, count: int) -> list[int] | None:
+def _calculated_lines(answers: Answers, variable: str, count: int) -> list[int] | None:
     """The places of those from `diff`, `simplify` or the like. None if it is not known which."""
     names: set[str] = set()  # Those that now hold something calculated.
     found: list[int] | None = []
@@ -100,9 +101,9 @@ def calculated_lines(answers: Answers, variable: str, count: int) -> list[int] |
     def is_calculated(node: ast.AST) -> bool:
         return any(_calculates(part) or getattr(part, "id", "") in names for part in ast.walk(node))
 
-    for cell in answers._namespace.get(HISTORY, ()):
-        with suppress(SyntaxError, ValueError, RecursionError):
-            for name, value in _bindings(ast.parse(cell)):
+    for statement in statements_run(answers._namespace):
+        with suppress(RecursionError):
+            for name, value in _bindings(statement.node):
                 if name == variable:
                     lines = _lines_in(value)
                     if len(lines) == count and not any(isinstance(each, ast.Starred) for each in lines):
@@ -135,14 +136,9 @@ def _bindings(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
     match node:
         case ast.Assign(targets=targets, value=value):
             yield from (pair for target in targets for pair in _assigned(target, value))
-        case (
-            ast.AnnAssign(target=target, value=ast.expr() as value)
-            | ast.NamedExpr(target=target, value=value)
-        ):
+        case ast.AnnAssign(target, _, ast.expr() as value) | ast.NamedExpr(target, value):
             yield from _assigned(target, value)
-        case ast.AugAssign(target=ast.Name(name)) | ast.Call(
-            ast.Attribute(ast.Name(name), "append" | "extend")
-        ):
+        case ast.AugAssign(ast.Name(name)) | ast.Call(ast.Attribute(ast.Name(name), "append" | "extend")):
             yield name, node
 
 
@@ -166,36 +162,37 @@ def _lines_in(value: ast.AST) -> list[ast.expr]:
     return []
 
 
-# Notices when a cell that should have made a new chain fails, and leaves the old chain in its variable.
-
-
 class ChainVariable:
-    """Follows one variable from cell to cell. Outside IPython there are no cells, and it does nothing."""
+    """Reads one variable. It notices when a cell that should have made a new chain fails, and leaves the old.
+
+    Outside IPython there are no cells to follow.
+    """
 
     def __init__(self, name: str) -> None:
-        self.name = name
-        self._before: Any = None
-        self._left_over: Any = None
-        self._error = ""
+        self.name, self._error = name, ""
+        self._latest = self._left_over = None
         if shell := get_ipython():
             self._namespace = shell.user_ns
-            shell.events.register("pre_run_cell", self._remember)
-            shell.events.register("post_run_cell", self._compare)
+            shell.events.register("post_run_cell", self._after_cell)
 
-    def error_since(self, chain: Any) -> str:
-        """The error that stopped this chain from being replaced, or nothing if it is up to date."""
+    def read(self, answers: Answers) -> Data:
+        try:
+            chain = getattr(answers, self.name)
+        except NotAttempted as absent:
+            advice = "If you wrote a chain, does its cell run without an error, and say"
+            raise NotAttempted(f"{absent} {advice} `{self.name} = chain(...)`?") from None
         # The grader runs every cell once. There, a failed second attempt does not undo a first that is sound.
-        is_grading = os.environ.get("NBGRADER_EXECUTION") == "autograde"
-        return self._error if chain is self._left_over and not is_grading else ""
+        if chain is self._left_over and os.environ.get("NBGRADER_EXECUTION") != "autograde":
+            cause = f"It stopped with `{self._error}`, so `{self.name}` still holds an earlier chain."
+            raise Mistake(CELL_FAILED, f"{cause} Correct the cell, and run it again.")
+        lines = as_trees(chain, self.name)
+        return {"lines": lines, "calculated": _calculated_lines(answers, self.name, len(lines))}
 
-    def _remember(self, _: Any) -> None:
-        self._before = self._namespace.get(self.name)
-
-    def _compare(self, result: Any) -> None:
+    def _after_cell(self, result: Any) -> None:
+        before, self._latest = self._latest, self._namespace.get(self.name)
         # The source is searched as text, since the error may be that it cannot be parsed.
         assigns = rf"^[^#\n]*(?<![\w.]){re.escape(self.name)}\s*(:[^=\n]+)?\+?=(?!=)"
-        if result is None or not re.search(assigns, result.info.raw_cell or "", re.MULTILINE):
-            return
-        error = result.error_before_exec or result.error_in_exec
-        is_left_over = error is not None and self._namespace.get(self.name) is self._before
-        self._left_over, self._error = (self._before, type(error).__name__) if is_left_over else (None, "")
+        if result is not None and re.search(assigns, result.info.raw_cell or "", re.MULTILINE):
+            error = result.error_before_exec or result.error_in_exec
+            self._left_over = before if error is not None and self._latest is before else None
+            self._error = type(error).__name__

@@ -88,7 +88,7 @@ _HOMES = {name: f"{__name__}.{home}" for home, names in _NAMES_BY_MODULE.items()
 if not TYPE_CHECKING:  # A type checker reads the imports above.
     __all__ = list(_HOMES)
 # Proofs need SymPy too, so these two are not in `__all__`. Import them by name.
-_HOMES |= dict.fromkeys(["proof_holds", "proof_question"], "binclass.chains.declaring")
+_HOMES |= dict.fromkeys(["proof_holds", "proof_question"], "binclass.chains.proofs")
 
 
 def __getattr__(name: str) -> Any:

@@ -92,10 +92,6 @@ class Question:
         self.title = self.title or self.name
         self.after, self.revisit = tuple(self.after), with_title(self.revisit)
 
-    @property
-    def is_withheld(self) -> bool:  # TEMPORARY
-        return self.withheld
-
 
 class Details(TypedDict, total=False):
     """The fields of a `Question` that an author may give with any kind of question."""

@@ -300,10 +300,7 @@ def test_one_wrong_sign_keeps_half_if_the_line_is_otherwise_work(name, middle, s
         ("[sum([x] * 100)]", (0, TOO_LARGE)),
         ("[sp.Add(*[x] * 500)]", (0, TOO_LARGE)),
         ("[Derivative(f(x), x, 4)]", (0, TOO_LARGE)),
-        (
-            "[1 - f(x), (u := (x + exp(x) + f(x) + sp.sech(x) + 1) ** 12) - u + f(-x), f(-x)]",
-            (HELD, TOO_LARGE),
-        ),
+        ("[1 - f(x), (u := (x + exp(x) + f(x) + sp.sech(x) + 1) ** 12) - u + f(-x), f(-x)]", (0, NO_WORK)),
         (f"[{'tanh(' * 20}x{')' * 20}]", (HELD, TOO_LARGE)),
     ],
 )

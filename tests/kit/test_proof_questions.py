@@ -8,7 +8,7 @@ import pytest
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
-from binclass.chains.declaring import CELL_FAILED
+from binclass.chains.writing import CELL_FAILED
 from binclass.checks.judging import Observation, Outcome, decide, observe
 from binclass.checks.questions import catalogue
 from tests.paths import ROOT

@@ -8,8 +8,7 @@ import pytest
 import sympy as sp
 
 from binclass.algebra import as_written
-from binclass.chains.declaring import identity
-from binclass.chains.proofs import FALSE_STEP, NO_WORK, UNCLEAR, verify
+from binclass.chains.proofs import FALSE_STEP, NO_WORK, UNCLEAR, identity, verify
 from binclass.chains.writing import as_trees
 from binclass.checks import Mistake
 
@@ -156,6 +155,7 @@ CASES = {
         ["1 / f(x) * f(x) * (1 - f(x))", "D(-log(1 + exp(-x)), x), exp(-x) / (1 + exp(-x))"],
         ["1 - exp(x) / (1 + exp(x))"],
     ),
+    "log of cosh": ("D(log(cosh(x)), x), tanh(x)", ["D(cosh(x), x) / cosh(x)"], ["tanh(x) + D(3, x)"]),
     "product": ("D(x * exp(x), x), (1 + x) * exp(x)", ["exp(x) + x * exp(x)"], ["exp(x) * (x + 1)"]),
     "cloglog score": (
         "D(L, beta), mean((y - p) / (p * (1 - p)) * g(z) * x_i), per_row=[x_i], outcome=y, where={"
@@ -168,6 +168,7 @@ CASES = {
         ],
         [
             "mean(D(L_i, p) * D(p, z) * x_i)",
+            "mean(D(L_i, p) * D(p, z) * x_i + exp(beta) - exp(beta))",
             "mean((y - p) / (p * exp(-exp(z))) * g(z) * x_i)",
             "mean((y - F(z)) * x_i * exp(z) / F(z))",
         ],
