@@ -21,6 +21,10 @@ from autograder.publish.leaks import near_markers
 from autograder.publish.material import folder_of, lecture_number, local_links, read_lectures, section_titles
 
 NOT_A_TEST = "is in a cell that is not of the kind Autograder tests, so it gives no points."
+NOT_IGNORED = (
+    f"nbgrader's own commands would hand out {GRADER_ONLY}/. End nbgrader_config.py with the line: "
+    f'c.CourseDirectory.ignore.append("{GRADER_ONLY}")'
+)
 
 
 @dataclass(frozen=True)
@@ -67,10 +71,7 @@ def flaws_without_a_run(course: Course, assignment: Assignment, references: "Ref
     if checks.variants and not any(SHOWS_TASK.search(cell.source) for cell in given):
         yield Flaw(assignment.name, "No given cell shows the task. Add `variant = variants.mine()`.")
     if (course.source(assignment.name) / GRADER_ONLY).exists() and GRADER_ONLY not in course.sources.ignore:
-        text = f"nbgrader's own commands would hand out {GRADER_ONLY}/. End nbgrader_config.py with the line:"
-        yield Flaw(
-            assignment.name, f'{text} c.CourseDirectory.ignore.append("{GRADER_ONLY}")', is_error=False
-        )
+        yield Flaw(assignment.name, NOT_IGNORED, is_error=False)
     # A judge names its section only when it runs, so all the text of the checks is searched.
     code = [decoded(Path(module.__file__).read_bytes()) for module in checks.modules if module.__file__]
     revisits = [question.revisit for question in checks.catalogue.questions.values()]
@@ -114,10 +115,8 @@ def _misplaced_checks(template: Template, checks: Checks) -> Iterator[str]:
     for cell in template.released.cells:
         if cell.cell_type == "code" and not cells.is_test(cell):
             calls = [f"check({name!r})" for name in sorted(checked_names(cell) & untested)]
-            yield from (
-                f"`{call}` {NOT_A_TEST}"
-                for call in (["matches_solution"] if compares_values(cell) else calls)
-            )
+            for call in ["matches_solution"] if compares_values(cell) else calls:
+                yield f"`{call}` {NOT_A_TEST}"
 
 
 # Whether the points that a notebook's text states are those of its cells.
@@ -162,9 +161,8 @@ def _in_parts(section: Section) -> Iterator[str]:
 def _totals(templates: Iterable[Template]) -> tuple[float, float, float]:
     """The automatic points, those given by hand, and their sum."""
     given = [cell for each in templates for cell in each.released.cells]
-    automatic, by_hand = (
-        sum(map(cells.points, filter(kind, given))) for kind in (cells.is_test, cells.is_manual)
-    )
+    automatic = sum(map(cells.points, filter(cells.is_test, given)))
+    by_hand = sum(map(cells.points, filter(cells.is_manual, given)))
     return automatic, by_hand, automatic + by_hand
 
 

@@ -1,10 +1,13 @@
 """Writing a file whole or not at all, and telling whether things have changed."""
 
 import hashlib
+import json
 import os
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
+
+from autograder.base.errors import CourseError
 
 
 def write_whole(path: Path, content: str | bytes) -> None:
@@ -38,6 +41,14 @@ def write_or_remove(root: Path, name: str, content: bytes | None) -> None:
 def digest(parts: Iterable[str | bytes]) -> str:
     contents = (part.encode(errors="replace") if isinstance(part, str) else part for part in parts)
     return hashlib.sha256(b"".join(hashlib.sha256(each).digest() for each in contents)).hexdigest()
+
+
+def read_hashes(path: Path, meaning: str, advice: str) -> dict[str, str]:
+    """A list of files' hashes, by name. If there is no list, it is empty."""
+    try:
+        return dict(json.loads(path.read_bytes())) if path.exists() else {}
+    except (ValueError, TypeError, RecursionError):
+        raise CourseError(f"{path}, the list of {meaning}, is damaged. {advice}") from None
 
 
 def files_under(folder: Path, *, follows_links: bool = False) -> dict[str, Path]:

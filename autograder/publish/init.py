@@ -15,7 +15,7 @@ from datetime import datetime
 from pathlib import Path
 
 from autograder.base.errors import CourseError
-from autograder.base.files import digest, files_under, write_or_remove, write_whole
+from autograder.base.files import digest, files_under, read_hashes, write_or_remove, write_whole
 from autograder.base.names import listing
 from autograder.base.startup import LIBRARY
 
@@ -113,6 +113,10 @@ IN_ASSIGNMENT = re.compile(
 )
 GENERATED = re.compile(r"(labs|homework)/.*|binclass/assignments/(sections|.*\.questions)\.json")
 SETTINGS = "nbgrader_config.py"
+REMEDY = (
+    "What was kept does not fit the new files. Mend the lines that are named, or run "
+    "`course upgrade {}`. That takes the new version, and says how to bring your edits back."
+)
 LOAD_EVERY_CHECK = """
 import json, pathlib, sys
 sys.path.append(sys.argv[1])  # A judge may import a module that lies in the course's folder.
@@ -143,8 +147,10 @@ def upgrade_course(root: Path, replace: Collection[str] = ()) -> list[str]:
     with_tied = (edited | tied) - set(replace)
     if with_tied != edited and len(fewer := upgrade.failures_keeping(with_tied)) < len(failures):
         kept, failures = with_tied, fewer
+    # If no edited assignment is at fault, an edited module of the kit may be.
     modules = {part for part in edited if part.startswith("binclass/") and part.endswith(".py")}
-    remedy = _how_to_replace(edited & tied or modules & upgrade.new.keys())
+    options = " ".join(f"--replace {part}" for part in sorted(edited & tied or modules & upgrade.new.keys()))
+    remedy = [REMEDY.format(options)] if options else []
     if own := [text for name, text in failures.items() if name not in upgrade.shipped_parts]:
         advice = "Mend that import, or move what you added to the library into a file of your own."
         raise CourseError("\n".join(["Nothing was upgraded. With the new files:", *own, advice, *remedy]))
@@ -159,14 +165,6 @@ def upgrade_course(root: Path, replace: Collection[str] = ()) -> list[str]:
     return [*lines, "All else is up to date." if lines else "This course is up to date."]
 
 
-def _how_to_replace(parts: Collection[str]) -> list[str]:
-    options = " ".join(f"--replace {part}" for part in sorted(parts))
-    return [
-        "What was kept does not fit the new library. Mend the lines that are named, or run "
-        f"`course upgrade {options}`. That takes the new version, and says how to bring your edits back."
-    ] * bool(parts)
-
-
 class Upgrade:
     """The files that are installed, that the course came with, and that it has, as hashes by path."""
 
@@ -174,7 +172,9 @@ class Upgrade:
         self.root, self.sources = root, course_files()
         self.paths = _contents(root, *FOLDERS, "binclass", "autograder/assignments")
         self.paths |= {name: root / name for name in self.sources if (root / name).is_file()}
-        self.new, self.present, lists = _hashes(self.sources), _hashes(self.paths), _shipped_lists(root)
+        self.new, self.present = _hashes(self.sources), _hashes(self.paths)
+        own = read_hashes(root / SHIPPED, "the files that this course came with", "Restore it.")
+        lists = [own] if own else list(json.loads(RELEASES.read_bytes()).values())
         if unknown := set(replace) - set(map(_part, self.new)):
             raise CourseError(f"This version has no assignment or file named {min(unknown)}.")
         # An earlier `course upgrade` replaced the library and the manual, so they do not tell the release.
@@ -186,9 +186,8 @@ class Upgrade:
         self.dropped = _with_source(self.old) - _with_source(self.present) - set(replace)
         shipped = {each for hashes in (*lists, self.new) for each in hashes.items()}
         edits = dict.fromkeys(self.old.keys() - self.present.keys(), "deleted")
-        edits |= {
-            name: "edited" if name in self.old else "added" for name, _ in self.present.items() - shipped
-        }
+        for name, _ in self.present.items() - shipped:
+            edits[name] = "edited" if name in self.old else "added"
         self.edits = {
             name: edit
             for name, edit in sorted(edits.items())
@@ -217,9 +216,8 @@ class Upgrade:
                 undo.callback(write_or_remove, self.root, name, replaced.get(name))
                 write_or_remove(self.root, name, source.read_bytes() if source else None)
             hashes = {name: each for name, each in self.new.items() if not self.stays(name, kept)}
-            _write_list(
-                self.root, hashes | {name: self.old[name] for name in self.old if self.stays(name, kept)}
-            )
+            hashes |= {name: each for name, each in self.old.items() if self.stays(name, kept)}
+            _write_list(self.root, hashes)
             undo.pop_all()
         removed = list(changes.values()).count(None)
         lines = [f"Files written: {len(changes) - removed}. Removed: {removed}."] * bool(changes)
@@ -275,16 +273,6 @@ def _part(name: str) -> str:
 
 def _with_source(names: Collection[str]) -> set[str]:
     return {_part(name) for name in names if name.startswith("solutions/")}
-
-
-def _shipped_lists(root: Path) -> list[dict[str, str]]:
-    if not (root / SHIPPED).exists():
-        return list(json.loads(RELEASES.read_bytes()).values())
-    try:
-        return [dict(json.loads((root / SHIPPED).read_bytes()))]
-    except (ValueError, TypeError, RecursionError):
-        what = "the list of the files that this course came with"
-        raise CourseError(f"{root / SHIPPED}, {what}, is damaged. Restore it.") from None
 
 
 def _moved_imports(settings: Path) -> Iterator[str]:

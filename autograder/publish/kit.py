@@ -125,10 +125,9 @@ def install_files(needed: Sequence[str]) -> dict[str, bytes]:
 def _from_starter(name: str, **values: str) -> bytes:
     """In the file, a library's name stands for that library with the grader's bounds."""
     values["python"] = ">={}.{},<{}.{}".format(*PYTHONS[0], PYTHONS[1][0], PYTHONS[1][1] + 1)
+    values["version"] = metadata.version(DISTRIBUTION)
     text = Template((PACKAGE / "starter" / "edition" / name).read_text(encoding="utf-8"))
-    return text.substitute(
-        requirements(DISTRIBUTION), version=metadata.version(DISTRIBUTION), **values
-    ).encode()
+    return text.substitute(requirements(DISTRIBUTION), **values).encode()
 
 
 def requirements(distribution: str) -> dict[str, str]:

@@ -302,16 +302,13 @@ class Material:
         for assignment in assignments:
             module = f"binclass/assignments/{assignment.name}"
             if (root / module).is_dir() or (root / f"{module}.py").exists():
-                lists[f"{module}.questions.json"] = {
-                    grade_id(cell): question_titles(notebook).get(grade_id(cell))
-                    for notebook in handouts(assignment).values()
-                    for cell in filter(is_test, notebook.cells)
-                }
+                listed = lists[f"{module}.questions.json"] = dict[str, str | None]()
+                for notebook in handouts(assignment).values():
+                    known, tests = question_titles(notebook), map(grade_id, filter(is_test, notebook.cells))
+                    listed |= {name: known.get(name) for name in tests}
         if self.lectures and (root / "binclass/checks").is_dir():
-            titles = section_titles(self.lectures).items()
-            lists["binclass/assignments/sections.json"] = {
-                key: title for key, title in titles if "#" not in key
-            }
+            numbered = {key: title for key, title in section_titles(self.lectures).items() if "#" not in key}
+            lists["binclass/assignments/sections.json"] = numbered
         return {path: f"{json.dumps(lists[path], indent=1, ensure_ascii=False)}\n".encode() for path in lists}
 
     def in_teaching_order(self, assignments: Iterable[Assignment]) -> dict[str, NotebookNode]:
@@ -344,11 +341,11 @@ def lecture_number(name: str) -> int | None:
 
 
 def lecture_sections(root: Path) -> dict[str, str]:
-    """Each section's title, by both of its names: “lecture 1, section 10” and “01_glm#odds-ratios”."""
     return section_titles(read_lectures(root))
 
 
 def section_titles(lectures: Mapping[str, NotebookNode]) -> dict[str, str]:
+    """Each section's title, by both of its names: “lecture 1, section 10” and “01_glm#odds-ratios”."""
     titles = {}
     for path, lecture in lectures.items():
         for section in sections(lecture)[1:]:

@@ -16,7 +16,14 @@ from nbformat import NotebookNode
 
 from autograder.base.console import say, short
 from autograder.base.errors import CourseError
-from autograder.base.files import digest, files_under, write_if_changed, write_or_remove, write_whole
+from autograder.base.files import (
+    digest,
+    files_under,
+    read_hashes,
+    write_if_changed,
+    write_or_remove,
+    write_whole,
+)
 from autograder.base.startup import require_current_library
 from autograder.core import rubric
 from autograder.core.assignment import Assignment, Template
@@ -29,10 +36,26 @@ from autograder.grading.record.database import open_gradebook
 from autograder.grading.record.scores import record_questions
 from autograder.lms.deadlines import load_deadline, write_example
 from autograder.publish import kit
-from autograder.publish import material as pages
 from autograder.publish.init import folder_for_replaced
 from autograder.publish.leaks import require_no_leaks
-from autograder.publish.material import FILE_NAME, GUIDE, INDEX, README, Material, as_bytes, folder_of
+from autograder.publish.material import (
+    FILE_NAME,
+    GUIDE,
+    INDEX,
+    README,
+    Material,
+    as_bytes,
+    course_title,
+    files_beside,
+    filled_readme,
+    folder_of,
+    for_zip,
+    github_origin,
+    handouts,
+    linked,
+    relinked,
+    table,
+)
 
 # `course build`.
 
@@ -43,9 +66,7 @@ def build(material: Material, *, only_checks: bool) -> None:
     """Writes the handouts, the kit's lists of titles, and the Colab links."""
     root, wanted = material.course.root, material.handout_files(material.assignments)
     require_no_leaks(wanted, material, "Nothing was built")
-    wanted |= (
-        material.title_lists(material.assignments) | material.lecture_files() | pages.filled_readme(material)
-    )
+    wanted |= material.title_lists(material.assignments) | material.lecture_files() | filled_readme(material)
     present = {f"{folder}{name}" for folder in BUILT for name in files_under(root / folder)}
     drift = dict.fromkeys(sorted(present - wanted.keys()), "has no source")
     for name, content in wanted.items():
@@ -104,10 +125,8 @@ def release_files(course: Course, assignment: Assignment) -> tuple[dict[str, byt
     in_zip = dict(files)
     if course.kit_root:
         # Beside the notebooks, the kit needs no installing. On Colab, they take it from the zip.
-        for path, notebook in pages.handouts(assignment).items():
-            in_zip[path] = as_bytes(
-                pages.for_zip(notebook, assignment.name, has_files=bool(assignment.files))
-            )
+        for path, notebook in handouts(assignment).items():
+            in_zip[path] = as_bytes(for_zip(notebook, assignment.name, has_files=bool(assignment.files)))
         kit_files = kit.kit_files(material, [assignment], with_lectures=False)
         needed = kit.libraries(kit_files, kit.sources_of([assignment]))
         in_zip.setdefault(f"{folder}requirements.txt", kit.requirements_file(needed))
@@ -122,9 +141,7 @@ def _summary(files: Mapping[str, bytes]) -> Iterator[str]:
     for top, group in groupby(sorted(files), lambda name: name.partition("/")[0]):
         names = list(group)
         if top == "binclass":
-            parts = (
-                name.split("/")[2] for name in names if name.startswith((kit.DATA, "binclass/assignments/"))
-            )
+            parts = (name.split("/")[2] for name in names if re.match("binclass/(data|assignments)/", name))
             own = dict.fromkeys(it.removesuffix(".py") for it in parts if not it.endswith((".json", "__.py")))
             yield f"  binclass/, the kit{', with ' * bool(own)}{', '.join(own)}"
         elif len(names) > LISTED_FILES:
@@ -160,9 +177,7 @@ def edition(material: Material) -> dict[str, bytes]:
     """Every file, by its path. Handouts come from the sources, whatever labs/ and homework/ hold."""
     course, settings, assignments = material.course, material.settings, material.published
     if not course.kit_root:
-        raise CourseError(
-            f"{course.root} has no binclass/, and the student edition is built around that kit."
-        )
+        raise CourseError(f"{course.root} has no binclass/, the kit that the student edition needs.")
     require_current_library(course.root)
     beside = (f"lectures/{name}" for name in files_under(course.root / "lectures", follows_links=True))
     copied = ["LICENSE", GUIDE, *(path for path in beside if not path.endswith(".ipynb"))]
@@ -171,10 +186,10 @@ def edition(material: Material) -> dict[str, bytes]:
     answers = {}
     for assignment in (each for each in assignments if each.name in settings.solutions):
         _require_past_deadline(course, assignment.name)
-        files |= pages.files_beside(assignment, folder := f"solutions/{assignment.name}")
+        files |= files_beside(assignment, folder := f"solutions/{assignment.name}")
         for template in assignment.templates:
             path, notebook = f"{folder}/{template.name}.ipynb", _model_answers(course, template)
-            answers[path] = pages.linked(notebook, settings, path, has_files=bool(assignment.files))
+            answers[path] = linked(notebook, settings, path, has_files=bool(assignment.files))
             files[path] = as_bytes(answers[path])
     kit_files = kit.kit_files(material, assignments, with_lectures=True)
     # Students need the libraries that the solutions use, too.
@@ -187,10 +202,8 @@ def edition(material: Material) -> dict[str, bytes]:
 
 def _model_answers(course: Course, template: Template) -> NotebookNode:
     """The handout with the reference's answers filled in. It has no rubric and no hidden test."""
-    notebook, solved = (
-        copy.deepcopy(template.released),
-        {grade_id(cell): cell for cell in template.source.cells},
-    )
+    notebook = copy.deepcopy(template.released)
+    solved = {grade_id(cell): cell for cell in template.source.cells}
     for cell in notebook.cells:
         if is_answer(cell):
             cell.source = rubric.split(solved[grade_id(cell)].source, course.config)[0]
@@ -206,13 +219,13 @@ def _readme(material: Material, answers: Mapping[str, NotebookNode]) -> str:
     guide = f"The [student guide]({GUIDE}) covers JupyterLab, Colab, the checks, handing in and feedback."
     index = f"The [index of lectures]({INDEX}) says what each one covers and needs first."
     parts = [
-        f"# {pages.course_title(material.course)}",
+        f"# {course_title(material.course)}",
         "The course's notebooks, in the order in which to take them. "
         f"The lectures are saved with their outputs, so you can read them here.{on_colab}",
         guide * (root / GUIDE).exists(),
-        f"## The course\n\n{pages.table(material.in_teaching_order(material.published), settings)}",
+        f"## The course\n\n{table(material.in_teaching_order(material.published), settings)}",
         index * (root / INDEX).exists(),
-        f"## Model answers\n\n{pages.table(answers, settings)}" * bool(answers),
+        f"## Model answers\n\n{table(answers, settings)}" * bool(answers),
     ]
     return "\n\n".join([*filter(None, parts), INSTALLING_HEADING, INSTALLING])
 
@@ -224,7 +237,7 @@ def _for_students(course: Course, page: str, files: Mapping[str, bytes]) -> byte
         return path if is_published or not is_link else None
 
     text = FOR_INSTRUCTORS.sub("", files[page].decode(errors="surrogateescape"))
-    return f"{pages.relinked(text, page, if_published).rstrip()}\n".encode(errors="surrogateescape")
+    return f"{relinked(text, page, if_published).rstrip()}\n".encode(errors="surrogateescape")
 
 
 def _require_past_deadline(course: Course, assignment: str) -> None:
@@ -254,10 +267,10 @@ def publish(material: Material, folder: Path) -> None:
             raise CourseError(
                 f"A link, file or folder is in the way of {target}. Move it, and publish again."
             )
-    present, manifest = _contents(folder), _manifest(folder)
-    ours = {
-        path for path, it in present.items() if it == files.get(path) or digest([it]) == manifest.get(path)
-    }
+    present = _contents(folder)
+    manifest = read_hashes(folder / MANIFEST, "what was published", "Restore it, or use an empty folder.")
+    unedited = {path for path in present if digest([present[path]]) == manifest.get(path)}
+    ours = unedited | {path for path in present if present[path] == files.get(path)}
     others = [path for path in present if path not in ours]  # They are pushed with the rest.
     pushed = files | {str(folder / path): present[path] for path in others}
     require_no_leaks(pushed, material, "Nothing was published")
@@ -282,7 +295,7 @@ def publish(material: Material, folder: Path) -> None:
         say(f"{path} is your own version, so it was left alone. Delete it to have it updated.")
     if not settings.repo:
         say(f"It has no Colab links. For those, give --repo OWNER/NAME or set `repo` in {FILE_NAME}.")
-    elif settings.repo.lower() == pages.github_origin(course.root).lower():
+    elif settings.repo.lower() == github_origin(course.root).lower():
         say(f"{settings.repo} is the course's own origin, with the solutions. Students need another.")
     else:
         say(f"Push it to {settings.repo} on GitHub, branch {settings.branch}. Colab needs that to be public.")
@@ -323,13 +336,3 @@ def _contents(folder: Path) -> dict[str, bytes]:
                     )
                 contents[path.relative_to(folder).as_posix()] = path.read_bytes()
     return contents
-
-
-def _manifest(folder: Path) -> dict[str, str]:
-    path = folder / MANIFEST
-    try:
-        return dict(json.loads(path.read_bytes())) if path.exists() else {}
-    except (ValueError, TypeError, RecursionError) as error:
-        raise CourseError(
-            f"{path}, the list of what was published, is damaged. Restore it, or use an empty folder."
-        ) from error
