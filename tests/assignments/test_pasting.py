@@ -7,7 +7,7 @@ import pytest
 from autograder.core.course import Course
 from autograder.grading.judge.checks import Checks
 from autograder.publish.kit import kit_files
-from autograder.publish.material import Material
+from autograder.publish.material import Material, Settings
 from binclass.checks.judging import SEEN, Observation, decide, observe
 from tests.paths import ROOT
 from tests.solving import load_assignment, run_cell
@@ -16,9 +16,9 @@ from tests.solving import load_assignment, run_cell
 @pytest.mark.parametrize("name", ["hw8", "hw8_models"])
 def test_no_module_of_the_zip_earns_a_point(name, tmp_path):
     assignment, checks = load_assignment(name), Checks.load(ROOT, name)
-    kit = kit_files(
-        Material(Course.load(ROOT, tmp_path), {}, (assignment,)), [assignment], with_lectures=False
-    )
+    course = Course.load(ROOT, tmp_path)
+    material = Material(course, Settings.load(course), {}, [assignment])
+    kit = kit_files(material, [assignment], with_lectures=False)
     modules = {path: code.decode() for path, code in kit.items() if path.endswith(".py")}
     assert len(modules) > 20 and not any(
         "logit_formulas" in path or "/lab" in path.replace("/labelled", "") for path in modules
