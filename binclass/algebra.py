@@ -98,12 +98,14 @@ def show_steps(start: sp.Expr, *steps: Step, where: Definitions | None = None) -
             rf"&= {typeset(line)} && \quad {typeset_reason(reason)}"
             for line, reason in zip(lines[1:], reasons, strict=True)
         ]
-        body = typeset(lines[0]) + " " + r" \\[1ex] ".join(rows)
-    latex = rf"$\displaystyle \begin{{aligned}} {body} \end{{aligned}}$"
-    display(
-        {"text/latex": latex, "text/plain": "\n".join(f"{i}. {r}" for i, r in enumerate(reasons, 1))},
-        raw=True,
-    )
+        rows[0] = f"{typeset(lines[0])} {rows[0]}"
+    display(as_aligned(rows, "\n".join(f"{at}. {reason}" for at, reason in enumerate(reasons, 1))), raw=True)
+
+
+def as_aligned(rows: list[str], text: str) -> dict[str, str]:
+    """A derivation's output: these rows of LaTeX, and the text for a viewer that shows none."""
+    body = r" \\[1ex] ".join(rows)
+    return {"text/latex": rf"$\displaystyle \begin{{aligned}} {body} \end{{aligned}}$", "text/plain": text}
 
 
 def typeset(expression: sp.Expr) -> str:
@@ -114,8 +116,7 @@ def typeset(expression: sp.Expr) -> str:
 def _prove(lines: list[sp.Expr], reasons: list[str], where: Definitions) -> None:
     values = [_value(line, where) for line in lines]
     for number, ((before, after), reason) in enumerate(zip(pairwise(values), reasons, strict=True), 1):
-        gap = sp.simplify(sp.expand_log(after - before))
-        if gap != 0:
+        if (gap := sp.simplify(sp.expand_log(after - before))) != 0:
             raise StepError(
                 f"Step {number} ({reason}) could not be shown to equal the line before it. "
                 f"Their difference simplifies to {gap}, not to 0."

@@ -92,7 +92,7 @@ class Equality:
     def _example(self, before: Tree, after: Tree, number: int) -> str:
         """The two values at a point with short numbers, which is not one of the points that decide."""
         for seed in SHOWN_SEEDS:
-            point = self._short_point(seed)
+            point = {name: self._shortened(name, each) for name, each in self.notation.point(seed).items()}
             calculate = Calculator(self.notation, point)
             old, new = calculate(before), calculate(after)
             if old is None or new is None or close(old, new):
@@ -103,13 +103,10 @@ class Equality:
             return f"{where} {number - 1} is {first} and line {number} is {second}."
         return ""
 
-    def _short_point(self, seed: int) -> Point:
-        point = {}
-        for name, values in self.notation.point(seed).items():
-            low, high = self.notation.ranges.get(name, (-2, 2))
-            places = 1 - Decimal(high - low).adjusted() + (high - low <= 1)
-            point[name] = tuple(round(value, places).normalize() for value in values)
-        return point
+    def _shortened(self, name: str, values: Sequence[Decimal]) -> tuple[Decimal, ...]:
+        low, high = self.notation.ranges.get(name, (-2, 2))
+        places = 1 - Decimal(high - low).adjusted() + (high - low <= 1)
+        return tuple(round(value, places).normalize() for value in values)
 
     def _describe(self, point: Point, both: Tree) -> str:
         used = list(subtrees(self.notation.written_out(both)))

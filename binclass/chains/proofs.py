@@ -62,11 +62,15 @@ class Identity:
 
 @dataclass(eq=False, kw_only=True)
 class ProofQuestion(Question):
-    make_identity: Callable[[], Identity]
+    identity_for: Callable[[Variant | None], Identity]
+    variants: Variants | None
 
     @property
     def identity(self) -> Identity:
-        return self.make_identity()
+        return self.identity_for(self.variants and self.variants.current)
+
+    def require_proof(self, seeds: tuple[int, int], seen: Seen) -> None:
+        verify(self.identity, getattr(seen, "lines", None), seeds, getattr(seen, "calculated", ()))
 
 
 def proof_question(
@@ -92,18 +96,15 @@ def proof_question(
     @cache
     def identity_for(variant: Variant | None) -> Identity:
         parts = {"left": left, "right": right, **notation}
-        return identity(
-            **{key: each(variant) if inspect.isfunction(each) else each for key, each in parts.items()}
-        )
+        chosen = {key: each(variant) if inspect.isfunction(each) else each for key, each in parts.items()}
+        return identity(**chosen)
 
-    def make_identity() -> Identity:
-        return identity_for(variants and variants.current)
-
-    make_identity()  # A false identity is refused at once. `course check` tries the other variants.
+    # A false identity is refused at once. `course check` tries the other variants.
+    identity_for(variants and variants.current)
     details: Details = {"hint": hint, "revisit": revisit, "is_checked_whole": True}
     read = ChainVariable(variable or name).read
-    question = ProofQuestion(name, title, read, make_identity=make_identity, **details)
-    declare(_judge(question, VISIBLE_SEEDS, weight=0))
+    question = ProofQuestion(name, title, read, identity_for=identity_for, variants=variants, **details)
+    declare(Judge(question, partial(question.require_proof, VISIBLE_SEEDS), weight=0))
     return declare(question)
 
 
@@ -114,21 +115,14 @@ def proof_holds(*questions: ProofQuestion, seeds: tuple[int, int] = GRADING_SEED
     halves of each range are tried.
     """
     for question in questions:
-        declare(_judge(question, seeds, weight=1))
-
-
-def _judge(question: ProofQuestion, seeds: tuple[int, int], *, weight: float) -> Judge:
-    def holds(seen: Seen) -> None:
-        verify(question.identity, getattr(seen, "lines", None), seeds, getattr(seen, "calculated", ()))
-
-    return Judge(question, holds, weight)
+        declare(Judge(question, partial(question.require_proof, seeds)))
 
 
 # From SymPy to an `Identity`.
 
 Functions = dict[str, Callable[[Tree], Tree]]
 TRIAL_SEEDS = range(4)
-INDEX, SIZE = "i", "N"
+SIZE = "N"
 
 # Any proof may use these.
 HYPERBOLIC: Functions = {
@@ -168,7 +162,7 @@ def identity(
     where, pairs = where or {}, [(left, right), *also]
     expressions = [sp.sympify(each, strict=True) for each in (*sum(pairs, ()), *where.values())]
     try:
-        notation = _with_definitions(_notation(expressions, where, ranges or {}, per_row, outcome), where)
+        notation = _notation(expressions, where, ranges or {}, tuple(map(str, per_row)), str(outcome or ""))
         ends, *others = (_true_ends(*pair, notation) for pair in pairs)
     except Mistake as mistake:
         raise ValueError(f"The identity {left} = {right} cannot be checked. {mistake.hint}") from None
@@ -182,52 +176,41 @@ def _notation(
     expressions: list[sp.Basic],
     where: Mapping[sp.Basic, sp.Basic],
     ranges: Mapping[sp.Symbol, tuple[float, float]],
-    per_row: Iterable[sp.Symbol],
-    outcome: sp.Symbol | None,
+    columns: tuple[str, ...],
+    outcome: str,
 ) -> Notation:
-    """Each name in `where` is listed, and does not have its meaning yet."""
-    definitions = {name.name: 0 for name in where if isinstance(name, sp.Symbol)}
-    own: Functions = {str(name): exp for name in where if str(name) not in definitions}
     bodies = [each.expr if isinstance(each, sp.Lambda) else each for each in expressions]
     used = [part for each in bodies for part in subtrees(as_tree(each))]
     needs_more = any(part == PI or is_a(part, *FURTHER) for part in used if not _is_plain_power(part))
     size = SIZE if any(is_a(part, SUM) for part in used) else ""
-    columns, outcome_name = tuple(map(str, per_row)), str(outcome or "")
-    symbols = {symbol for each in expressions for symbol in each.free_symbols}
-    signs = {each.name: (0, 2) for each in symbols if each.is_nonnegative}
-    signs |= {each.name: (-2, 0) for each in symbols if each.is_nonpositive}
     if size and not columns:
         raise ValueError("Name the symbols that differ between the rows of a sum: `per_row=[x_i]`.")
-    return Notation(
-        numbers=tuple(sorted({each.name for each in symbols} - {*definitions, *columns, outcome_name, size})),
-        columns=columns,
-        outcome=outcome_name,
-        size=size,
-        definitions=definitions | ({PI: times(4, ("atan", 1))} if needs_more else {}),
-        functions=own | HYPERBOLIC | (FURTHER if needs_more else {}),
-        ranges=signs | {str(name): (float(low), float(high)) for name, (low, high) in ranges.items()},
-    )
+    symbols = {symbol for each in expressions for symbol in each.free_symbols}
+    limits = {each.name: (0.0, 2.0) for each in symbols if each.is_nonnegative}
+    limits |= {each.name: (-2, 0) for each in symbols if each.is_nonpositive}
+    limits |= {str(name): (float(low), float(high)) for name, (low, high) in ranges.items()}
+    # The names are listed first. Each meaning is then read as a student's line is, so it may use any of them.
+    definitions: dict[str, Tree] = {name.name: 0 for name in where if isinstance(name, sp.Symbol)}
+    functions = {str(name): exp for name in where if str(name) not in definitions} | HYPERBOLIC
+    numbers = tuple(sorted({each.name for each in symbols} - {*definitions, *columns, outcome, size}))
+    if needs_more:
+        definitions[PI], functions = times(4, ("atan", 1)), functions | FURTHER
+    notation = Notation(numbers, columns, outcome, size, definitions, functions, limits)
+    for name, meaning in where.items():
+        if isinstance(name, sp.Symbol):
+            (definitions[name.name],) = read_lines(as_trees([meaning], name.name), notation)
+        elif isinstance(meaning, sp.Lambda) and len(meaning.variables) == 1:
+            inside = replace(notation, numbers=(*numbers, meaning.variables[0].name))
+            (body,) = read_lines(as_trees([meaning.expr], str(name)), inside)
+            functions[str(name)] = partial(replaced, body, inside.numbers[-1])
+        else:
+            raise ValueError(f"Define {name} in `where` with one argument, as `{name}: Lambda(x, ...)`.")
+    return notation
 
 
 def _is_plain_power(tree: Tree) -> bool:
     """Such as x ** 1.5, or x ** (3 / 2) as it was typed."""
     return is_a(tree, RAISE) and not any(isinstance(each, str) for each in subtrees(tree[2]))
-
-
-def _with_definitions(notation: Notation, where: Mapping[sp.Basic, sp.Basic]) -> Notation:
-    """Each meaning is read as a student's line is, so it may use any of the names."""
-    definitions, functions = dict(notation.definitions), dict(notation.functions)
-    for name, meaning in where.items():
-        if isinstance(name, sp.Symbol):
-            (definitions[name.name],) = read_lines(as_trees([meaning], name.name), notation)
-        elif isinstance(meaning, sp.Lambda) and len(meaning.variables) == 1:
-            argument = meaning.variables[0].name
-            inside = replace(notation, numbers=(*notation.numbers, argument))
-            (body,) = read_lines(as_trees([meaning.expr], str(name)), inside)
-            functions[str(name)] = partial(replaced, body, argument)
-        else:
-            raise ValueError(f"Define {name} in `where` with one argument, as `{name}: Lambda(x, ...)`.")
-    return replace(notation, definitions=definitions, functions=functions)
 
 
 def _true_ends(left: sp.Expr, right: sp.Expr, notation: Notation) -> Sides:

@@ -5,11 +5,10 @@ import math
 import random
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
-from itertools import chain
 from typing import Any
 
 import mpmath
@@ -102,13 +101,15 @@ def order_of(tree: Tree) -> int:
 
 def derivatives_in(tree: Tree) -> list[Tree]:
     """Those that are not inside another."""
-    return [tree] if is_a(tree, DERIVATIVE) else [*chain(*map(derivatives_in, operands(tree)))]
+    if is_a(tree, DERIVATIVE):
+        return [tree]
+    return [each for operand in operands(tree) for each in derivatives_in(operand)]
 
 
 def added_or_multiplied(tree: Tree) -> list[Tree]:
     """The tree, and every expression in it that is not inside a function."""
     inner = operands(tree) if is_a(tree, ADD, MULTIPLY, POWER) else ()
-    return [tree, *chain(*map(added_or_multiplied, inner))]
+    return [tree, *(each for operand in inner for each in added_or_multiplied(operand))]
 
 
 def factors(tree: Tree, power: Any = 1, *, roots: bool = False) -> Iterator[tuple[Tree, int | Fraction]]:
@@ -245,12 +246,12 @@ class Notation:
     """What the names in a derivation stand for."""
 
     numbers: tuple[str, ...]
-    columns: tuple[str, ...] = ()  # Each has a value for every observation.
-    outcome: str = ""  # 0 or 1 for each observation.
-    size: str = ""  # The number of observations.
-    definitions: Mapping[str, Tree] = field(default_factory=dict)
-    functions: Mapping[str, Callable[[Tree], Tree]] = field(default_factory=dict)
-    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+    columns: tuple[str, ...]  # Each has a value for every observation.
+    outcome: str  # 0 or 1 for each observation.
+    size: str  # The number of observations.
+    definitions: Mapping[str, Tree]
+    functions: Mapping[str, Callable[[Tree], Tree]]
+    ranges: Mapping[str, tuple[float, float]]
 
     @property
     def names(self) -> list[str]:

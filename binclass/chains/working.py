@@ -1,9 +1,8 @@
 """Whether a line of a chain is real work, or only restates one side of the identity."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
-from itertools import chain
 
 from binclass.chains.forms import ZERO, Form, Pieces, Shape, outline
 from binclass.chains.trees import (
@@ -314,8 +313,8 @@ class Differentiating(Rule):
         shapes, whole = self.pieces.shapes, {self.shape(self.target)}
         new, old = self._openings(line), self._openings(self.target)
         rule_terms = shapes(term for each in self.derivatives for term in self._rule_terms(*each[1:])) - whole
-        target_terms = shapes(chain(*old)) - whole
-        if shapes(chain(*new)) & rule_terms - target_terms:
+        target_terms = shapes(term for terms in old for term in terms) - whole
+        if shapes(term for terms in new for term in terms) & rule_terms - target_terms:
             return True
         # As in target * u / u. A target of one factor can honestly come so: 1 / f * f * (1 - f).
         is_tidied = self.form(line) == self.form(self.target)
@@ -331,9 +330,9 @@ class Differentiating(Rule):
         # In a term of the target itself, some factors may equal an inner derivative by chance.
         own = [[each for each in terms if self.shape(each) not in target_terms - rule_terms] for terms in new]
         return bool(
-            self._multiples(chain(*own), inner) - self._multiples(chain(*old), inner)
-            or self._multiples(own[0], inner) - self._multiples(old[0], inner)
-            or self._multiples(new[0], first) - self._multiples(old[0], first)
+            self._multiples(own, inner) - self._multiples(old, inner)
+            or self._multiples(own[:1], inner) - self._multiples(old[:1], inner)
+            or self._multiples(new[:1], first) - self._multiples(old[:1], first)
         )
 
     def _openings(self, line: Tree) -> list[list[Tree]]:
@@ -347,10 +346,11 @@ class Differentiating(Rule):
                     openings.append([*terms[:place], *opened, *terms[place + 1 :]])
         return list(map(self.pieces.without_cancelling, openings))
 
-    def _multiples(self, terms: Iterable[Tree], shapes: set[Shape]) -> set[tuple[Shape, Shape]]:
+    def _multiples(self, openings: list[list[Tree]], shapes: set[Shape]) -> set[tuple[Shape, Shape]]:
         """Each of these shapes that is some, but not all, of a term's factors, with that term's value."""
         return {
             (shape, () if self.shape(term) == self.shape(self.target) else self.pieces.rounded(term))
+            for terms in openings
             for term in terms
             for shape in self._factor_shapes(term) & shapes - {self.shape(term)}
         }

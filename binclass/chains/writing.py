@@ -12,7 +12,7 @@ from IPython import get_ipython
 from IPython.display import display
 from sympy.core.parameters import global_parameters
 
-from binclass.algebra import typeset, typeset_reason
+from binclass.algebra import as_aligned, typeset, typeset_reason
 from binclass.chains.trees import NOT_A_CHAIN, TOO_LARGE
 from binclass.checks.answers import Answers
 from binclass.checks.plain import Tree, as_tree
@@ -38,9 +38,7 @@ def chain(*lines: Any) -> list[sp.Expr]:
             reason = typeset_reason(line[1]) if isinstance(line, tuple) else ""
             sign = "=" if number > 1 else r"\phantom{=}"
             rows.append(rf"({number}) \quad & {sign} {typeset(expression)} && \quad {reason}")
-    body = r" \\[1ex] ".join(rows)
-    latex = rf"$\displaystyle \begin{{aligned}} {body} \end{{aligned}}$"
-    display({"text/latex": latex, "text/plain": f"A chain of {len(lines)} lines"}, raw=True)
+    display(as_aligned(rows, f"A chain of {len(lines)} lines"), raw=True)
     if global_parameters.evaluate:
         show_card("SymPy has tidied these lines", [TIDIED])
     return expressions

@@ -112,10 +112,9 @@ def _in_the_form_of(given: Any, right: Any) -> Any:
 
 
 def _as_table(columns: Mapping[Any, Any]) -> Any:
-    try:
+    with suppress(ValueError, TypeError):
         return pd.DataFrame(columns)
-    except (ValueError, TypeError):
-        return columns
+    return columns
 
 
 def _holds_containers(grid: Grid) -> bool:
