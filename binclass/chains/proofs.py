@@ -67,7 +67,7 @@ class ProofQuestion(Question):
 
     @property
     def identity(self) -> Identity:
-        return self.identity_for(self.variants and self.variants.current)
+        return self.identity_for(self.variants.current if self.variants else None)
 
     def require_proof(self, seeds: tuple[int, int], seen: Seen) -> None:
         verify(self.identity, getattr(seen, "lines", None), seeds, getattr(seen, "calculated", ()))
