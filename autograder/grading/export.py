@@ -235,7 +235,7 @@ class Exporter:
         if worksheet:  # A sheet that is refused must change nothing, so it is tried first.
             fill_worksheet(self.results(), worksheet, receiver.reader.scratch / WORKSHEET, title)
         self.save_intake(receiver)
-        recorder = source and Recorder(self.submissions(), source)
+        recorder = Recorder(self.submissions(), source) if source else None
         submissions, last = self.submissions(), _remembered(course, name)
         results, all_work = self.results(submissions), submissions.all_work
         remarks = [*receiver.summary(all_work), *all_work.remarks, *lateness_remarks(all_work)]
@@ -257,20 +257,20 @@ class Exporter:
         moved = tuple(_changes(last.get("totals", {}), totals, self.intake.people))
         return Export(results, tuple(remarks), {name: moved} if last.get("totals") else {})
 
-    def _write_files(self, results: ClassResults) -> Iterator[str]:
+    def _write_files(self, results: ClassResults) -> list[str]:
         from autograder.grading.report import class_report, feedback, uploads
 
         class_report.write_grades(results, self.out / "grades.csv")
+        remarks = []
         if self.source:
             feedback.write_feedback(self.course, self.source, results)
             ready = replace(results, students=tuple(each for each in results.students if each.gets_feedback))
-            yield from uploads.write_feedback_zip(self.course, ready, self.out / FEEDBACK_ZIP)
+            remarks += uploads.write_feedback_zip(self.course, ready, self.out / FEEDBACK_ZIP)
             class_report.write_class_report(self.course, results, self.out / "report.html")
         if waiting := sum(student.is_outdated for student in results.students):
-            yield (
-                f"The scores of {waiting} of the students are from an earlier run. They are not uploaded or "
-                f"returned until you run `course grade {self.name}`."
-            )
+            advice = f"They are not uploaded or returned until you run `course grade {self.name}`."
+            remarks.append(f"The scores of {waiting} of the students are from an earlier run. {advice}")
+        return remarks
 
 
 def _can_be_written(course: Course, record: AssignmentRecord) -> bool:

@@ -67,7 +67,7 @@ def grade(
     with database.open_gradebook(course, f"grade {name}") as gradebook:
         intake = open_intake(gradebook, course, name, roster)
         exporter = Exporter(gradebook, intake)
-        exporter.source, exporter.key = assignment, keys.score  # Whatever is edited meanwhile.
+        exporter.source, exporter.key = assignment, keys.score  # An edit from now on is left out.
         exporter.submissions()  # Whoever nbgrader has graded is known before new work is matched to students.
         with intake.receiving() as receiver:
             # Take in what is new. It stays in memory, so that a refusal changes nothing.

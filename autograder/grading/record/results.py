@@ -222,9 +222,8 @@ class ResultReader:
             return result
         shown = self.record.scores.get(self.submissions.attempts.get(rows[0], ""), NO_SCORES)
         self._add_marks(result, rows[0], shown)
-        result.late_penalty = round(
-            self._penalty(result, rows[0], work.due, all_work.late_by(work, counted)), 2
-        )
+        late_by = all_work.late_by(work, counted)
+        result.late_penalty = round(self._penalty(result, rows[0], work.due, late_by), 2)
         result.hold_for(*self._variant_doubts(work, shown))
         if sum(map(self.submissions.is_marked, rows)) > 1:
             result.hold_for(MARKED_TWICE)

@@ -176,7 +176,7 @@ class Recorder:
                 (folder / MARKER).write_text(f"{key} {self.scores.get(key, NO_SCORES).fingerprint}")
 
     def _choose_rows(self) -> None:
-        """Of several, the one with marks. Another that shows the attempt which counts has none, and goes."""
+        """Of several, the one with marks. Any other that shows the attempt which counts is deleted."""
         for work in self.works:
             if rows := self.found.rows_of(work):
                 counting = [row for row in rows if work.counted and self.shown.get(row) == work.counted.key]
