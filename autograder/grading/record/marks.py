@@ -188,14 +188,14 @@ def reopen_changed(
 
     `row` is the submission's id. Call this, and commit, before the newly graded notebook replaces `file`.
     """
-    sheet, grade = api.SubmittedNotebook, api.Grade
+    part, grade = api.SubmittedNotebook, api.Grade
     query = (
         gradebook.db.query(api.BaseCell.name, grade)
-        .select_from(sheet)
-        .join(sheet.notebook)
-        .join(sheet.grades)
+        .select_from(part)
+        .join(part.notebook)
+        .join(part.grades)
         .join(grade.cell)
-        .filter(sheet.assignment_id == row, api.Notebook.name == file.stem)
+        .filter(part.assignment_id == row, api.Notebook.name == file.stem)
         .filter(grade.manual_score.is_not(None) | grade.id.in_(select(EARLIER_MARKS.c.id)))
     )
     grades = dict(query.all())

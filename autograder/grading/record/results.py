@@ -22,7 +22,7 @@ from autograder.grading.record.marks import MARKS, RUBRICS, items_in, stored_mar
 from autograder.lms.decisions import Decision
 
 ASIDE = "-aside-"  # In nbgrader's id of work that is set aside, and whose id other work has taken.
-MARKER = ".attempt"  # In a folder of graded notebooks: the attempt's key, its fingerprint, and their digest.
+LABEL = ".attempt"  # In a folder of graded notebooks: the attempt's key, its fingerprint, and their digest.
 NO_SCORES = AttemptScores()
 NOT_GRADED = Note("Not graded yet: run `course grade` for the whole class.", attention=True)
 MARKED_TWICE = "This work was marked twice, under two ids. The other marks are kept, and do not count."
@@ -31,24 +31,24 @@ MARKED_TWICE = "This work was marked twice, under two ids. The other marks are k
 class Submissions:
     """nbgrader's rows for one assignment, read in a few queries, and whether their scores still hold.
 
-    A `row` is the id of a submission, and a `sheet` is one of its notebooks. `key` is `Keys.score`.
+    A `row` is the id of a submission, and a `part` is one of its notebooks. `key` is `Keys.score`.
     """
 
     def __init__(self, gradebook: api.Gradebook, course: Course, all_work: AllWork, key: str) -> None:
         self.gradebook, self.course, self.all_work, self.key = gradebook, course, all_work, key
         self.name, self.scores = all_work.name, all_work.assignment.scores
-        work, sheet, grade, comment = api.SubmittedAssignment, api.SubmittedNotebook, api.Grade, api.Comment
+        work, part, grade, comment = api.SubmittedAssignment, api.SubmittedNotebook, api.Grade, api.Comment
         rows = gradebook.db.query(work.id.label("row")).join(work.assignment).filter_by(name=self.name)
         notebook_name = api.Notebook.name.label("notebook")
-        sheets = rows.join(work.notebooks).join(sheet.notebook).add_columns(notebook_name)
-        grades = sheets.join(sheet.grades).join(grade.cell).outerjoin(MARKS, MARKS.c.id == grade.id)
-        comments = sheets.join(sheet.comments).join(comment.cell).filter(comment.manual_comment != "")
+        parts = rows.join(work.notebooks).join(part.notebook).add_columns(notebook_name)
+        grades = parts.join(part.grades).join(grade.cell).outerjoin(MARKS, MARKS.c.id == grade.id)
+        comments = parts.join(part.comments).join(comment.cell).filter(comment.manual_comment != "")
 
         self.ids: dict[str, str] = dict(rows.add_columns(work.student_id).all())
         self.attempts = {each.row: attempt for attempt, each in self.scores.items() if each.row in self.ids}
-        self.sheets: dict[str, list[Any]] = defaultdict(list)
-        for each in sheets.add_columns(sheet.id, work.timestamp, work.extension, sheet.flagged):
-            self.sheets[each.row].append(each)
+        self.parts: dict[str, list[Any]] = defaultdict(list)
+        for each in parts.add_columns(part.id, work.timestamp, work.extension, part.flagged):
+            self.parts[each.row].append(each)
         self.grades: dict[str, dict[tuple[str, str], Any]] = defaultdict(dict)
         points = (grade.auto_score, grade.manual_score, grade.extra_credit, grade.needs_manual_grade)
         for each in grades.add_columns(api.BaseCell.name, grade.cell_id, MARKS.c.body, *points):
@@ -83,9 +83,9 @@ class Submissions:
         has_points = any(each.manual_score is not None or each.extra_credit for each in grades)
         return has_points or bool(self.comments[row])
 
-    def marker(self, student_id: str) -> list[str]:
+    def label(self, student_id: str) -> list[str]:
         """What their folder in autograded/ says that it holds."""
-        path = self.course.autograded(student_id, self.name) / MARKER
+        path = self.course.autograded(student_id, self.name) / LABEL
         return path.read_text(errors="replace").split() if path.is_file() else []
 
     def fingerprint(self, work: Work, attempt: Attempt) -> str:
@@ -110,9 +110,9 @@ class Submissions:
             return "Another attempt counts now"
         if scores.points != {key: each.auto_score for key, each in self.grades[scores.row].items()}:
             return "nbgrader's own Autograde has changed them since"
-        marker = self.marker(self.ids[scores.row])
-        is_its_own = marker[:1] == [attempt.key] and {scores.fingerprint, scores.saved} & set(marker)
-        return "" if is_its_own or not marker else "The graded notebooks are another run's"
+        label = self.label(self.ids[scores.row])
+        is_its_own = label[:1] == [attempt.key] and {scores.fingerprint, scores.saved} & set(label)
+        return "" if is_its_own or not label else "The graded notebooks are another run's"
 
     def needs_grading(self, work: Work, attempt: Attempt, timeout: float) -> bool:
         """It is outdated, or a second try, more time or a deleted file gives a reason to grade it."""
@@ -238,8 +238,8 @@ class ResultReader:
     def _without_work(self, student: Student) -> StudentResult:
         result, cause = StudentResult("", "", Status.MISSING), self.waiting.get(student.student_id, "")
         row = self.submissions.foreign.get(student.key, "")
-        if (sheets := self.submissions.sheets.get(row)) and student.key not in self.all_work.withdrawn:
-            result.time = time = sheets[0].timestamp and sheets[0].timestamp.replace(tzinfo=UTC)
+        if (parts := self.submissions.parts.get(row)) and student.key not in self.all_work.withdrawn:
+            result.time = time = parts[0].timestamp and parts[0].timestamp.replace(tzinfo=UTC)
             due = self.all_work.due_of(student)
             late_by = time - due if time and due and self.all_work.deadline.is_late(time, due) else None
             self._add_marks(result, row, NO_SCORES)
@@ -261,7 +261,7 @@ class ResultReader:
         result.variants = {name: each.variant for name, each in scores.notebooks.items() if each.variant}
         result.fingerprint = scores.saved
         result.notes += (*_notebook_notes(result.student_notes), *_mark_notes(result.marks))
-        flagged = (each.notebook for each in self.submissions.sheets[row] if each.flagged)
+        flagged = (each.notebook for each in self.submissions.parts[row] if each.flagged)
         result.hold_for(*(f"{notebook} is flagged in formgrader." for notebook in flagged))
 
     def _mark(self, item: Item, row: str, scores: AttemptScores) -> Mark:
@@ -288,7 +288,7 @@ class ResultReader:
             max_points = sum(item.max_points for item in self.record.items)
             return self.all_work.deadline.penalty(late_by or timedelta(0), earned, max_points)
         # By the due date, the extension and the late-submission plug-in of nbgrader itself.
-        due, extension = self.all_work.other_due, self.submissions.sheets[row][0].extension or timedelta(0)
+        due, extension = self.all_work.other_due, self.submissions.parts[row][0].extension or timedelta(0)
         if not (due and result.time and (seconds := (result.time - due - extension).total_seconds()) > 0):
             return 0
         penalty, scores = self._late_plugin.late_submission_penalty, result.points_by_notebook.values()

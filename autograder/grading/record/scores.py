@@ -30,7 +30,7 @@ from autograder.grading.intake.owners import Work
 from autograder.grading.record.database import SCORES, back_up, save_facts
 from autograder.grading.record.internals import rows_for
 from autograder.grading.record.marks import reopen_changed
-from autograder.grading.record.results import ASIDE, MARKER, NO_SCORES, Submissions
+from autograder.grading.record.results import ASIDE, LABEL, NO_SCORES, Submissions
 
 # Bringing the gradebook's questions into line with the source, even after submissions exist.
 
@@ -137,7 +137,7 @@ class Recorder:
             files = {f"{each.name}.ipynb": json.dumps(each.notebook).encode() for each in graded.notebooks}
             scores.saved = digest(files.values())[:32]
             files |= {name: path.read_bytes() for name, path in self.source.files.items()}
-            write_if_changed(folder / MARKER, f"{key} {scores.fingerprint} {scores.saved}".encode())
+            write_if_changed(folder / LABEL, f"{key} {scores.fingerprint} {scores.saved}".encode())
             for name, content in files.items():
                 write_if_changed(folder / name, content)
             if is_shown:
@@ -154,12 +154,12 @@ class Recorder:
             self.assignment.duedate, record.has_our_due_date = _naive(due), bool(due)
         rows, times, penalties = {each: row for row, each in submissions.ids.items()}, [], []
         for student_id, student in {each.work_id: each for each in results.students if each.marks}.items():
-            sheets, left = submissions.sheets[rows[student_id]], student.late_penalty
-            extension = (student.due - due or None) if due and student.due else sheets[0].extension
+            parts, left = submissions.parts[rows[student_id]], student.late_penalty
+            extension = (student.due - due or None) if due and student.due else parts[0].extension
             times.append({"id": rows[student_id], "timestamp": _naive(student.time), "extension": extension})
-            for sheet in sheets:  # nbgrader keeps a penalty for each notebook, up to that notebook's score.
-                left -= (share := max(0, min(left, student.points_by_notebook[sheet.notebook])))
-                penalties.append({"id": sheet.id, "late_submission_penalty": share or None})
+            for part in parts:  # nbgrader keeps a penalty for each notebook, up to that notebook's score.
+                left -= (share := max(0, min(left, student.points_by_notebook[part.notebook])))
+                penalties.append({"id": part.id, "late_submission_penalty": share or None})
             # Formgrader takes work for ungraded if the two folders' timestamps differ.
             submitted = self.course.submitted(student_id, self.name)
             if submitted.is_dir() and (graded := self.course.autograded(student_id, self.name)).is_dir():
@@ -172,8 +172,8 @@ class Recorder:
         """nbgrader's own Autograde and earlier releases leave no word of what a folder holds."""
         for row, student_id in self.found.ids.items():
             folder, key = self.course.autograded(student_id, self.name), self.shown.get(row, row)
-            if folder.is_dir() and not self.found.marker(student_id):
-                (folder / MARKER).write_text(f"{key} {self.scores.get(key, NO_SCORES).fingerprint}")
+            if folder.is_dir() and not self.found.label(student_id):
+                (folder / LABEL).write_text(f"{key} {self.scores.get(key, NO_SCORES).fingerprint}")
 
     def _choose_rows(self) -> None:
         """Of several, the one with marks. Any other that shows the attempt which counts is deleted."""
@@ -216,7 +216,7 @@ class Recorder:
         """Each step is one renaming, and each folder says what it holds, so a crash mixes nothing up."""
         wanted = {student_id: self.shown.get(row, row) for row, student_id in ids.items()}
         for folder in self.course.workdir.glob(f"autograded/*/{glob.escape(self.name)}"):
-            if self.found.marker(folder.parent.name)[:1] != [wanted.get(folder.parent.name)]:
+            if self.found.label(folder.parent.name)[:1] != [wanted.get(folder.parent.name)]:
                 self._put_aside(folder.parent.name)
         for student_id, key in wanted.items():
             self._bring(student_id, key)
@@ -226,8 +226,8 @@ class Recorder:
         return attempts_folder(self.course, self.name) / "graded" / key
 
     def _put_aside(self, student_id: str) -> None:
-        if marker := self.found.marker(student_id):
-            _move(folder := self.course.autograded(student_id, self.name), self._aside(marker[0]))
+        if label := self.found.label(student_id):
+            _move(folder := self.course.autograded(student_id, self.name), self._aside(label[0]))
             with suppress(OSError):  # It stays if it holds other assignments.
                 folder.parent.rmdir()
 
@@ -272,24 +272,24 @@ class Recorder:
             self.session.commit()
 
     def _set_scores(self, scores: AttemptScores, earlier: AttemptScores) -> None:
-        sheets = self.session.query(api.SubmittedNotebook).options(load_only(api.SubmittedNotebook.id))
+        parts = self.session.query(api.SubmittedNotebook).options(load_only(api.SubmittedNotebook.id))
         for name, notebook in scores.notebooks.items():
             keys = {"assignment_id": scores.row, "notebook_id": self.notebook_ids[name]}
-            sheet = sheets.filter_by(**keys).one_or_none() or api.SubmittedNotebook(id=api.new_uuid(), **keys)
-            self.session.add(sheet)
-            grades = {grade.cell_id: grade for grade in sheet.grades}
+            part = parts.filter_by(**keys).one_or_none() or api.SubmittedNotebook(id=api.new_uuid(), **keys)
+            self.session.add(part)
+            grades = {grade.cell_id: grade for grade in part.grades}
             before = earlier.notebooks[name].scores if name in earlier.notebooks else {}
             for question, score in notebook.scores.items():
                 cell_id = self.scored[name][question]
-                grade = grades.get(cell_id) or api.Grade(cell_id=cell_id, notebook_id=sheet.id)
+                grade = grades.get(cell_id) or api.Grade(cell_id=cell_id, notebook_id=part.id)
                 self.session.add(grade)
                 grade.auto_score = score.points
                 if grade.manual_score is None:
                     grade.needs_manual_grade = score.points is None
                 elif old := before.get(question):
                     grade.needs_manual_grade |= score.max_points < min(grade.manual_score, old.max_points)
-            for cell_id in self.commented[name] - {comment.cell_id for comment in sheet.comments}:
-                self.session.add(api.Comment(cell_id=cell_id, notebook_id=sheet.id))
+            for cell_id in self.commented[name] - {comment.cell_id for comment in part.comments}:
+                self.session.add(api.Comment(cell_id=cell_id, notebook_id=part.id))
 
 
 def copy_stamps(submitted: Path, target: Path) -> None:
