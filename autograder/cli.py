@@ -14,7 +14,7 @@ import typer
 
 from autograder import DISTRIBUTION
 from autograder.base.errors import CourseError
-from autograder.commands import authoring, connection, current_course, decisions, demo, grading, marking, term
+from autograder.commands import authoring, current_course, decisions, demo, grading, marking, term
 
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
@@ -87,7 +87,7 @@ def main(_: Annotated[bool, VERSION] = False) -> None:
 
 
 # In the order of a term.
-for _module in (authoring, grading, connection, marking, decisions, term):
+for _module in (authoring, grading, marking, decisions, term):
     for _function in _module.COMMANDS:
         command(_function)
 for _function in (authoring.quiz, *demo.COMMANDS):

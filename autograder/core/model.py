@@ -57,7 +57,6 @@ class Submission:
     """What intake gives: the files of one attempt, as kept in the work folder."""
 
     student_id: str
-    name: str
     files: tuple[SubmittedFile, ...]
     earlier: tuple[tuple[SubmittedFile, ...], ...] = ()  # Of the attempts before it, the latest first.
     attempt: str = ""  # Its key in the record.
@@ -166,7 +165,7 @@ def distinct(values: Iterable[Value]) -> tuple[Value, ...]:
     return tuple(first for first, *_ in grouped(values, attrgetter("key")).values())
 
 
-def undisputed(wanted: Mapping[Key, set[str]]) -> dict[Key, str]:
+def undisputed(wanted: Mapping[Key, set[Value]]) -> dict[Key, Value]:
     """Those who can only be one student, whom nobody else can be."""
     claims = Counter(key for keys in wanted.values() for key in keys)
     return {each: key for each, keys in wanted.items() for key in keys if len(keys) == claims[key] == 1}

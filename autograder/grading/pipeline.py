@@ -5,18 +5,16 @@ import shutil
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from datetime import datetime
 from itertools import zip_longest
 from operator import itemgetter
 from pathlib import Path
-from statistics import mode
 
 from autograder.base.errors import CourseError
 from autograder.base.names import listing
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
-from autograder.core.model import Graded, Submission, grouped
-from autograder.core.record import Attempt, Student
+from autograder.core.model import Graded, grouped
+from autograder.core.record import Attempt
 from autograder.core.results import ClassResults
 from autograder.grading.export import LAST_TOTALS, Changes, Exporter, changing, open_intake, remove_uploads
 from autograder.grading.grader import Grader, grade_all
@@ -30,7 +28,7 @@ from autograder.grading.record.internals import copy_database
 from autograder.grading.record.results import Submissions, needed_attempts
 from autograder.grading.record.scores import Recorder, items_of, record_questions
 from autograder.grading.run import Runner
-from autograder.lms.deadlines import Deadline, load_deadline, write_example
+from autograder.lms.deadlines import write_example
 from autograder.lms.roster import install_roster, roster_remarks
 
 Due = Mapping[str, tuple[Work, Attempt]]  # What is to be graded, by the attempt's key.
@@ -195,34 +193,3 @@ def take_in_new_work(course: Course, name: str) -> None:
             exporter.write_all(receiver)
         else:
             exporter.save_intake(receiver)
-
-
-@dataclass(frozen=True)
-class LatestUpload:
-    submission: Submission
-    answers: str  # Equal for two uploads that differ in no answer.
-    secret: str  # By which its sender fetches feedback from the exchange.
-    students: Sequence[Student]  # With the accounts that they have in this assignment.
-    time: datetime | None
-
-
-def latest_uploads(course: Course, name: str) -> list[LatestUpload]:
-    """Takes in what is new, drafts too. Work whose owner is in doubt is left out."""
-    take_in_new_work(course, name)
-    with database.read_gradebook(course) as gradebook:
-        intake = open_intake(gradebook, course, name)
-    all_work, found = intake.all_work(), []
-    for work in all_work.works:
-        if not work.is_held and (upload := all_work.latest_trusted(work)):
-            secret = upload.secret if all_work.student(upload.sender).key in work.keys else ""
-            submission, time = intake.submission(all_work, work, upload), all_work.time_of(upload)
-            members = [one.model_copy(update={"accounts": all_work.accounts_of(one)}) for one in work.members]
-            found.append(LatestUpload(submission, upload.answers, secret, members, time))
-    return found
-
-
-def class_deadline(course: Course, name: str) -> Deadline:
-    """With the due time that most students have in the LMS, if deadlines.toml gives none."""
-    deadline, record = load_deadline(course, name), database.read_assignment(course, name)
-    dues = [deadline.in_zone(due) for due in record.dues.values() if record.is_pulled]
-    return deadline if deadline.due or not dues else deadline.model_copy(update={"due": mode(dues)})

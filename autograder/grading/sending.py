@@ -15,10 +15,9 @@ from autograder.core.course import Course
 from autograder.grading.export import graded_names
 from autograder.grading.pipeline import take_in_new_work
 from autograder.grading.record.database import load_sent, read_gradebook, save_sent
-from autograder.grading.report.uploads import NO_SUBMISSION, TERM, OutgoingGrade, counted, match_members
-from autograder.lms.class_list import Member
+from autograder.grading.report.uploads import NO_SUBMISSION, TERM, OutgoingGrade, by_cause, match_members
 from autograder.lms.connection import open_target
-from autograder.lms.service import EXCUSED, Posted, Posting, Refused, grade_text
+from autograder.lms.interface import EXCUSED, Member, Posted, Posting, Refused, grade_text
 
 WITHDRAWN = "<!DOCTYPE html>\n<title>Withdrawn</title>\n<p>This page was withdrawn by your instructor.</p>\n"
 
@@ -158,7 +157,7 @@ class Sending:
             if not (write.is_needed or write.grade):
                 remarks[f"left unchanged, {write.outgoing.why_not}"].append(member.name)
         allowed = [each for each in writes.values() if not causes[each.member]]
-        lines = counted(remarks, limit=len(grades))
+        lines = by_cause(remarks, limit=len(grades))
         if unchanged := sum(1 for each in allowed if each.grade and not each.is_needed):
             lines.append(f"{unchanged} already have their grade and pages.")
         allowed.sort(key=lambda each: (not each.outgoing.is_missing, each.outgoing.student_id))

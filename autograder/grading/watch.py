@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 from nbformat import NotebookNode
@@ -22,18 +23,19 @@ from autograder.core.assignment import Assignment
 from autograder.core.code import nodes_in, statements
 from autograder.core.course import Course
 from autograder.core.exchange import SECRET, inbound_folders, release_feedback
-from autograder.core.model import FOLDER, Graded, Judged
+from autograder.core.model import FOLDER, Graded, Judged, Submission
+from autograder.grading.export import open_intake
 from autograder.grading.grader import Grader, grade_all
 from autograder.grading.judge.checks import Checks
 from autograder.grading.keys import Keys
-from autograder.grading.pipeline import LatestUpload, class_deadline, latest_uploads
-from autograder.grading.record.database import load_sent, save_sent
+from autograder.grading.pipeline import take_in_new_work
+from autograder.grading.record.database import load_sent, read_assignment, read_gradebook, save_sent
 from autograder.grading.report import rendering
 from autograder.grading.report.uploads import MAX_NOTEBOOKS, notebook_names
 from autograder.grading.run import Runner
-from autograder.lms.class_list import Member
 from autograder.lms.connection import open_paired
-from autograder.lms.service import EARLY_PAGE, Posting, Refused
+from autograder.lms.deadlines import load_deadline
+from autograder.lms.interface import EARLY_PAGE, Member, Posting, Refused
 from binclass.checks.judging import Finding, Outcome, Verdict
 
 POLL_SECONDS = 5
@@ -43,6 +45,14 @@ REFRESH_SECONDS = 300  # Then all is read again: the class list, and an exchange
 class EarlyCount(BaseModel):
     pages: int = 0
     answers: str = ""  # Those that the latest page was about.
+
+
+class LatestUpload(NamedTuple):
+    submission: Submission
+    answers: str  # Equal for two uploads that differ in no answer.
+    secret: str  # By which its sender fetches feedback from the exchange.
+    time: datetime | None
+    accounts: list[str]  # By these, the count follows a student from the exchange to the LMS, or a group.
 
 
 class Watch:
@@ -85,7 +95,7 @@ class Watch:
             return
         counts = load_sent(self.course, self.ledger)
         waiting = {}
-        for upload in latest_uploads(self.course, self.name):
+        for upload in self._latest_uploads():
             who, count = upload.submission.student_id, _count(upload, counts)
             if count.answers == upload.answers or (who, upload.answers) in self._given_up:
                 continue
@@ -100,13 +110,29 @@ class Watch:
                 yield self._answer(*waiting[graded.submission.student_id], graded)
         self._seen = seen
 
+    def _latest_uploads(self) -> Iterator[LatestUpload]:
+        """Takes in what is new, drafts too. Work whose owner is in doubt is left out."""
+        take_in_new_work(self.course, self.name)
+        with read_gradebook(self.course) as gradebook:
+            intake = open_intake(gradebook, self.course, self.name)
+        all_work = intake.all_work()
+        for work in all_work.works:
+            if not work.is_held and (upload := next(reversed(all_work.trusted(work.uploads)), None)):
+                secret = upload.secret if all_work.student(upload.sender).key in work.keys else ""
+                accounts = [each.key for member in work.members for each in all_work.accounts_of(member)]
+                accounts += [f"{FOLDER}:{member.student_id}" for member in work.members]
+                submission = intake.submission(all_work, work, upload)
+                yield LatestUpload(submission, upload.answers, secret, all_work.time_of(upload), accounts)
+
     def _read_settings(self) -> None:
         self.paired = open_paired(self.course, self.name)
-        self.deadline = class_deadline(self.course, self.name)
+        self.deadline, record = load_deadline(self.course, self.name), read_assignment(self.course, self.name)
         activity = self.paired[1] if self.paired else None
         if activity and activity.no_early_pages:
             raise CourseError(f"“{activity.title}” cannot take early feedback: {activity.no_early_pages}.")
-        if not (dues := [each for each in (self.deadline.due, activity and activity.due) if each]):
+        pulled = [self.deadline.in_zone(each) for each in record.dues.values() if record.is_pulled]
+        usual = self.deadline.due or (mode(pulled) if pulled else None)
+        if not (dues := [each for each in (usual, activity and activity.due) if each]):
             raise CourseError(f"{self.name} has no due time. Give one in deadlines.toml, or in the LMS.")
         self.due = max(dues)
 
@@ -134,13 +160,12 @@ class Watch:
             self._given_up.add((who, upload.answers))
             return f"{who} got no page. {cause}"
         counted = EarlyCount(pages=used, answers=upload.answers).model_dump_json()
-        for key in _keys(upload):
+        for key in upload.accounts:
             save_sent(self.course, self.ledger, key, counted)
         return f"{who} got a page, and has {left} left."
 
     def _to_lms(self, upload: LatestUpload, page: Path) -> None:
-        keys = set(_keys(upload))
-        members = [each for each in self._members if each.accounts[0].key in keys]
+        members = [each for each in self._members if each.accounts[0].key in upload.accounts]
         if not (self.paired and members):
             raise Refused("The work came neither from the LMS nor from the exchange.")
         service, activity = self.paired
@@ -168,14 +193,8 @@ class Watch:
             release_feedback(apart, self.name, [who], lambda _: pages)
 
 
-def _keys(upload: LatestUpload) -> list[str]:
-    """The count follows a student from the exchange to the LMS, and into a group."""
-    accounts = [account.key for each in upload.students for account in each.accounts]
-    return accounts + [f"{FOLDER}:{each.student_id}" for each in upload.students]
-
-
 def _count(upload: LatestUpload, counts: dict[str, str]) -> EarlyCount:
-    found = (EarlyCount.model_validate_json(counts[key]) for key in _keys(upload) if key in counts)
+    found = (EarlyCount.model_validate_json(counts[key]) for key in upload.accounts if key in counts)
     return max(found, key=lambda each: each.pages, default=EarlyCount())
 
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from autograder.base.names import may_be_one
 from autograder.core.model import Account
 from autograder.lms import blackboard, canvas, moodle
-from autograder.lms.class_list import ClassList, GradeColumn, Label, Tops
+from autograder.lms.interface import ClassList, GradeColumn, Label, Tops
 from autograder.lms.sheets import Sheet
 
 # It completes the sentence "The sheet lists no students …".

@@ -6,7 +6,7 @@ from datetime import UTC, datetime, tzinfo
 from itertools import takewhile
 
 from autograder.core.model import Account
-from autograder.lms.class_list import Label, Tops
+from autograder.lms.interface import Label, Tops
 
 NAME = "Blackboard"
 FILE_NAME = re.compile(

@@ -15,9 +15,8 @@ import requests
 
 from autograder.base.names import squashed
 from autograder.core.model import Account
-from autograder.lms import service, sheets
-from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Tops, titles_for
-from autograder.lms.service import Activity, HandIn, Posted, Posting, Refused, RemoteFile, grade_text, json_in
+from autograder.lms import interface, sheets
+from autograder.lms.interface import Activity, ClassList, HandIn, Label, Member, Posted, Refused, RemoteFile
 from autograder.lms.sheets import Row, Sheet, parse_number
 
 NAME = "Canvas"
@@ -47,7 +46,7 @@ UNPOSTED = (
 )
 
 
-def read_labels(tops: Tops, notebooks: Sequence[str]) -> dict[str, Label]:
+def read_labels(tops: interface.Tops, notebooks: Sequence[str]) -> dict[str, Label]:
     """Canvas's names are only words and numbers, so `ada_812345_2_titanic.ipynb` needs ruling out."""
     own_names = tuple(notebooks)
 
@@ -128,7 +127,7 @@ def read_class_list(sheet: Sheet) -> ClassList | None:
     return None
 
 
-def grade_column(class_list: ClassList, assignment: str, title: str | None = None) -> GradeColumn:
+def grade_column(class_list: ClassList, assignment: str, title: str | None = None) -> interface.GradeColumn:
     header, *below = class_list.heading
     matches = (ASSIGNMENT_TITLE.fullmatch(header[index]) for index in range(len(header.cells)))
     titles = {index: match[1] for index, match in enumerate(matches) if match}
@@ -141,7 +140,7 @@ def grade_column(class_list: ClassList, assignment: str, title: str | None = Non
     if set(cells.values()) == {"N/A"}:
         raise ValueError(f"has only N/A under {header[index]}. {UNPOSTED}")
     needed = {index, *sheets.find_columns(header, STUDENT_TITLES)}
-    return GradeColumn(
+    return interface.GradeColumn(
         index,
         header[index],
         maximum,
@@ -160,7 +159,7 @@ def _choose(titles: dict[int, str], assignment: str) -> int:
         raise ValueError("has no assignment's column. Publish the assignment in Canvas, and export again")
     ours, theirs = (re.findall(r"[1-9][0-9]*", each)[:1] for each in (assignment, " ".join(titles.values())))
     only = list(titles) if len(titles) == 1 and (not ours or theirs in ([], ours)) else []
-    if len(chosen := titles_for(assignment, titles) or only) != 1:
+    if len(chosen := interface.titles_for(assignment, titles) or only) != 1:
         raise ValueError(
             f"does not show which column is {assignment}: it has {', '.join(titles.values())}. "
             'Choose one with --column "TITLE"'
@@ -188,7 +187,7 @@ def _titled(titles: dict[int, str], header: Row, wanted: str) -> int:
 COMMENT = "Your feedback is attached. Download it, and open it in a browser."
 
 
-class _Session(service.GuardedSession):
+class _Session(interface.GuardedSession):
     def send(self, request: requests.PreparedRequest, **options: Any) -> requests.Response:
         """Files are stored on other hosts. A redirect from there back to Canvas needs the token again."""
         if self.is_own(request.url or ""):
@@ -196,7 +195,7 @@ class _Session(service.GuardedSession):
         return super().send(request, **options)
 
 
-class Canvas(service.Service):
+class Canvas(interface.Service):
     NAME = NAME
     HOW_TO_SIGN_IN = "Give a token. To make one, open {url}/profile/settings and choose “New Access Token”."
     CAN_EXCUSE = True
@@ -210,8 +209,8 @@ class Canvas(service.Service):
 
     @classmethod
     def is_at(cls, url: str) -> bool:
-        reply = service.GuardedSession(url).get(f"{url}/api/v1/users/self")
-        return reply.status_code == 401 and "errors" in (json_in(reply) or ())
+        reply = interface.GuardedSession(url).get(f"{url}/api/v1/users/self")
+        return reply.status_code == 401 and "errors" in (interface.json_in(reply) or ())
 
     def courses(self) -> dict[int, str]:
         return {each["id"]: each["name"] for each in self._list("courses") if "name" in each}
@@ -282,13 +281,13 @@ class Canvas(service.Service):
     def posted(self, activity: Activity, member: Member, pages: Sequence[Path]) -> Posted:
         own, comments = self._with_comments(activity, member)
         # The policy for missing work gives a grade with no grader.
-        grade = grade_text(own.get("entered_score", own.get("score")))
+        grade = interface.grade_text(own.get("entered_score", own.get("score")))
         is_automatic = bool(grade) and own.get("grader_id", 0) is None
-        grade = service.EXCUSED if own.get("excused") else "" if is_automatic else grade
+        grade = interface.EXCUSED if own.get("excused") else "" if is_automatic else grade
         files = {file.name: file for each in comments for file in _files(each)}
         return Posted(grade, files, own.get("submitted_at") or "", is_graded_as_missing=is_automatic)
 
-    def post(self, activity: Activity, member: Member, posting: Posting) -> None:
+    def post(self, activity: Activity, member: Member, posting: interface.Posting) -> None:
         """Pages go in a comment. Each student has chosen how Canvas notifies them."""
         from canvasapi.upload import Uploader
 
@@ -304,7 +303,7 @@ class Canvas(service.Service):
             for each in self._with_comments(activity, member)[1]:
                 if each.get("comment") == COMMENT and posting.replaced & {file.name for file in _files(each)}:
                     self._ask("DELETE", f"{place}/comments/{each['id']}")
-        if posting.grade == service.EXCUSED:
+        if posting.grade == interface.EXCUSED:
             change["submission"] = {"excuse": True}
         elif posting.grade is not None:
             change["submission"] = {"posted_grade": posting.grade}

@@ -20,8 +20,7 @@ from autograder.base.files import write_whole
 from autograder.base.names import squashed, words
 from autograder.base.text_files import Table, read_settings
 from autograder.core.course import Course
-from autograder.lms.class_list import titles_for
-from autograder.lms.service import Activity, Service
+from autograder.lms.interface import Activity, Service, titles_for
 
 FILE_NAME = "lms.toml"
 TOKEN_VARIABLE = "COURSE_LMS_TOKEN"

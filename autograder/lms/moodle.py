@@ -19,9 +19,8 @@ import requests
 from autograder.base.errors import CourseError
 from autograder.base.names import listing, safe_name, squashed
 from autograder.core.model import Account
-from autograder.lms import service, sheets
-from autograder.lms.class_list import ClassList, GradeColumn, Label, Member, Tops
-from autograder.lms.service import Activity, HandIn, Posted, Posting, Refused, RemoteFile, grade_text, json_in
+from autograder.lms import interface, sheets
+from autograder.lms.interface import Activity, ClassList, HandIn, Label, Member, Posted, Refused, RemoteFile
 from autograder.lms.sheets import Row, Sheet, find_column, find_columns, parse_number
 
 NAME = "Moodle"
@@ -50,7 +49,7 @@ NO_TIMES = (
 )
 
 
-def read_labels(tops: Tops) -> dict[str, Label]:
+def read_labels(tops: interface.Tops) -> dict[str, Label]:
     labels = {name: label for name in tops if (label := read_label(name))}
     accounts = [label.account for label in labels.values()]
     if len({each.name for each in accounts}) == 1 and len({each.id for each in accounts}) > 2:
@@ -100,7 +99,7 @@ def read_class_list(sheet: Sheet) -> ClassList | None:
     return None
 
 
-def grade_column(class_list: ClassList, assignment: str, title: str | None = None) -> GradeColumn:
+def grade_column(class_list: ClassList, assignment: str, title: str | None = None) -> interface.GradeColumn:
     """A worksheet has one column of grades, so neither the assignment nor a title is needed to find it."""
     header, rows = class_list.heading[0], tuple(member.row for member in class_list.members)
     grade, maximum = _grade_and_maximum(header, rows)
@@ -117,7 +116,7 @@ def grade_column(class_list: ClassList, assignment: str, title: str | None = Non
     # The marking workflow's column may stand between the maximum and "Grade can be changed".
     changeable = find_columns(header, ["Grade can be changed"]) or [maximum + 1, maximum + 2]
     locked = {row.line: "locked in Moodle" for row in rows if {row[each].lower() for each in changeable} & NO}
-    return GradeColumn(grade, header[grade], rows[0][maximum], locked, advice=ADVICE)
+    return interface.GradeColumn(grade, header[grade], rows[0][maximum], locked, advice=ADVICE)
 
 
 def _is_participant(cell: str) -> bool:
@@ -221,7 +220,7 @@ class _Failure(Refused):
         self.code = code
 
 
-class Moodle(service.Service):
+class Moodle(interface.Service):
     NAME = NAME
     HOW_TO_SIGN_IN = (
         "Give your password, or a token. With single sign-on, sign in to Moodle, open\n"
@@ -231,13 +230,14 @@ class Moodle(service.Service):
 
     def __init__(self, url: str, token: str, course: int = 0) -> None:
         super().__init__(url, token, course)
-        # These are slow to ask for and do not change, and `course watch` pulls many times.
+        # These are slow to ask for and seldom change, and `course watch` pulls many times.
+        self._overridden: dict[tuple[Activity, str], datetime | None] = {}
         self._id_numbers: dict[int, str] = {}
         self._earlier: dict[int, list[Json]] = {}
 
     @classmethod
     def is_at(cls, url: str) -> bool:
-        answer = json_in(service.GuardedSession(url).post(f"{url}/login/token.php"))
+        answer = interface.json_in(interface.GuardedSession(url).post(f"{url}/login/token.php"))
         return isinstance(answer, dict) and "errorcode" in answer
 
     @classmethod
@@ -249,7 +249,8 @@ class Moodle(service.Service):
         if re.fullmatch(r"[0-9a-f]{32}", typed.strip()):
             return typed.strip()
         form = {"username": ask_user(), "password": typed, "service": APP}
-        answer = json_in(service.GuardedSession(url, typed).post(f"{url}/login/token.php", form)) or {}
+        reply = interface.GuardedSession(url, typed).post(f"{url}/login/token.php", form)
+        answer = interface.json_in(reply) or {}
         if answer.get("errorcode") in ("servicenotavailable", "enablewsdescription"):
             raise CourseError(NO_SERVICE)
         if "token" not in answer:
@@ -326,16 +327,18 @@ class Moodle(service.Service):
         return [replace(each, due=due.isoformat()) if due else each for each, due in dues.items()]
 
     def _due_with_overrides(self, activity: Activity, member: Member) -> datetime | None:
-        # It costs a request for each student, and until the class's deadline `course watch` pulls often.
+        """It costs a request for each student, so it is not asked before the class is due, nor twice."""
         if activity.due and datetime.now(UTC) <= activity.due:
             return activity.due
-        try:
+        if (key := (activity, member.id)) not in self._overridden:
             form = {"assignid": activity.id, "userid": member.id, "embeduser": 0}
-            return _moment(self._call("mod_assign_get_participant", **form)["duedate"])
-        except _Failure as failure:
-            if failure.code == "userisfilteredout":
-                raise CourseError(FILTERED.format(activity.title)) from None
-            raise
+            try:
+                self._overridden[key] = _moment(self._call("mod_assign_get_participant", **form)["duedate"])
+            except _Failure as failure:
+                if failure.code == "userisfilteredout":
+                    raise CourseError(FILTERED.format(activity.title)) from None
+                raise
+        return self._overridden[key]
 
     def fetch(self, file: RemoteFile) -> bytes:
         reply = self.session.post(file.url, {"token": self.token})
@@ -365,7 +368,7 @@ class Moodle(service.Service):
         rows = filter(None, (row, *(each.get("grade") for each in earlier)))
         points = (float(each.get("grade") or -1) for each in rows)
         latest = next((each for each in points if each >= 0), None)
-        grade = grade_text(item.get("graderaw") if item.get("gradeisoverridden") else latest)
+        grade = interface.grade_text(item.get("graderaw") if item.get("gradeisoverridden") else latest)
         uses_attempt = is_reopened and activity.settings["attemptreopenmethod"] != "manual"
         locks = {
             "as the grade is locked in Moodle": item.get("gradeislocked"),
@@ -381,7 +384,7 @@ class Moodle(service.Service):
         handed_in = str(submission["timemodified"]) if is_submitted else "earlier" if earlier else ""
         return Posted(grade, {file.name: file for file in files}, handed_in, locked, harm, grader > 0)
 
-    def post(self, activity: Activity, member: Member, posting: Posting) -> None:
+    def post(self, activity: Activity, member: Member, posting: interface.Posting) -> None:
         # What the form leaves out is kept: the grade, the comment and the workflow's state.
         form: dict[str, object] = {"attemptnumber": -1, "applytoall": 0}
         if posting.grade is not None:
@@ -445,13 +448,13 @@ class Moodle(service.Service):
         return self._answer(self.session.post(f"{self.url}/webservice/rest/server.php", form))
 
     def _answer(self, reply: requests.Response) -> Any:
-        if (answer := json_in(reply)) is None:
-            raise service.unavailable(f"Moodle's web service gave no answer (HTTP {reply.status_code})")
+        if (answer := interface.json_in(reply)) is None:
+            raise interface.unavailable(f"Moodle's web service gave no answer (HTTP {reply.status_code})")
         code = answer.get("errorcode") if isinstance(answer, dict) else None
         if code in ("invalidtoken", "accessexception"):
             raise self.signed_out()
         if code == "sitemaintenance":
-            raise service.unavailable("Moodle is under maintenance")
+            raise interface.unavailable("Moodle is under maintenance")
         if code:
             raise _Failure(code, str(answer.get("message") or answer.get("error")).replace(self.token, "…"))
         return answer

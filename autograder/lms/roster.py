@@ -12,7 +12,7 @@ from autograder.base.names import folded, safe_id, squashed
 from autograder.core.course import Course
 from autograder.core.model import Account
 from autograder.lms import sheets
-from autograder.lms.class_list import ClassList, GradeColumn, Member
+from autograder.lms.interface import ClassList, GradeColumn, Member
 from autograder.lms.sheets import Row, Sheet, encoding_remarks, read_sheets
 
 FILE_NAMES = ("roster.csv", "roster.xlsx")

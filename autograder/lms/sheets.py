@@ -7,11 +7,14 @@ import zipfile
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import datetime
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
+from autograder.base.moments import NOT_A_DATE, parse_moment
 from autograder.base.names import squashed
 from autograder.base.text_files import decoded_with_guess
 
@@ -221,3 +224,57 @@ def columns_holding(rows: Sequence[Row], pattern: re.Pattern[str]) -> list[int]:
 def _forms(title: str) -> set[str]:
     whole = squashed(title)
     return {whole, "".join(filter(str.isascii, whole)), "".join(each for each in whole if not each.isascii())}
+
+
+# Times of submission in sheets: as an LMS writes them in any language, and in a sheet of ids and times.
+
+MAX_TIME_CHARACTERS = 80
+SENDER_TITLES = (*STUDENT_NUMBER, "id", "canvas id", "canvas user id", *LOGIN, *EMAIL)
+TIME_TITLES = ("submitted at", "submitted", "submission time", "submission date", "time", "timestamp", "date")
+CLOCK = re.compile(r"(?<![\d.])\d{1,2}[:.h](\d{2})(?!\d|\.\d{4})")
+
+
+@dataclass(frozen=True)
+class TimeRow:
+    ids: tuple[str, ...]  # One for each column that may identify the student.
+    text: str
+
+
+def read_times(sheet: Sheet) -> list[TimeRow]:
+    """Empty if it is no sheet of ids and times."""
+    for header in sheet.rows[:20]:
+        ids, time = find_columns(header, SENDER_TITLES), find_column(header, TIME_TITLES)
+        if ids and time is not None:
+            rows = (row for row in sheet.below(header) if row[time].strip("-"))
+            return [TimeRow(tuple(row[each] for each in ids), row[time]) for row in rows]
+    return []
+
+
+def read_time(text: str) -> datetime:
+    """Without a zone if the text has none. The text of the `ValueError` completes a sentence about it."""
+    if len(text) > MAX_TIME_CHARACTERS:
+        raise ValueError(NOT_A_DATE)
+    try:
+        return parse_moment(text)
+    except ValueError as error:
+        year, clock = re.search(r"20\d\d", text), CLOCK.search(text)
+        if str(error) != NOT_A_DATE or not year or not clock:
+            raise
+    # Chinese and Japanese sites put the day of the week in brackets.
+    plain = re.sub(r"[(（][^()（）]*[)）]", " ", text)
+    orders = ["YMD"] if plain.startswith(year[0]) else ["DMY", "MDY"]
+    readings = {_parser(order).get_date_data(plain).date_obj for order in orders}
+    if len(readings) > 1:
+        raise ValueError("does not make its day and month clear")
+    moment = readings.pop()
+    if not moment or moment.tzinfo or (moment.year, moment.minute) != (int(year[0]), int(clock[1])):
+        raise ValueError(NOT_A_DATE)
+    return moment
+
+
+@cache
+def _parser(order: str) -> Any:
+    from dateparser.date import DateDataParser  # Slow to import, and English needs none of it.
+
+    settings = {"STRICT_PARSING": True, "PARSERS": ["absolute-time"], "DATE_ORDER": order}
+    return DateDataParser(settings=settings, try_previous_locales=True)

@@ -1,5 +1,5 @@
 import shutil
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 from nbgrader.api import Gradebook
@@ -56,6 +56,12 @@ class Instructor:
 def runner():
     with open_runner(None, "ps1", Limits(cell_seconds=20), private=[]) as runner:
         yield runner
+
+
+@pytest.fixture
+def one_runner(runner, monkeypatch):
+    """For commands in this process. To start its own would take each longer than its grading."""
+    monkeypatch.setattr("autograder.grading.run.open_runner", lambda *_, **__: nullcontext(runner))
 
 
 @pytest.fixture

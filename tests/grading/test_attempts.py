@@ -10,6 +10,7 @@ from tests.grading.classroom import read_grades
 from tests.grading.intake.downloads import write
 from tests.small_course import RIGHT
 
+pytestmark = pytest.mark.usefixtures("one_runner")
 DEADLINE = 'timezone = "UTC"\npercent_per_day = 10\n[ps1]\ndue = "2020-12-01 23:59"\n'
 BETTER = RIGHT | {"why": "It is dragged towards the outlier."}
 

@@ -1,4 +1,5 @@
 import shutil
+from functools import partial
 
 import pytest
 from nbgrader import api
@@ -6,26 +7,35 @@ from nbgrader import api
 from autograder.demo.students import as_file
 from autograder.grading import pipeline
 from tests.grading.classroom import read_grades
+from tests.grading.conftest import Instructor
 from tests.grading.intake.downloads import moodle, write
-from tests.small_course import RIGHT, WRONG
+from tests.small_course import RIGHT, WRONG, SmallCourse
 
 
-@pytest.fixture
-def regrade(instructor):
-    def regrade(roster, path=None):
-        (instructor.course.workdir / "roster.csv").write_text(f"student_id,name\n{roster}")
-        pipeline.grade(instructor.course, "ps1", path, instructor.runner, jobs=1, timeout=20)
-        return {student: (row["auto_score"], row["why"]) for student, row in instructor.rows().items()}
+def grade_with(instructor, roster, path=None):
+    write(instructor.course.workdir, {"roster.csv": f"student_id,name\n{roster}"})
+    instructor.grade(path, jobs=1)
+    return {student: (row["auto_score"], row["why"]) for student, row in instructor.rows().items()}
 
+
+@pytest.fixture(scope="module")
+def graded_workdir(tmp_path_factory, runner):
+    folder = tmp_path_factory.mktemp("from_moodle")
+    instructor = Instructor(SmallCourse.create(folder), runner)
     files = {
         moodle(name, number, f"{stem}.ipynb"): as_file(notebook)
         for name, number, answers in (("Simulated Right", 11, RIGHT), ("Simulated Wrong", 12, WRONG))
         for stem, notebook in instructor.small.notebooks(answers).items()
     }
-    instructor.course.workdir.mkdir()
-    regrade("a,Simulated Right\nb,Simulated Wrong\n", write(instructor.course.root.parent / "a.zip", files))
+    grade_with(instructor, "a,Simulated Right\nb,Simulated Wrong\n", write(folder / "a.zip", files))
     instructor.mark("a", why=4)
-    return regrade
+    return instructor.course.workdir
+
+
+@pytest.fixture
+def regrade(instructor, graded_workdir):
+    shutil.copytree(graded_workdir, instructor.course.workdir)
+    return partial(grade_with, instructor)
 
 
 def test_marks_follow_the_work_when_a_corrected_roster_swaps_two_ids(instructor, regrade):

@@ -11,6 +11,7 @@ from tests import commands
 from tests.grading.classroom import read_grades
 from tests.small_course import RIGHT, WRONG, find
 
+pytestmark = pytest.mark.usefixtures("one_runner")
 ROSTER = "student_id,name\nright,Simulated Right\nwrong,Simulated Wrong\nabsent,Simulated Absent\n"
 
 

@@ -5,7 +5,8 @@ from nbformat.v4 import new_markdown_cell, new_notebook
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.demo.students import as_file
-from autograder.lms import connection, service
+from autograder.lms import connection, interface
+from tests.grading.conftest import one_runner, runner  # noqa: F401
 from tests.lms.stand_ins import DUE, Canvas, Moodle
 from tests.small_course import KERNEL, answer, cell, filled, hidden
 
@@ -55,7 +56,7 @@ def moodle(monkeypatch):
 
 @pytest.fixture
 def canvas(monkeypatch):
-    monkeypatch.setattr(service, "PAUSES", (0, 0))
+    monkeypatch.setattr(interface, "PAUSES", (0, 0))
     with Canvas() as site, site.store:
         monkeypatch.setenv(connection.TOKEN_VARIABLE, site.token)
         yield site

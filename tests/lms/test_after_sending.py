@@ -2,10 +2,13 @@
 
 import time
 
+import pytest
+
 from tests.commands import call
 from tests.lms.stand_ins import DUE, HOUR
 from tests.lms.test_pulling import grades_in
 
+pytestmark = pytest.mark.usefixtures("one_runner")
 SEND = ("export", "ps1", "--send", "--yes")
 
 

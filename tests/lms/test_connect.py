@@ -12,7 +12,7 @@ from typer.testing import CliRunner
 from autograder.base.errors import CourseError
 from autograder.cli import app
 from autograder.lms import connection
-from autograder.lms.service import GuardedSession, RemoteFile
+from autograder.lms.interface import GuardedSession, RemoteFile
 from tests.commands import call
 from tests.lms.stand_ins import Moodle
 

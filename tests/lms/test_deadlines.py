@@ -89,6 +89,7 @@ def test_with_a_connection_the_lms_may_give_the_due_time(load, tmp_path):
     assert (deadline.due, deadline.percent_per_day, deadline.early_pages) == (None, 5, 1)
 
 
+@pytest.mark.usefixtures("one_runner")
 def test_a_pulled_override_may_be_earlier_than_the_classs_due_time(course, moodle, work):
     def totals(table):
         write(course.workdir, {"deadlines.toml": f'timezone = "Asia/Taipei"\npercent_per_day = 10\n{table}'})
@@ -103,7 +104,19 @@ def test_a_pulled_override_may_be_earlier_than_the_classs_due_time(course, moodl
     for table in ("", '[ps1]\ndue = "2020-12-01 23:59"', "[ps1]\ndue = 2020-12-01"):
         assert totals(table) == ("9", "10", False)
     assert totals("[ps1]\ndue = 2020-12-01\n[ps1.extensions]\nS001 = 2020-12-02") == ("10", "10", False)
+    assert "earlier than `due`, and counts: S001." in call(course, "export", "ps1")
     assert totals("[ps1]\ndue = 2020-12-02") == ("10", "10", True)
+
+
+@pytest.mark.usefixtures("one_runner")
+def test_the_classs_own_date_is_no_early_override_where_most_have_more_time(course, moodle, work):
+    moodle.ps1.hand_in(moodle.users[21], work(), stand_ins.DUE + stand_ins.HOUR)
+    moodle.ps1.overrides = dict.fromkeys((22, 23, 24), stand_ins.DUE + 72 * stand_ins.HOUR)
+    policy = 'timezone = "Asia/Taipei"\npercent_per_day = 10\n[ps1]\ndue = 2020-12-02'
+    write(course.workdir, {"deadlines.toml": policy})
+    call(course, "connect", moodle.url)
+    call(course, "grade", "ps1")
+    assert read_grades(course, "ps1")["S001"]["total"] == "10"
 
 
 def test_an_extension_is_right_across_the_end_of_summer_time(load):

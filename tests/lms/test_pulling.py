@@ -2,6 +2,8 @@
 
 from datetime import timedelta, timezone
 
+import pytest
+
 from autograder.base.files import write_whole
 from autograder.lms.simulated import SimulatedWork
 from tests.commands import call
@@ -9,6 +11,7 @@ from tests.grading.classroom import read_grades
 from tests.grading.intake.downloads import write
 from tests.lms.stand_ins import DUE, HOUR, users
 
+pytestmark = pytest.mark.usefixtures("one_runner")
 POLICY = 'timezone = "Asia/Taipei"\npercent_per_day = 10\n'
 DAY = 24 * HOUR
 

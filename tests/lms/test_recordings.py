@@ -11,9 +11,8 @@ import requests
 from autograder import lms
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
-from autograder.lms.class_list import read_time
-from autograder.lms.service import RemoteFile
-from autograder.lms.sheets import read_sheets
+from autograder.lms.interface import RemoteFile
+from autograder.lms.sheets import read_sheets, read_time
 from autograder.lms.simulated import SimulatedMark
 from tests import small_course
 from tests.commands import call

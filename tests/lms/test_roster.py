@@ -10,9 +10,8 @@ from hypothesis import strategies as st
 
 from autograder import lms
 from autograder.base.errors import CourseError
-from autograder.lms.class_list import read_time
 from autograder.lms.roster import Enrolled, install_roster, load_roster, read_roster, roster_remarks
-from autograder.lms.sheets import csv_line, read_sheets
+from autograder.lms.sheets import csv_line, read_sheets, read_time
 from tests.grading.intake.downloads import make_course, write, zipped
 
 CLEAN = 'student_id,name,email\n0811,"Lin, Ada",alin@example.edu\n0812,王小明,\n'

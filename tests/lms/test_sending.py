@@ -1,16 +1,19 @@
 """Each write is read back, none is made twice, and none replaces what a person did in the LMS."""
 
+import shutil
 from dataclasses import replace
 
 import pytest
 
 from autograder.base.errors import CourseError
 from autograder.base.files import write_whole
+from autograder.grading.record.database import open_gradebook
 from autograder.grading.report.uploads import OutgoingGrade
 from autograder.grading.sending import WITHDRAWN, send_grades
-from autograder.lms import service
+from autograder.lms import interface
 from autograder.lms.simulated import SimulatedMark
 from tests.commands import call
+from tests.grading.intake.downloads import make_course
 from tests.lms.stand_ins import DUE, JSON
 
 SAVE = "submit_grading_form"
@@ -26,8 +29,19 @@ def grade(tmp_path):
     return grade
 
 
+@pytest.fixture(scope="module")
+def empty_gradebook(tmp_path_factory):
+    """To make one takes longer than most of these tests."""
+    course = make_course(tmp_path_factory.mktemp("empty"))
+    with open_gradebook(course):
+        return course.database
+
+
 @pytest.fixture
-def send(course, capsys):
+def send(course, capsys, empty_gradebook):
+    course.make_workdir()
+    shutil.copy(empty_gradebook, course.database)
+
     def send(site, *grades, fails=""):
         if not (course.workdir / "lms.toml").exists():
             call(course, "connect", site.url)
@@ -127,7 +141,7 @@ def test_the_same_command_finishes_a_send_that_was_cut_off(moodle, send, grade, 
 
 def test_a_reply_that_never_comes_is_a_time_out(moodle, send, grade, monkeypatch):
     send(moodle, grade(1, 7))
-    monkeypatch.setattr(service, "TIMEOUT_SECONDS", 0.05)
+    monkeypatch.setattr(interface, "TIMEOUT_SECONDS", 0.05)
     moodle._server.shutdown()
     send(moodle, grade(1, 8), fails="did not answer in time")
 

@@ -8,7 +8,7 @@ from bs4 import BeautifulSoup
 from nbgrader.exchange import default
 
 from autograder.base.files import write_whole
-from autograder.commands.connection import watching
+from autograder.commands.grading import watching
 from autograder.grading import watch
 from autograder.lms.simulated import SimulatedMark, SimulatedWork
 from autograder.publish.release import release
@@ -90,11 +90,13 @@ def test_each_new_upload_gets_a_page_until_none_is_left(course, connected, work)
         ({"duedate": 1}, "Early feedback ends then"),
     ],
 )
+@pytest.mark.usefixtures("one_runner")
 def test_it_refuses_where_a_page_would_do_harm_or_nothing(course, connected, settings, cause):
     connected.ps1.settings |= settings
     assert cause in call(course, "watch", "ps1", status=1)
 
 
+@pytest.mark.usefixtures("one_runner")
 def test_a_tag_leaves_a_question_out_and_a_page_of_nothing_is_refused(course, connected):
     notebook = nbformat.read(path := course.source("ps1") / "work.ipynb", as_version=4)
     find(notebook, "twice").metadata.tags = ["no-early-feedback"]
@@ -102,6 +104,7 @@ def test_a_tag_leaves_a_question_out_and_a_page_of_nothing_is_refused(course, co
     assert "left out of early feedback" in call(course, "watch", "ps1", status=1)
 
 
+@pytest.mark.usefixtures("one_runner")
 def test_it_outlasts_maintenance_and_ends_at_the_due_time(course, connected, work, monkeypatch):
     monkeypatch.setattr(watch, "POLL_SECONDS", 0)
     connected.ps1.hand_in(connected.users[21], work())
@@ -118,6 +121,18 @@ def test_it_outlasts_maintenance_and_ends_at_the_due_time(course, connected, wor
     assert connected.ps1.marks[21, 0].files.keys() == {"notes.txt", "early-feedback.html"}
 
 
+@pytest.mark.usefixtures("one_runner")
+def test_moodle_is_asked_once_for_each_students_override(course, connected, work):
+    connected.ps1.settings["duedate"] = 0
+    write_whole(course.workdir / "deadlines.toml", 'timezone = "UTC"\n[ps1]\ndue = "2999-01-01"\n')
+    with watching(course, "ps1", 1, unconfined=False) as watcher:
+        for user in (21, 22):
+            connected.ps1.hand_in(connected.users[user], work())
+            assert "got a page" in " ".join(watcher.answer_new_uploads())
+    assert connected.count("get_participant") == len(connected.users)
+
+
+@pytest.mark.usefixtures("one_runner")
 def test_on_the_exchange_the_page_comes_through_assignment_list(course, work, tmp_path):
     write_whole(course.workdir / "deadlines.toml", 'timezone = "UTC"\n[ps1]\ndue = "2999-01-01"\n')
     release(course, "ps1")

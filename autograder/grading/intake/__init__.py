@@ -21,11 +21,11 @@ from autograder.grading.intake.download import EXCHANGE, Download, Reader, Uploa
 from autograder.grading.intake.owners import Work, groups_in, roster_groups
 from autograder.grading.intake.people import People
 from autograder.grading.intake.works import AllWork
-from autograder.lms.class_list import ClassList, Member, TimeRow, read_time, read_times
 from autograder.lms.deadlines import load_deadline
 from autograder.lms.decisions import load_decisions
+from autograder.lms.interface import ClassList, Member
 from autograder.lms.roster import is_installed, load_roster, person_in, read_roster
-from autograder.lms.sheets import read_sheets
+from autograder.lms.sheets import TimeRow, read_sheets, read_time, read_times
 
 LONG_AGO = datetime(1971, 1, 1, tzinfo=UTC)
 
@@ -58,7 +58,7 @@ class Intake:
             return tuple(SubmittedFile(name, folder / name, each.time) for name, each in one.files.items())
 
         files, *earlier = map(files_of, (attempt, *all_work.before(work, attempt)))
-        return Submission(work.student_id, work.members[0].name, files, tuple(earlier), attempt.key)
+        return Submission(work.student_id, files, tuple(earlier), attempt.key)
 
     def not_taken_in(self, all_work: AllWork) -> dict[str, str]:
         """By student id, what waits for the next `course grade`. It changes nothing."""

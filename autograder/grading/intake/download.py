@@ -30,10 +30,10 @@ from autograder.core.course import Course
 from autograder.core.exchange import MAX_SECRET_BYTES, SECRET, TIMESTAMP, StampFormat, exchange_action
 from autograder.core.model import FOLDER, TYPED, UNSIGNED, Account, Note, distinct, grouped, undisputed
 from autograder.core.notebook_file import HEAD_BYTES, Typed, looks_like_notebook, typed_in
-from autograder.lms.class_list import ClassList, Label, read_time
 from autograder.lms.connection import open_paired
+from autograder.lms.interface import ClassList, Label, Refused, RemoteFile, Service
 from autograder.lms.roster import Enrolled
-from autograder.lms.service import Refused, RemoteFile, Service
+from autograder.lms.sheets import read_time
 
 EXCHANGE = "the exchange"
 KINDS = {FOLDER: "a folder per student", TYPED: "loose notebooks", UNSIGNED: "loose notebooks"}

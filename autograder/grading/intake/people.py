@@ -12,7 +12,7 @@ from autograder.base.names import folded, id_key, may_be_one, safe_id, spellings
 from autograder.core.model import FOLDER, TYPED, UNSIGNED, Account, Note, grouped, undisputed
 from autograder.core.notebook_file import Typed
 from autograder.core.record import AssignmentRecord, Attempt, Record, Student
-from autograder.lms.class_list import Member
+from autograder.lms.interface import Member
 from autograder.lms.roster import Enrolled, person_in
 
 FEW_IN_COMMON = 0.2  # The share of the smaller of two rosters below which they seem to be two classes.

@@ -8,6 +8,7 @@ from datetime import UTC, datetime, timedelta
 from statistics import multimode
 
 from autograder import lms
+from autograder.base.names import listing
 from autograder.core.model import FOLDER, TYPED, UNSIGNED, Note
 from autograder.core.record import AssignmentRecord, Attempt, AttemptScores, Student
 from autograder.grading.intake.attempts import is_listed_before, is_order_in_doubt
@@ -53,9 +54,6 @@ class AllWork(Owners):
             return time - due if self.deadline.is_late(time, due) else None
         return timedelta(0) if attempt.is_late and not self._has_extension(work) else None
 
-    def latest_trusted(self, work: Work) -> Attempt | None:
-        return next(reversed(self.trusted(work.uploads)), None)
-
     def secret_of(self, student: Student) -> str:
         """By which they fetch feedback from the exchange. It is that of an upload of their own."""
         own = self.trusted(each for each in self.sent[student.key] if each.secret)
@@ -71,13 +69,14 @@ class AllWork(Owners):
         listed = self.assignment.dues.items() if due or is_pulled else ()
         dues = {self.student(key).key: own for key, each in listed if (own := deadline.in_zone(each))}
         if due and dues:
-            # A `due` that is later than most students' date in the LMS postpones the deadline for everyone.
-            usual = min(multimode(dues.values()))
-            is_postponed = due >= usual + SAME_DEADLINE
-            if is_pulled and is_postponed:
+            earlier = {key: own for key, own in dues.items() if is_pulled and own <= due - SAME_DEADLINE}
+            # Unless `due` is most students' date there too, it may be meant to give these more time.
+            if earlier and abs(min(multimode(dues.values())) - due) >= SAME_DEADLINE:
                 self.remarks.append("`due` in deadlines.toml is later than the LMS's date, so it counts.")
-            may_shorten = is_pulled and not is_postponed
-            dues = {key: own for key, own in dues.items() if own > due or (may_shorten and own < usual)}
+                earlier = {}
+            if ids := listing(sorted(self.people[key].student_id for key in earlier)):
+                self.remarks.append(f"For these, the LMS's date is earlier than `due`, and counts: {ids}.")
+            dues = {key: own for key, own in dues.items() if own > due} | earlier
         unknown = []
         for student_id, extended in deadline.extensions.items():
             if student := self.meant(student_id, f"extension {student_id} {extended.isoformat()}"):

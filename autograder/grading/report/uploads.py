@@ -2,7 +2,7 @@
 
 import glob
 import io
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,11 +15,11 @@ from autograder.base.names import id_key, listing, spellings, squashed
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.exchange import inbound_folders, release_feedback, secrets_of
-from autograder.core.model import Account
+from autograder.core.model import Account, undisputed
 from autograder.core.results import ClassResults, Status, StudentResult
 from autograder.grading.report.feedback import WholeFeedback
 from autograder.lms import sheets
-from autograder.lms.class_list import ClassList, GradeColumn, Member
+from autograder.lms.interface import ClassList, GradeColumn, Member
 from autograder.lms.roster import read_gradebook_export
 from autograder.lms.sheets import BOM, Sheet, as_text, parse_number
 
@@ -93,7 +93,7 @@ def _why_not_final(student: StudentResult) -> str:
     return reasons.get(student.status) or ("waiting to be marked" if is_marking else "not fully scored")
 
 
-def counted(groups: Mapping[str, Sequence[str]], limit: int = 8) -> list[str]:
+def by_cause(groups: Mapping[str, Sequence[str]], limit: int = 8) -> list[str]:
     """A sentence for each group of students. Those who get 0 come first, and are all named."""
     return [
         f"{len(names)} {what}: {listing(names, len(names) if what == ZEROES else limit)}."
@@ -147,14 +147,13 @@ def _by_account(
 ) -> dict[Member, OutgoingGrade]:
     by_key = {account.key: member for member in members for account in member.accounts}
     groups = {squashed(name) for member in members for name in member.group_names} - {""}
-    claims = defaultdict(list)
+    found: dict[OutgoingGrade, set[Member]] = {}
     for grade, own in accounts.items():
         for each in own:
             member = by_key.get(each.key)
             if member and lms.agrees(each, member.name) and squashed(each.name) not in groups:
-                claims[member].append(grade)
-                break
-    return {member: grades[0] for member, grades in claims.items() if len(grades) == 1}
+                found.setdefault(grade, {member})
+    return {member: grade for grade, member in undisputed(found).items()}
 
 
 def _member_ids(member: Member) -> list[str]:
@@ -171,9 +170,7 @@ def _one_to_one(
         for key in keys:
             index[key].add(member)
     found = {grade: {member for key in keys for member in index[key]} for grade, keys in grades.items()}
-    claims = Counter(member for each in found.values() for member in each)
-    only = {each.pop(): grade for grade, each in found.items() if len(each) == 1}
-    return {member: grade for member, grade in only.items() if claims[member] == 1}
+    return {member: grade for grade, member in undisputed(found).items()}
 
 
 # An LMS's own grade sheet, with the final totals filled in.
@@ -231,7 +228,7 @@ def fill_grades(
     advice = {lms.advice_on(account) for grade in grades for account in grade.accounts} - {""}
     if column.penalty_advice and any(grade.is_penalised for grade in matched.values()):
         advice.add(column.penalty_advice)
-    lines = (summary, *counted(remarks), *sheets.encoding_remarks(source, sheet), *sorted(advice))
+    lines = (summary, *by_cause(remarks), *sheets.encoding_remarks(source, sheet), *sorted(advice))
     return Filled((*lines, *(column.advice if name != TERM else ())), column.title)
 
 

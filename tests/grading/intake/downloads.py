@@ -102,6 +102,7 @@ def _as_seen(intake, remarks, **more):
     submissions = tuple(
         SimpleNamespace(
             **vars(intake.submission(all_work, each, each.counted or each.uploads[-1])),
+            name=each.members[0].name,
             group=tuple(each.members) if each.is_group else (),
             time=each.counted and all_work.time_of(each.counted),
             notes=(*each.notes, *all_work.notes[each.members[0].key]),

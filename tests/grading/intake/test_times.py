@@ -7,8 +7,8 @@ import pytest
 
 from autograder.base.errors import CourseError
 from autograder.core.course import Course
-from autograder.lms.class_list import read_time
 from autograder.lms.roster import Enrolled
+from autograder.lms.sheets import read_time
 from tests.grading.intake.downloads import attention, clock_at, moodle, notebook, take, work, write
 
 DEADLINES = 'timezone = "Asia/Taipei"\n[hw8]\ndue = "2020-12-01 12:00"\n'

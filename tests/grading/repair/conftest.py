@@ -45,9 +45,7 @@ class Bench:
         return tuple(found)
 
     def repair_files(self, contents, times=None, earlier=()):
-        submission = Submission(
-            "s1", "", self.files(contents, times), earlier=tuple(map(self.files, earlier))
-        )
+        submission = Submission("s1", self.files(contents, times), earlier=tuple(map(self.files, earlier)))
         return repair(submission, self.templates)
 
     def outcome(self, notebook):

@@ -68,7 +68,7 @@ def changed(tmp_path_factory):
 def outcome(changed, notebook, source, *, backwards=False):
     old, today, handouts = changed
     bench = old if backwards else today
-    submission = Submission("s1", "", old.files({"averages.ipynb": notebook}))
+    submission = Submission("s1", old.files({"averages.ipynb": notebook}))
     return bench.run(repair(submission, bench.templates, handouts[source])[0])
 
 

@@ -1,4 +1,4 @@
-"""What the web service of any LMS offers, and the one way in which requests reach it."""
+"""What the module of each LMS gives: from its downloads and sheets, and from its web service."""
 
 import ipaddress
 import time
@@ -6,15 +6,103 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import accumulate
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Protocol
 from urllib.parse import quote_plus, urlsplit
 
 import requests
 
 from autograder.base.errors import CourseError
+from autograder.base.names import squashed, words
 from autograder.core.model import Account
-from autograder.lms.class_list import Member
+from autograder.lms.sheets import Row
+
+
+@dataclass(frozen=True)
+class Member:
+    """A student as an LMS lists them, in a sheet or over the connection. Times are for `read_time`."""
+
+    accounts: tuple[Account, ...]
+    name: str
+    ids: tuple[str, ...] = ()  # Student number, login and the like, the most lasting first.
+    email: str = ""
+    group: str = ""
+    maybe_groups: tuple[str, ...] = ()  # Where no title is known, the cells in the places that it may have.
+    submitted: str = ""
+    due: str = ""  # Their own deadline, with overrides and extensions.
+    is_draft: bool = False
+    group_id: str = ""
+    row: Row = field(default=Row(0, ()))
+
+    @property
+    def id(self) -> str:
+        """That of their first account."""
+        return self.accounts[0].id
+
+    @property
+    def group_names(self) -> tuple[str, ...]:
+        return (self.group,) if self.group else self.maybe_groups
+
+
+@dataclass(frozen=True)
+class ClassList:
+    system: str
+    members: tuple[Member, ...]
+    is_for_one_assignment: bool = True  # Then its groups and times are that assignment's.
+    remarks: tuple[str, ...] = ()  # What it should have said, and does not.
+    heading: tuple[Row, ...] = ()  # The column titles, and any rows that the LMS puts under them.
+    name_columns: tuple[int, ...] = ()  # They hold what students typed, and the LMS does not read them back.
+    separator: str = ","
+
+
+@dataclass(frozen=True)
+class GradeColumn:
+    index: int
+    title: str
+    maximum: str  # As the sheet spells it, which shows its decimal sign.
+    locked: Mapping[int, str] = field(default_factory=dict)  # By line, why a cell may not be changed.
+    separator: str = ","  # The one that the LMS reads back.
+    other_grades: tuple[int, ...] = ()  # Columns that the LMS would import too, so they are left out.
+    excused: str = ""  # What stands for an excused student, if the LMS has that.
+    advice: tuple[str, ...] = ()  # How to upload it.
+    penalty_advice: str = ""  # If the LMS may take a late penalty of its own.
+
+
+class Downloaded(Protocol):
+    """A file in a download, as far as its label depends on it."""
+
+    @property
+    def checksum(self) -> int: ...
+    @property
+    def is_notebook(self) -> bool: ...
+    def text(self) -> str: ...
+
+
+Tops = Mapping[str, Sequence[Downloaded]]  # The files of a download, by the first part of their path.
+
+
+@dataclass(frozen=True)
+class Label:
+    """What an LMS wrote into the name of a file or folder."""
+
+    account: Account
+    rest: str  # The student's own name for the file. Empty for a folder.
+    order: int | None = None  # Grows with each upload.
+    attempt: str = ""  # Set where one download can hold several attempts.
+    is_late: bool = False
+    date_line: str = ""  # From a receipt.
+    is_ordered_by_date: bool = False  # A later date in the zip means later work.
+
+
+def titles_for(name: str, titles: Mapping[int, str], *other_starts: str) -> list[int]:
+    """The keys of an LMS's titles that may mean our assignment: `hw8` is `Hw 8`, or else `Hw 8: Titanic`."""
+    starts = {squashed(name), *other_starts}
+    same = [key for key, title in titles.items() if squashed(title) == squashed(name)]
+    return same or [key for key, title in titles.items() if starts.intersection(accumulate(words(title)))]
+
+
+# The web service, and the one way in which requests reach it.
 
 TIMEOUT_SECONDS = (15, 120)  # To connect, and between two parts of a reply.
 PAUSES = (1, 2, 4, 8, 16, 32)  # Seconds, each time that the LMS says to slow down.
