@@ -44,12 +44,10 @@ def looks_like_notebook(head: bytes) -> bool:
 
 def read_notebook(path: Path) -> NotebookNode:
     """Cells with their type, text, id, grade id and attachments. Outputs move into the metadata."""
-    cells, encoding = _parse(path)
+    cells, code_page = _parse(path)
     if len(cells) > MAX_CELLS:
         raise UnreadableNotebook(f"has over {MAX_CELLS:,} cells")
-    notebook = nbformat.from_dict(
-        {"cells": [_cell(cell) for cell in cells], "metadata": {"encoding": encoding or "utf-8"}}
-    )
+    notebook = nbformat.from_dict({"cells": list(map(_cell, cells)), "metadata": {"code_page": code_page}})
     if sum(len(cell.source) for cell in notebook.cells if cell.cell_type == "code") > MAX_CODE_CHARACTERS:
         raise UnreadableNotebook(f"has over {MAX_CODE_CHARACTERS:,} characters of code")
     return notebook
@@ -65,18 +63,21 @@ def _parse(path: Path) -> tuple[list[dict[str, Any]], str]:
     for signature, kind in OTHER_FORMATS.items():
         if start.startswith(signature):
             raise UnreadableNotebook(f"is {kind}, not a notebook")
-    text, encoding = decoded_with_guess(content)
+    text, code_page = decoded_with_guess(content)
     try:
         document = json.loads(text, strict=False)
     except RecursionError:
         raise UnreadableNotebook("is nested too deeply to be a notebook") from None
     except ValueError as error:
-        if text.lstrip().startswith("{"):
-            raise UnreadableNotebook(f"is truncated or damaged ({error})") from None
-        raise UnreadableNotebook("is not a notebook (it may be a script or plain text)") from None
+        if not text.lstrip().startswith("{"):
+            raise UnreadableNotebook("is not a notebook (it may be a script or plain text)") from None
+        if code_page:  # A file that is cut in the middle of a letter is not UTF-8 either.
+            cause = f"was not saved as UTF-8, or is cut short, and cannot be read as {code_page}"
+            raise UnreadableNotebook(cause) from None
+        raise UnreadableNotebook(f"is truncated or damaged ({error})") from None
     match document:
         case {"cells": list(cells)} | {"worksheets": [{"cells": list(cells)}]}:
-            return [cell for cell in cells if isinstance(cell, dict)], encoding
+            return [cell for cell in cells if isinstance(cell, dict)], code_page
     raise UnreadableNotebook("is JSON, but not a notebook: it has no cells")
 
 

@@ -197,10 +197,8 @@ def start_draft(submitted: NotebookNode, template: Template, handouts: Sequence[
     draft.added_slots = set(today).difference(now)
     added = {name: slot for slot in draft.added_slots if (name := cells.grade_id(draft.handout[slot]))}
     for cell, slot in zip(submitted.cells, slots, strict=True):
-        entry, name = (
-            DraftCell(cell.cell_type, cell.source, attachments=cell.attachments),
-            cells.grade_id(cell),
-        )
+        name = cells.grade_id(cell)
+        entry = DraftCell(cell.cell_type, cell.source, attachments=cell.attachments)
         entry.saved_run = {key: cell.metadata[key] for key in SAVED_RUN if key in cell.metadata}
         if name in added:  # Pasted in from a later handout.
             draft.tie(entry, added[name])
@@ -504,6 +502,10 @@ def _added_text(entry: DraftCell) -> str:
 # One student's cells, laid into the instructor's notebook.
 
 NAMED_CELLS = 6
+GUESSED_CODE_PAGE = (
+    "The file was not saved as UTF-8. Its code page was guessed to be {}, so a written answer may be "
+    "garbled. An instructor can ask for the file as UTF-8, or dismiss this if the text is right."
+)
 
 
 def rebuild(
@@ -514,7 +516,7 @@ def rebuild(
     notebook = NotebookNode(nbformat=4, nbformat_minor=5, metadata=copy.deepcopy(template.master.metadata))
     notebook.cells = [_cell(entry, index, template) for index, entry in enumerate(draft.entries)]
     _share_input_lines(notebook)
-    return notebook, list(_notes(draft, submitted.metadata.get("encoding", "utf")))
+    return notebook, list(_notes(draft, submitted.metadata.get("code_page", "")))
 
 
 def _repaired(submitted: NotebookNode, template: Template, handouts: Sequence[NotebookNode]) -> Draft:
@@ -562,7 +564,7 @@ def _share_input_lines(notebook: NotebookNode) -> None:
                 cell.metadata.setdefault(cells.INPUT, lines)
 
 
-def _notes(draft: Draft, encoding: str) -> Iterator[Note]:
+def _notes(draft: Draft, code_page: str) -> Iterator[Note]:
     if draft.has_lost_metadata:
         yield Note("Cells without nbgrader's metadata were matched by id, content and position.")
     for slot in sorted(draft.added_slots.intersection(draft.answer_slots)):
@@ -571,9 +573,8 @@ def _notes(draft: Draft, encoding: str) -> Iterator[Note]:
         labels = list(dict.fromkeys(labels))
         more = f" and {len(labels) - NAMED_CELLS} more" if len(labels) > NAMED_CELLS else ""
         yield Note(f"{event}: {', '.join(labels[:NAMED_CELLS])}{more}.", attention=event in draft.doubts)
-    if not encoding.lower().startswith("utf"):
-        text = f"The file was saved in a code page and read as {encoding}, so some letters may look wrong."
-        yield Note(text)
+    if code_page:
+        yield Note(GUESSED_CODE_PAGE.format(code_page), attention=True)
 
 
 # Which of several versions of one notebook is graded.

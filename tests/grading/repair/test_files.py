@@ -130,17 +130,17 @@ def saved_in(bench, encoding, text):
 def test_other_encodings_are_read(bench, encoding, text):
     outcome = bench.outcome(saved_in(bench, encoding, text))
     assert (outcome.passed, outcome.text("why")) == (ALL, text)
-    assert ("code page" in outcome.notes) == (not encoding.startswith("utf"))
+    assert ("code page" in outcome.notes) == outcome.needs_attention == (not encoding.startswith("utf"))
 
 
 def test_too_little_text_to_tell_the_code_page_costs_no_points_unseen(bench):
     garbled = bench.outcome(saved_in(bench, "gbk", SIMPLIFIED))
-    assert (garbled.passed, "code page" in garbled.notes) == (ALL, True)
+    assert (garbled.passed, "may be garbled" in garbled.notes, garbled.needs_attention) == (ALL, True, True)
     # Some letters of cp950 end in the byte of a backslash, so a wrong guess breaks the JSON.
     broken = saved_in(bench, "cp950", TRADITIONAL)
     held, _ = bench.repair_files({"averages.ipynb": broken, "doubling.ipynb": bench.notebook(which=1)})
     assert (held.presence, held.notes[0].attention) == (Presence.UNREADABLE, True)
-    assert "truncated or damaged" in held.notes[0].text
+    assert "averages.ipynb was not saved as UTF-8" in held.notes[0].text
 
 
 @pytest.mark.parametrize(
