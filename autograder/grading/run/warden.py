@@ -29,6 +29,7 @@ from types import ModuleType
 
 import psutil
 
+from autograder.base.startup import import_jsonschema_quickly
 from autograder.grading.run.confine import Confinement, Scratch, sandbox_command
 from autograder.grading.run.plan import Plan
 
@@ -248,6 +249,8 @@ def libraries_among(imported: set[str]) -> list[str]:
 def _load(name: str) -> None:
     # If it is missing or broken, the notebook will meet the error itself.
     with contextlib.suppress(Exception):
+        if name == "nbformat":
+            import_jsonschema_quickly()
         library = importlib.import_module(name)
         with warnings.catch_warnings(action="ignore"):
             _exercise(library)
