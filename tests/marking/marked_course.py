@@ -1,5 +1,9 @@
 """The small course with a rubric of items, and markers who make the requests that the page makes."""
 
+import csv
+
+import openpyxl
+
 from autograder.marking.session import PageRequest, respond
 from tests.small_course import RIGHT, WRONG, answer, find
 
@@ -28,6 +32,25 @@ def add_rubric(small, rubric=RUBRIC):
         find(notebook, "why").source = answer("why", "", rubric).source
 
     small.edit_source("averages", change)
+
+
+def read(path):
+    with path.open(encoding="utf-8-sig", newline="") as sheet:
+        return {(row["student_id"], row["question"]): row for row in csv.DictReader(sheet)}
+
+
+def save(path, rows, encoding="utf-8", above=(), **dialect):
+    rows = list(rows)
+    table = [*above, list(rows[0]), *(list(row.values()) for row in rows)]
+    if path.suffix == ".xlsx":
+        book = openpyxl.Workbook()
+        for row in table:
+            book.active.append([float(cell) if cell in ("007", "2.5") else cell for cell in row])
+        book.save(path)
+    else:
+        with path.open("w", encoding=encoding, errors="replace", newline="") as sheet:
+            csv.writer(sheet, **dialect).writerows(table)
+    return path
 
 
 class Marker:

@@ -1,7 +1,5 @@
-import csv
 import shutil
 
-import openpyxl
 import pytest
 
 from autograder.base.errors import CourseError
@@ -9,28 +7,9 @@ from autograder.core.course import Course
 from autograder.marking.session import MarkingSession
 from autograder.marking.sheet import load_sheet, write_sheet
 from tests import commands
-from tests.marking.marked_course import USUAL, Marker
+from tests.marking.marked_course import USUAL, Marker, read, save
 
 COMMENT = "- Très bien,\n“mostly”"
-
-
-def read(path):
-    with path.open(encoding="utf-8-sig", newline="") as sheet:
-        return {(row["student_id"], row["question"]): row for row in csv.DictReader(sheet)}
-
-
-def save(path, rows, encoding="utf-8", above=(), **dialect):
-    rows = list(rows)
-    table = [*above, list(rows[0]), *(list(row.values()) for row in rows)]
-    if path.suffix == ".xlsx":
-        book = openpyxl.Workbook()
-        for row in table:
-            book.active.append([float(cell) if cell in ("007", "2.5") else cell for cell in row])
-        book.save(path)
-    else:
-        with path.open("w", encoding=encoding, errors="replace", newline="") as sheet:
-            csv.writer(sheet, **dialect).writerows(table)
-    return path
 
 
 def marks(session):

@@ -10,6 +10,7 @@ from autograder.grading.record.database import list_backups
 from tests import commands
 from tests.grading.conftest import Instructor
 from tests.grading.intake.downloads import moodle, write
+from tests.marking.marked_course import read, save
 from tests.released.release import FORMAT_2, run_release, unpack_release
 from tests.small_course import RIGHT, WRONG, SmallCourse
 
@@ -63,7 +64,9 @@ def test_marks_decisions_groups_times_and_edits_outlast_the_upgrade(tmp_path, ru
         ("decide", "ps1", "paper", "--grade", 9),
         ("decide", "ps1", "ill", "--excuse"),
         ("decide", "ps1", "partner", "--adjust", -2),
+        ("marks", "ps1"),
     )
+    marks_sheet = read(course.out("ps1") / "marks.csv")
     before, old_backup = sheet(instructor), list_backups(course)[0].name
     totals = {"late": "13.4", "mended": "10", "paper": "9", "sender": "15", "partner": "13", "owner": "15"}
     assert {student: total for student, total in instructor.totals().items() if total} == totals
@@ -86,3 +89,12 @@ def test_marks_decisions_groups_times_and_edits_outlast_the_upgrade(tmp_path, ru
     commands.call(course, "restore", old_backup)
     instructor.grade(None)
     assert sheet(instructor) == before
+
+    # A marks sheet from before the upgrade loads, and replaces no mark that was given since.
+    instructor.mark("sender", why=4)
+    marks_sheet["late", "why"] |= {"points": "2", "comment": "Say which way."}
+    marks_sheet["sender", "why"]["points"] = "1"
+    printed = instructor.run("marks", "--load", save(tmp_path / "marks.csv", marks_sheet.values()), status=1)
+    assert "comments of 1 answer. Not loaded: 1 row" in printed and "gave this answer 4 meanwhile" in printed
+    assert [instructor.row(each, "why")[0] for each in ("late", "sender", "owner")] == ["2", "4", "3"]
+    assert "Say which way." in (course.feedback("late", "ps1") / "averages.html").read_text()
