@@ -40,18 +40,17 @@ def identify(frame: Any, name: str) -> Data:
     own = columns_of(frame, name, ["ID", *CODED, *(column for column in STATUS if column in frame.columns)])
     if not len(ids := own.pop("ID")):
         raise Mistake("no clients", f"`{name}` has no rows.")
-    file = load_accounts().set_index("ID")[list(own)].reindex(ids)
+    file = accounts_by_id()[list(own)].reindex(ids)
     changed = {column: values for column, values in own.items() if not same(values, file[column])}
     return {"ID": ids, "changed": changed}
 
 
 def rebuild(identity: Data) -> pd.DataFrame:
     """Those clients' rows, from the data file and the student's own cleaning."""
-    accounts = load_accounts().set_index("ID", drop=False)
     hint = "The check knows each client by the `ID` column. Did you change it?"
-    refuse_if(not np.isin(identity["ID"], accounts.index).all(), "IDs changed", hint)
+    refuse_if(not np.isin(identity["ID"], accounts_by_id().index).all(), "IDs changed", hint)
     changed = {column: np.nan_to_num(values) for column, values in identity["changed"].items()}
-    return accounts.loc[np.array(identity["ID"], int)].assign(**changed)
+    return accounts_by_id().loc[np.array(identity["ID"], int)].assign(**changed)
 
 
 @ready_made.recipe("clean_codes", "clients")
@@ -72,7 +71,7 @@ def clean_codes(answers: Answers) -> Data:
 
 @judge(clean_codes, weight=0)
 def keeps_every_client(seen: Seen) -> None:
-    everyone = load_accounts().ID
+    everyone = accounts_by_id().index
     if len(seen.clients["ID"]) == len(everyone) and set(seen.clients["ID"]) != set(everyone):
         hint = "Some `ID`s have changed. Did you assign to whole rows? Name the column: `.loc[rows, column]`."
         raise Mistake("rows overwritten", hint)
@@ -82,7 +81,7 @@ def keeps_every_client(seen: Seen) -> None:
 
 @judge(clean_codes, weight=3)
 def folds_odd_codes_into_other(seen: Seen) -> None:
-    raw, clean = (each.set_index("ID").loc[seen.clients["ID"]] for each in (load_accounts(), cleaned()))
+    raw, clean = (each.loc[seen.clients["ID"]] for each in (accounts_by_id(), cleaned().set_index("ID")))
     hint = "Did you assign the result back? In pandas 3, `inplace=True` on a column does nothing."
     other = Mistake("wrong recoding", "The documented codes should stay, and all the rest become “other”.")
     for column in CODED:

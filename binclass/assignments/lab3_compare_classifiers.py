@@ -111,7 +111,7 @@ def split_rows(answers: Answers) -> Data:
 
 @judge(split_rows)
 def splits_soundly(seen: Seen) -> None:
-    accounts = load_accounts().set_index("ID")
+    accounts = accounts_by_id()
     hint = "The check knows each client by the index of `X`. Did you reset it?"
     refuse_if(not np.isin(seen.train["ID"] + seen.test["ID"], accounts.index).all(), "IDs changed", hint)
     for part in (seen.train, seen.test):
@@ -155,11 +155,11 @@ def tuner(X_train: pd.DataFrame, y_train: pd.Series, folds: Any) -> Tune:
 
 @probe(after=[split_rows, shared_folds], revisit="lecture 8, section 6")
 def tuning_function(answers: Answers) -> Data:
-    # Naive Bayes is the quickest model to fit that still ranks the clients.
     """`GridSearchCV` takes the model, the grid, `cv` and `scoring`. Its name for AUC is `"roc_auc"`.
 
     `fit` returns the search itself.
     """
+    # Naive Bayes is the quickest model to fit that still ranks the clients.
     search = attempt(answers.tune, scaled(GaussianNB()), {"gaussiannb__var_smoothing": [1e-3]})
     return describe(search, "tune(model, grid)", answers)
 

@@ -5,7 +5,7 @@ They would answer Hw 8, so no public module of a homework imports this one.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -68,11 +68,7 @@ class Logit:
 OVERFLOW = "no guard against overflow or log 0"
 # From the scores and the outcomes, what each row multiplies its inputs by.
 Errors = Callable[[Array, Array], Array]
-
-
-def slip(name: str, value: Any, hint: str) -> Slip:
-    return Slip(name, value, hint, credit=0.4)
-
+slip = partial(Slip, credit=0.4)
 
 FLIPPED = slip(
     "sign of the exponent flipped",

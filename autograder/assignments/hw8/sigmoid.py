@@ -9,7 +9,7 @@ from binclass.assignments import logit_formulas
 from binclass.assignments.hw8 import sigmoid
 from binclass.assignments.logit_cases import EXTREME_PROBLEM, EXTREME_SCORES, STABLE_SECTION, Array, problem
 from binclass.assignments.logit_formulas import FLIPPED, OVERFLOW, Errors
-from binclass.chains.declaring import proof_holds
+from binclass.chains.proofs import proof_holds
 from binclass.checks import Mistake, Seen, Slip, Tolerance, judge, matches, matches_formula, refuse_if
 
 # A chain earns its points when it also holds at points that the student's own check does not use.

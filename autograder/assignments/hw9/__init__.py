@@ -14,7 +14,7 @@ from binclass.assignments.hw9 import slope_at as f
 from binclass.assignments.hw9.accounts import FEATURES, load_sample
 from binclass.assignments.logit_cases import Array
 from binclass.assignments.logit_formulas import Logit
-from binclass.chains.declaring import proof_holds
+from binclass.chains.proofs import proof_holds
 from binclass.checks import Data, Mistake, Seen, Slip, Tolerance, judge, matches, private_inputs
 from binclass.checks.declared import as_inputs, matches_formula, matches_reference
 from binclass.checks.plain import from_plain

@@ -25,12 +25,16 @@ PAPER = pd.DataFrame(
 )
 
 
-_read_once = cache(data.load_credit)
+@cache
+def accounts_by_id() -> pd.DataFrame:
+    """The checks' own copy of the accounts, read once. Nobody changes it."""
+    accounts = data.load_credit().rename(columns={"PAY_0": "PAY_1", data.DEFAULT: "default"})
+    return accounts.set_index("ID", drop=False)
 
 
 def load_accounts() -> pd.DataFrame:
     """The whole file, with September's status named `PAY_1` and the outcome named `default`."""
-    return _read_once().rename(columns={"PAY_0": "PAY_1", data.DEFAULT: "default"})
+    return accounts_by_id().reset_index(drop=True)
 
 
 def drivers(accounts: pd.DataFrame) -> pd.DataFrame:

@@ -10,7 +10,7 @@ from sympy import Derivative, exp, log, tanh
 
 from binclass.assignments import logit_cases
 from binclass.assignments.logit_cases import at_extremes, call_for_number, call_for_vector, problem
-from binclass.chains.declaring import proof_question
+from binclass.chains.proofs import proof_question
 from binclass.checks import Answers, Data, Mistake, NotAttempted, function_question, same, visible_checks
 
 check, check_all, hint = visible_checks(__name__)

@@ -19,7 +19,7 @@ from binclass.algebra import as_written, typeset
 from binclass.assignments import logit_cases
 from binclass.assignments.hw9.accounts import FEATURES
 from binclass.assignments.logit_cases import Array, call_for_number, call_for_vector
-from binclass.chains.declaring import proof_question
+from binclass.chains.proofs import proof_question
 from binclass.checks import (
     WRONG_FORM,
     Data,
