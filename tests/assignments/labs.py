@@ -1,17 +1,15 @@
 """What the tests of the labs share."""
 
+import ast
 import copy
 import itertools
-import re
 from contextlib import contextmanager
 from unittest.mock import patch
-
-import pytest
 
 from autograder.core import cells
 from autograder.demo.students import Approach, edited
 from binclass import data
-from binclass.assignments.credit_labs import accounts
+from binclass.assignments.credit_labs.accounts import accounts_by_id
 from binclass.checks.judging import READY_MADE_CODE, Outcome
 from tests.solving import mistakes, run_cell
 
@@ -43,10 +41,12 @@ class OwnLogit(ClassifierMixin, BaseEstimator):
 def part_of_the_file(*, every):
     """The notebooks and the checks all see only one client in `every`."""
     part = data.load_credit()[::every]
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(data, "load_credit", part.copy)
-        patch.setattr(accounts, "_read_once", lambda: part)
-        yield
+    accounts_by_id.cache_clear()
+    try:
+        with patch.object(data, "load_credit", part.copy):
+            yield
+    finally:
+        accounts_by_id.cache_clear()
 
 
 def rework(solver, edits, until=None, before=""):
@@ -79,9 +79,10 @@ def with_later_steps(solver, step, edit, before="", quicker=None):
     unchanged = dict(namespace)
     for cell in notebook.cells:
         question, source = (cells.grade_id(cell) or "").removesuffix("_answer"), cell.source
+        if cells.grade_id(cell) != f"{question}_answer":
+            continue
         changed = {name for name, value in namespace.items() if unchanged.get(name) is not value}
-        is_affected = question == step or (seen and changed & set(re.findall(r"\w+", source)))
-        if not is_affected or cells.grade_id(cell) != f"{question}_answer":
+        if question != step and not (seen and changed & _names_in(source)):
             continue
         for variable in defined_by(solver, question):
             del namespace[variable]
@@ -96,6 +97,10 @@ def with_later_steps(solver, step, edit, before="", quicker=None):
                 break
         seen[question] = solver.probe(question, namespace)
     return {name: solver.checks.verdict(name, solver.reference | seen, solver.reference) for name in seen}
+
+
+def _names_in(source):
+    return {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
 
 
 def as_if_their_own(solver, steps, before=""):

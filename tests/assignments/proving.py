@@ -9,6 +9,7 @@ from binclass.checks.questions import catalogue
 from tests.solving import load_assignment, run_cell
 
 HELD = None  # The share of a chain that goes to the marker.
+_catalogue = cache(catalogue)
 
 
 @cache
@@ -24,7 +25,7 @@ def given_names(assignment, *cell_ids):
 
 def verdict_on(code, question, names, *modules):
     """By the judges in these modules."""
-    found, namespace = catalogue(*modules), names | {"_ih": []}
+    found, namespace = _catalogue(*modules), names | {"_ih": []}
     with patch("binclass.chains.writing.display"):
         run_cell(code, namespace)
     seen = Observation.from_json(observe(found.questions[question], namespace, {}))

@@ -12,7 +12,7 @@ from tests.assignments.labs import (
     steps_of,
     with_later_steps,
 )
-from tests.solving import Solver, mistakes
+from tests.solving import Solver, mistakes, run_cell
 
 LAB = "lab3_compare_classifiers"
 LIBRARIES = f"""{OWN_LOGIT}
@@ -26,7 +26,10 @@ tune = lambda model, grid: GridSearchCV(model, grid, cv=folds, scoring="roc_auc"
 """
 SPLIT = "train_test_split(X, y"
 OWN_SEARCH = 'tree_search = GridSearchCV(DecisionTreeClassifier(), {{"max_depth": [2, 3]}}, {}).fit({})'
-FEW_DRAWS = {"p_test, 500": "p_test, 200"}
+BY_ILOC = "y.iloc[rows], p.iloc[rows]"
+# The same draws as the reference's, in a third of the time.
+IN_NUMPY = {BY_ILOC: "y.values[rows], dict(zip(p, p.values[rows].T))"}
+FEW_DRAWS = {"p_test, 500": "p_test, 200"} | IN_NUMPY
 DRAW_ROWS = "rng.integers(len(y), size=len(y))"
 GAPS = 'middle_95(draws.sub(draws["logit"], axis=0))'
 
@@ -162,27 +165,26 @@ WRONG = [
     ("results_table", {"C_FP *": "10_000 *", "C_FN *": "2_000 *"}, "costs swapped"),
     ("paired_draws", FEW_DRAWS | {DRAW_ROWS: "rng.permutation(len(y))"}, "draws do not vary"),
     ("paired_draws", FEW_DRAWS | {"size=len(y)": "size=100"}, "wrong sample size"),
-    ("paired_draws", FEW_DRAWS | {"y.iloc[rows]": "y"}, "draws off centre"),
+    ("paired_draws", FEW_DRAWS | {"y.values[rows]": "y.values"}, "draws off centre"),
     (
         "paired_draws",
         FEW_DRAWS
         | {
-            "y_drawn, p_drawn[name]": "y.iloc[own], p[name].iloc[own]",
+            "y_drawn, p_drawn[name]": "y.values[own], p[name].values[own]",
             "for name in p}": f"for name in p for own in [{DRAW_ROWS}]}}",
         },
         "draws not paired",
     ),
-    ("paired_draws", {"p_test, 500": "p_test[::-1], 200"}, "not draws of the test results"),
+    ("paired_draws", IN_NUMPY | {"p_test, 500": "p_test[::-1], 200"}, "not draws of the test results"),
     ("bootstrap_intervals", {GAPS: "middle_95(draws - draws['logit'])"}, "gaps missing"),
-    ("paired_draws", {"p_test, 500": "p_test, 20"}, "too few draws"),
+    ("paired_draws", IN_NUMPY | {"p_test, 500": "p_test, 20"}, "too few draws"),
     ("bootstrap_intervals", {"0.025": "0.05", "0.975": "0.95"}, "90% interval"),
     ("bootstrap_intervals", {GAPS: "intervals - intervals.loc['logit']"}, "intervals subtracted"),
     ("bootstrap_intervals", {"draws.sub": "draws.rsub"}, "gaps reversed"),
 ]
 # After this there is no data to tune on.
 WAITING = {"parts in the wrong order": {"tuning_function": Outcome.WAITING}}
-QUICKER = {
-    "p_test, 500": "p_test, 200",
+QUICKER = FEW_DRAWS | {
     "n_estimators=50": "n_estimators=5",
     "[0.03, 0.3, 3]": "[0.3, 3]",
     "[2, 8, 32]": "[2, 3]",
@@ -194,7 +196,13 @@ QUICKER = {
 @pytest.fixture(scope="module")
 def solver():
     with part_of_the_file(every=20):
-        yield Solver(LAB, LAB)
+        solver = Solver(LAB, LAB)
+        # The reference has been probed. Later probes find the quicker `bootstrap`.
+        run_cell(
+            solver.template.solution("paired_draws_answer").replace(BY_ILOC, IN_NUMPY[BY_ILOC]),
+            solver.namespace,
+        )
+        yield solver
 
 
 def before_step(step, edit):
@@ -251,6 +259,7 @@ def test_a_broken_rule_costs_once_and_not_for_every_model(solver):
     edits = {
         "shared_folds": {", random_state=0": ""},
         "tuning_function": {'cv=folds, scoring="roc_auc").fit(X_train, y_train': "cv=2).fit(X, y"},
+        "tuned_forest": {"n_estimators=50": "n_estimators=5"},
     }
     verdicts = rework(solver, edits, until="results_table", before=FEW_CLIENTS)
     assert set(mistakes(verdicts)) == {"shared_folds", "tuning_function"}

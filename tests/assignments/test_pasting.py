@@ -1,6 +1,7 @@
 """No module in the zip of Hw 8, or of its follow-up, earns a point when it is pasted into an answer."""
 
 import contextlib
+from functools import cache
 
 import pytest
 
@@ -11,6 +12,14 @@ from autograder.publish.material import Material, Settings
 from binclass.checks.judging import SEEN, Observation, decide, observe
 from tests.paths import ROOT
 from tests.solving import load_assignment, run_cell
+
+
+@cache
+def pasted(code):
+    namespace = {}
+    with contextlib.suppress(NameError):  # A notebook has no `__file__`. What came before that counts.
+        run_cell(code, namespace)
+    return namespace
 
 
 @pytest.mark.parametrize("name", ["hw8", "hw8_models"])
@@ -24,9 +33,7 @@ def test_no_module_of_the_zip_earns_a_point(name, tmp_path):
         "logit_formulas" in path or "/lab" in path.replace("/labelled", "") for path in modules
     )
     for path, code in modules.items():
-        namespace = {}
-        with contextlib.suppress(NameError):  # A notebook has no `__file__`. What came before that counts.
-            run_cell(code, namespace)
+        namespace = pasted(code)
         seen = {
             question.name: Observation.from_json(observe(question, namespace, checks.inputs[question.name]))
             for question in checks.catalogue.questions.values()

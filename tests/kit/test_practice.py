@@ -13,7 +13,7 @@ from sklearn.ensemble import GradientBoostingClassifier
 from sklearn.model_selection import KFold
 from sklearn.tree import DecisionTreeClassifier
 
-from autograder.publish.material import lecture_sections
+from autograder.publish.material import read_lectures, section_titles
 from binclass import practice
 from binclass.checks import Mistake, visible
 from binclass.practice import DRILLS, drill
@@ -247,10 +247,15 @@ def test_working_that_is_rounded_to_three_decimals_passes():
         assert named(gain, round(round(before.right, 3) - round(after.right, 3), 2)) is None
 
 
+@pytest.fixture(scope="module")
+def sections():
+    return {f"{key} ({title})" for key, title in section_titles(read_lectures(ROOT)).items()}
+
+
 @each_drill
-def test_the_problems_vary_and_name_a_real_section(name):
-    assert len({(problem.story, str(problem.table)) for problem in problems(name)}) > 35
-    assert problems(name)[0].revisit in {f"{key} ({title})" for key, title in lecture_sections(ROOT).items()}
+def test_the_problems_vary_and_name_a_real_section(name, sections):
+    assert len({(each.story, each.table is None or each.table.to_json()) for each in problems(name)}) > 35
+    assert problems(name)[0].revisit in sections
 
 
 @each_drill
