@@ -187,6 +187,7 @@ class AssignmentRecord(Fact):
     shown_as_submitted: dict[str, str] = Field(default={})  # By student, a time for which no files came.
     now_in_group: dict[str, str] = Field(default={})  # By student, a group that has work, as last pulled.
     is_pulled: bool = False
+    lms_due: AwareDatetime | None = None  # The class's date in the LMS, as last pulled.
     lms_penalises: bool = False
     named: dict[str, str] = Field(default={})  # Whom each line that the instructor typed meant at first.
     has_our_due_date: bool = False  # nbgrader's due date is a copy of the one in deadlines.toml.

@@ -340,10 +340,6 @@ def lecture_number(name: str) -> int | None:
     return int(found[0]) if (found := re.search(r"\d+", name)) else None
 
 
-def lecture_sections(root: Path) -> dict[str, str]:
-    return section_titles(read_lectures(root))
-
-
 def section_titles(lectures: Mapping[str, NotebookNode]) -> dict[str, str]:
     """Each section's title, by both of its names: “lecture 1, section 10” and “01_glm#odds-ratios”."""
     titles = {}

@@ -109,10 +109,11 @@ def test_a_pulled_override_may_be_earlier_than_the_classs_due_time(course, moodl
 
 
 @pytest.mark.usefixtures("one_runner")
-def test_the_classs_own_date_is_no_early_override_where_most_have_more_time(course, moodle, work):
+@pytest.mark.parametrize("due", ["2020-12-02", '"2020-12-04 23:59"'])
+def test_the_classs_own_date_is_no_early_override_where_most_have_more_time(course, moodle, work, due):
     moodle.ps1.hand_in(moodle.users[21], work(), stand_ins.DUE + stand_ins.HOUR)
     moodle.ps1.overrides = dict.fromkeys((22, 23, 24), stand_ins.DUE + 72 * stand_ins.HOUR)
-    policy = 'timezone = "Asia/Taipei"\npercent_per_day = 10\n[ps1]\ndue = 2020-12-02'
+    policy = f'timezone = "Asia/Taipei"\npercent_per_day = 10\n[ps1]\ndue = {due}'
     write(course.workdir, {"deadlines.toml": policy})
     call(course, "connect", moodle.url)
     call(course, "grade", "ps1")

@@ -204,7 +204,7 @@ class Receiver:
         record.unowned = {key: each for key, each in record.unowned.items() if each}
         if given.class_list:
             self._take_members(self.people.take_class_list(given.class_list.members))
-            record.is_pulled, record.lms_penalises = True, given.lms_penalises
+            record.is_pulled, record.lms_penalises, record.lms_due = True, given.lms_penalises, given.due
             self._take_pulled_groups(given.uploads, fresh)
         self.people.match_all()
         if fresh:

@@ -127,6 +127,7 @@ class Download:
     unowned: list[Note] = field(default_factory=list)  # With `attention` if it may be somebody's work.
     class_list: ClassList | None = None
     lms_penalises: bool = False  # The LMS takes a late penalty of its own.
+    due: datetime | None = None  # The class's date in the LMS.
 
     def described(self) -> list[str]:
         if listed := self.class_list:
@@ -626,7 +627,7 @@ def pull(course: Course, name: str, reader: Reader) -> list[Download]:
         upload = Upload(each.account, files, each.time, is_draft=each.is_draft, members=each.members)
         uploads.append(replace(upload, notes=(Note(each.doubt, attention=True),)) if each.doubt else upload)
     listed = ClassList(service.NAME, tuple(service.with_deadlines(activity, members)))
-    return [Download("the LMS", uploads, [], listed, service.penalises(activity))]
+    return [Download("the LMS", uploads, [], listed, service.penalises(activity), activity.due)]
 
 
 def _pulled(service: Service, file: RemoteFile, time: datetime, cache: Path) -> ArrivedFile:

@@ -5,7 +5,6 @@ All of this is worked out afresh from the record and the instructor's files, whe
 
 from collections.abc import Sequence
 from datetime import UTC, datetime, timedelta
-from statistics import multimode
 
 from autograder import lms
 from autograder.base.names import listing
@@ -69,9 +68,10 @@ class AllWork(Owners):
         listed = self.assignment.dues.items() if due or is_pulled else ()
         dues = {self.student(key).key: own for key, each in listed if (own := deadline.in_zone(each))}
         if due and dues:
-            earlier = {key: own for key, own in dues.items() if is_pulled and own <= due - SAME_DEADLINE}
-            # Unless `due` is most students' date there too, it may be meant to give these more time.
-            if earlier and abs(min(multimode(dues.values())) - due) >= SAME_DEADLINE:
+            in_lms = self.assignment.lms_due
+            overridden = {key: own for key, own in dues.items() if in_lms and own < in_lms}
+            earlier = {key: own for key, own in overridden.items() if own <= due - SAME_DEADLINE}
+            if in_lms and due >= in_lms + SAME_DEADLINE:
                 self.remarks.append("`due` in deadlines.toml is later than the LMS's date, so it counts.")
                 earlier = {}
             if ids := listing(sorted(self.people[key].student_id for key in earlier)):
