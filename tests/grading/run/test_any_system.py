@@ -41,17 +41,19 @@ def test_a_loop_is_interrupted_even_without_signals_and_keeps_what_it_defined(po
     assert (errors(result), texts(result)[1]) == (["CellTimeoutError", None, None], "2")
 
 
-@pytest.mark.parametrize("has_timer", [True, False])
-def test_a_judge_has_a_time_limit_where_nothing_forks(tmp_path, monkeypatch, has_timer):
+def test_a_judge_has_a_time_limit_where_nothing_forks_with_a_timer_or_without(tmp_path, monkeypatch):
     monkeypatch.setattr(grader, "CAN_FORK", False)
     monkeypatch.setattr(checks, "JUDGE_SECONDS", 0.3)
-    if not has_timer:
-        monkeypatch.delattr(signal, "setitimer", raising=False)
     kept = KeptCourse.create(tmp_path, students=["wrong"])
     kept.edit("autograder/assignments/sums/adding.py", 'raise Mistake("wrong total"', "while True: pass  #")
     with kept.opened() as grade:
-        status, marks, *_ = grade().results["wrong"]
-    assert (status, [mark.points for mark in marks]) == ("needs-attention", [0, 0, None, 0])
+        with_timer = grade()
+        monkeypatch.delattr(signal, "setitimer", raising=False)
+        without = grade()  # A fault is judged again, from the kept run.
+    for work in (with_timer, without):
+        status, marks, *_ = work.results["wrong"]
+        assert (status, [mark.points for mark in marks]) == ("needs-attention", [0, 0, None, 0])
+        assert "total" in work.judged
 
 
 @on_linux
