@@ -115,9 +115,8 @@ def term(
     for (name, cause), rows in waiting.items():
         say(f"  {name}, {cause}: {listing([row.student_id for row in rows])}")
     if worksheet:
-        say(
-            "", *fill_grades(outgoing_totals(course, whole), TERM, worksheet, out / WORKSHEET, column).remarks
-        )
+        filled = fill_grades(outgoing_totals(course, whole), TERM, worksheet, out / WORKSHEET, column)
+        say("", *filled.remarks)
     outputs = {
         "Term report": "term.html",
         "Totals": "term.csv",

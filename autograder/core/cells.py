@@ -12,6 +12,7 @@ RAN = "ran_for_student"  # The submitted file shows that it ran with no error. T
 SAVED_OUTPUTS = "saved_outputs"  # From the submitted file. A graded cell keeps them only if it raised.
 INPUT = "input"  # The lines that an author gives to `input()`.
 
+PICTURE_TYPES = ("image/svg+xml", "image/png", "image/jpeg", "image/gif", "image/webp")
 # What nbgrader leaves in place of a solution.
 STUBS = {"YOUR ANSWER HERE", "# YOUR CODE HERE", "raise NotImplementedError()"}
 # The heading that ends a model answer and starts its rubric.

@@ -13,9 +13,7 @@ class ClearLeftovers(NbGraderPreprocessor):
     def preprocess(self, nb: NotebookNode, resources: Any) -> tuple[NotebookNode, Any]:
         nb.metadata.pop("widgets", None)
         for cell in nb.cells:
-            pasted, texts = cell.pop("attachments", {}), (cell.source, unquote(cell.source))
-            if shown := {
-                name: pasted[name] for name in pasted if any(f"attachment:{name}" in t for t in texts)
-            }:
+            pasted, text = cell.pop("attachments", {}), f"{cell.source}\n{unquote(cell.source)}"
+            if shown := {name: picture for name, picture in pasted.items() if f"attachment:{name}" in text}:
                 cell.attachments = shown
         return nb, resources

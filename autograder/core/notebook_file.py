@@ -130,9 +130,8 @@ def _saved_output(output: dict[str, Any]) -> dict[str, Any] | None:
 
 
 def _has_its_checksum(cell_type: str, source: str, marks: dict[str, Any]) -> bool:
-    cell = NotebookNode(
-        cell_type=cell_type, source=source, metadata=NotebookNode(nbgrader=NotebookNode(marks))
-    )
+    metadata = NotebookNode(nbgrader=NotebookNode(marks))
+    cell = NotebookNode(cell_type=cell_type, source=source, metadata=metadata)
     try:
         return compute_checksum(cell) == marks["checksum"]
     except (KeyError, TypeError, ValueError, OverflowError):
@@ -225,10 +224,8 @@ def _assigned(line: str) -> Iterator[tuple[str, str]]:
         for target, value in pairs:
             with suppress(ValueError, TypeError, RecursionError):
                 typed = ast.literal_eval(value) or ""
-                yield (
-                    ast.unparse(target),
-                    ", ".join(map(str, typed)) if isinstance(typed, list | tuple) else str(typed),
-                )
+                several = typed if isinstance(typed, list | tuple) else [typed]
+                yield ast.unparse(target), ", ".join(map(str, several))
 
 
 def _tidied(value: str) -> list[str]:

@@ -1,13 +1,17 @@
-"""A source cell's model answer and its rubric. docs/reference/marking.md describes the format."""
+"""What a mark is given by, and what it rests on. docs/reference/marking.md describes a rubric's format."""
 
+import json
 import re
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from nbformat import NotebookNode
 from traitlets.config import Config
 
+from autograder.base.files import digest
 from autograder.core import cells
+from autograder.core.code import statements
+from autograder.core.variants import stamp_of
 
 ITEM = re.compile(
     r"(?:[-*+] +|\d+[.)] +)?\**(?P<points>[-+−]?\d*[.,]?\d+) +(?:points?|pts?|marks?)"
@@ -53,15 +57,14 @@ def split(source: str, config: Config | None = None) -> tuple[str, str]:
     from nbgrader.preprocessors import ClearMarkScheme, ClearSolutions
 
     solution, scheme = ClearSolutions(config=config or Config()), ClearMarkScheme(config=config or Config())
-    ends = [solution.begin_solution_delimeter, solution.end_solution_delimeter]
-    ends.append(scheme.end_mark_scheme_delimeter)
+    of_solution = (solution.begin_solution_delimeter, solution.end_solution_delimeter)
     answer: list[str] = []
     rubric: list[str] = []
     current = answer
     for line in source.splitlines(keepends=True):
         if scheme.begin_mark_scheme_delimeter in line:
             current = rubric
-        elif any(delimiter in line for delimiter in ends):
+        elif scheme.end_mark_scheme_delimeter in line or any(each in line for each in of_solution):
             current = answer
         else:
             current = rubric if cells.RUBRIC.match(line) else current
@@ -93,9 +96,8 @@ def parse(markdown: str) -> Rubric:
             is_in_item = False
     keyed = tuple(RubricItem(points, text, f"s{number}") for number, (points, text) in enumerate(items, 1))
     names = (name.strip(".") for line in RESTS_ON.findall(markdown) for name in re.split(r"[\s,`]+", line))
-    return Rubric(
-        keyed, "\n".join(guidance).strip(), tuple(name for name in names if name not in ("", "and"))
-    )
+    rests_on = tuple(name for name in names if name not in ("", "and"))
+    return Rubric(keyed, "\n".join(guidance).strip(), rests_on)
 
 
 def as_source(rubric: Rubric, cell_type: str) -> str:
@@ -109,20 +111,20 @@ def as_source(rubric: Rubric, cell_type: str) -> str:
     return "\n\n".join(filter(None, [f"**Rubric.** {rubric.guidance}".strip(), "\n".join(items), *evidence]))
 
 
-def total(items: Iterable[RubricItem]) -> float:
-    return round(sum(item.points for item in items), 4)
+def reachable(items: Iterable[RubricItem]) -> float:
+    return round(sum(item.points for item in items if item.points > 0), 4)
 
 
 def shortfall(items: Iterable[RubricItem], max_points: float) -> float:
     """How far the items that earn points fall short of the question's. 0 if there are no such items."""
-    reachable = total(item for item in items if item.points > 0)
-    return round(max(0, max_points - reachable), 4) if reachable else 0
+    most = reachable(items)
+    return round(max(0, max_points - most), 4) if most else 0
 
 
 def ticked_points(items: Sequence[RubricItem], ticked: Collection[str], max_points: float) -> float:
     """An answer that misses no item has the question's points, even if the items add up to less."""
     is_complete = all(item.key in ticked for item in items if item.points > 0)
-    earned = total(item for item in items if item.key in ticked)
+    earned = sum(item.points for item in items if item.key in ticked)
     return round(earned + is_complete * shortfall(items, max_points), 4)
 
 
@@ -148,3 +150,86 @@ def _problems(rubric: Rubric, points: float, earlier: Sequence[str]) -> Iterable
     for name in rubric.rests_on:
         if name not in earlier:
             yield f"rests on {name}, but no earlier cell has that id"
+
+
+# What a mark rests on, so that a regrade can tell whether the marked work has changed.
+# Only what the student handed in counts, never an output, so a new version of a library reopens no mark.
+
+CELL_DIGEST_CHARACTERS = 8
+
+
+@dataclass(frozen=True)
+class Basis:
+    """The student's cells that one mark rests on."""
+
+    answer: list[NotebookNode]
+    earlier: list[NotebookNode]  # Those that the rubric names, and the code that they or the answer need.
+
+
+def basis_of(notebook: NotebookNode, question: str, rests_on: Sequence[str] = ()) -> Basis:
+    work = cells.work_by_question(notebook)
+    places = {id(cell): place for place, cell in enumerate(notebook.cells)}
+    own = {places[id(cell)] for cell in work.get(question, ())}
+    named = {places[id(cell)] for group in cells.cells_named(notebook, rests_on).values() for cell in group}
+    earlier = (notebook.cells[place] for place in sorted(depended_on(notebook.cells, own | named) - own))
+    return Basis(work.get(question, []), list(filter(cells.is_students, earlier)))
+
+
+def depended_on(notebook: Sequence[NotebookNode], starts: Collection[int]) -> set[int]:
+    """The positions of the starting cells, and of every cell that their code depends on."""
+    from binclass.checks.dependencies import behind  # The kit is slow to import.
+
+    code = [
+        (place, statement)
+        for place, cell in enumerate(notebook)
+        if cell["cell_type"] == "code"
+        for statement in statements(cell["source"]) or ()
+    ]
+    first = {at for at, (place, _) in enumerate(code) if place in starts}
+    return {*starts, *(code[at][0] for at in behind([statement for _, statement in code], starts=first))}
+
+
+def answer_digests(notebook: NotebookNode, source: NotebookNode | None = None) -> Mapping[str, str]:
+    """By question, four fields: its answer, the cells it rests on, the other cells, and its pictures.
+
+    `source` has the rubrics. Format 1 has the first field only. Compare two digests with `has_changed`.
+    """
+    everything = _cell_digests(filter(cells.is_students, notebook.cells))
+    questions = filter(cells.is_manual, source.cells if source else ())
+    rests_on = {cells.grade_id(cell): rubric_of(cell).rests_on for cell in questions}
+    digests = {}
+    for name in map(cells.grade_id, filter(cells.is_scored, notebook.cells)):
+        basis = basis_of(notebook, name, rests_on.get(name, ()))
+        earlier = _cell_digests(basis.earlier)
+        pasted = filter(None, (cell.get("attachments") for cell in basis.answer))
+        fields = (
+            digest(filter(None, [stamp_of(notebook), *map(_text, basis.answer)])),
+            " ".join(sorted(earlier)),
+            " ".join(sorted(everything - earlier)),
+            digest(json.dumps(each, sort_keys=True) for each in pasted)[:CELL_DIGEST_CHARACTERS],
+        )
+        digests[name] = "|".join(fields)
+    return digests
+
+
+def has_changed(before: str, after: str) -> bool:
+    """A cell counts only if its text has changed, so an edit to the rubric's `Rests on` reopens no mark."""
+    old, new = ([set(field.split()) for field in each.split("|")] for each in (before, after))
+    if old[0] != new[0] or min(len(old), len(new)) == 1:
+        return old[0] != new[0]
+    is_same_code = old[1] <= new[1] | new[2] and new[1] <= old[1] | old[2]
+    return not is_same_code or (len(old) == len(new) and old[3:] != new[3:])
+
+
+def completed(recorded: str, from_notebook: str) -> str:
+    """A digest of format 1, with the cells of the notebook that it was made from. That had no pictures."""
+    is_its_notebook = from_notebook.startswith(f"{recorded}|")
+    return from_notebook.rpartition("|")[0] if is_its_notebook else recorded
+
+
+def _text(cell: NotebookNode) -> str:
+    return " ".join(cell.source.split())
+
+
+def _cell_digests(some: Iterable[NotebookNode]) -> set[str]:
+    return {digest([text])[:CELL_DIGEST_CHARACTERS] for text in map(_text, some) if text}

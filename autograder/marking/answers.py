@@ -19,10 +19,10 @@ from autograder.base.files import digest
 from autograder.core import cells, rubric
 from autograder.core.assignment import Assignment
 from autograder.core.course import Course
+from autograder.core.model import grouped
 from autograder.core.results import Item
 from autograder.core.rubric import Rubric
 from autograder.core.variants import stamp_of
-from autograder.grading.judge.digests import basis_of
 from autograder.grading.record.marks import students_cells, students_texts
 from autograder.grading.report.rendering import read_graded, saved_outputs
 
@@ -47,9 +47,7 @@ class SourceQuestion:
 
 def read_question(course: Course, assignment: Assignment, item: Item) -> SourceQuestion:
     """A question that has left the source since it was graded has no prompt and no rubric."""
-    source = next(
-        (each.source for each in assignment.templates if each.name == item.notebook), new_notebook()
-    )
+    source = {each.name: each.source for each in assignment.templates}.get(item.notebook) or new_notebook()
     places = {cells.grade_id(cell): place for place, cell in enumerate(source.cells)}
     if item.name not in places:
         return SourceQuestion(item, source, comment_cell=item.name)
@@ -101,7 +99,7 @@ class AnswerCells:
             raise CourseError(self.problem)
 
     def _basis(self) -> list[NotebookNode]:
-        basis = basis_of(self.notebook, self.question.item.name, self.question.rubric.rests_on)
+        basis = rubric.basis_of(self.notebook, self.question.item.name, self.question.rubric.rests_on)
         return [*basis.answer, *basis.earlier]
 
     def version(self) -> str:
@@ -155,9 +153,7 @@ def like_order(texts: tuple[str, ...]) -> tuple[int, ...]:
     """Positions in `texts`. It starts at the most typical, and goes on to the most similar that is left."""
     from sklearn.feature_extraction.text import TfidfVectorizer
 
-    places: dict[str, list[int]] = {}
-    for place, text in enumerate(texts):
-        places.setdefault(" ".join(text.split())[:COMPARED_CHARACTERS], []).append(place)
+    places = grouped(range(len(texts)), lambda place: " ".join(texts[place].split())[:COMPARED_CHARACTERS])
     blank = places.pop("", [])
     distinct, order = list(places), []
     if distinct:

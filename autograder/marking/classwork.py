@@ -266,11 +266,8 @@ class Classwork:
         questions = {item.column: read_question(self.course, assignment, item) for item in self._items}
         if questions != self.questions:
             self._summaries.cache_clear()
-        self.questions, self.pictures, self._loaded_at = (
-            questions,
-            pictures_among(assignment.files),
-            loaded_at,
-        )
+        self.pictures = pictures_among(assignment.files)
+        self.questions, self._loaded_at = questions, loaded_at
 
     def _load_students(self) -> None:
         with self.opened():
@@ -306,12 +303,8 @@ class Classwork:
 
     def all_answers(self, question: SourceQuestion, *conditions: Any) -> list[StudentAnswer]:
         """With those that are set aside. In the order of their ids, which says nothing about the students."""
-        grade, comment, notebook, work = (
-            api.Grade,
-            api.Comment,
-            api.SubmittedNotebook,
-            api.SubmittedAssignment,
-        )
+        grade, comment = api.Grade, api.Comment
+        notebook, work = api.SubmittedNotebook, api.SubmittedAssignment
         comment_cell = self._cell_id(question, question.comment_cell, "SolutionCell")
         query = (
             select(grade.id, work.student_id, grade.notebook_id, comment.id, grade.auto_score)
@@ -324,12 +317,10 @@ class Classwork:
             .where(grade.cell_id == self._question_id(question), *conditions)
         )
         answers, rows = [], self.gradebook.db.execute(query.order_by(grade.id)).all()
-        for grade_id, student, notebook_id, comment_id, auto_score, body, points, waits, text, extra in rows:
+        for key, student, notebook_id, comment_id, auto_score, body, points, waits, text, extra in rows:
             waits = waits or (points is None and auto_score is None)
             mark = HandMark(stored_mark(body, points), waits, text or "", extra)
-            answers.append(
-                StudentAnswer(question, grade_id, student, notebook_id, comment_id, auto_score, mark)
-            )
+            answers.append(StudentAnswer(question, key, student, notebook_id, comment_id, auto_score, mark))
         return answers
 
     def in_like_order(self, question: SourceQuestion) -> list[StudentAnswer]:
@@ -475,5 +466,5 @@ def _items_digest(items: Sequence[RubricItem]) -> str:
 def _written_at(path: Path) -> int:
     try:
         return path.stat().st_mtime_ns
-    except FileNotFoundError:
+    except OSError:
         return 0

@@ -122,6 +122,13 @@ def _checked_items(typed: Sequence[TypedItem], max_points: float) -> tuple[Rubri
     return tuple(items.values())
 
 
+def _sum_warning(items: Sequence[RubricItem], max_points: float) -> str:
+    if (most := rubric.reachable(items)) in (0, round(max_points, 4)):
+        return ""
+    rule = "An answer that misses no item still gets" if most < max_points else "No mark goes over"
+    return f"The items add up to {most:g}, and the question has {max_points:g} points. {rule} {max_points:g}."
+
+
 def _from_source(stored: StoredRubric, source_items: Sequence[RubricItem]) -> list[RubricItem] | None:
     """If the author has changed the items since marking began: theirs, with the keys of similar old ones."""
     wordings = ([(item.points, item.text) for item in each] for each in (stored.items, stored.source_items))
@@ -319,9 +326,8 @@ class _QuestionActions:
             last = self.undo_steps[-1] if is_comment and self.undo_steps else None
             if last and last.is_comment and last.shown == answer.id and last.changes[0].mark == answer.mark:
                 answer = self.undo_steps.pop().changes[0].answer
-            self._commit(
-                _UndoStep([MarkChange(answer, mark)], answer.id, session.version(answer), is_comment)
-            )
+            changes = [MarkChange(answer, mark)]
+            self._commit(_UndoStep(changes, answer.id, session.version(answer), is_comment))
         return self.open(whole=False)
 
     def copy(self) -> Reply:
@@ -363,27 +369,18 @@ class _QuestionActions:
             raise Conflict("The rubric was changed on another page. Close this box, and open it again.")
         items = _checked_items(self.request.items, max_points)
         changed = {answer.id: mark for answer, mark in session.rubric_changes(question, items)}
-        moves, returning, warning = [], 0, ""
+        moves, returning = [], 0
         for place, answer in enumerate(session.in_like_order(question), 1):
             before, after = answer.mark, changed.get(answer.id, answer.mark)
             returning += not set(after.stored.new_items) <= set(before.stored.new_items)
             if after.points != before.points:
                 who = self._name(answer) or f"Answer {place}"
                 moves.append({"who": who, "before": before.points, "after": after.points})
-        if (reachable := rubric.total(each for each in items if each.points > 0)) not in (
-            0,
-            round(max_points, 4),
-        ):
-            warning = f"The items add up to {reachable:g}, and the question has {max_points:g} points. "
-            warning += (
-                "An answer that misses no item still gets" if reachable < max_points else "No mark goes over"
-            )
-            warning += f" {max_points:g}."
         if is_agreed := self.request.previewed == moves:
             session.change_rubric(question, StoredRubric(items=items, source_items=question.rubric.items))
         source = rubric.as_source(replace(question.rubric, items=items), question.cell_type)
-        preview = {"moves": moves, "returning": returning, "warning": warning, "source": source}
-        return preview | {"is_applied": is_agreed}
+        preview = {"moves": moves, "returning": returning, "warning": _sum_warning(items, max_points)}
+        return preview | {"source": source, "is_applied": is_agreed}
 
     def renew(self) -> Reply:
         """Keeps the page's claim. It tells nothing of the mark, so a stale page stays stale."""
@@ -405,9 +402,8 @@ class _QuestionActions:
             others = {claim.answer_id for claim in claims.values()} & by_id.keys()
             free = {each.id for each in answers if queue in _queues_of(each)} - others
             if step in ("left", "right"):
-                chosen = _next_in(
-                    order[::-1] if step == "left" else order, by_id.keys() - others, at, wraps=True
-                )
+                onward = order[::-1] if step == "left" else order
+                chosen = _next_in(onward, by_id.keys() - others, at, wraps=True)
             elif step == "here" and at in by_id:
                 chosen = at
             elif others and at not in by_id and queue in TO_DO:
@@ -486,6 +482,5 @@ class _QuestionActions:
             is_changed=is_changed,
             changes=None if marked is None else work.changes_since(marked),
         )
-        return {"html": html} | (
-            {"model": session.html(question.model, work.variant)} if work.variant else {}
-        )
+        model = {"model": session.html(question.model, work.variant)} if work.variant else {}
+        return {"html": html} | model

@@ -370,9 +370,8 @@ def _typed(row: dict[str, str], written: MarkVersion, comment: str) -> MarkEdit:
     edit = MarkEdit()
     if row["points"] and points_digest(points := parse_points(row["points"]), False) != written.points:
         edit.score = TypedPoints(points=f"{points:.10g}")
-    if (cell := row["comment"]) and not (
-        comment_digest(cell) == written.comment or _is_saved_form(cell, comment)
-    ):
+    cell = row["comment"]
+    if cell and comment_digest(cell) != written.comment and not _is_saved_form(cell, comment):
         edit.comment = cell
     return edit
 

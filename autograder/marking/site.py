@@ -77,9 +77,8 @@ class PageHandler(MarkingHandler):
             session.refresh(with_marks=not name)
             with session.opened():
                 if name:
-                    html = page(
-                        "question.html", **session.question_page(session.question(self.get_argument("name")))
-                    )
+                    question = session.question(self.get_argument("name"))
+                    html = page("question.html", **session.question_page(question))
                 else:
                     html = page("questions.html", has_name=self.get_cookie("marker"), **session.front_page())
         except CourseError as error:
@@ -193,9 +192,8 @@ class FormgraderMarksHandler(MarkingHandler):
                     raise CourseError(f"Mark this under `course mark {row.assignment.name}`.")
                 answer = session.answer(found.question, found.id)
                 seen = MarkVersion.model_validate(sent.get("version") or session.version(answer))
-                session.give(
-                    answer, session.edited(answer, _edit_from(kind, sent, answer), self.marker), seen
-                )
+                mark = session.edited(answer, _edit_from(kind, sent, answer), self.marker)
+                session.give(answer, mark, seen)
                 session.gradebook.db.refresh(row)
                 saved = self._as_dict(row)
             self._send(saved)

@@ -3,6 +3,7 @@
 import json
 import tempfile
 from functools import cache
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -33,9 +34,7 @@ class ExecuteAndJudge(preprocessors.Execute):
 
     def preprocess(self, nb: NotebookNode, resources: Any = None, km: Any = None) -> tuple[NotebookNode, Any]:
         course = Course.load(Path(self.config.CourseDirectory.root))
-        name, notebook, student = (
-            resources["nbgrader"][key] for key in ("assignment", "notebook", "student")
-        )
+        name, notebook, student = itemgetter("assignment", "notebook", "student")(resources["nbgrader"])
         key = Keys.of(course, name).score
         assignment, checks = _assignment(course.root, name, key), Checks.load(course.root, name)
         checks = checks.by_variant[checks.variant_list.typed_in(nb) or checks.variant_list.of(student)]

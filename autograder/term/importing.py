@@ -73,7 +73,7 @@ def _students_in(sheet: Sheet) -> tuple[Row, list[tuple[Row, Enrolled]]]:
     for header in sheet.rows[:20]:
         parts = (sheets.GIVEN_NAME, sheets.FULL_NAME, sheets.FAMILY_NAME)
         if columns := [column for titles in parts for column in sheets.find_columns(header, titles)[:1]]:
-            rows = (row for row in sheet.rows if row.line > header.line and row.cells != header.cells)
+            rows = sheet.below(header)
             return header, [(row, Enrolled("", " ".join(row[at] for at in columns).strip())) for row in rows]
     raise ValueError("no column holds ids, e-mail addresses or names. Title one `student_id`")
 
@@ -184,7 +184,8 @@ class ImportedSheet:
         is_empty = squashed(cell) in ("", "na") and not cell.startswith("#")
         is_summary = SUMMARY.fullmatch(" ".join(words(who)))
         # While no student is known, the sheet's ids become the class.
-        key = self._key(person, who) if self.people.present else "" if is_summary else person.student_id
+        new_id = "" if is_summary else person.student_id
+        key = self._key(person, who) if self.people.present else new_id
         if not key and (is_empty or is_summary):
             self._noticed["Not in the class, and left out"].append(who or place)
         elif not key:

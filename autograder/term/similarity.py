@@ -25,6 +25,7 @@ from autograder.base.names import listing, squashed
 from autograder.core import cells
 from autograder.core.assignment import Assignment, Template
 from autograder.core.course import Course
+from autograder.core.model import grouped
 from autograder.core.notebook_file import UnreadableNotebook, read_notebook
 from autograder.core.results import ClassResults, StudentResult
 from autograder.grading.report.rendering import page, templates_of
@@ -73,8 +74,8 @@ def read_class(
     """The graded submissions that are not blank, and remarks on what was not read."""
     columns = {(item.notebook, item.name): item.column for item in results.items}
     works, too_long, unread = [], [], []
-    first_members = {each.work_id: each for each in reversed(results.students) if each.marks}
-    for student in (each for each in results.students if first_members.get(each.work_id) is each):
+    scored = (each for each in results.students if each.marks)
+    for student, *_partners in grouped(scored, lambda each: each.work_id).values():
         folder = course.autograded(student.work_id, assignment.name)
         notebooks = [(each, _read_cells(folder / f"{each.name}.ipynb")) for each in assignment.templates]
         if not all(notebook for _, notebook in notebooks):
@@ -165,9 +166,9 @@ def _texts(path: Path) -> list[CellText]:
         except UnreadableNotebook as problem:
             raise CourseError(f"{path} {problem}, so its text cannot be left out. Mend or move it.") from None
     if path.suffix in (".py", ".md", ".txt", ".tex") and path.stat().st_size <= MAX_TEXT_FILE_BYTES:
-        source = path.read_text(encoding="utf-8", errors="replace")
+        prose = CellText(path.read_text(encoding="utf-8", errors="replace"), is_code=False)
         # A module is also read as prose, because its strings hold the hints that students see.
-        return [CellText(source, False), CellText(source, True)][: 2 if path.suffix == ".py" else 1]
+        return [prose, CellText(prose.source, is_code=True)] if path.suffix == ".py" else [prose]
     return []
 
 

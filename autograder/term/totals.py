@@ -354,10 +354,9 @@ def medians(term: Term) -> dict[str, float]:
 
 def falling_behind(term: Term) -> list[tuple[StudentTerm, list[str]]]:
     """With the reasons, the lowest first. Work that is still open is held against nobody."""
-    usual, rows = medians(term), sorted(term.rows, key=lambda row: row.so_far.percent or 0)
-    return [
-        (row, why) for row in rows if not row.needs_roster and (why := _reasons(row, term.counted, usual))
-    ]
+    usual, counted = medians(term), term.counted
+    rows = sorted(term.rows, key=lambda row: row.so_far.percent or 0)
+    return [(row, why) for row in rows if not row.needs_roster and (why := _reasons(row, counted, usual))]
 
 
 def just_under(term: Term) -> list[tuple[StudentTerm, str, float]]:
@@ -476,10 +475,8 @@ def write_statements(course: Course, term: Term) -> None:
     for stale in set(course.workdir.glob("out/statements/*.html")) - pages.keys():
         stale.unlink()
     for path, row in pages.items():
-        sections = sections_to_revisit(row)
-        write_whole(
-            path, page("statement.html", TEMPLATES, row=row, sections=sections, State=ScoreState, **values)
-        )
+        own = {"row": row, "sections": sections_to_revisit(row)}
+        write_whole(path, page("statement.html", TEMPLATES, State=ScoreState, **values, **own))
 
 
 def outgoing_totals(course: Course, term: Term) -> list[OutgoingGrade]:

@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 from nbformat.v4 import new_code_cell, new_notebook
 
 from autograder.core import cells, rubric
-from autograder.core.rubric import Rubric, RubricItem
-from autograder.grading.judge.digests import answer_digests, depended_on, has_changed
+from autograder.core.rubric import Rubric, RubricItem, answer_digests, depended_on, has_changed
 from tests.paths import ROOT
 from tests.small_course import answer, cell
 
@@ -54,9 +53,7 @@ def test_every_rubric_in_the_course_is_a_list_that_adds_up(path):
     notebook = nbformat.read(path, as_version=4)
     assert rubric.problems(notebook) == []
     for each in filter(cells.is_manual, notebook.cells):
-        assert rubric.total(item for item in rubric.rubric_of(each).items if item.points > 0) == cells.points(
-            each
-        )
+        assert rubric.reachable(rubric.rubric_of(each).items) == cells.points(each)
 
 
 @pytest.mark.parametrize(

@@ -20,6 +20,7 @@ from autograder.core import cells
 from autograder.core.assignment import Template
 from autograder.core.code import defined_names, nodes_in
 from autograder.core.model import Judged, Note, Presence, Repaired, Run, Score
+from autograder.core.rubric import answer_digests, basis_of
 from autograder.core.variants import stamp
 from autograder.grading.judge.checks import (
     Checks,
@@ -29,7 +30,6 @@ from autograder.grading.judge.checks import (
     time_limit,
     untied_tests,
 )
-from autograder.grading.judge.digests import PICTURE_TYPES, answer_digests, basis_of
 from autograder.grading.run.plan import Stop
 from autograder.grading.run.supervisor import ADVICE, is_builtin_error
 from binclass.checks import visible
@@ -441,7 +441,8 @@ ADDRESS = re.compile(
 
 def attach_pictures(notebook: NotebookNode, files: Mapping[str, Path]) -> None:
     """Each picture that the student's text names becomes an attachment of that cell, under that address."""
-    pictures = {name: path for name, path in files.items() if mimetypes.guess_type(name)[0] in PICTURE_TYPES}
+    kinds = {name: mimetypes.guess_type(name)[0] for name in files}
+    pictures = {name: path for name, path in files.items() if kinds[name] in cells.PICTURE_TYPES}
     # An LMS drops folders, and an address may be a path on the student's own computer.
     by_file_name = {_file_name(name): name for name in pictures}
     room = MAX_PICTURE_BYTES
@@ -455,8 +456,7 @@ def attach_pictures(notebook: NotebookNode, files: Mapping[str, Path]) -> None:
             if name and not is_pasted and (size := pictures[name].stat().st_size) <= room:
                 room -= size
                 content = base64.b64encode(pictures[name].read_bytes()).decode()
-                bundle = {mimetypes.guess_type(name)[0]: content}
-                cell.attachments = {**cell.get("attachments", {}), address: bundle}
+                cell.attachments = {**cell.get("attachments", {}), address: {kinds[name]: content}}
 
 
 def _file_name(address: str) -> str:

@@ -15,7 +15,8 @@ from pathlib import Path
 from autograder.grading.run import linux
 from autograder.grading.run.plan import PACKAGE, Limits, Plan
 
-NAMESPACES, LANDLOCK, SCOPES, SECCOMP = LAYERS = ("namespaces", "landlock", "scopes", "seccomp")
+NAMESPACES = "namespaces"
+LAYERS = (NAMESPACES, "landlock", "scopes", "seccomp")
 ABOUT_ITSELF = [Path("/proc", name) for name in ("self", "cpuinfo", "meminfo", "stat", "loadavg", "uptime")]
 PREFIX_PARTS = ("bin", "sbin", "lib", "lib32", "lib64", "libexec", "include", "share", "fonts", "pyvenv.cfg")
 SETTINGS = (
