@@ -1,5 +1,5 @@
 """Derivations as chains of equal expressions.
 
-`writing` is the student's side. `trees` reads and computes the lines, `forms` compares them, and `working`
-tells whether one shows work. `proofs` has the author's questions, and gives the verdict on a chain.
+`writing` is the student's side. `trees` reads the lines and tells whether they are equal, and `working`
+whether one shows work. `proofs` has the author's questions, and gives the verdict on a chain.
 """

@@ -10,10 +10,10 @@ from typing import Any
 
 import sympy as sp
 
-from binclass.chains.forms import Equality, outline
 from binclass.chains.trees import (
     SPECIAL,
     TOO_LARGE,
+    Equality,
     Notation,
     TooMuchWork,
     add,
@@ -23,6 +23,7 @@ from binclass.chains.trees import (
     minus,
     operands,
     order_of,
+    outline,
     over,
     read_lines,
     replaced,

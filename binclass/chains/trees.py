@@ -1,14 +1,16 @@
-"""The lines of a chain as trees: building them, reading them from untrusted data, and computing them."""
+"""The lines of a chain as trees: built, read from untrusted data, computed, and tested for equality."""
 
 import decimal
 import math
 import random
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from fractions import Fraction
 from functools import lru_cache
+from itertools import islice, product
 from typing import Any
 
 import mpmath
@@ -139,6 +141,22 @@ def summands(tree: Tree) -> list[Tree]:
     return [tree]
 
 
+@lru_cache(maxsize=4096)
+def outline(tree: Tree) -> str:
+    """The expression as it was typed, apart from order and grouping. Nothing is collected or cancelled."""
+    terms = []
+    for term in summands(tree):
+        number, powers = Fraction(1), defaultdict[tuple[str, bool], Fraction](Fraction)
+        for base, power in factors(term, roots=True):
+            if isinstance(base, int) and power in (1, -1) and base:
+                number *= Fraction(base) ** int(power)
+            else:
+                text = outline(base) if is_a(base, ADD) else str(mapped(outline, base)).replace("'", "")
+                powers[text, power > 0] += power
+        terms.append(f"{number}{''.join(sorted(f'*{base}^{n}' for (base, _), n in powers.items()))}")
+    return f"({'+'.join(sorted(terms))})"
+
+
 # Reading the lines of a student's chain.
 
 
@@ -162,7 +180,7 @@ class _Reader:
         match node:
             case int():
                 self._limit(abs(node), MAX_NUMBER, "as a number")
-                return node
+                return int(node)  # JSON's true and false match here too.
             case math.pi:
                 return self.read(PI, depth, order)
             case float() if not math.isnan(node):  # Python has already turned a typed 1 / 3 into a float.
@@ -345,3 +363,126 @@ def _transcendental(kind: str, argument: Decimal) -> Decimal:
     with mpmath.workdps(PRECISE.prec):
         value = SPECIAL[kind](mpmath.mpf(str(argument)))
         return Decimal("NaN" if value.imag else str(value.real))
+
+
+# Finds the first step of a chain that is not true, and says how its two lines differ.
+
+MAX_CHANGES = 100  # The signs of one line that are tried the other way, and likewise its exponents.
+SHOWN_SEEDS = range(4)
+NOT_REAL = "Look for a division by 0 or a log of a negative."
+Changes = Callable[[Tree], Iterator[Tree]]
+
+
+class Equality:
+    """Tests whether trees are equal, at one point for each seed."""
+
+    def __init__(self, notation: Notation, seeds: Iterable[int]) -> None:
+        self.notation = notation
+        self.calculators = [Calculator(notation, notation.point(seed)) for seed in seeds]
+
+    def equal(self, left: Tree, right: Tree) -> bool:
+        return all(close(calculate(left), calculate(right)) for calculate in self.calculators)
+
+    def first_false_step(self, lines: list[Tree]) -> str:
+        """What to tell the student, or nothing if every step is true."""
+        for number, line in enumerate(lines, 1):
+            if not self.equal(line, line):
+                return f"Line {number} is not always a real number. {NOT_REAL}"
+            if number > 1 and not self.equal(before := lines[number - 2], line):
+                slip = self.slip_in(line, before)[1] or self.slip_in(before, line)[1]
+                said = [slip, self._example(before, line, number)]
+                return " ".join([f"Line {number} is not equal to line {number - 1}.", *filter(None, said)])
+        return ""
+
+    def slip_in(self, line: Tree, truth: Tree) -> tuple[Tree, str]:
+        """The line with one slip undone so that it equals `truth`, and what to say. Else the line itself."""
+        return next((each for each in self._corrections(line) if self.equal(truth, each[0])), (line, ""))
+
+    def _corrections(self, line: Tree) -> Iterator[tuple[Tree, str]]:
+        """The line with each of the usual slips undone, and what to say of that slip."""
+        yield minus(line), "It has the opposite sign."
+        if size := self.notation.size:
+            yield over(line, size), f"One of them lacks the factor 1/{size}."
+            yield over((SUM, line), size), "One is about a single observation, and the other about the mean."
+        numbers = self.notation.numbers
+        pi = [PI] if PI in self.notation.definitions else []
+        for factor in (2, *pi, *numbers, *self.notation.columns):
+            for each in (factor, over(1, factor)):
+                yield _with_factor(line, each), f"One of them lacks the factor {factor}."
+        for tree in islice(_with_one_change(line, _signs_changed), MAX_CHANGES):
+            yield tree, "Changing one sign would make them equal."
+        for tree in islice(_with_one_change(line, _exponents_changed), MAX_CHANGES):
+            yield tree, "Changing one exponent by 1 would make them equal."
+        for name, sign in product(numbers, (1, -1)):
+            yield times(line, exp(times(sign, name))), "One of them lacks a factor."
+
+    def _example(self, before: Tree, after: Tree, number: int) -> str:
+        """The two values at a point with short numbers, which is not one of the points that decide."""
+        for seed in SHOWN_SEEDS:
+            point = {name: self._shortened(name, each) for name, each in self.notation.point(seed).items()}
+            calculate = Calculator(self.notation, point)
+            old, new = calculate(before), calculate(after)
+            if old is None or new is None or close(old, new):
+                continue
+            digits = next(n for n in range(4, 60) if f"{old:.{n}g}" != f"{new:.{n}g}")
+            first, second = ("0" if close(value, 0) else f"{value:.{digits}g}" for value in (old, new))
+            where = self._describe(point, add(before, after))
+            return f"{where} {number - 1} is {first} and line {number} is {second}."
+        return ""
+
+    def _shortened(self, name: str, values: Sequence[Decimal]) -> tuple[Decimal, ...]:
+        low, high = self.notation.ranges.get(name, (-2, 2))
+        places = 1 - Decimal(high - low).adjusted() + (high - low <= 1)
+        return tuple(round(value, places).normalize() for value in values)
+
+    def _describe(self, point: Point, both: Tree) -> str:
+        used = list(subtrees(self.notation.written_out(both)))
+        has_rows = any(is_a(each, SUM) for each in used)
+        settings = []
+        for name in (name for name in self.notation.names if name in used and name in point):
+            is_column = has_rows and name in (*self.notation.columns, self.notation.outcome)
+            shown = [f"{value:f}" for value in point[name]]
+            settings.append(f"{name} = ({', '.join(shown)})" if is_column else f"{name} = {shown[0]}")
+        return f"At {', '.join(settings)}, line" if settings else "Line"
+
+
+def _with_factor(line: Tree, factor: Tree) -> Tree:
+    """The line times this factor, which goes inside any sum over the rows."""
+    sums = dict.fromkeys(each for each in subtrees(line) if is_a(each, SUM))
+    for each in sums:
+        line = replaced(line, each, (SUM, times(each[1], factor)))
+    return line if sums else times(line, factor)
+
+
+def _with_one_change(line: Tree, changes: Changes) -> Iterator[Tree]:
+    """The line with one of its expressions changed: in one place, and then in every copy."""
+    yield from _changed_in_one_place(line, changes)
+    inside = list(subtrees(line))
+    for repeated in dict.fromkeys(each for each in inside if inside.count(each) > 1):
+        for changed in changes(repeated):
+            yield replaced(line, repeated, changed)
+
+
+def _changed_in_one_place(tree: Tree, changes: Changes) -> Iterator[Tree]:
+    yield from changes(tree)
+    inner = operands(tree)
+    for at, operand in enumerate(inner):
+        for changed in _changed_in_one_place(operand, changes):
+            yield with_operands(tree, [*inner[:at], changed, *inner[at + 1 :]])
+
+
+def _exponents_changed(tree: Tree) -> Iterator[Tree]:
+    if is_a(tree, POWER):
+        _, base, above, below = tree
+        yield from ((POWER, base, above + step, below) for step in (below, -below) if above + step)
+
+
+def _signs_changed(tree: Tree) -> Iterator[Tree]:
+    """With the sign of one term, argument or exponent changed."""
+    inner = operands(tree)
+    if is_a(tree, POWER):
+        if tree[2] != -1:  # That is a division, where no sign was typed.
+            yield (POWER, tree[1], -tree[2], tree[3])
+    elif not is_a(tree, MULTIPLY, DERIVATIVE, SUM):
+        for at, operand in enumerate(inner):
+            yield with_operands(tree, [*inner[:at], minus(operand), *inner[at + 1 :]])

@@ -1,12 +1,20 @@
 """Whether a line of a chain is real work, or only restates one side of the identity."""
 
-from collections.abc import Iterator, Sequence
+import zlib
+from collections import defaultdict
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from decimal import Decimal
+from fractions import Fraction
+from functools import cache, cached_property
+from itertools import combinations
+from math import prod
 
-from binclass.chains.forms import ZERO, Form, Pieces, Shape, outline
 from binclass.chains.trees import (
+    ROWS,
+    Calculator,
     Notation,
+    TooMuchWork,
     add,
     added_or_multiplied,
     derivative,
@@ -14,9 +22,12 @@ from binclass.chains.trees import (
     exp,
     factors,
     is_a,
+    log,
     mapped,
+    minus,
     operands,
     order_of,
+    outline,
     over,
     powers_in,
     raised,
@@ -27,6 +38,201 @@ from binclass.chains.trees import (
     with_operands,
 )
 from binclass.checks.plain import ADD, DERIVATIVE, EXP, LOG, MULTIPLY, PI, POWER, RAISE, SUM, Tree
+
+# Recognises a piece of an expression by its value, however it is spelled.
+
+SEEDS = (8, 9, 10)  # Of the points at which pieces are compared.
+MAX_FACTORS = 9  # Past this, only single factors and pairs are tried.
+MAX_EFFORT = 400_000  # Operations, for a whole chain.
+
+Sample = tuple[Decimal, ...]  # An expression's values at the points. They are all 0 if it has none at one.
+Shape = tuple[str, ...]  # Equal for two expressions when one is a constant multiple of the other.
+ZERO: Sample = (Decimal(0),) * len(SEEDS)
+
+
+class Pieces:
+    def __init__(self, notation: Notation) -> None:
+        self.notation, self._effort, self._calculators = notation, 0, list[Calculator]()
+        self.sample, self.shape, self.of_side = cache(self._sample), cache(self._shape), cache(self._of_side)
+        for seed in SEEDS:
+            # Outcomes strictly between 0 and 1, so that neither y nor 1 - y hides a term.
+            outcomes = tuple(1 / Decimal(seed + 3 * row + 3).sqrt() for row in range(ROWS))
+            point = {**notation.point(seed), notation.outcome: outcomes}
+            self._calculators.append(Calculator(notation, point))
+
+    def _sample(self, tree: Tree) -> Sample:
+        values = tuple(calculate(tree) or Decimal(0) for calculate in self._calculators)
+        self._spend(1)
+        return values if all(value and -20 <= value.adjusted() < 20 for value in values) else ZERO
+
+    def rounded(self, tree: Tree) -> tuple[str, ...]:
+        """Equal for two expressions when their values are."""
+        return tuple(f"{value:.13e}" for value in self.sample(tree))
+
+    def _shape(self, tree: Tree) -> Shape:
+        """Empty for a constant."""
+        return _shape_of([*map(float, self.sample(tree))])
+
+    def shapes(self, trees: Iterable[Tree]) -> set[Shape]:
+        """Of those that are not constant."""
+        return set(map(self.shape, trees)) - {()}
+
+    def pending(self, line: Tree) -> list[Tree]:
+        """The derivatives that are left to work out. That of a linear function is as good as done."""
+        return [each for each in derivatives_in(line) if self.sample(derivative(each, each[2])) != ZERO]
+
+    def depends_on(self, line: Tree, part: Tree) -> bool:
+        """Whether the line's value moves with this part of it. Padding, as in z * u / u, does not."""
+        return self.rounded(replaced(line, part, times(over(65, 64), part))) != self.rounded(line)
+
+    def landmarks(self, tree: Tree) -> set[Shape]:
+        """The shapes of the functions and of the brackets in denominators."""
+        parts = list(filter(operands, subtrees(self.notation.written_out(tree))))
+        functions = [each for each in parts if not is_a(each, ADD, MULTIPLY, POWER)]
+        below = [base for each in parts if is_a(each, POWER) for base, power in factors(each) if power < 0]
+        return self.shapes([*functions, *(each for each in below if is_a(each, ADD))])
+
+    def varying_factors(self, tree: Tree) -> list[Tree]:
+        return list(filter(self.shape, powers_in(tree)))
+
+    def groups(self, items: Sequence[Tree]) -> dict[tuple[Tree, ...], Shape]:
+        """Each choice among these factors, smallest first, with the shape of its product."""
+        sizes = range(1, len(items) + 1 if len(items) <= MAX_FACTORS else 3)
+        groups = [group for size in sizes for group in combinations(items, size)]
+        self._spend(sum(map(len, groups)))
+        samples = {group: zip(*map(self.sample, group), strict=True) for group in groups}
+        return {group: _shape_of([float(prod(each)) for each in points]) for group, points in samples.items()}
+
+    def without_cancelling(self, terms: Iterable[Tree]) -> list[Tree]:
+        """The terms, less those that are 0 and the pairs that cancel."""
+        kept: dict[tuple[str, ...], list[Tree]] = {}
+        for term in terms:
+            self._spend(1)
+            if opposites := kept.get(self.rounded(minus(term))):
+                opposites.pop()
+            elif self.sample(term) != ZERO:
+                kept.setdefault(self.rounded(term), []).append(term)
+        return [term for same in kept.values() for term in same]
+
+    def _of_side(self, side: Tree) -> dict[Shape, Tree]:
+        """What a side is built from: each expression inside it, and each group of a product's factors."""
+        parts = list(subtrees(self.notation.written_out(side)))
+        products = (self.groups(self.varying_factors(each)) for each in parts if is_a(each, MULTIPLY))
+        found = [(self.shape(each), each) for each in parts]
+        found += [(shape, times(*group)) for groups in products for group, shape in groups.items()]
+        wholes = self.shapes([side, *(each[1] for each in parts if is_a(each, SUM))])
+        return {shape: piece for shape, piece in reversed(found) if shape and shape not in wholes}
+
+    def respelled(self, line: Tree, pieces: dict[Shape, Tree], *, keep: Shape | None = None) -> Tree:
+        """The line, with whatever equals one of these pieces spelled as that piece is.
+
+        A sum is left alone if one of its terms has the shape `keep`. So is a derivative that is `pending`.
+        """
+        if is_a(line, POWER) and is_a(line[1], POWER) and line[2:] == line[1][2:] == (-1, 1):
+            return self.respelled(line[1][1], pieces, keep=keep)
+        is_kept = self.pending(line) or any(self.shape(term) == keep for term in summands(line))
+        if not is_kept and (same := self._as_piece(line, pieces)):
+            return same
+        if not is_a(line, MULTIPLY):
+            return mapped(lambda each: self.respelled(each, pieces, keep=keep), line)
+        items = powers_in(times(*(self._with_denominator_respelled(each, pieces) for each in line[1:])))
+        free = [each for each in items if self.shape(each) and not order_of(each)]
+        for group, shape in self.groups(free).items():
+            if len(group) > 1 and shape and (same := self._as_piece(times(*group), pieces)):
+                for each in group:
+                    items.remove(each)
+                return times(same, self.respelled(times(1, *items), pieces, keep=keep))
+        return times(*(self.respelled(each, pieces, keep=keep) for each in items))
+
+    def _with_denominator_respelled(self, factor: Tree, pieces: dict[Shape, Tree]) -> Tree:
+        """A fraction in a denominator is read as typed, before its factors mix with the others."""
+        if is_a(factor, POWER) and not order_of(factor) and any(n < 0 for _, n in factors(factor[1])):
+            return with_operands(factor, [self._as_piece(factor[1], pieces) or factor[1]])
+        return factor
+
+    def _as_piece(self, tree: Tree, pieces: dict[Shape, Tree]) -> Tree | None:
+        piece = pieces.get(self.shape(tree))
+        if piece is None or self.sample(tree) == ZERO:
+            return None
+        ratio = float(self.sample(tree)[0] / self.sample(piece)[0])
+        fraction = Fraction(ratio).limit_denominator(1000)
+        return times(over(*fraction.as_integer_ratio()), piece) if abs(fraction / ratio - 1) < 1e-12 else None
+
+    def _spend(self, operations: int) -> None:
+        self._effort += operations
+        if self._effort + len(SEEDS) * len(self._calculators[0].known) > MAX_EFFORT:
+            raise TooMuchWork
+
+
+def _shape_of(sample: Sequence[float]) -> Shape:
+    ratios = tuple(f"{value / sample[0]:.8e}" for value in sample) if sample[0] else ()
+    return ratios if len(set(ratios)) > 1 else ()
+
+
+class Form:
+    """Gives two trees the same result when they differ only by routine tidying.
+
+    Tidying reorders, collects like terms, cancels equal factors and adds exponents. It never puts fractions
+    over one denominator or uses a law of a function, since those steps are real work. So each function, and
+    each bracket that tidying cannot open, is multiplied by an arbitrary weight of its own. The value then
+    stays the same under tidying, and changes under real work.
+
+    With `multiply_out`, tidying opens the brackets of a product. With `spelling`, 1 differs from exp(0)
+    inside a bracket, and exp(-x) from 1 / exp(x).
+    """
+
+    def __init__(self, pieces: Pieces, *, spelling: bool = False, multiply_out: bool = True) -> None:
+        self.pieces, self.spelling, self.multiply_out = pieces, spelling, multiply_out
+        self._weighted = cache(self._with_weights)
+
+    def __call__(self, tree: Tree) -> tuple[str, ...]:
+        return self.pieces.rounded(self._weighted(self.pieces.notation.written_out(tree)))
+
+    def _with_weights(self, tree: Tree) -> Tree:
+        if is_a(tree, MULTIPLY, POWER):
+            return self._product(tree)
+        if is_a(tree, EXP) and is_a(tree[1], LOG):
+            return self._weighted(tree[1][1])
+        tree = mapped(self._weighted, tree)
+        if is_a(tree, ADD):
+            return self._sum(summands(tree))
+        if is_a(tree, DERIVATIVE):  # It acts term by term, as a factor does, and a constant drops out.
+            return times(self._sum(filter(self.pieces.shape, summands(tree[1]))), _weight(tree[2]))
+        if is_a(tree, LOG):
+            exponents = [times(int(power), base[1]) for base, power in factors(tree[1]) if is_a(base, EXP)]
+            if not self.pieces.shape(rest := over(tree[1], exp(add(*exponents)))):
+                return self._sum([*exponents, log(rest)])
+        if is_a(tree, SUM, EXP, RAISE) or not operands(tree):
+            return tree
+        return times(tree, _weight(tree[0], self.pieces.rounded(tree[1])))
+
+    def _sum(self, terms: Iterable[Tree]) -> Tree:
+        kept = self.pieces.without_cancelling(terms)
+        return kept[0] if len(kept) == 1 else add(*kept)
+
+    def _product(self, tree: Tree) -> Tree:
+        shape, items, brackets = self.pieces.shape, [], defaultdict[tuple, Fraction](Fraction)
+        for typed, power in factors(tree, roots=True):
+            items.append(raised(base := self._weighted(typed), power))
+            if len(set(map(shape, summands(base)))) > 1:
+                brackets[shape(base), self.spelling and self._spelled(typed)] += power
+        whole = shape(times(*items))
+        for bracket, power in brackets.items():
+            if power < 0 or power.denominator > 1 or not (self.multiply_out or bracket[0] == whole):
+                items.append(raised(_weight(bracket), power))
+        return times(*items)
+
+    def _spelled(self, bracket: Tree) -> Hashable:
+        found = (each for term in summands(bracket) for each in factors(term) if is_a(each[0], EXP))
+        return tuple(sorted((self.pieces.rounded(base[1]), base[1] == 0, int(n)) for base, n in found))
+
+
+def _weight(*key: Hashable) -> Tree:
+    """So near to 1 that the argument of a log or a root keeps its sign."""
+    return add(1, over(zlib.crc32(repr(key).encode()), 10**16))
+
+
+# The rules for work, one for each kind of identity.
 
 
 class Rule:
