@@ -14,9 +14,8 @@ import pandas as pd
 
 from binclass.checks.answers import Answers
 from binclass.checks.comparing import Tolerance, matches
-from binclass.checks.dependencies import defined_by, reads
 from binclass.checks.questions import Data, Mistake, NotAttempted
-from binclass.checks.replay import Namespace, Notebook, Replay
+from binclass.checks.replay import Namespace, Notebook, Replay, defined_by, reads
 
 SUBSETS = ("train", "test")
 OUTCOMES, VALUES = "outcomes", "values"

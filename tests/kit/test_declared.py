@@ -1,11 +1,15 @@
 """Declared questions, tried through the examples in docs/reference/check-library.md."""
 
+import ast
+import inspect
 import re
+import subprocess
 import sys
 import types
 
 import pytest
 
+from binclass import checks
 from binclass.checks.judging import SEEN, Observation, Outcome, as_plain, decide, observe
 from binclass.checks.questions import catalogue
 from tests.paths import ROOT
@@ -255,3 +259,16 @@ def test_a_hidden_judge_lends_what_the_kit_does_not_hold(tmp_path, monkeypatch):
         "matches_formula(function_question('g', examples={'x': [1.0]}), lambda x: 2 * x + 2, lend=working)",
     )
     assert verdict_of(module, "g", "f = lambda x: 0\ng = lambda x: 2 * f(x)").outcome == Outcome.PASSED
+
+
+def test_a_star_import_gives_each_name_that_a_type_checker_sees():
+    imports = (each for each in ast.walk(ast.parse(inspect.getsource(checks))) if getattr(each, "module", ""))
+    typed = {alias.name for each in imports if each.module.startswith("binclass") for alias in each.names}
+    star, empty = module_of("star", "from binclass.checks import *"), module_of("empty", "")
+    assert vars(star).keys() - vars(empty).keys() == typed
+
+
+def test_verdicts_and_dependencies_are_read_without_the_heavy_libraries():
+    code = "import sys, binclass.checks.judging, binclass.checks.replay; print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", code], text=True).split()
+    assert not {"numpy", "pandas", "IPython"}.intersection(loaded)
