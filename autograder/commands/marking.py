@@ -71,7 +71,7 @@ def _load(classwork: "Classwork", path: Path, marker: str) -> None:
     from autograder.base.console import say
     from autograder.commands import summary
     from autograder.grading.export import export
-    from autograder.grading.record.backups import back_up
+    from autograder.grading.record.database import back_up
     from autograder.grading.report.rendering import counted
     from autograder.marking.sheet import load_sheet
 

@@ -37,7 +37,7 @@ def nodes_in(source: str) -> Iterator[ast.AST]:
 
 
 def defined_names(source: str) -> set[str]:
-    from binclass.checks.dependencies import defined_by  # The kit is slow to import.
+    from binclass.checks.replay import defined_by  # The kit is slow to import.
 
     return {name for statement in statements(source) or () for name in defined_by(statement)}
 

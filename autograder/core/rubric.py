@@ -177,7 +177,7 @@ def basis_of(notebook: NotebookNode, question: str, rests_on: Sequence[str] = ()
 
 def depended_on(notebook: Sequence[NotebookNode], starts: Collection[int]) -> set[int]:
     """The positions of the starting cells, and of every cell that their code depends on."""
-    from binclass.checks.dependencies import behind  # The kit is slow to import.
+    from binclass.checks.replay import behind  # The kit is slow to import.
 
     code = [
         (place, statement)

@@ -37,9 +37,6 @@ class VariantList:
         return self.of(typed_in_code(code).student_id) if self.names else ""
 
 
-NO_VARIANTS = VariantList()
-
-
 def stamp(notebook: NotebookNode, variant: str) -> None:
     notebook.metadata.pop(STAMP, None)
     if variant:

@@ -21,7 +21,7 @@ from autograder.core.assignment import Handouts, Template
 from autograder.core.code import defined_names, is_prose, nodes_in, statement_texts, statements, without_fence
 from autograder.core.model import Note, Presence, Repaired, Submission, SubmittedFile, not_handed_in
 from autograder.core.notebook_file import UnreadableNotebook
-from binclass.checks.dependencies import defined_by
+from binclass.checks.replay import defined_by
 
 # A notebook under repair: the student's cells in their order, each tied to the handout or their own.
 

@@ -34,7 +34,7 @@ from autograder.core import cells, rubric
 from autograder.core.course import QUIET, Course
 from autograder.core.variants import for_variant, stamp_of
 from autograder.grading.record import internals
-from autograder.grading.record.backups import back_up
+from autograder.grading.record.database import back_up
 from autograder.grading.record.marks import rubric_items
 from autograder.grading.report import rendering
 from autograder.grading.report.rendering import cell_html, pictures_among, prose, read_graded, with_additions

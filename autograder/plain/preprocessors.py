@@ -17,7 +17,7 @@ from autograder.core.assignment import Assignment
 from autograder.core.course import Course
 from autograder.core.model import Job, Run
 from autograder.core.variants import stamp
-from autograder.grading.jobs import KeptRuns, solution_job
+from autograder.grading.grader import KeptRuns, solution_job
 from autograder.grading.judge.checks import Checks
 from autograder.grading.judge.notebook import NotebookTests, remove_reports
 from autograder.grading.keys import Keys

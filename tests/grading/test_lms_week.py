@@ -6,7 +6,7 @@ import zipfile
 
 from autograder.demo.students import as_file
 from autograder.grading import pipeline
-from autograder.grading.record.backups import list_backups
+from autograder.grading.record.database import list_backups
 from tests.commands import call
 from tests.grading.classroom import read_grades
 from tests.grading.intake.downloads import moodle, write

@@ -21,7 +21,7 @@ from nbgrader.utils import notebook_hash
 from autograder.core.course import Course
 from autograder.demo.students import as_file
 from autograder.grading import pipeline
-from autograder.grading.record.backups import list_backups
+from autograder.grading.record.database import list_backups
 from tests import commands
 from tests.grading.classroom import read_grades
 from tests.grading.conftest import Instructor

@@ -7,7 +7,7 @@ from urllib.request import Request, urlopen
 import pytest
 from nbgrader.server_extensions.formgrader import apihandlers
 
-from autograder.grading.record.backups import list_backups
+from autograder.grading.record.database import list_backups
 from autograder.marking.site import REFUSED
 from tests.browser.servers import course_mark
 from tests.marking.marked_course import Marker

@@ -17,7 +17,7 @@ from autograder.core import cells
 from autograder.core.assignment import Assignment
 from autograder.core.code import defined_names
 from autograder.core.course import Course
-from autograder.grading.jobs import job_for, solution_job
+from autograder.grading.grader import job_for, solution_job
 from autograder.grading.judge.checks import Checks
 from autograder.grading.run import Limits, open_runner
 from autograder.publish import kit

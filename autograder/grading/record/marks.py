@@ -20,8 +20,14 @@ from sqlalchemy.dialects.sqlite import insert
 from autograder.core import cells
 from autograder.core.model import Score
 from autograder.core.record import NotebookScores
-from autograder.core.rubric import MarkDetails, RubricItem, ticked_points
-from autograder.grading.judge.digests import answer_digests, completed, has_changed
+from autograder.core.rubric import (
+    MarkDetails,
+    RubricItem,
+    answer_digests,
+    completed,
+    has_changed,
+    ticked_points,
+)
 
 TABLES = MetaData()  # All that are ours. `database` adds those of the record.
 

@@ -24,7 +24,6 @@ from markupsafe import Markup
 from nbformat import NotebookNode
 
 from autograder.core import cells
-from autograder.grading.judge.digests import PICTURE_TYPES
 from binclass.checks.visible import as_html
 
 # Untrusted HTML, cut down to markup that can neither run, fetch, nor reach outside its own box.
@@ -351,7 +350,7 @@ def pictures_among(files: Mapping[str, Path]) -> dict[str, str]:
     return {
         prefix + name: f"data:{kind};base64,{base64.b64encode(path.read_bytes()).decode()}"
         for name, path in files.items()
-        if (kind := mimetypes.guess_type(name)[0]) in PICTURE_TYPES
+        if (kind := mimetypes.guess_type(name)[0]) in cells.PICTURE_TYPES
         for prefix in ("", "./")
     }
 
@@ -433,7 +432,7 @@ def _width(address: str) -> int:
 
 def _picture(forms: Mapping[str, str]) -> str:
     """A data address. In an <img>, an SVG's scripts and links are dead."""
-    kind, content = next(((kind, forms[kind]) for kind in PICTURE_TYPES if kind in forms), ("", ""))
+    kind, content = next(((kind, forms[kind]) for kind in cells.PICTURE_TYPES if kind in forms), ("", ""))
     if kind == "image/svg+xml" and "<" in content:
         content = base64.b64encode(content.encode(errors="replace")).decode()
     address = f"data:{kind};base64,{''.join(content.split())}"
