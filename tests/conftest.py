@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -10,6 +11,12 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 # The tests already fill the cores.
 for library in ("OMP", "OPENBLAS", "MKL"):
     os.environ[f"{library}_NUM_THREADS"] = "1"
+# As in a command: searching the libraries for garbage is slow, and makes each fork copy them.
+gc.set_threshold(50_000)
+
+
+def pytest_collection_finish():
+    gc.freeze()
 
 
 @pytest.fixture(scope="session", autouse=True)

@@ -2,6 +2,8 @@
 
 import zipfile
 
+import pytest
+
 from autograder.demo.students import as_file
 from autograder.grading.export import export
 from autograder.grading.record.database import RECORDS
@@ -11,6 +13,7 @@ from tests.released.release import run_release, unpack_release
 from tests.small_course import RIGHT, WRONG, SmallCourse
 
 
+@pytest.mark.full
 def test_marks_comments_ids_and_the_timeout_outlast_the_upgrade(tmp_path):
     release, small = unpack_release(tmp_path / "release"), SmallCourse.create(tmp_path)
     course, instructor, download = small.course, Instructor(small, None), tmp_path / "moodle.zip"

@@ -3,6 +3,8 @@
 import shutil
 import zipfile
 
+import pytest
+
 from autograder.core.course import Course
 from autograder.demo.students import as_file
 from autograder.grading.export import export
@@ -41,6 +43,7 @@ def sheet(instructor):
     return {student: row | {"notes": ""} for student, row in instructor.rows().items()}
 
 
+@pytest.mark.full
 def test_marks_decisions_groups_times_and_edits_outlast_the_upgrade(tmp_path, runner):
     release, small = unpack_release(tmp_path / "release", FORMAT_2), SmallCourse.create(tmp_path)
     course, instructor = small.course, Instructor(small, runner)
