@@ -33,7 +33,7 @@ MAX_STORED_PATH = 130  # Characters. With the work folder before it, Windows all
 MARGIN = timedelta(minutes=5)  # For copying onto the exchange, and for two clocks that differ.
 BAD_NAME = (errno.ENAMETOOLONG, errno.EINVAL, errno.EILSEQ, errno.ENOENT)  # Windows gives the last.
 SHOWN = "shown.json"
-Kept = dict[str, ArrivedFile]  # By the name under which each is stored.
+Usable = dict[str, ArrivedFile]  # By the name under which each is stored.
 
 
 def attempts_folder(course: Course, name: str) -> Path:
@@ -54,18 +54,18 @@ def answers_in(folder: Path, files: Mapping[str, StoredFile], *, has_receipt: bo
     return digest(sorted(parts))[:20]
 
 
-def keep(files: Sequence[ArrivedFile]) -> tuple[Kept, list[ArrivedFile]]:
+def usable_in(files: Sequence[ArrivedFile]) -> tuple[Usable, list[ArrivedFile]]:
     """The files to store, by names that every disk can tell apart, and those that are refused."""
-    kept, refused = Kept(), [file for file in files if file.problem and not file.clutter]
+    usable, refused = Usable(), [file for file in files if file.problem and not file.clutter]
     sound, taken, size = (each for each in files if each.is_file), dict[str, str](), 0
     for file in sorted(sound, key=lambda each: (not each.is_notebook, len(each.parts), each.parts)):
-        if len(kept) >= MAX_FILES or size + file.size > MAX_BYTES:
+        if len(usable) >= MAX_FILES or size + file.size > MAX_BYTES:
             problem = f"is past one student's limit of {MAX_FILES:,} files or {MAX_BYTES // 10**6} MB"
             refused.append(replace(file, problem=problem))
         else:
             size += file.size
-            kept[_free_name(_shortened(file.parts), taken)] = file
-    return dict(sorted(kept.items())), refused
+            usable[_free_name(_shortened(file.parts), taken)] = file
+    return dict(sorted(usable.items())), refused
 
 
 def _shortened(parts: Sequence[str]) -> Sequence[str]:
@@ -80,7 +80,7 @@ def _shortened(parts: Sequence[str]) -> Sequence[str]:
 
 def _free_name(parts: Sequence[str], taken: dict[str, str]) -> str:
     """`taken` holds each path in use, by its folded form. A folder's path ends with a slash."""
-    # A student's own timestamp.txt is kept, but not where nbgrader would believe it.
+    # A student's own timestamp.txt is stored, but not where nbgrader would believe it.
     taken |= {TIMESTAMP: TIMESTAMP, SECRET: SECRET}
     path = ""
     for position, part in enumerate(map(safe_name, parts), 1):
@@ -92,13 +92,13 @@ def _free_name(parts: Sequence[str], taken: dict[str, str]) -> str:
     return path
 
 
-def _signature(files: Kept | Mapping[str, StoredFile], *others: str) -> str:
+def _signature(files: Usable | Mapping[str, StoredFile], *others: str) -> str:
     described = (f"{name} {files[name].size} {files[name].checksum}" for name in sorted(files))
     return digest([*described, *others])[:20]
 
 
-def _signature_of(upload: Upload, kept: Kept) -> str:
-    return _signature(kept, upload.account.key, _stamp(upload.time), upload.secret, upload.clock)
+def _signature_of(upload: Upload, usable: Usable) -> str:
+    return _signature(usable, upload.account.key, _stamp(upload.time), upload.secret, upload.clock)
 
 
 def _stamp(time: datetime | None) -> str:
@@ -159,21 +159,21 @@ class AttemptStore:
 
     def add(self, upload: Upload, source: str) -> tuple[Attempt, list[Note]]:
         """Also returns the files that it refused. Call `delivered` after the last upload of a source."""
-        kept, refused = keep(upload.files)
-        attempt, signature = self._known(upload, kept, source), _signature_of(upload, kept)
+        usable, refused = usable_in(upload.files)
+        attempt, signature = self._known(upload, usable, source), _signature_of(upload, usable)
         if attempt and (self.root / attempt.folders[0]).exists():
             self._confirm(attempt, upload)
         else:
-            refused += self._write(attempt.folders[0] if attempt else signature, kept)
-        return attempt or self._new(upload, signature, kept, refused), refusals(refused)
+            refused += self._write(attempt.folders[0] if attempt else signature, usable)
+        return attempt or self._new(upload, signature, usable, refused), refusals(refused)
 
     def correct(self, attempt: Attempt, upload: Upload, *, has_new_time: bool) -> list[Note]:
         """The instructor has changed its files or its time. Returns the files that it refused."""
-        kept, refused = keep(upload.files)
-        if _signature(kept) != _signature(attempt.files) or not (self.root / attempt.folders[-1]).exists():
-            attempt.folders += (_signature(kept, attempt.key),)
-            refused += self._write(attempt.folders[-1], kept)
-            attempt.files, attempt.typed = _stored(kept), tuple(identities(kept.values()))
+        usable, refused = usable_in(upload.files)
+        if _signature(usable) != _signature(attempt.files) or not (self.root / attempt.folders[-1]).exists():
+            attempt.folders += (_signature(usable, attempt.key),)
+            refused += self._write(attempt.folders[-1], usable)
+            attempt.files, attempt.typed = _stored(usable), tuple(identities(usable.values()))
         if has_new_time:
             edited = GivenTime(source="edit", text=_stamp(upload.time), moment=upload.time, given=self.now)
             attempt.given_time, attempt.notes = edited, ()
@@ -195,15 +195,15 @@ class AttemptStore:
 
     def is_new(self, upload: Upload) -> bool:
         """Whether it is not stored yet, and is not known to be older than what is."""
-        if known := self._known(upload, keep(upload.files)[0], ""):
+        if known := self._known(upload, usable_in(upload.files)[0], ""):
             return bool(upload.time and not known.time)
         return not any(_is_before(upload, each) for each in self.by_account[upload.account.key])
 
-    def _known(self, upload: Upload, kept: Kept, source: str) -> Attempt | None:
+    def _known(self, upload: Upload, usable: Usable, source: str) -> Attempt | None:
         """The same files again are a new attempt only if the student may have uploaded them again."""
         # Work from the exchange may have been stored while its timestamp could not be read.
         forms = [upload, replace(upload, time=None)] if upload.secret else [upload]
-        signatures = {_signature_of(each, kept) for each in forms}
+        signatures = {_signature_of(each, usable) for each in forms}
         stored = self.by_account[upload.account.key]
         same = [each for each in stored if each.signature in signatures]
         again = [each for each in same if each.order == upload.order]
@@ -238,9 +238,9 @@ class AttemptStore:
         if attempt != before or (is_doubted and not attempt.replaced):
             attempt.seen, self.has_changed = self.now, True
 
-    def _new(self, upload: Upload, signature: str, kept: Kept, refused: Sequence[ArrivedFile]) -> Attempt:
+    def _new(self, upload: Upload, signature: str, usable: Usable, refused: Sequence[ArrivedFile]) -> Attempt:
         attempts, own = self.assignment.attempts, self.by_account[upload.account.key]
-        files, stamp = _stored(kept), upload.time
+        files, stamp = _stored(usable), upload.time
         attempt = Attempt(
             **{name: each for name, each in vars(upload).items() if name not in ("files", "notes")},
             files=files,
@@ -252,7 +252,7 @@ class AttemptStore:
             seen=self.now,
             folders=(signature,),
             answers=answers_in(self.arriving / signature, files, has_receipt=bool(upload.clock)),
-            typed=tuple(identities(kept.values())),
+            typed=tuple(identities(usable.values())),
         )
         # A folder on the exchange is judged once, as a later copy changes its times and its owner.
         if stamp and upload.touched and upload.written:
@@ -266,27 +266,27 @@ class AttemptStore:
         own.append(attempt)
         return attempt
 
-    def _write(self, folder: str, kept: Kept) -> list[ArrivedFile]:
-        """`kept` then holds the copies. Files that prove to be damaged are taken out, and returned."""
+    def _write(self, folder: str, usable: Usable) -> list[ArrivedFile]:
+        """`usable` then holds the copies. Files that prove to be damaged are taken out, and returned."""
         (self.arriving / folder).mkdir(parents=True, exist_ok=True)
         self.has_changed, damaged = True, []
-        for name, file in list(kept.items()):
+        for name, file in list(usable.items()):
             try:
                 content, copy = file.read(), self.arriving / folder / name
                 copy.parent.mkdir(parents=True, exist_ok=True)
                 copy.write_bytes(content)
-                kept[name] = replace(file, read=copy.read_bytes)
+                usable[name] = replace(file, read=copy.read_bytes)
             except Unreadable as cause:
-                damaged.append(replace(kept.pop(name), problem=str(cause)))
+                damaged.append(replace(usable.pop(name), problem=str(cause)))
             except OSError as error:
                 if error.errno not in BAD_NAME:
                     raise
-                damaged.append(replace(kept.pop(name), problem=f"cannot be stored ({error.strerror})"))
+                damaged.append(replace(usable.pop(name), problem=f"cannot be stored ({error.strerror})"))
         return damaged
 
 
-def _stored(kept: Kept) -> dict[str, StoredFile]:
-    return {name: StoredFile(**vars(each)) for name, each in kept.items()}
+def _stored(usable: Usable) -> dict[str, StoredFile]:
+    return {name: StoredFile(**vars(each)) for name, each in usable.items()}
 
 
 def _notes(upload: Upload, refused: Iterable[ArrivedFile]) -> tuple[Note, ...]:
@@ -406,9 +406,9 @@ class SubmittedFolders:
         self.edits = {}
 
     def _read(self, student_id: str, upload: Upload) -> None:
-        kept, refused = keep(upload.files)
+        usable, refused = usable_in(upload.files)
         odd = (each.text for each in (*upload.notes, *refusals(refused)))
-        self.found[student_id] = _signature(kept, _stamp(upload.time), upload.secret, *odd)
+        self.found[student_id] = _signature(usable, _stamp(upload.time), upload.secret, *odd)
         if self.found[student_id] not in self.shown.get(student_id, {}):
             self.edits[student_id] = upload
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from autograder.grading.intake.attempts import MAX_STORED_PATH, keep
+from autograder.grading.intake.attempts import MAX_STORED_PATH, usable_in
 from autograder.grading.intake.download import Reader, read_download
 from autograder.lms.roster import Enrolled
 from tests.grading.intake.downloads import make_course, named, notebook, write
@@ -114,7 +114,7 @@ def test_a_path_too_long_for_windows_is_shortened_or_costs_only_that_file(read, 
 
     monkeypatch.setattr(Path, "lstat", as_on_windows)
     files = {f"S1/{deep}/{name}": WORK for name in ("x" * 110 + " (1).ipynb", "data.csv", "lost.csv")}
-    kept, [refused] = keep(read(files, name="in").uploads[0].files)
+    kept, [refused] = usable_in(read(files, name="in").uploads[0].files)
     assert max(map(len, kept)) <= MAX_STORED_PATH
     assert len({name.rpartition("/")[0] for name in kept}) == 1
     assert [name[-10:] for name in kept][1] == " (1).ipynb"
